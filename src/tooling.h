@@ -1,0 +1,83 @@
+/* What the tools and the SCR layer need beyond ckpt.h: writing on behalf of another job, and
+ * reading in bounded memory. None of it is exported. */
+#ifndef CKPT_TOOLING_H
+#define CKPT_TOOLING_H
+
+#include "format/error.h"
+
+/* ---- Writing ---- */
+
+/* Records another job's rank count and time in the step. Every rank passes the same values. */
+void ckpt__set_origin(ckpt_writer *w, int writers, int64_t time_ns);
+/* Local. Later puts of this rank are recorded as `writer`'s. One writer's blocks of an array must
+ * all come from one rank. */
+void ckpt__act_as(ckpt_writer *w, int writer);
+/* The step `number`, if there is one, goes in the header write that adds w's step. Every rank
+ * passes the same numbers. Not for a series. */
+ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number);
+/* Local. Flush and commit call `advance` with each amount of this rank's bytes that they take. */
+void ckpt__on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),
+                       void *context);
+
+/* Bytes that the next flush or commit asks for, once, in ascending pieces of at most a chunk. */
+typedef struct {
+    ckpt_status (*read)(void *context, uint64_t offset, size_t size, void *data);
+    void *context;
+} ckpt_source;
+
+/* As ckpt_put_file() and ckpt_put_array(), from a source. A block's bytes are dense, in C order. */
+ckpt_status ckpt__put_file_source(ckpt_writer *w, const char *name, ckpt_source source,
+                                  uint64_t size, unsigned flags);
+ckpt_status ckpt__put_block_source(ckpt_writer *w, const char *name, ckpt_type type,
+                                   const ckpt_box *box, ckpt_source source, unsigned flags);
+
+/* Checks an entry name as a put does: CKPT_EARG or CKPT_ELIMIT, with the cause. */
+ckpt_status ckpt__check_name(const char *name);
+
+/* ---- Editing: collective, and each one atomic ---- */
+
+/* As ckpt_drop(). If a number is not a step, nothing is removed. */
+ckpt_status ckpt__drop_steps(ckpt_container *c, const int64_t *numbers, size_t count);
+/* Sets CKPT_FAILED on a step. If it was current, the next lower checkpoint takes over. */
+ckpt_status ckpt__mark_failed(ckpt_container *c, int64_t number);
+
+/* ---- Reading: local and immediate; a failure is not remembered ----
+ * A visitor's status other than CKPT_OK ends the walk, and is returned. What a visitor is given
+ * lives until it returns. It may make further calls on the reader. */
+
+/* One block as it was put. */
+typedef struct {
+    ckpt_box box; /* dense */
+    int writer;
+    uint64_t sequence; /* orders one writer's blocks of an array */
+    uint64_t size;     /* bytes */
+} ckpt_block;
+
+typedef ckpt_status (*ckpt_entry_visitor)(void *context, const ckpt_entry *entry);
+typedef ckpt_status (*ckpt_block_visitor)(void *context, const ckpt_block *block);
+/* `owner` is NULL for the step. `values` is aligned, and followed by a NUL. */
+typedef ckpt_status (*ckpt_attr_visitor)(void *context, const char *owner, const ckpt_attr *attr,
+                                         const void *values);
+
+/* In byte order of name. `prefix` may be NULL. */
+ckpt_status ckpt__each_entry(ckpt_reader *r, const char *prefix, ckpt_entry_visitor visit,
+                             void *context);
+/* By writer, then sequence. */
+ckpt_status ckpt__each_block(ckpt_reader *r, const char *name, ckpt_block_visitor visit,
+                             void *context);
+/* Every attribute of the step, by owner and then key; the step's own come first. */
+ckpt_status ckpt__each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *context);
+
+ckpt_status ckpt__find_entry(ckpt_reader *r, const char *name, ckpt_entry *out);
+ckpt_status ckpt__read_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,
+                            void *data);
+/* Holes leave memory untouched. */
+ckpt_status ckpt__read_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
+                             void *data);
+/* A range of one block's own bytes, whatever overlaps it. */
+ckpt_status ckpt__read_block(ckpt_reader *r, const char *name, const ckpt_block *block,
+                             uint64_t offset, uint64_t size, void *data);
+/* Writes a whole file to the empty regular file `fd`, leaving holes for chunks of zeros. */
+ckpt_status ckpt__unpack_file(ckpt_reader *r, const char *name, int fd);
+
+#endif
