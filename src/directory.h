@@ -1,0 +1,22 @@
+/* Paths, and making and removing directories. */
+#ifndef CKPT_DIRECTORY_H
+#define CKPT_DIRECTORY_H
+
+#include "format/buffer.h"
+
+/* "directory/name", in `arena`; NULL if memory runs out. */
+char *ckpt__path_join(ckpt_arena *arena, const char *directory, const char *name);
+/* What follows the last slash of `path`. */
+const char *ckpt__path_base(const char *path);
+/* The directory that holds `path`, "." if it names none, in `arena`; NULL if memory runs out. */
+char *ckpt__path_directory(ckpt_arena *arena, const char *path);
+
+/* Makes `path` and whatever is missing above it. Several processes may do so at once. */
+ckpt_status ckpt__make_directories(const char *path);
+/* Makes whatever is missing above `path`. */
+ckpt_status ckpt__make_parents(const char *path);
+/* Removes `path` with all that is in it. A symbolic link is removed, never followed. A path that
+ * does not exist is no failure. */
+ckpt_status ckpt__remove_tree(const char *path);
+
+#endif
