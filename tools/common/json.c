@@ -1,0 +1,62 @@
+#include "json.h"
+
+#include "format/buffer.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { LONGEST_CHARACTER = 4 };
+
+/* Jansson is the judge of UTF-8. Gives 0 if no character starts here. */
+static size_t character_size(const char *text) {
+    for (size_t size = 1; size <= LONGEST_CHARACTER && text[size - 1]; size++) {
+        json_t *probe = json_stringn(text, size);
+        if (!probe) continue;
+        json_decref(probe);
+        return size;
+    }
+    return 0;
+}
+
+json_t *cli_json_text(const char *text) {
+    json_t *value = json_string(text);
+    if (value) return value;
+    ckpt_buffer clean = {0};
+    while (*text) {
+        size_t size = character_size(text);
+        ckpt__buffer_add(&clean, text, size);
+        text += size;
+        if (size > 0) continue;
+        char escape[sizeof "\\xNN"];
+        (void)snprintf(escape, sizeof escape, "\\x%02x", (unsigned char)*text++);
+        ckpt__buffer_add(&clean, escape, sizeof escape - 1);
+    }
+    if (!clean.failed) value = json_stringn((const char *)clean.data, clean.size);
+    ckpt__buffer_free(&clean);
+    return value;
+}
+
+/* Prints all or nothing. As ASCII, so that no control character reaches a terminal. */
+static ckpt_status print_value(const char *before, json_t *value, size_t flags, const char *after) {
+    char *text = json_dumps(value, flags | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
+    json_decref(value);
+    if (!text) return CKPT_NO_MEMORY();
+    printf("%s%s%s", before, text, after);
+    free(text);
+    return CKPT_OK;
+}
+
+ckpt_status cli_json_print(json_t *value) {
+    return print_value("", value, JSON_INDENT(2), "\n");
+}
+
+ckpt_status cli_json_add(cli_json_array *array, json_t *element) {
+    CKPT_TRY(print_value(array->length == 0 ? "[\n  " : ",\n  ", element, 0, ""));
+    array->length++;
+    return CKPT_OK;
+}
+
+void cli_json_end(cli_json_array *array) {
+    puts(array->length == 0 ? "[]" : "\n]");
+    array->length = 0;
+}

@@ -1,0 +1,26 @@
+/* JSON on stdout that is valid whatever bytes a name holds, and however a command ends. */
+#ifndef CKPT_TOOLS_JSON_H
+#define CKPT_TOOLS_JSON_H
+
+#include "format/error.h"
+
+#include <jansson.h>
+
+/* As json_string(), but each byte that is not UTF-8 becomes the four characters \xNN. For
+ * json_pack()'s "o". NULL if memory runs out. */
+json_t *cli_json_text(const char *text);
+
+/* Prints `value` and a newline. Takes `value`; NULL gives CKPT_ENOMEM. */
+ckpt_status cli_json_print(json_t *value);
+
+/* An array that is printed as it grows, one element a line. Zeroed is empty. */
+typedef struct {
+    uint64_t length;
+} cli_json_array;
+
+/* Takes `element`; NULL gives CKPT_ENOMEM. */
+ckpt_status cli_json_add(cli_json_array *array, json_t *element);
+/* Call it after a failure too. */
+void cli_json_end(cli_json_array *array);
+
+#endif

@@ -1,0 +1,133 @@
+#include "output.h"
+
+#include "src/below.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <libgen.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { OPEN_DIRECTORIES = 16 };
+
+static ckpt_status join(char path[PATH_MAX], const char *directory, const char *name) {
+    if (snprintf(path, PATH_MAX, "%s/%s", directory, name) < PATH_MAX) return CKPT_OK;
+    return ckpt__fail_errno(ENAMETOOLONG, "%s", directory);
+}
+
+static int is_child(const struct dirent *entry) {
+    return strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0;
+}
+
+static bool is_empty_directory(const char *path) {
+    DIR *directory = opendir(path);
+    if (!directory) return false;
+    const struct dirent *entry = readdir(directory);
+    while (entry && !is_child(entry))
+        entry = readdir(directory);
+    bool empty = !entry;
+    (void)closedir(directory);
+    return empty;
+}
+
+static ckpt_status check_vacant(const char *path, bool force) {
+    struct stat info;
+    if (lstat(path, &info) != 0)
+        return errno == ENOENT ? CKPT_OK : ckpt__fail_errno(errno, "%s", path);
+    if (S_ISDIR(info.st_mode)) {
+        if (is_empty_directory(path)) return CKPT_OK;
+        return CKPT_FAIL(CKPT_EEXIST, "%s is a directory that is not empty; give a new name", path);
+    }
+    if (!S_ISREG(info.st_mode) && !S_ISLNK(info.st_mode))
+        return CKPT_FAIL(CKPT_EEXIST, "%s is not a regular file; give a new name", path);
+    return force ? CKPT_OK : CKPT_FAIL(CKPT_EEXIST, "%s exists; --force replaces it", path);
+}
+
+ckpt_status cli_output_begin(cli_output *output, const char *final_path, bool force) {
+    *output = (cli_output){.force = force};
+    char copy[PATH_MAX];
+    if (!*final_path) return CKPT_FAIL(CKPT_EARG, "the output's name is empty");
+    if (strlen(final_path) >= sizeof copy) return ckpt__fail_errno(ENAMETOOLONG, "%s", final_path);
+    CKPT_TRY(check_vacant(final_path, force));
+    (void)snprintf(copy, sizeof copy, "%s", final_path);
+    (void)snprintf(output->parent, sizeof output->parent, "%s", dirname(copy));
+    CKPT_TRY(join(output->workshop, output->parent, "ckpt-partial.XXXXXX"));
+    (void)snprintf(copy, sizeof copy, "%s", final_path);
+    const char *name = basename(copy);
+    if (strcmp(name, ".") == 0)
+        return CKPT_FAIL(CKPT_EARG, "%s cannot be replaced; give the output a name", final_path);
+    if (!mkdtemp(output->workshop)) return ckpt__fail_errno(errno, "cannot create %s", final_path);
+    ckpt_status status = join(output->path, output->workshop, name);
+    return status == CKPT_OK ? status : cli_output_end(output, status);
+}
+
+static ckpt_status sync_path(const char *path) {
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    /* Some file systems cannot sync a directory, and say EINVAL. */
+    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+    ckpt_status status = synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", path);
+    if (fd >= 0) (void)close(fd);
+    return status;
+}
+
+static int sync_visitor(const char *path, const struct stat *info, int kind, struct FTW *walk) {
+    (void)info;
+    return kind == FTW_SL || walk->level == 0 ? 0 : (int)sync_path(path);
+}
+
+static int remove_visitor(const char *path, const struct stat *info, int kind, struct FTW *walk) {
+    (void)info, (void)kind, (void)walk;
+    (void)remove(path);
+    return 0;
+}
+
+static ckpt_status check_child(const cli_output *output, const char *name) {
+    char to[PATH_MAX];
+    CKPT_TRY(join(to, output->parent, name));
+    return check_vacant(to, output->force);
+}
+
+static ckpt_status move_child(const cli_output *output, const char *name) {
+    char from[PATH_MAX], to[PATH_MAX];
+    CKPT_TRY(join(from, output->workshop, name));
+    CKPT_TRY(join(to, output->parent, name));
+    return ckpt__rename_in(AT_FDCWD, from, to, output->force || is_empty_directory(to));
+}
+
+static ckpt_status publish(const cli_output *output) {
+    int walked = nftw(output->workshop, sync_visitor, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+    if (walked > 0) return (ckpt_status)walked;
+    struct dirent **children = NULL;
+    int count = walked < 0 ? -1 : scandir(output->workshop, &children, is_child, versionsort);
+    if (count < 0) return ckpt__fail_errno(errno, "cannot read %s", output->workshop);
+    /* A series is refused as a whole, before any of its files moves. */
+    ckpt_status status = CKPT_OK;
+    for (int i = 0; i < count && status == CKPT_OK; i++)
+        status = check_child(output, children[i]->d_name);
+    for (int i = 0; i < count; i++) {
+        if (status == CKPT_OK) status = move_child(output, children[i]->d_name);
+        free(children[i]);
+    }
+    free(children);
+    return status == CKPT_OK ? sync_path(output->parent) : status;
+}
+
+ckpt_status cli_output_end(cli_output *output, ckpt_status status) {
+    if (status == CKPT_OK) status = publish(output);
+    (void)nftw(output->workshop, remove_visitor, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+    return status;
+}
+
+ckpt_status cli_check_distinct(const char *input_path, const char *output_path) {
+    struct stat input, output;
+    bool same = strcmp(input_path, output_path) == 0 ||
+                (stat(input_path, &input) == 0 && stat(output_path, &output) == 0 &&
+                 input.st_dev == output.st_dev && input.st_ino == output.st_ino);
+    if (!same) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "%s is the input; give the output another name", output_path);
+}

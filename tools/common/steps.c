@@ -1,0 +1,105 @@
+#include "steps.h"
+
+#include "parse.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    const ckpt_step *steps;
+    size_t count;
+    bool *chosen;
+} selection;
+
+static ckpt_status no_such_step(const ckpt_step *steps, size_t count, const char *word) {
+    if (count == 0) return CKPT_FAIL(CKPT_ENOENT, "no step matches '%s': there are none", word);
+    return CKPT_FAIL(CKPT_ENOENT, "no step matches '%s'; steps run from %" PRId64 " to %" PRId64,
+                     word, steps[0].number, steps[count - 1].number);
+}
+
+static ckpt_status find_label(const ckpt_step *steps, size_t count, const char *label,
+                              int64_t *number) {
+    bool found = false;
+    for (size_t i = 0; i < count && *label; i++) {
+        if (strcmp(steps[i].label, label) != 0) continue;
+        if (found)
+            return CKPT_FAIL(CKPT_EARG,
+                             "steps %" PRId64 " and %" PRId64 " are both labelled '%s'; give a "
+                             "number",
+                             *number, steps[i].number, label);
+        found = true;
+        *number = steps[i].number;
+    }
+    return found ? CKPT_OK : no_such_step(steps, count, label);
+}
+
+ckpt_status cli_choose_step(ckpt_container *c, const char *word, int64_t *number) {
+    ckpt_status status = CKPT_ENOENT;
+    if (!word)
+        status = ckpt_get_current(c, number);
+    else if (cli_is_number(word, number))
+        status = ckpt_find_step(c, *number, &(ckpt_step){0});
+    if (status != CKPT_ENOENT) return status;
+
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    CKPT_TRY(ckpt_list_steps(c, &steps, &count));
+    if (word) return find_label(steps, count, word, number);
+    if (count == 0) return CKPT_FAIL(CKPT_ENOENT, "the container holds no step");
+    *number = steps[count - 1].number;
+    return CKPT_OK;
+}
+
+/* Chooses the steps in a range of numbers, and with that label unless it is NULL. */
+static bool choose(selection *choice, int64_t first, int64_t last, const char *label) {
+    bool any = false;
+    for (size_t i = 0; i < choice->count; i++) {
+        const ckpt_step *step = &choice->steps[i];
+        if (step->number < first || step->number > last) continue;
+        if (!label || strcmp(step->label, label) == 0) any = choice->chosen[i] = true;
+    }
+    return any;
+}
+
+static bool is_range(char *item, int64_t *first, int64_t *last) {
+    char *dots = strstr(item, ".."), *middle = dots ? dots : strchr(item + 1, '-');
+    if (!middle) return false;
+    const char *end = middle + (dots ? 2 : 1);
+    char separator = *middle;
+    *middle = '\0';
+    *first = INT64_MIN;
+    *last = INT64_MAX;
+    bool valid = (!*item || cli_is_number(item, first)) && (!*end || cli_is_number(end, last));
+    *middle = separator;
+    return valid && (*end || middle > item);
+}
+
+static ckpt_status choose_item(void *context, char *item) {
+    selection *choice = context;
+    int64_t first = 0, last = 0;
+    if (cli_is_number(item, &first) && choose(choice, first, first, NULL)) return CKPT_OK;
+    if (choose(choice, INT64_MIN, INT64_MAX, item)) return CKPT_OK;
+    if (is_range(item, &first, &last)) {
+        if (first > last) return CKPT_FAIL(CKPT_EARG, "the range '%s' runs backwards", item);
+        if (choose(choice, first, last, NULL)) return CKPT_OK;
+    }
+    return no_such_step(choice->steps, choice->count, item);
+}
+
+ckpt_status cli_choose_among(const ckpt_step *steps, size_t count, const char *list,
+                             ckpt_buffer *numbers) {
+    selection choice = {steps, count, calloc(count + 1, sizeof(bool))};
+    if (!choice.chosen) return CKPT_NO_MEMORY();
+    ckpt_status status = list ? cli_parse_list("steps", list, choose_item, &choice) : CKPT_OK;
+    for (size_t i = 0; i < count && status == CKPT_OK; i++)
+        if (!list || choice.chosen[i]) ckpt__buffer_add(numbers, &steps[i].number, sizeof(int64_t));
+    free(choice.chosen);
+    return status == CKPT_OK ? ckpt__buffer_status(numbers) : status;
+}
+
+ckpt_status cli_choose_steps(ckpt_container *c, const char *list, ckpt_buffer *numbers) {
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    CKPT_TRY(ckpt_list_steps(c, &steps, &count));
+    return cli_choose_among(steps, count, list, numbers);
+}
