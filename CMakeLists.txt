@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.21)
+
+file(STRINGS include/ckpt.h version_line REGEX "^#define CKPT_VERSION ")
+string(REGEX MATCH "[0-9]+\\.[0-9]+\\.[0-9]+" version "${version_line}")
+project(ckpt VERSION ${version} LANGUAGES C
+  DESCRIPTION "Checkpoints of MPI programs in one file, restartable on any number of ranks")
+
+option(CKPT_BUILD_TOOLS "Build the command-line tools" ${PROJECT_IS_TOP_LEVEL})
+option(CKPT_BUILD_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
+option(CKPT_WITH_ZSTD "Offer the zstd codec, if the library is found" ON)
+option(CKPT_WITH_LZ4 "Offer the LZ4 codec, if the library is found" ON)
+option(CKPT_WITH_HDF5 "Convert to and from HDF5, if a parallel HDF5 is found" ON)
+option(CKPT_WITH_FORTRAN "Build the Fortran interfaces, if a compiler is found" ON)
+option(CKPT_WERROR "Treat warnings as errors" OFF)
+option(CKPT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Targets.cmake)
+
+add_subdirectory(format)
+add_subdirectory(src)
+if(CKPT_BUILD_TOOLS)
+  add_subdirectory(tools)
+endif()
+if(CKPT_BUILD_EXAMPLES)
+  add_subdirectory(examples)
+endif()
+if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,95 @@
+# Finds what ckpt builds on. A missing optional library switches off its feature and nothing else.
+#
+# Targets:   ckpt_dependencies (threads, xxHash, codecs; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4 and
+#            CKPT_HAVE_XXH_DISPATCH), ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5),
+#            MPI::MPI_C, MPI::MPI_Fortran, PkgConfig::JANSSON, PkgConfig::CRITERION
+# Variables: CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or other)
+
+include(CheckCSourceCompiles)
+include(CheckSymbolExists)
+include(CMakePushCheckState)
+
+find_package(PkgConfig REQUIRED)
+find_package(Threads REQUIRED)
+
+function(ckpt_require prefix module debian_package otherwise)
+  pkg_check_modules(${prefix} IMPORTED_TARGET ${module})
+  if(NOT ${prefix}_FOUND)
+    message(FATAL_ERROR "pkg-config cannot find ${module}. Install it (${debian_package} on Debian) "
+      "or add its prefix to CMAKE_PREFIX_PATH${otherwise}.")
+  endif()
+endfunction()
+
+# ---- Checksums and codecs ----
+
+ckpt_require(XXHASH libxxhash>=0.8.0 libxxhash-dev "")
+ckpt_require(ZLIB zlib zlib1g-dev "")
+add_library(ckpt_dependencies INTERFACE)
+target_link_libraries(ckpt_dependencies INTERFACE Threads::Threads PkgConfig::XXHASH PkgConfig::ZLIB m)
+
+foreach(codec IN ITEMS ZSTD LZ4)
+  string(TOLOWER lib${codec} module)
+  if(CKPT_WITH_${codec})
+    pkg_check_modules(${codec} IMPORTED_TARGET ${module})
+  endif()
+  if(CKPT_WITH_${codec} AND ${codec}_FOUND)
+    target_link_libraries(ckpt_dependencies INTERFACE PkgConfig::${codec})
+    target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_${codec})
+  endif()
+endforeach()
+
+# Only some builds of xxHash have the entry points that choose a vector width at run time.
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::XXHASH)
+check_c_source_compiles([[
+  #include <xxh_x86dispatch.h>
+  int main(void) { return (int)(XXH3_64bits_dispatch("", 0) + XXH3_128bits_dispatch("", 0).low64); }
+]] CKPT_HAVE_XXH_DISPATCH)
+cmake_pop_check_state()
+if(CKPT_HAVE_XXH_DISPATCH)
+  target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_XXH_DISPATCH)
+endif()
+
+# ---- MPI ----
+
+find_package(MPI 3.0 REQUIRED COMPONENTS C)
+set(CKPT_HAVE_FORTRAN OFF)
+if(CKPT_WITH_FORTRAN AND CMAKE_Fortran_COMPILER_LOADED)
+  find_package(MPI COMPONENTS Fortran)
+  set(CKPT_HAVE_FORTRAN ${MPI_Fortran_FOUND})
+endif()
+
+cmake_push_check_state(RESET)
+set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
+check_symbol_exists(OPEN_MPI mpi.h CKPT_MPI_IS_OPENMPI)
+check_symbol_exists(MPICH_VERSION mpi.h CKPT_MPI_IS_MPICH)
+cmake_pop_check_state()
+if(CKPT_MPI_IS_OPENMPI)
+  set(CKPT_MPI_FAMILY openmpi)
+elseif(CKPT_MPI_IS_MPICH)
+  set(CKPT_MPI_FAMILY mpich)
+else()
+  set(CKPT_MPI_FAMILY other)
+endif()
+
+# ---- For the tools and the tests ----
+
+add_library(ckpt_hdf5 INTERFACE)
+set(CKPT_HAVE_HDF5 OFF)
+if(CKPT_BUILD_TOOLS)
+  ckpt_require(JANSSON jansson libjansson-dev ", or configure with -DCKPT_BUILD_TOOLS=OFF")
+  if(CKPT_WITH_HDF5)
+    include(${CMAKE_CURRENT_LIST_DIR}/ParallelHDF5.cmake)
+  endif()
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  pkg_check_modules(CRITERION QUIET criterion)
+  if(CRITERION_FOUND AND CKPT_BUILD_TOOLS AND CKPT_BUILD_EXAMPLES)
+    set(can_test ON)
+  endif()
+  option(BUILD_TESTING "Build the tests" ${can_test})
+  if(BUILD_TESTING)
+    ckpt_require(CRITERION criterion libcriterion-dev ", or configure with -DBUILD_TESTING=OFF")
+  endif()
+endif()

@@ -1,0 +1,28 @@
+# Finds a parallel HDF5, and refuses one that was built for another MPI: the two would link, and
+# then crash at the first communicator that passes between them.
+
+if(NOT HDF5_ROOT AND NOT DEFINED ENV{HDF5_ROOT})
+  find_program(HDF5_C_COMPILER_EXECUTABLE NAMES h5pcc.${CKPT_MPI_FAMILY} h5pcc NAMES_PER_DIR)
+endif()
+set(HDF5_PREFER_PARALLEL ON)
+find_package(HDF5 COMPONENTS C)
+if(NOT HDF5_FOUND OR NOT HDF5_IS_PARALLEL)
+  message(STATUS "No parallel HDF5: ckpt-convert is built without from-hdf5 and to-hdf5")
+  return()
+endif()
+
+# Open MPI's handles are symbols, so a library that was built for it names them. MPICH's are numbers.
+list(GET HDF5_C_LIBRARIES 0 hdf5_library)
+if(TARGET ${hdf5_library})
+  get_target_property(hdf5_library ${hdf5_library} LOCATION)
+endif()
+file(STRINGS ${hdf5_library} open_mpi_handle REGEX "ompi_mpi_" LIMIT_COUNT 1)
+if((open_mpi_handle AND NOT CKPT_MPI_IS_OPENMPI) OR (CKPT_MPI_IS_OPENMPI AND NOT open_mpi_handle))
+  message(FATAL_ERROR "HDF5 and MPI do not match: ${hdf5_library} was built for another MPI than "
+    "${MPI_C_COMPILER} (${CKPT_MPI_FAMILY}). In a fresh build directory, set HDF5_ROOT or "
+    "HDF5_C_COMPILER_EXECUTABLE to an HDF5 for this MPI, or configure with -DCKPT_WITH_HDF5=OFF.")
+endif()
+
+set(CKPT_HAVE_HDF5 ON)
+target_link_libraries(ckpt_hdf5 INTERFACE HDF5::HDF5 MPI::MPI_C)
+target_compile_definitions(ckpt_hdf5 INTERFACE CKPT_HAVE_HDF5)

@@ -1,0 +1,54 @@
+# One-line ways to add the project's usual kinds of target. Programs land in bin/ of the build tree.
+
+# ckpt_glob(VARIABLE): the current directory's C files.
+function(ckpt_glob variable)
+  file(GLOB files CONFIGURE_DEPENDS *.c *.h)
+  set(${variable} ${files} PARENT_SCOPE)
+endfunction()
+
+# Adds each subdirectory that has a CMakeLists.txt.
+function(ckpt_add_subdirectories)
+  file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
+  foreach(list IN LISTS lists)
+    cmake_path(GET list PARENT_PATH directory)
+    add_subdirectory(${directory})
+  endforeach()
+endfunction()
+
+# ckpt_add_program(NAME SOURCE... [LIBRARIES LIBRARY...])
+function(ckpt_add_program name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)
+  add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${arg_LIBRARIES})
+endfunction()
+
+# ckpt_add_tool(NAME SOURCE... [LIBRARIES LIBRARY...])
+# Installed with docs/man/NAME.1 and tools/completion/NAME. Add ckpt_mpi to use MPI.
+function(ckpt_add_tool name)
+  ckpt_add_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE ckpt_core)
+  install(TARGETS ${name})
+  install(FILES ${PROJECT_SOURCE_DIR}/docs/man/${name}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
+  install(FILES ${PROJECT_SOURCE_DIR}/tools/completion/${name}
+    DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions)
+endfunction()
+
+# ckpt_add_test(NAME SOURCE... [LIBRARIES LIBRARY...] [DEPENDS PROGRAM...])
+# The Criterion program test_NAME, run by CTest as NAME. DEPENDS names the programs that it runs.
+function(ckpt_add_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" DEPENDS)
+  ckpt_add_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(test_${name} PRIVATE test_runner ckpt_core)
+  if(arg_DEPENDS)
+    add_dependencies(test_${name} ${arg_DEPENDS})
+  endif()
+  # CTest runs the programs side by side, so each runs its own tests in turn.
+  add_test(NAME ${name} COMMAND test_${name} --jobs 1)
+endfunction()
+
+# ckpt_add_worker(NAME SOURCE... [LIBRARIES LIBRARY...])
+# An MPI program for tests to launch; see tests/support/worker.h.
+function(ckpt_add_worker name)
+  ckpt_add_program(${name} ${ARGN})
+  target_link_libraries(${name} PRIVATE test_worker)
+endfunction()

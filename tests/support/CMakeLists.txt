@@ -1,0 +1,21 @@
+add_library(test_support STATIC support.c files.c run.c)
+target_link_libraries(test_support PUBLIC ckpt_core)
+target_compile_definitions(test_support PUBLIC
+  SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+  BUILD_DIR="${PROJECT_BINARY_DIR}"
+  MPIEXEC="${MPIEXEC_EXECUTABLE}"
+  MPI_FAMILY="${CKPT_MPI_FAMILY}")
+target_compile_definitions(test_support PRIVATE YIELD_SHIM="$<TARGET_FILE:yield_shim>")
+add_dependencies(test_support yield_shim)
+
+add_library(test_runner STATIC runner.c)
+target_link_libraries(test_runner PUBLIC test_support PkgConfig::CRITERION)
+
+add_library(test_worker STATIC worker.c)
+target_link_libraries(test_worker PUBLIC test_support ckpt_mpi)
+
+add_library(yield_shim MODULE yield_shim.c)
+target_link_libraries(yield_shim PRIVATE ${CMAKE_DL_LIBS})
+# It is also preloaded into programs that have no sanitizer run-time.
+target_compile_options(yield_shim PRIVATE -fno-sanitize=all)
+target_link_options(yield_shim PRIVATE -fno-sanitize=all)
