@@ -1,5 +1,6 @@
 #include "below.h"
 
+#include "directory.h"
 #include "tooling.h"
 
 #include <errno.h>
@@ -12,42 +13,38 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-static int open_or_make(int parent, const char *name, int flags) {
-    int fd = openat(parent, name, flags | O_DIRECTORY | O_CLOEXEC);
-    if (fd >= 0 || errno != ENOENT) return fd;
-    if (mkdirat(parent, name, 0777) != 0 && errno != EEXIST) return -1;
-    return openat(parent, name, flags | O_DIRECTORY | O_CLOEXEC);
+ckpt_status ckpt__open_root(const char *path, int *root) {
+    if (!*path) return CKPT_FAIL(CKPT_EARG, "the directory's name is empty");
+    CKPT_TRY(ckpt__make_directories(path));
+    *root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return *root >= 0 ? CKPT_OK : ckpt__fail_errno(errno, "%s", path);
 }
 
-/* Opens the directory that the first `length` bytes of `path` name, one component at a time. */
-static ckpt_status descend(int start, const char *path, size_t length, int flags, int *out) {
-    int directory = openat(start, *path == '/' ? "/" : ".", O_PATH | O_CLOEXEC);
-    if (directory < 0) return ckpt__fail_errno(errno, "%s", path);
-    for (size_t at = strspn(path, "/"); at < length; at += strspn(path + at, "/")) {
+static int open_or_make(int parent, const char *name) {
+    const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
+    int fd = openat(parent, name, flags);
+    if (fd >= 0 || errno != ENOENT) return fd;
+    if (mkdirat(parent, name, 0777) != 0 && errno != EEXIST) return -1;
+    return openat(parent, name, flags);
+}
+
+/* Opens the directory that holds `name`, one component at a time. */
+static ckpt_status descend(int root, const char *name, int *out) {
+    int directory = fcntl(root, F_DUPFD_CLOEXEC, 0);
+    if (directory < 0) return ckpt__fail_errno(errno, "cannot create %s", name);
+    for (const char *at = name, *slash; (slash = strchr(at, '/')); at = slash + 1) {
         char component[NAME_MAX + 2]; /* one too long stays too long */
-        size_t size = strcspn(path + at, "/");
-        (void)snprintf(component, sizeof component, "%.*s", (int)size, path + at);
-        at += size;
-        int child = open_or_make(directory, component, flags | O_PATH), cause = errno;
+        (void)snprintf(component, sizeof component, "%.*s", (int)(slash - at), at);
+        int child = open_or_make(directory, component), cause = errno, shown = (int)(slash - name);
         (void)close(directory);
-        if (child < 0 && (flags & O_NOFOLLOW) && (cause == ENOTDIR || cause == ELOOP))
-            return CKPT_FAIL(CKPT_EEXIST, "%.*s is a file or a symbolic link, not a directory",
-                             (int)at, path);
-        if (child < 0) return ckpt__fail_errno(cause, "cannot create %.*s", (int)at, path);
+        if (child < 0 && (cause == ENOTDIR || cause == ELOOP))
+            return CKPT_FAIL(CKPT_EEXIST, "cannot create %s: %.*s is a file or a symbolic link",
+                             name, shown, name);
+        if (child < 0) return ckpt__fail_errno(cause, "cannot make directory %.*s", shown, name);
         directory = child;
     }
     *out = directory;
     return CKPT_OK;
-}
-
-ckpt_status ckpt__open_root(const char *path, int *root) {
-    if (!*path) return CKPT_FAIL(CKPT_EARG, "the directory's name is empty");
-    int place = -1;
-    CKPT_TRY(descend(AT_FDCWD, path, strlen(path), 0, &place));
-    *root = openat(place, ".", O_RDONLY | O_CLOEXEC);
-    ckpt_status status = *root >= 0 ? CKPT_OK : ckpt__fail_errno(errno, "%s", path);
-    (void)close(place);
-    return status;
 }
 
 /* Gives 0, or -1 with errno set. */
@@ -67,9 +64,8 @@ static int open_draft(ckpt_new_file *file) {
 
 ckpt_status ckpt__create_below(int root, const char *name, bool replace, ckpt_new_file *file) {
     CKPT_TRY(ckpt__check_name(name));
-    const char *slash = strrchr(name, '/');
-    *file = (ckpt_new_file){.name = name, .leaf = slash ? slash + 1 : name, .replace = replace};
-    CKPT_TRY(descend(root, name, (size_t)(file->leaf - name), O_NOFOLLOW, &file->directory));
+    *file = (ckpt_new_file){.name = name, .leaf = ckpt__path_base(name), .replace = replace};
+    CKPT_TRY(descend(root, name, &file->directory));
     file->fd = open_draft(file);
     if (file->fd >= 0) return CKPT_OK;
     ckpt_status status = ckpt__fail_errno(errno, "cannot create %s", name);

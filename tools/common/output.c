@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include "src/below.h"
+#include "src/directory.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -80,12 +81,6 @@ static int sync_visitor(const char *path, const struct stat *info, int kind, str
     return kind == FTW_SL || walk->level == 0 ? 0 : (int)sync_path(path);
 }
 
-static int remove_visitor(const char *path, const struct stat *info, int kind, struct FTW *walk) {
-    (void)info, (void)kind, (void)walk;
-    (void)remove(path);
-    return 0;
-}
-
 static ckpt_status check_child(const cli_output *output, const char *name) {
     char to[PATH_MAX];
     CKPT_TRY(join(to, output->parent, name));
@@ -119,8 +114,10 @@ static ckpt_status publish(const cli_output *output) {
 
 ckpt_status cli_output_end(cli_output *output, ckpt_status status) {
     if (status == CKPT_OK) status = publish(output);
-    (void)nftw(output->workshop, remove_visitor, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
-    return status;
+    ckpt_failure failure = {0};
+    (void)ckpt__remember(&failure, status);
+    (void)ckpt__remove_tree(output->workshop);
+    return ckpt__recall(&failure);
 }
 
 ckpt_status cli_check_distinct(const char *input_path, const char *output_path) {
