@@ -12,6 +12,8 @@
 #define CKPT_SCR_ATTR_JOB_NAME "scr.job_name"
 #define CKPT_SCR_ATTR_CLUSTER "scr.cluster"
 
+enum { CKPT_NS_PER_US = 1000 };
+
 /* Texts are borrowed. */
 typedef struct {
     int64_t id;         /* from 1; 0 if unknown */
@@ -28,8 +30,9 @@ ckpt_status ckpt__scr_put_descriptor(ckpt_writer *w, const ckpt_scr_descriptor *
 /* Local. Describes any step; an absent attribute is unknown. Texts live as long as the reader. */
 ckpt_status ckpt__scr_get_descriptor(ckpt_reader *r, ckpt_scr_descriptor *out);
 
-/* From and to the children of a DSET key. `name` is NULL if the tree has none. */
+/* From the children of a DSET key. `name` is NULL if the tree has none. */
 ckpt_scr_descriptor ckpt__scr_decode_descriptor(const ckpt_kv *node);
+/* The dataset is complete: its id, name and totals are known. */
 void ckpt__scr_encode_descriptor(ckpt_kvtree *tree, ckpt_kv *node,
                                  const ckpt_scr_descriptor *descriptor);
 
