@@ -1,0 +1,9 @@
+/* The subcommands of ckpt-convert. Each runs on every rank of MPI_COMM_WORLD. */
+#ifndef CKPT_CONVERT_COMMANDS_H
+#define CKPT_CONVERT_COMMANDS_H
+
+#include "tools/common/cli.h"
+
+extern const cli_command from_scr_command, to_scr_command, from_dir_command;
+
+#endif
