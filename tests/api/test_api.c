@@ -1,0 +1,59 @@
+/* Launches the groups of cases in cases_*.c. A case's name is its claim, and a failure shows which
+ * case was running. */
+#include "tests/support/test.h"
+
+static void run_group(int ranks, const char *group) {
+    ASSERT_RAN(RUN_MPI(ranks, "api_worker", group));
+}
+
+static void run_seeded_group(int ranks, const char *group) {
+    write_text(scratch("last-case"), "");
+    run_result result = RUN_MPI(ranks, "api_worker", group);
+    cr_assert_eq(result.status, 0, "%s%s", read_file(scratch("last-case"), NULL), result.report);
+}
+
+Test(api, random_steps_match_their_model_between_1_2_3_4_and_7_ranks) {
+    run_seeded_group(7, "model");
+}
+
+Test(api, any_subset_of_ranks_may_be_empty) {
+    run_seeded_group(4, "empty_ranks");
+}
+
+Test(api, modes_paths_and_options_work_as_documented) {
+    run_group(3, "open");
+}
+
+Test(api, a_bad_put_or_read_on_one_rank_is_reported_alike_on_all) {
+    run_group(3, "mistakes");
+}
+
+Test(api, a_bad_collective_call_on_one_rank_is_reported_alike_on_all) {
+    run_group(3, "calls");
+}
+
+Test(api, a_restart_falls_back_on_all_ranks_together) {
+    run_group(3, "restart");
+}
+
+Test(api, routed_and_broadcast_files_work_across_two_nodes) {
+    ASSERT_RAN(run_with((run_options){.ranks = 4, .env = LIST("MPIR_CVAR_NUM_CLIQUES=2")},
+                        LIST("api_worker", "routed")));
+}
+
+Test(api, huge_files_many_entries_and_the_limits_themselves_work) {
+    run_group(3, "sizes");
+}
+
+Test(api, codecs_zeros_and_incremental_steps_save_space) {
+    run_group(3, "stored");
+}
+
+Test(api, background_commits_complete_in_order) {
+    run_group(3, "background");
+}
+
+Test(api, a_background_commit_outlives_its_job_only_if_it_is_whole) {
+    ASSERT_CONTAINS(RUN_MPI(4, "api_worker", "dying").report, "unpolled\ndying\n");
+    run_group(3, "survivor");
+}
