@@ -3,10 +3,11 @@
 # Targets:   ckpt_dependencies (threads, xxHash, codecs; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4 and
 #            CKPT_HAVE_XXH_DISPATCH), ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5),
 #            MPI::MPI_C, MPI::MPI_Fortran, PkgConfig::JANSSON, PkgConfig::CRITERION
-# Variables: CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or other)
+# Variables: CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or other),
+#            and ckpt_dependencies' libraries as an installed ckpt names them: CKPT_LIBRARY_FILES,
+#            CKPT_PKG_CONFIG_MODULES
 
 include(CheckCSourceCompiles)
-include(CheckSymbolExists)
 include(CMakePushCheckState)
 
 find_package(PkgConfig REQUIRED)
@@ -22,10 +23,21 @@ endfunction()
 
 # ---- Checksums and codecs ----
 
-ckpt_require(XXHASH libxxhash>=0.8.0 libxxhash-dev "")
-ckpt_require(ZLIB zlib zlib1g-dev "")
 add_library(ckpt_dependencies INTERFACE)
-target_link_libraries(ckpt_dependencies INTERFACE Threads::Threads PkgConfig::XXHASH PkgConfig::ZLIB m)
+target_link_libraries(ckpt_dependencies INTERFACE Threads::Threads m)
+set(CKPT_LIBRARY_FILES m)
+set(CKPT_PKG_CONFIG_MODULES "")
+
+macro(ckpt_depend_on prefix module)
+  target_link_libraries(ckpt_dependencies INTERFACE PkgConfig::${prefix})
+  list(APPEND CKPT_LIBRARY_FILES ${${prefix}_LINK_LIBRARIES})
+  list(APPEND CKPT_PKG_CONFIG_MODULES ${module})
+endmacro()
+
+ckpt_require(XXHASH libxxhash>=0.8.0 libxxhash-dev "")
+ckpt_depend_on(XXHASH libxxhash)
+ckpt_require(ZLIB zlib zlib1g-dev "")
+ckpt_depend_on(ZLIB zlib)
 
 foreach(codec IN ITEMS ZSTD LZ4)
   string(TOLOWER lib${codec} module)
@@ -33,7 +45,7 @@ foreach(codec IN ITEMS ZSTD LZ4)
     pkg_check_modules(${codec} IMPORTED_TARGET ${module})
   endif()
   if(CKPT_WITH_${codec} AND ${codec}_FOUND)
-    target_link_libraries(ckpt_dependencies INTERFACE PkgConfig::${codec})
+    ckpt_depend_on(${codec} ${module})
     target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_${codec})
   endif()
 endforeach()
@@ -52,24 +64,26 @@ endif()
 
 # ---- MPI ----
 
+# Debian installs several MPIs side by side, and FindMPI picks each program on its own: given only
+# mpicc.mpich, it would pair that with Open MPI's launcher and Fortran compiler.
+if(NOT MPI_EXECUTABLE_SUFFIX AND MPI_C_COMPILER MATCHES "mpicc(\\.[a-z]+)$")
+  set(MPI_EXECUTABLE_SUFFIX ${CMAKE_MATCH_1})
+endif()
 find_package(MPI 3.0 REQUIRED COMPONENTS C)
+include(${CMAKE_CURRENT_LIST_DIR}/MPIFamily.cmake)
+ckpt_find_mpi_family(CKPT_MPI_FAMILY)
+
 set(CKPT_HAVE_FORTRAN OFF)
 if(CKPT_WITH_FORTRAN AND CMAKE_Fortran_COMPILER_LOADED)
   find_package(MPI COMPONENTS Fortran)
   set(CKPT_HAVE_FORTRAN ${MPI_Fortran_FOUND})
 endif()
-
-cmake_push_check_state(RESET)
-set(CMAKE_REQUIRED_LIBRARIES MPI::MPI_C)
-check_symbol_exists(OPEN_MPI mpi.h CKPT_MPI_IS_OPENMPI)
-check_symbol_exists(MPICH_VERSION mpi.h CKPT_MPI_IS_MPICH)
-cmake_pop_check_state()
-if(CKPT_MPI_IS_OPENMPI)
-  set(CKPT_MPI_FAMILY openmpi)
-elseif(CKPT_MPI_IS_MPICH)
-  set(CKPT_MPI_FAMILY mpich)
-else()
-  set(CKPT_MPI_FAMILY other)
+if(CKPT_HAVE_FORTRAN AND MPI_C_LIB_NAMES AND MPI_Fortran_LIB_NAMES)
+  list(GET MPI_C_LIB_NAMES 0 mpi_library)
+  if(NOT mpi_library IN_LIST MPI_Fortran_LIB_NAMES)
+    message(FATAL_ERROR "${MPI_Fortran_COMPILER} and ${MPI_C_COMPILER} belong to different MPIs. In a "
+      "fresh build directory, set MPI_Fortran_COMPILER, or configure with -DCKPT_WITH_FORTRAN=OFF.")
+  endif()
 endif()
 
 # ---- For the tools and the tests ----

@@ -17,7 +17,9 @@ if(TARGET ${hdf5_library})
   get_target_property(hdf5_library ${hdf5_library} LOCATION)
 endif()
 file(STRINGS ${hdf5_library} open_mpi_handle REGEX "ompi_mpi_" LIMIT_COUNT 1)
-if((open_mpi_handle AND NOT CKPT_MPI_IS_OPENMPI) OR (CKPT_MPI_IS_OPENMPI AND NOT open_mpi_handle))
+string(COMPARE NOTEQUAL "${open_mpi_handle}" "" hdf5_wants_open_mpi)
+string(COMPARE EQUAL ${CKPT_MPI_FAMILY} openmpi have_open_mpi)
+if(NOT hdf5_wants_open_mpi EQUAL have_open_mpi)
   message(FATAL_ERROR "HDF5 and MPI do not match: ${hdf5_library} was built for another MPI than "
     "${MPI_C_COMPILER} (${CKPT_MPI_FAMILY}). In a fresh build directory, set HDF5_ROOT or "
     "HDF5_C_COMPILER_EXECUTABLE to an HDF5 for this MPI, or configure with -DCKPT_WITH_HDF5=OFF.")

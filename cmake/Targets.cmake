@@ -15,6 +15,15 @@ function(ckpt_add_subdirectories)
   endforeach()
 endfunction()
 
+# Versions a shared library by the project's major number, and refuses undefined symbols in it.
+function(ckpt_set_soname library)
+  set_target_properties(${library} PROPERTIES
+    VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  if(NOT CKPT_SANITIZE)
+    target_link_options(${library} PRIVATE LINKER:--no-undefined)
+  endif()
+endfunction()
+
 # ckpt_add_program(NAME SOURCE... [LIBRARIES LIBRARY...])
 function(ckpt_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)

@@ -12,8 +12,20 @@ target_link_libraries(ckpt_core PUBLIC ckpt_dependencies)
 target_compile_definitions(ckpt_core INTERFACE
   $<$<NOT:$<BOOL:$<TARGET_PROPERTY:CKPT_USES_MPI>>>:CKPT_NO_MPI>)
 
-ckpt_add_subdirectories()
+# For users: ckpt::ckpt and ckpt::ckpt_static.
+add_library(ckpt SHARED)
+add_library(ckpt_static STATIC)
+foreach(library IN ITEMS ckpt ckpt_static)
+  add_library(ckpt::${library} ALIAS ${library})
+  target_sources(${library} PRIVATE ${core_objects} $<TARGET_OBJECTS:ckpt_mpi_objects>)
+  target_link_libraries(${library} PUBLIC MPI::MPI_C PRIVATE Threads::Threads ${CKPT_LIBRARY_FILES})
+  target_include_directories(${library} INTERFACE
+    $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  # In C++, mpi.h would otherwise need the library of the C++ bindings that MPI 3 removed.
+  target_compile_definitions(${library} INTERFACE
+    "$<$<COMPILE_LANGUAGE:CXX>:OMPI_SKIP_MPICXX;MPICH_SKIP_MPICXX>")
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME ckpt)
+endforeach()
+ckpt_set_soname(ckpt)
 
-# For users.
-add_library(ckpt SHARED ${core_objects} $<TARGET_OBJECTS:ckpt_mpi_objects>)
-target_link_libraries(ckpt PUBLIC MPI::MPI_C PRIVATE ckpt_dependencies)
+ckpt_add_subdirectories()
