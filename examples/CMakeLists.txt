@@ -1,0 +1,12 @@
+# The examples see the library as its users do: through ckpt.h and the exported symbols.
+add_subdirectory(heat)
+
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  ckpt_add_program(${name} ${source} LIBRARIES ckpt::ckpt)
+endforeach()
+
+if(TARGET ckpt::fortran)
+  ckpt_add_program(plate plate.f90 LIBRARIES ckpt::fortran)
+endif()
