@@ -5,5 +5,7 @@
 #include "tools/common/cli.h"
 
 extern const cli_command from_scr_command, to_scr_command, from_dir_command;
+/* Only with CKPT_HAVE_HDF5. */
+extern const cli_command from_hdf5_command, to_hdf5_command;
 
 #endif

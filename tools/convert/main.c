@@ -7,6 +7,10 @@ static const cli_command *const commands[] = {
     &from_scr_command,
     &to_scr_command,
     &from_dir_command,
+#ifdef CKPT_HAVE_HDF5
+    &from_hdf5_command,
+    &to_hdf5_command,
+#endif
     NULL,
 };
 

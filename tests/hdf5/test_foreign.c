@@ -1,0 +1,287 @@
+/* from-hdf5 on files of other programs. Expected content is little-endian hex. */
+#include "common.h"
+
+#include <hdf5.h>
+
+#define SHAPE(...)                                                                                 \
+    H5Screate_simple(LENGTH_OF(((hsize_t[]){__VA_ARGS__})), (hsize_t[]){__VA_ARGS__}, NULL)
+#define SCALAR H5Screate(H5S_SCALAR)
+
+static hid_t create(const char *name) {
+    hid_t file = H5Fcreate(scratch("%s", name), H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+    cr_assert_geq(file, 0);
+    return file;
+}
+
+typedef struct {
+    hid_t stored, given; /* types; `given` defaults to `stored` */
+    hid_t space, creation;
+    const void *values;
+} content;
+
+static hid_t add_dataset(hid_t file, const char *path, content c) {
+    hid_t links = H5Pcreate(H5P_LINK_CREATE);
+    H5Pset_create_intermediate_group(links, 1);
+    hid_t set = H5Dcreate2(file, path, c.stored, c.space, links, c.creation, H5P_DEFAULT);
+    cr_assert_geq(set, 0, "%s", path);
+    if (c.values)
+        cr_assert_geq(H5Dwrite(set, c.given ? c.given : c.stored, H5S_ALL, H5S_ALL, 0, c.values),
+                      0);
+    return set;
+}
+
+static void add_attr(hid_t object, const char *key, content c) {
+    hid_t attr = H5Acreate2(object, key, c.stored, c.space, H5P_DEFAULT, H5P_DEFAULT);
+    cr_assert_geq(H5Awrite(attr, c.given ? c.given : c.stored, c.values), 0, "%s", key);
+}
+
+static hid_t add_ints(hid_t file, const char *path) {
+    return add_dataset(file, path, (content){H5T_NATIVE_INT8, .space = SHAPE(2), .values = "\1\2"});
+}
+
+static hid_t string_type(size_t size, H5T_str_t padding) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    H5Tset_size(type, size);
+    H5Tset_strpad(type, padding);
+    return type;
+}
+
+static hid_t chunked(int ndims, const hsize_t *chunk) {
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_chunk(creation, ndims, chunk);
+    return creation;
+}
+
+/* Closes all that is open, converts in.h5, and gives the diagnostics. */
+static const char *convert(int ranks, int expected_status) {
+    H5close();
+    run_result result = CONVERT_MPI(ranks, "from-hdf5", "in.h5", "out.ckpt", "--force");
+    ASSERT_EXIT(result, expected_status);
+    return result.err;
+}
+
+static void assert_has_all(const char *whole, const char *const *parts) {
+    for (; *parts; parts++)
+        ASSERT_CONTAINS(whole, *parts);
+}
+
+Test(foreign, nested_big_endian_scalar_and_empty_datasets_become_arrays) {
+    hid_t file = create("in.h5");
+    add_dataset(
+        file, "a/b/c/big",
+        (content){H5T_STD_I16BE, H5T_NATIVE_INT, SHAPE(2, 2), .values = (int[]){1, 2, 3, -2}});
+    add_dataset(file, "a/one",
+                (content){H5T_IEEE_F64BE, H5T_NATIVE_INT, SCALAR, .values = &(int){1}});
+    add_dataset(file, "empty", (content){H5T_IEEE_F32LE, .space = SHAPE(3, 0)});
+    add_dataset(file, "null", (content){H5T_STD_U64LE, .space = H5Screate(H5S_NULL)});
+    add_dataset(file, "unwritten", (content){H5T_STD_U8LE, .space = SHAPE(2)});
+    add_dataset(file, "bits", (content){H5T_STD_B16BE, .space = SHAPE(1), .values = "\1\2"});
+    hid_t half = H5Tcopy(H5T_IEEE_F32LE), boolean = H5Tenum_create(H5T_NATIVE_INT8);
+    H5Tset_fields(half, 15, 10, 5, 0, 10);
+    H5Tset_size(half, 2);
+    H5Tset_ebias(half, 15);
+    add_dataset(file, "half", (content){half, .space = SCALAR, .values = "\0\x3e"});
+    H5Tenum_insert(boolean, "FALSE", "\0");
+    H5Tenum_insert(boolean, "TRUE", "\1");
+    add_dataset(file, "mask", (content){boolean, .space = SHAPE(2), .values = "\1\0"});
+    H5Lcreate_hard(file, "bits", file, "twin", H5P_DEFAULT, H5P_DEFAULT);
+    cr_assert_str_empty(convert(0, 0));
+    assert_has_all(content_of("out.ckpt"),
+                   LIST("current 0\n", "\"a/b/c/big\" i16 [2,2] tiled 8:010002000300feff\n",
+                        "\"a/one\" f64 [] tiled 8:000000000000f03f\n",
+                        "\"empty\" f32 [3,0] tiled 0:", "\"null\" u64 [0] tiled 0:",
+                        "\"unwritten\" u8 [2] tiled 2:0000\n", "\"bits\" u16 [1] tiled 2:0201\n",
+                        "\"twin\" u16 [1] tiled 2:0201\n", "\"half\" f32 [] tiled 4:0000c03f\n",
+                        "\"mask\" i8 [2] tiled 2:0100\n"));
+}
+
+Test(foreign, attributes_of_every_kind_reach_their_owner) {
+    hid_t file = create("in.h5"), set = add_ints(file, "g/d"), group = H5Gopen2(file, "g", 0);
+    hid_t variable = string_type(H5T_VARIABLE, H5T_STR_NULLTERM);
+    add_attr(file, "variable", (content){variable, .space = SCALAR, .values = LIST("ab")});
+    add_attr(file, "several", (content){variable, .space = SHAPE(2), .values = LIST("x", "y")});
+    add_attr(file, "ckpt.label", (content){H5T_NATIVE_UINT8, .space = SCALAR, .values = "\7"});
+    add_attr(group, "c",
+             (content){string_type(4, H5T_STR_NULLTERM), .space = SCALAR, .values = "a\0zz"});
+    add_attr(group, "numpy",
+             (content){string_type(4, H5T_STR_NULLPAD), .space = SCALAR, .values = "ab\0"});
+    add_attr(group, "fortran",
+             (content){string_type(4, H5T_STR_SPACEPAD), .space = SHAPE(1), .values = "a b "});
+    add_attr(set, "big", (content){H5T_STD_U16BE, .space = SHAPE(2), .values = "\1\2\3\4"});
+    hid_t pair = H5Tcreate(H5T_COMPOUND, 2), bare = H5Gcreate2(file, "bare", 0, 0, 0);
+    H5Tinsert(pair, "x", 0, H5T_NATIVE_INT8);
+    H5Tinsert(pair, "y", 1, H5T_NATIVE_UINT8);
+    add_attr(bare, "p", (content){pair, .space = SHAPE(2), .values = "\1\2\3\4"});
+    cr_assert_str_empty(convert(2, 0));
+    assert_has_all(
+        content_of("out.ckpt"),
+        LIST("attr \"\" \"variable\" text 2:6162\n", "attr \"\" \"several\" text 3:780079\n",
+             "attr \"\" \"ckpt.label\" u8 1:07\n", "attr \"g\" \"c\" text 1:61\n",
+             "attr \"g\" \"numpy\" text 2:6162\n", "attr \"g\" \"fortran\" text 3:612062\n",
+             "attr \"g/d\" \"big\" u16 4:02010403\n", "attr \"bare\" \"p/x\" i8 2:0103\n",
+             "attr \"bare\" \"p/y\" u8 2:0204\n"));
+}
+
+Test(foreign, a_compound_becomes_one_array_for_each_member) {
+    hid_t inner = H5Tcreate(H5T_COMPOUND, 4), row = H5Tcreate(H5T_COMPOUND, 17);
+    hid_t complex = H5Tcreate(H5T_COMPOUND, 8);
+    H5Tinsert(complex, "r", 0, H5T_IEEE_F32BE);
+    H5Tinsert(complex, "i", 4, H5T_IEEE_F32BE);
+    H5Tinsert(inner, "name", 0, string_type(2, H5T_STR_NULLPAD));
+    H5Tinsert(inner, "id", 2, H5T_STD_U16BE);
+    H5Tinsert(row, "v", 1, H5Tarray_create2(H5T_NATIVE_INT8, 1, (hsize_t[]){3}));
+    H5Tinsert(row, "tag", 4, inner);
+    H5Tinsert(row, "z", 9, complex);
+    const char rows[] = "-\1\2\3ab\0\4-\x3f\x80\0\0\x40\0\0\0"
+                        "-\5\6\7cd\1\0-\0\0\0\0\x3f\x80\0\0";
+    hid_t set =
+        add_dataset(create("in.h5"), "t", (content){row, .space = SHAPE(2), .values = rows});
+    add_attr(set, "n", (content){H5T_NATIVE_INT8, .space = SCALAR, .values = "\2"});
+    cr_assert_str_eq(convert(0, 1), "ckpt-convert: /t/tag/name: left out: it holds strings, which "
+                                    "only attributes can\n");
+    assert_has_all(content_of("out.ckpt"),
+                   LIST("\"t/v\" i8 [2,3] tiled 6:010203050607\n",
+                        "\"t/tag/id\" u16 [2] tiled 4:04000001\n",
+                        "\"t/z\" c64 [2] tiled 16:0000803f00000040000000000000803f\n",
+                        "attr \"t\" \"n\" i8 1:02\n"));
+}
+
+static void assert_array_holds(const char *name, ckpt_type type, ckpt_box box, const void *expected,
+                               size_t size) {
+    ckpt_container *c = NULL;
+    ckpt_reader *r = NULL;
+    void *got = test_alloc(size);
+    ASSERT_OK(ckpt_open_serial(scratch("out.ckpt"), CKPT_READ, NULL, &c));
+    ASSERT_OK(ckpt_restart(c, &r));
+    ASSERT_OK(ckpt_get_array(r, name, type, &box, got, 0));
+    ASSERT_OK(ckpt_finish(r, true));
+    ASSERT_OK(ckpt_close(c));
+    cr_assert(memcmp(got, expected, size) == 0, "%s differs", name);
+}
+
+Test(foreign, large_compressed_and_compound_datasets_are_shared_out_among_ranks) {
+    enum { X = 70, Y = 301, Z = 333, COUNT = X * Y * Z };
+    uint32_t *values = test_alloc(COUNT * sizeof *values);
+    uint8_t *low = test_alloc(COUNT);
+    for (uint32_t i = 0; i < COUNT; i++)
+        low[i] = (uint8_t)(values[i] = i);
+    hid_t file = create("in.h5"), creation = chunked(3, (hsize_t[]){X, 64, 50});
+    H5Pset_shuffle(creation);
+    H5Pset_deflate(creation, 1);
+    add_dataset(file, "u", (content){H5T_NATIVE_UINT32, 0, SHAPE(X, Y, Z), creation, values});
+    hid_t split = H5Tcreate(H5T_COMPOUND, 4);
+    H5Tinsert(split, "low", 0, H5T_NATIVE_UINT8);
+    H5Tinsert(split, "rest", 1, H5Tarray_create2(H5T_NATIVE_UINT8, 1, (hsize_t[]){3}));
+    add_dataset(file, "s", (content){split, .space = SHAPE(COUNT), .values = values});
+    convert(2, 0);
+    assert_array_holds("u", CKPT_U32, (ckpt_box){3, {X, Y, Z}, {0}, {X, Y, Z}, {0}}, values,
+                       COUNT * sizeof *values);
+    assert_array_holds("s/low", CKPT_U8, (ckpt_box){1, {COUNT}, {0}, {COUNT}, {0}}, low, COUNT);
+    uint8_t *rest = test_alloc(3 * (size_t)COUNT);
+    for (size_t i = 0; i < COUNT; i++)
+        memcpy(rest + 3 * i, (uint8_t *)&values[i] + 1, 3);
+    assert_array_holds("s/rest", CKPT_U8, (ckpt_box){2, {COUNT, 3}, {0}, {COUNT, 3}, {0}}, rest,
+                       3 * (size_t)COUNT);
+    ASSERT_CONTAINS(content_of("out.ckpt"), "block \"u\" writer 1");
+}
+
+static hid_t virtual_of(const char *file, const char *path) {
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_virtual(creation, SHAPE(2), file, path, SHAPE(2));
+    return creation;
+}
+
+static void add_what_cannot_be_carried(hid_t file) {
+    hid_t set = add_ints(file, "g/kept"), colour = H5Tenum_create(H5T_NATIVE_INT8);
+    add_dataset(file, "strings", (content){string_type(H5T_VARIABLE, 0), .space = SHAPE(1)});
+    add_dataset(file, "ragged", (content){H5Tvlen_create(H5T_NATIVE_INT), .space = SHAPE(1)});
+    add_dataset(file, "references", (content){H5T_STD_REF_OBJ, .space = SHAPE(1)});
+    hid_t wide = H5Tcopy(H5T_STD_I64LE);
+    H5Tset_size(wide, 16);
+    add_dataset(file, "wide", (content){wide, .space = SHAPE(1)});
+    add_dataset(file, "nine", (content){H5T_NATIVE_INT, .space = SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1)});
+    H5Tenum_insert(colour, "red", "\5");
+    add_dataset(file, "colours", (content){colour, .space = SCALAR, .values = "\5"});
+    add_ints(file, "..");
+    hid_t filtered = chunked(1, (hsize_t[]){1}), outside = H5Pcreate(H5P_DATASET_CREATE);
+    H5Pset_filter(filtered, 511, H5Z_FLAG_OPTIONAL, 0, NULL);
+    add_dataset(file, "filtered", (content){H5T_NATIVE_INT8, 0, SHAPE(2), filtered, NULL});
+    H5Pset_external(outside, "raw.bin", 0, 2);
+    add_dataset(file, "outside", (content){H5T_NATIVE_INT8, 0, SHAPE(2), outside, NULL});
+    add_dataset(file, "orphan",
+                (content){H5T_NATIVE_INT8, 0, SHAPE(2), virtual_of("no.h5", "d"), NULL});
+    H5Lcreate_soft("g/kept", file, "soft", H5P_DEFAULT, H5P_DEFAULT);
+    H5Lcreate_external("no.h5", "d", file, "external", H5P_DEFAULT, H5P_DEFAULT);
+    H5Lcreate_hard(file, "/", file, "g/loop", H5P_DEFAULT, H5P_DEFAULT);
+    H5Gcreate2(file, "hollow", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    H5Tcommit2(file, "type", H5Tcopy(H5T_NATIVE_INT), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
+    H5Oset_comment(set, "remark");
+    add_attr(set, "ref", (content){H5T_STD_REF_OBJ, .space = SCALAR, .values = test_alloc(8)});
+    add_attr(set, "matrix", (content){H5T_NATIVE_INT8, .space = SHAPE(2, 2), .values = "\1\2\3\4"});
+    hvl_t huge = {CKPT_MAX_ATTR + 1, test_alloc(CKPT_MAX_ATTR + 1)};
+    add_attr(set, "huge",
+             (content){H5Tvlen_create(H5T_NATIVE_INT8), .space = SCALAR, .values = &huge});
+}
+
+Test(foreign, what_cannot_be_carried_over_is_named_and_the_rest_converts) {
+    add_what_cannot_be_carried(create("in.h5"));
+    assert_has_all(
+        convert(2, 1),
+        LIST("/strings: left out", "/ragged: left out", "/references: left out", "/wide: left out",
+             "/nine: left out: it has more than 8", "/colours: the names", "/..: left out",
+             "/filtered: left out: it needs HDF5 filter 511", "/outside: left out",
+             "/orphan: left out: it is virtual", "/soft: left out", "/external: left out",
+             "/g/loop: left out", "/hollow: left out", "/type: left out", "/g/kept: its comment",
+             "attribute ref: left out", "attribute matrix: its shape", "attribute huge: left out"));
+    assert_has_all(content_of("out.ckpt"),
+                   LIST("\"g/kept\" i8 [2] tiled 2:0102\n", "\"colours\" i8 [] tiled 1:05\n",
+                        "\"matrix\" i8 4:01020304\n"));
+}
+
+Test(foreign, a_virtual_dataset_finds_its_source_beside_the_file) {
+    make_dirs(scratch("sub"));
+    add_ints(create("sub/source.h5"), "d");
+    add_dataset(create("sub/in.h5"), "v",
+                (content){H5T_NATIVE_INT8, 0, SHAPE(2), virtual_of("source.h5", "d"), NULL});
+    H5close();
+    ASSERT_RAN(CONVERT_MPI(2, "from-hdf5", "sub/in.h5", "out.ckpt"));
+    ASSERT_CONTAINS(content_of("out.ckpt"), "\"v\" i8 [2] tiled 2:0102\n");
+}
+
+Test(foreign, a_damaged_dataset_costs_only_itself_and_nothing_is_named_twice) {
+    hid_t file = create("in.h5"), creation = chunked(1, (hsize_t[]){64});
+    const char *values = random_bytes(1, 256);
+    H5Pset_fletcher32(creation);
+    H5Lcreate_soft("z", file, "a", H5P_DEFAULT, H5P_DEFAULT);
+    add_dataset(file, "bad", (content){H5T_NATIVE_UINT8, 0, SHAPE(256), creation, values});
+    add_ints(file, "z");
+    H5close();
+    damage_bytes("in.h5", values + 200, 16);
+    const char *said = convert(2, 1);
+    ASSERT_CONTAINS(said, "/bad: left out");
+    ASSERT_CONTAINS(said, "/a: left out");
+    cr_assert_null(strstr(strstr(said, "/a: left out") + 1, "/a: left out"));
+    ASSERT_CONTAINS(content_of("out.ckpt"), "\"z\" i8 [2] tiled 2:0102\n");
+    cr_assert_null(strstr(content_of("out.ckpt"), "bad"));
+}
+
+Test(foreign, files_can_be_appended_as_numbered_steps) {
+    add_ints(create("in.h5"), "d");
+    convert(0, 0);
+    ASSERT_RAN(
+        CONVERT("from-hdf5", "in.h5", "out.ckpt", "--append", "--step", "40", "--label", "x"));
+    ASSERT_EXIT(CONVERT("from-hdf5", "in.h5", "out.ckpt", "--append", "--step", "40"), 3);
+    assert_has_all(content_of("out.ckpt"), LIST("current 40\n", "step 0 \"\"", "step 40 \"x\""));
+}
+
+Test(foreign, a_file_that_is_missing_cut_or_not_hdf5_leaves_no_output) {
+    ASSERT_EXIT(CONVERT("from-hdf5", "in.h5", "out.ckpt"), 3);
+    add_ints(create("in.h5"), "d");
+    H5close();
+    write_file(scratch("in.h5"), read_file(scratch("in.h5"), NULL),
+               file_size(scratch("in.h5")) - 1);
+    ASSERT_CONTAINS(convert(2, 1), "truncated");
+    write_text(scratch("in.h5"), "plain text\n");
+    ASSERT_CONTAINS(convert(0, 1), "not a readable HDF5 file");
+    cr_assert_str_eq(list_dir(scratch_dir()), "in.h5");
+}

@@ -1,0 +1,5 @@
+if(CKPT_HAVE_HDF5)
+  ckpt_glob(sources)
+  target_sources(ckpt-convert PRIVATE ${sources})
+  target_link_libraries(ckpt-convert PRIVATE ckpt_hdf5)
+endif()

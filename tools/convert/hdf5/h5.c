@@ -1,0 +1,117 @@
+#include "h5.h"
+
+#include <stdlib.h>
+
+enum {
+    /* HDF5 counts the bytes that objects take on disk. In memory they take many times that. */
+    METADATA_CACHE_BYTES = 1 << 20
+};
+
+void h5_release(hid_t *id) {
+    if (*id >= 0) (void)H5Idec_ref(*id);
+    *id = H5I_INVALID_HID;
+}
+
+static herr_t describe_origin(unsigned depth, const H5E_error2_t *error, void *context) {
+    static const char errno_mark[] = "errno = ";
+    ckpt_status *status = context;
+    if (depth > 0 || !error->desc) return 0;
+    const char *mark = strstr(error->desc, errno_mark);
+    long errnum = mark ? strtol(mark + strlen(errno_mark), NULL, 10) : 0;
+    *status = errnum > 0 ? ckpt__fail_errno((int)errnum, "HDF5")
+                         : CKPT_FAIL(*status, "HDF5: %s", error->desc);
+    return 0;
+}
+
+ckpt_status h5_failure(ckpt_status otherwise) {
+    ckpt_status status = CKPT_FAIL(otherwise, "HDF5 failed, and gave no cause");
+    (void)H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, describe_origin, &status);
+    return status;
+}
+
+ckpt_status h5_close_written(hid_t *id, ckpt_status status) {
+    if (*id >= 0 && H5Idec_ref(*id) < 0 && status == CKPT_OK) status = h5_failure(CKPT_EIO);
+    *id = H5I_INVALID_HID;
+    return status;
+}
+
+void h5_start(void) {
+    (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+}
+
+hid_t h5_new_file_access(void) {
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    H5AC_cache_config_t cache = {.version = H5AC__CURR_CACHE_CONFIG_VERSION};
+    (void)H5Pget_mdc_config(access, &cache);
+    cache.set_initial_size = true;
+    cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
+    if (H5Pset_mdc_config(access, &cache) < 0) h5_release(&access);
+    /* Parallel file systems are often mounted without locks. */
+    if (H5Pset_file_locking(access, true, true) < 0) h5_release(&access);
+    return access;
+}
+
+static hid_t new_complex_type(hid_t part) {
+    size_t size = H5Tget_size(part);
+    hid_t type = H5Tcreate(H5T_COMPOUND, 2 * size);
+    if (H5Tinsert(type, "r", 0, part) < 0 || H5Tinsert(type, "i", size, part) < 0)
+        h5_release(&type);
+    return type;
+}
+
+hid_t h5_new_type(ckpt_type type) {
+    switch (type) {
+    case CKPT_I8: return H5Tcopy(H5T_NATIVE_INT8);
+    case CKPT_I16: return H5Tcopy(H5T_NATIVE_INT16);
+    case CKPT_I32: return H5Tcopy(H5T_NATIVE_INT32);
+    case CKPT_I64: return H5Tcopy(H5T_NATIVE_INT64);
+    case CKPT_U8: return H5Tcopy(H5T_NATIVE_UINT8);
+    case CKPT_U16: return H5Tcopy(H5T_NATIVE_UINT16);
+    case CKPT_U32: return H5Tcopy(H5T_NATIVE_UINT32);
+    case CKPT_U64: return H5Tcopy(H5T_NATIVE_UINT64);
+    case CKPT_F32: return H5Tcopy(H5T_NATIVE_FLOAT);
+    case CKPT_F64: return H5Tcopy(H5T_NATIVE_DOUBLE);
+    case CKPT_C64: return new_complex_type(H5T_NATIVE_FLOAT);
+    case CKPT_C128: return new_complex_type(H5T_NATIVE_DOUBLE);
+    case CKPT_TEXT: break;
+    }
+    hid_t byte = H5Tcopy(H5T_C_S1);
+    if (H5Tset_strpad(byte, H5T_STR_NULLPAD) < 0) h5_release(&byte);
+    return byte;
+}
+
+h5_extent h5_extent_of(int ndims, const uint64_t *values) {
+    h5_extent extent = {0};
+    for (int d = 0; d < ndims; d++)
+        extent.along[d] = values[d];
+    return extent;
+}
+
+hid_t h5_new_space(int ndims, const uint64_t *extent) {
+    if (ndims == 0) return H5Screate(H5S_SCALAR);
+    return H5Screate_simple(ndims, h5_extent_of(ndims, extent).along, NULL);
+}
+
+static hid_t new_selection(hid_t dataset, const ckpt_box *box) {
+    hid_t space = H5Dget_space(dataset);
+    h5_extent start = h5_extent_of(box->ndims, box->start),
+              count = h5_extent_of(box->ndims, box->count);
+    if (box->ndims > 0 &&
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, start.along, NULL, count.along, NULL) < 0)
+        h5_release(&space);
+    return space;
+}
+
+ckpt_status h5_read_box(hid_t dataset, hid_t type, const ckpt_box *box, void *data) {
+    H5_SCOPED in_file = new_selection(dataset, box);
+    H5_SCOPED in_memory = h5_new_space(box->ndims, box->count);
+    H5_TRY_READ(H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, data));
+    return CKPT_OK;
+}
+
+ckpt_status h5_write_box(hid_t dataset, hid_t type, const ckpt_box *box, const void *data) {
+    H5_SCOPED in_file = new_selection(dataset, box);
+    H5_SCOPED in_memory = h5_new_space(box->ndims, box->count);
+    H5_TRY_WRITE(H5Dwrite(dataset, type, in_memory, in_file, H5P_DEFAULT, data));
+    return CKPT_OK;
+}

@@ -1,0 +1,46 @@
+/* HDF5 in the terms of this project: statuses, element types and boxes. */
+#ifndef CKPT_TOOLS_HDF5_H5_H
+#define CKPT_TOOLS_HDF5_H5_H
+
+#include "format/buffer.h"
+
+#include <hdf5.h>
+
+/* An identifier of any kind that is closed when its block ends. A negative one is left alone. */
+#define H5_SCOPED __attribute__((cleanup(h5_release))) hid_t
+void h5_release(hid_t *id);
+
+/* Each returns from the calling function if an HDF5 result is negative. Use it before the next
+ * HDF5 call, which forgets the cause. A read that fails for no reason of the system's is damage. */
+#define H5_TRY_READ(result) CKPT_TRY((result) < 0 ? h5_failure(CKPT_ECORRUPT) : CKPT_OK)
+#define H5_TRY_WRITE(result) CKPT_TRY((result) < 0 ? h5_failure(CKPT_EIO) : CKPT_OK)
+/* Makes HDF5's last error ours. Gives the status of its errno, or else `otherwise`. */
+ckpt_status h5_failure(ckpt_status otherwise);
+
+/* Closes what was written to, and so reports the writes that HDF5 had put off. Gives `status` if
+ * that is a failure. */
+ckpt_status h5_close_written(hid_t *id, ckpt_status status);
+
+/* Keeps HDF5 from printing errors. Call it first. */
+void h5_start(void);
+/* A new file access list, whose caches stay small however many objects the file has. */
+hid_t h5_new_file_access(void);
+
+/* A new type for elements in this machine's memory. Complex numbers are as h5py has them: a
+ * compound of "r" and "i". CKPT_TEXT is a string of one byte. */
+hid_t h5_new_type(ckpt_type type);
+
+/* hsize_t is as wide as uint64_t, but need not be the same type. */
+typedef struct {
+    hsize_t along[CKPT_MAX_DIMS];
+} h5_extent;
+
+h5_extent h5_extent_of(int ndims, const uint64_t *values);
+/* A new dataspace; with no dimensions, a scalar. */
+hid_t h5_new_space(int ndims, const uint64_t *extent);
+
+/* Both move a box of a dataset to or from dense memory. */
+ckpt_status h5_read_box(hid_t dataset, hid_t type, const ckpt_box *box, void *data);
+ckpt_status h5_write_box(hid_t dataset, hid_t type, const ckpt_box *box, const void *data);
+
+#endif

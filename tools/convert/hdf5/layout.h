@@ -1,0 +1,40 @@
+/* How a container looks in HDF5: step N is the group /step_N, and its entry NAME the dataset
+ * /step_N/NAME. What HDF5 has no place for goes into attributes whose names begin with "ckpt.".
+ * docs/hdf5.md describes each. */
+#ifndef CKPT_TOOLS_HDF5_LAYOUT_H
+#define CKPT_TOOLS_HDF5_LAYOUT_H
+
+#include <inttypes.h>
+
+#define LAYOUT_STEP_PREFIX "step_"
+#define LAYOUT_STEP LAYOUT_STEP_PREFIX "%" PRId64
+
+#define LAYOUT_RESERVED "ckpt."
+/* Goes before a user's key that begins with LAYOUT_RESERVED. */
+#define LAYOUT_ESCAPE "ckpt.user."
+
+/* On the root group. */
+#define LAYOUT_FORMAT "ckpt.format"
+#define LAYOUT_CURRENT "ckpt.current"
+/* On a step. */
+#define LAYOUT_LABEL "ckpt.label"
+#define LAYOUT_FLAGS "ckpt.flags"
+#define LAYOUT_WRITERS "ckpt.writers"
+#define LAYOUT_SERIAL "ckpt.serial"
+#define LAYOUT_TIME "ckpt.time_ns"
+/* On a dataset. */
+#define LAYOUT_NAME "ckpt.name"
+#define LAYOUT_WRITER "ckpt.writer"
+#define LAYOUT_SHARED "ckpt.shared"
+#define LAYOUT_UNTILED "ckpt.untiled"
+#define LAYOUT_BLOCKS "ckpt.blocks.%" PRIu64
+
+enum {
+    LAYOUT_VERSION = 1,
+    /* Holds any of the names above, with its number. */
+    LAYOUT_NAME_BYTES = 40,
+    /* h5repack fails on an attribute that passes 64 KiB with its name, unless it is given -L. */
+    LAYOUT_INLINE_BYTES = 48 << 10
+};
+
+#endif
