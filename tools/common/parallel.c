@@ -26,14 +26,19 @@ cli_exit cli_parallel_main(const cli_tool *tool, int argc, char **argv) {
     return (cli_exit)highest;
 }
 
-ckpt_status cli_agree(ckpt_status status) {
-    int mine = status == CKPT_OK ? INT_MAX : world_rank(), first = mine;
-    MPI_Allreduce(&mine, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+ckpt_status cli_agree_among(MPI_Comm comm, ckpt_status status) {
+    int mine = INT_MAX, first = mine;
+    if (status != CKPT_OK) MPI_Comm_rank(comm, &mine);
+    MPI_Allreduce(&mine, &first, 1, MPI_INT, MPI_MIN, comm);
     if (first == INT_MAX) return status;
     ckpt_failure failure = {0};
     (void)ckpt__remember(&failure, status);
-    MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, MPI_COMM_WORLD);
+    MPI_Bcast(&failure, sizeof failure, MPI_BYTE, first, comm);
     return ckpt__recall(&failure);
+}
+
+ckpt_status cli_agree(ckpt_status status) {
+    return cli_agree_among(MPI_COMM_WORLD, status);
 }
 
 ckpt_status cli_shared_output_begin(cli_output *output, const char *final_path, bool force) {

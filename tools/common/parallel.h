@@ -11,6 +11,8 @@ cli_exit cli_parallel_main(const cli_tool *tool, int argc, char **argv);
 
 /* Gives every rank the status and message of the lowest rank that failed. */
 ckpt_status cli_agree(ckpt_status status);
+/* The same, among the ranks of `comm` alone. */
+ckpt_status cli_agree_among(MPI_Comm comm, ckpt_status status);
 
 /* As cli_output_begin() and cli_output_end(), which rank 0 runs for all. The result is published
  * only if every rank passes CKPT_OK. A rank on another node syncs what it wrote itself. */

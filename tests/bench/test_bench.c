@@ -1,0 +1,92 @@
+/* ckpt-bench as users run it, on sizes so small that its times mean nothing. */
+#include "tests/support/test.h"
+#include "tools/bench/rows.h"
+
+#include <jansson.h>
+
+#define SMALL "--size", "300k", "--files", "40", "--steps", "5", "--blocks", "30"
+
+static json_t *parsed(const char *json) {
+    json_t *value = json_loads(json, 0, NULL);
+    cr_assert(value, "not JSON: %s", json);
+    return value;
+}
+
+static const json_t *nth(const json_t *object, const char *key, size_t index) {
+    return json_array_get(json_object_get(object, key), index);
+}
+
+static double number(const json_t *object, const char *key) {
+    cr_assert(json_is_number(json_object_get(object, key)), "no number called %s", key);
+    return json_number_value(json_object_get(object, key));
+}
+
+Test(bench, every_row_runs_reads_back_and_leaves_no_file) {
+    run_result run = RUN_MPI(2, "ckpt-bench", "--rows", "all", SMALL, "--repeats", "1", "--json");
+    ASSERT_RAN(run);
+    json_t *results = parsed(run.out);
+    for (size_t i = 0; bench_rows[i].id; i++) {
+        const json_t *row = nth(results, "rows", i), *ours = nth(row, "results", 0);
+        cr_assert_str_eq(json_string_value(json_object_get(row, "row")), bench_rows[i].id);
+        bool lacks_codec = bench_rows[i].codec && json_object_get(ours, "skipped");
+        cr_assert(lacks_codec || number(ours, "stored_bytes") > 0);
+    }
+    json_decref(results);
+    cr_assert_str_empty(list_dir(scratch_dir()));
+}
+
+Test(bench, the_ratio_is_of_medians_on_each_rank_count_asked_for) {
+    run_result run = RUN_MPI(3, "ckpt-bench", "--rows", "5", SMALL, "--ranks", "1,3",
+                             "--contestants", "CKPT, plain", "--json");
+    ASSERT_RAN(run);
+    json_t *results = parsed(run.out);
+    for (size_t i = 0; i < 2; i++) {
+        const json_t *row = nth(results, "rows", i), *ours = nth(row, "results", 0);
+        cr_assert_eq(number(row, "ranks"), 1 + 2 * (double)i);
+        double sum = 0, median = number(ours, "median");
+        for (size_t j = 0; j < 3; j++)
+            sum += json_number_value(nth(ours, "seconds", j));
+        cr_assert_float_eq(median, sum - number(ours, "min") - number(ours, "max"), sum * 1e-4);
+        double ratio = number(nth(row, "results", 1), "median") / median;
+        cr_assert_float_eq(number(json_object_get(row, "verdict"), "ratio"), ratio, ratio * 1e-4);
+    }
+    json_decref(results);
+}
+
+Test(bench, saved_results_show_again_and_are_not_overwritten) {
+    ASSERT_RAN(RUN("ckpt-bench", "--rows", "4", SMALL, "--output", "r.json"));
+    ASSERT_CONTAINS(RUN("ckpt-bench", "show", "r.json").out, "target 6x");
+    ASSERT_CONTAINS(RUN("ckpt-bench", "show", "r.json", "--markdown").out,
+                    "| 4 | Write many small");
+    ASSERT_CONTAINS(RUN("ckpt-bench", "show", "r.json", "--chart").out, "<rect x=");
+    const char *before = read_file(scratch("r.json"), NULL);
+    ASSERT_EXIT(RUN("ckpt-bench", "--rows", "5", SMALL, "--output", "r.json"), 3);
+    cr_assert_str_eq(read_file(scratch("r.json"), NULL), before);
+}
+
+Test(bench, text_in_saved_results_stays_text) {
+    write_text(scratch("r.json"), "\xEF\xBB\xBF{\"rows\": [{\"title\": \"<b>|\\u001b\"}]}\r\n");
+    ASSERT_CONTAINS(RUN("ckpt-bench", "show", "r.json").out, "<b>|\\x1");
+    ASSERT_CONTAINS(RUN("ckpt-bench", "show", "r.json", "--chart").out, "&#60;b&#62;");
+    ASSERT_CONTAINS(RUN("ckpt-bench", "show", "r.json", "--markdown").out, "&#124;");
+    write_text(scratch("r.json"), "[]");
+    ASSERT_EXIT(RUN("ckpt-bench", "show", "r.json"), 1);
+}
+
+Test(bench, bad_requests_are_refused_by_name_and_leave_no_file) {
+    const struct {
+        const char *option, *value, *message;
+        int status;
+    } cases[] = {{"--rows", "0", "no row '0'", 2},        {"--contestants", "tar", "no 'tar'", 2},
+                 {"--ranks", "4", "mpiexec -n 4", 2},     {"--repeats", "0", "--repeats", 2},
+                 {"--options", "speed=high", "speed", 2}, {"--dir", "absent", "absent", 3}};
+    for (size_t i = 0; i < LENGTH_OF(cases); i++) {
+        run_result run = RUN("ckpt-bench", SMALL, cases[i].option, cases[i].value);
+        ASSERT_EXIT(run, cases[i].status);
+        ASSERT_CONTAINS(run.err, cases[i].message);
+    }
+    run_result run = RUN("ckpt-bench", "--rows", "1", "--size", "900000G");
+    ASSERT_EXIT(run, 3);
+    ASSERT_CONTAINS(run.err, "lower --size");
+    cr_assert_str_empty(list_dir(scratch_dir()));
+}

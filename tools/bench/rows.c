@@ -1,0 +1,105 @@
+/* The table of workloads: first the numbered ones, which have targets, then the wide ones. */
+#include "rows.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#define LIBRARIES "adios2 hdf5"
+
+/* clang-format off */
+const bench_row bench_rows[] = {
+    {"1", "Write a 3-D array", BENCH_WRITE,
+     {.layout = BENCH_SLABS}, .rivals = LIBRARIES, .yardsticks = "plain device", .target = 2},
+    {"2-cold", "Read it back, cold", BENCH_READ_COLD,
+     {.layout = BENCH_SLABS}, .rivals = LIBRARIES, .yardsticks = "plain device", .target = 0.95},
+    {"2-cached", "Read it back, cached", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS}, .rivals = LIBRARIES, .yardsticks = "plain", .target = 0.85},
+    {"3-cold", "Read it split along the fastest axis, cold", BENCH_READ_COLD,
+     {.layout = BENCH_SLABS}, .read_as = BENCH_COLUMNS, .rivals = LIBRARIES, .yardsticks = "device",
+     .target = 1.7},
+    {"3-cached", "Read it split along the fastest axis, cached", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS}, .read_as = BENCH_COLUMNS, .rivals = LIBRARIES, .target = 2},
+    {"4", "Write many small files", BENCH_WRITE,
+     {.layout = BENCH_SMALL_FILES}, .rivals = "adios2 plain", .yardsticks = "device", .target = 6},
+    {"5", "Read them back, cached", BENCH_READ_CACHED,
+     {.layout = BENCH_SMALL_FILES}, .rivals = "plain", .yardsticks = "adios2", .target = 2},
+    {"6", "Append many steps of tiny arrays", BENCH_WRITE,
+     {.layout = BENCH_TINY}, .many_steps = true, .options = "sync=off", .rivals = LIBRARIES,
+     .target = 1},
+    {"7", "Open those and read the last step", BENCH_READ_CACHED,
+     {.layout = BENCH_TINY}, .many_steps = true, .options = "sync=off", .rivals = "hdf5",
+     .yardsticks = "adios2", .target = 2},
+    {"8-first", "Held up by a first background commit", BENCH_HELD_UP_FIRST,
+     {.layout = BENCH_SLABS}, .rivals = "adios2", .target = 4},
+    {"8-later", "Held up by a later background commit", BENCH_HELD_UP_LATER,
+     {.layout = BENCH_SLABS}, .rivals = "adios2", .target = 4},
+    {"9", "Write the array again with a tenth changed", BENCH_REWRITE,
+     {.layout = BENCH_SLABS}, .options = "incremental=on", .rivals = LIBRARIES, .target = 6},
+    {"10-zstd", "Write it compressed, zstd", BENCH_WRITE,
+     {.layout = BENCH_SLABS}, .codec = "zstd", .rivals = "blosc2", .target = 2},
+    {"10-lz4", "Write it compressed, LZ4", BENCH_WRITE,
+     {.layout = BENCH_SLABS}, .codec = "lz4", .rivals = "blosc2", .target = 1.5},
+
+    {"odd-write", "Write odd extents at an odd address", BENCH_WRITE,
+     {.layout = BENCH_SLABS, .odd = true}, .rivals = LIBRARIES, .yardsticks = "plain device"},
+    {"odd-read", "Read odd extents at an odd address", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS, .odd = true}, .rivals = LIBRARIES, .yardsticks = "plain"},
+    {"float-write", "Write floats", BENCH_WRITE,
+     {.layout = BENCH_SLABS, .single = true}, .rivals = LIBRARIES, .yardsticks = "device"},
+    {"float-read", "Read floats split along the fastest axis", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS, .single = true}, .read_as = BENCH_COLUMNS, .rivals = LIBRARIES},
+    {"ghosts-write", "Write an array inside ghost cells", BENCH_WRITE,
+     {.layout = BENCH_GHOSTS}, .rivals = LIBRARIES, .yardsticks = "device"},
+    {"ghosts-read", "Read an array inside ghost cells", BENCH_READ_CACHED,
+     {.layout = BENCH_GHOSTS}, .rivals = LIBRARIES},
+    {"fields-write", "Write one field of a struct", BENCH_WRITE,
+     {.layout = BENCH_FIELDS}, .rivals = "plain", .yardsticks = "device"},
+    {"fields-read", "Read one field of a struct", BENCH_READ_CACHED,
+     {.layout = BENCH_FIELDS}, .rivals = "plain"},
+    {"blocks-write", "Write many small blocks", BENCH_WRITE,
+     {.layout = BENCH_BLOCKS}, .rivals = LIBRARIES, .yardsticks = "device"},
+    {"blocks-read", "Read many small blocks", BENCH_READ_CACHED,
+     {.layout = BENCH_BLOCKS}, .rivals = LIBRARIES},
+    {"merge-read", "Read those blocks as slabs", BENCH_READ_CACHED,
+     {.layout = BENCH_BLOCKS}, .read_as = BENCH_SLABS, .rivals = LIBRARIES},
+    {"skewed-write", "Write with nine tenths on one rank", BENCH_WRITE,
+     {.layout = BENCH_SKEWED}, .rivals = LIBRARIES, .yardsticks = "plain device"},
+    {"skewed-read", "Read with nine tenths on one rank", BENCH_READ_CACHED,
+     {.layout = BENCH_SKEWED}, .rivals = LIBRARIES, .yardsticks = "plain"},
+    {"slices-read", "Read a plane across each axis", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS}, .read_as = BENCH_SLICES, .rivals = LIBRARIES},
+    {"points-read", "Read 1,000 single elements per rank", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS}, .read_as = BENCH_POINTS, .rivals = LIBRARIES},
+    {"routed-write", "Write a routed file per rank", BENCH_WRITE,
+     {.layout = BENCH_RANK_FILES}, .routed = true, .rivals = "plain", .yardsticks = "device"},
+    {"routed-read", "Read a routed file per rank", BENCH_READ_CACHED,
+     {.layout = BENCH_RANK_FILES}, .routed = true, .rivals = "plain"},
+    {"zstd-read", "Read the array compressed, zstd", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS}, .codec = "zstd", .rivals = "blosc2"},
+    {"lz4-read", "Read the array compressed, LZ4", BENCH_READ_CACHED,
+     {.layout = BENCH_SLABS}, .codec = "lz4", .rivals = "blosc2"},
+    {"noise-write", "Write random bits with zstd on", BENCH_WRITE,
+     {.layout = BENCH_SLABS, .noise = true}, .codec = "zstd", .rivals = "blosc2",
+     .yardsticks = "device"},
+    {0},
+};
+/* clang-format on */
+
+bool bench_row_matches(const bench_row *row, const char *word) {
+    const char *group = isdigit((unsigned char)row->id[0]) ? "main" : "wide";
+    size_t half = strcspn(row->id, "-");
+    return strcasecmp(word, "all") == 0 || strcasecmp(word, group) == 0 ||
+           strcasecmp(word, row->id) == 0 ||
+           (strlen(word) == half && strncasecmp(word, row->id, half) == 0) ||
+           (row->id[half] && strcasecmp(word, row->id + half + 1) == 0);
+}
+
+bool bench_listed(const char *list, const char *name) {
+    while (list && *list) {
+        size_t length = strcspn(list, " ");
+        if (length == strlen(name) && strncmp(list, name, length) == 0) return true;
+        list += length + (list[length] == ' ');
+    }
+    return false;
+}

@@ -1,0 +1,47 @@
+/* The workloads. A row says what is written, what is timed, and who takes part. */
+#ifndef CKPT_BENCH_ROWS_H
+#define CKPT_BENCH_ROWS_H
+
+#include "data.h"
+
+typedef enum {
+    BENCH_WRITE,         /* from open until durable */
+    BENCH_REWRITE,       /* a second, changed step, until durable */
+    BENCH_HELD_UP_FIRST, /* from open until the buffers are free again */
+    BENCH_HELD_UP_LATER, /* a second step, until the buffers are free again */
+    BENCH_READ_COLD,     /* from open to close, with nothing in the page cache */
+    BENCH_READ_CACHED
+} bench_timing;
+
+typedef struct {
+    const char *id; /* "2-cold": each half selects the row */
+    const char *title;
+    bench_timing timing;
+    bench_kind data;
+    bench_layout read_as; /* 0: as it was written */
+    bool many_steps, routed;
+    const char *codec;   /* NULL, "zstd" or "lz4" */
+    const char *options; /* ckpt's; may be NULL */
+    /* Names with a space between them. The ratio is the best rival's time over ckpt's; the
+     * yardsticks run only for comparison, and may be NULL. */
+    const char *rivals, *yardsticks;
+    double target; /* the ratio to reach; 0 for none */
+} bench_row;
+
+/* Ends with a row whose id is NULL. */
+extern const bench_row bench_rows[];
+
+/* Whether a word of --rows selects the row: its id or either half, "main", "wide" or "all". */
+bool bench_row_matches(const bench_row *row, const char *word);
+/* Whether `name` is one of the words in `list`, which may be NULL. */
+bool bench_listed(const char *list, const char *name);
+
+static inline bool bench_times_reading(const bench_row *row) {
+    return row->timing == BENCH_READ_COLD || row->timing == BENCH_READ_CACHED;
+}
+
+static inline bool bench_times_hold_up(const bench_row *row) {
+    return row->timing == BENCH_HELD_UP_FIRST || row->timing == BENCH_HELD_UP_LATER;
+}
+
+#endif
