@@ -18,7 +18,7 @@
 #define AVX2 __attribute__((target("avx2")))
 
 /* A group is two runs of LANE elements, one in each half of `width` vectors. */
-enum { LANE = 16, GROUP = 2 * LANE };
+enum { LANE = 16, GROUP = 2 * LANE, PAIR = 2 * GROUP };
 
 /* Number a run's bytes across the vectors. Each round rotates the bits of that number left by one:
  * so four rounds turn (element, byte) into (byte, element), and log2(width) turn it back. */
@@ -33,18 +33,27 @@ AVX2 KERNEL void interleave(size_t width, __m256i vectors[], int rounds) {
     }
 }
 
+AVX2 KERNEL void split_group(size_t width, const uint8_t *low, __m256i vectors[]) {
+    const uint8_t *high = low + LANE * width;
+    UNROLLED for (size_t i = 0; i < width; i++) {
+        vectors[i] = _mm256_set_m128i(_mm_loadu_si128((const void *)(high + i * LANE)),
+                                      _mm_loadu_si128((const void *)(low + i * LANE)));
+    }
+    interleave(width, vectors, __builtin_ctz(LANE));
+}
+
+/* Planes usually lie a power of two apart, and so evict each other from the cache. Two groups at a
+ * time fill a cache line of each before that happens. */
 AVX2 KERNEL void split_groups(size_t width, const uint8_t *elements, size_t count,
                               uint8_t *const planes[]) {
-    for (size_t first = 0; first < count; first += GROUP) {
-        const uint8_t *low = elements + first * width, *high = low + LANE * width;
-        __m256i vectors[CKPT_MAX_WIDTH];
-        UNROLLED for (size_t i = 0; i < width; i++) {
-            vectors[i] = _mm256_set_m128i(_mm_loadu_si128((const void *)(high + i * LANE)),
-                                          _mm_loadu_si128((const void *)(low + i * LANE)));
-        }
-        interleave(width, vectors, __builtin_ctz(LANE));
+    for (size_t first = 0; first < count; first += PAIR) {
+        __m256i early[CKPT_MAX_WIDTH], late[CKPT_MAX_WIDTH];
+        split_group(width, elements + first * width, early);
+        split_group(width, elements + (first + GROUP) * width, late);
         UNROLLED for (size_t p = 0; p < width; p++) {
-            _mm256_storeu_si256((void *)(planes[p] + first), vectors[p]);
+            uint8_t *line = planes[p] + first;
+            _mm256_storeu_si256((void *)line, early[p]);
+            _mm256_storeu_si256((void *)(line + GROUP), late[p]);
         }
     }
 }
@@ -78,7 +87,7 @@ AVX2 static void join_avx2(const uint8_t *const planes[], size_t count, unsigned
 }
 
 static size_t count_for_avx2(size_t count) {
-    return __builtin_cpu_supports("avx2") ? count - count % GROUP : 0;
+    return __builtin_cpu_supports("avx2") ? count - count % PAIR : 0;
 }
 #endif
 
