@@ -1,0 +1,28 @@
+/* The one hash: XXH3-128. A checksum is its low 64 bits. */
+#ifndef CKPT_FORMAT_CHECKSUM_H
+#define CKPT_FORMAT_CHECKSUM_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+typedef struct {
+    uint64_t low, high;
+} ckpt_hash;
+
+ckpt_hash ckpt__hash(const void *data, size_t size);
+
+static inline uint64_t ckpt__checksum(const void *data, size_t size) {
+    return ckpt__hash(data, size).low;
+}
+
+/* A fuzzer cannot forge checksums, so its build accepts all but 0 and reaches the decoders. */
+static inline bool ckpt__checksums_match(uint64_t stored, uint64_t computed) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+    return stored != 0 || computed == 0;
+#else
+    return stored == computed;
+#endif
+}
+
+#endif

@@ -1,0 +1,105 @@
+#include "step.h"
+
+#include <limits.h>
+
+const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t address) {
+    const ckpt_extent *table = CKPT_ITEMS(ckpt_extent, *extents);
+    size_t low = 0, high = CKPT_COUNT(ckpt_extent, *extents);
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (address < table[middle].address)
+            high = middle;
+        else if (address - table[middle].address >= table[middle].length)
+            low = middle + 1;
+        else
+            return &table[middle];
+    }
+    return NULL;
+}
+
+void ckpt__summary_encode(ckpt_buffer *out, const ckpt_step *step) {
+    ckpt__put_varint(out, step->serial);
+    ckpt__put_varint(out, step->flags & CKPT_STORED_FLAGS);
+    ckpt__put_varint(out, (uint64_t)step->writers);
+    ckpt__put_varint(out, step->entries);
+    ckpt__put_varint(out, step->bytes);
+    ckpt__put_varint(out, step->stored_bytes);
+    ckpt__put_le(out, (uint64_t)step->time_ns, 8);
+    ckpt__put_blob(out, ckpt__slice_of_text(step->label));
+}
+
+ckpt_status ckpt__summary_decode(ckpt_cursor *in, ckpt_arena *arena, ckpt_step *step) {
+    step->serial = ckpt__take_at_most(in, CKPT_MAX_SIZE - 1);
+    step->flags = (unsigned)(ckpt__take_varint(in) & CKPT_STORED_FLAGS);
+    step->writers = (int)ckpt__take_at_most(in, INT_MAX);
+    step->entries = ckpt__take_size(in);
+    step->bytes = ckpt__take_size(in);
+    step->stored_bytes = ckpt__take_size(in);
+    step->time_ns = (int64_t)ckpt__take_le(in, 8);
+    ckpt_slice label = ckpt__take_blob(in);
+    if (in->bad || step->writers == 0 || label.size > CKPT_MAX_LABEL ||
+        memchr(label.data, '\0', label.size))
+        return CKPT_FAIL(CKPT_ECORRUPT, "a step's summary is malformed");
+    step->label = label.size > 0 ? ckpt__arena_copy(arena, label.data, label.size) : "";
+    return step->label ? CKPT_OK : CKPT_NO_MEMORY();
+}
+
+void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
+    ckpt__frame_begin(out);
+    ckpt__put_varint(out, record->features.ignorable);
+    ckpt__put_varint(out, record->features.to_write);
+    ckpt__put_varint(out, record->features.to_read);
+    ckpt__put_le(out, (uint64_t)record->step.number, 8);
+    ckpt__summary_encode(out, &record->step);
+    ckpt__put_varint(out, record->chunk_bytes);
+    ckpt__put_varint(out, record->align);
+    size_t count = CKPT_COUNT(ckpt_extent, record->extents);
+    ckpt__put_varint(out, count);
+    for (size_t i = 0; i < count; i++) {
+        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, record->extents)[i];
+        ckpt__put_varint(out, extent->address);
+        ckpt__put_varint(out, 0); /* the file */
+        ckpt__put_varint(out, extent->offset);
+        ckpt__put_varint(out, extent->length);
+        ckpt__put_varint(out, extent->used);
+        ckpt__put_varint(out, extent->age);
+    }
+    ckpt__put_blob(out, record->root);
+}
+
+static void take_extents(ckpt_cursor *in, ckpt_buffer *extents) {
+    uint64_t end = 0;
+    for (uint64_t left = ckpt__take_at_most(in, CKPT_MAX_EXTENTS); left > 0 && !in->bad; left--) {
+        ckpt_extent extent;
+        extent.address = ckpt__take_size(in);
+        ckpt__take_at_most(in, 0); /* the file */
+        extent.offset = ckpt__take_size(in);
+        extent.length =
+            ckpt__take_at_most(in, CKPT_MAX_SIZE - ckpt__max(extent.address, extent.offset));
+        extent.used = ckpt__take_at_most(in, extent.length);
+        extent.age = ckpt__take_size(in);
+        if (extent.length == 0 || extent.address < end || extent.offset < CKPT_HEADERS_BYTES ||
+            extent.offset % CKPT_BLOCK_BYTES != 0)
+            ckpt__spoil(in);
+        end = extent.address + extent.length;
+        ckpt__buffer_add(extents, &extent, sizeof extent);
+    }
+}
+
+ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_record *record) {
+    *record = (ckpt_step_record){0};
+    ckpt_cursor in = ckpt__frame_body(frame);
+    record->features.ignorable = (uint32_t)ckpt__take_at_most(&in, UINT32_MAX);
+    record->features.to_write = (uint32_t)ckpt__take_at_most(&in, UINT32_MAX);
+    record->features.to_read = (uint32_t)ckpt__take_at_most(&in, UINT32_MAX);
+    CKPT_TRY(ckpt__check_features(&record->features, false));
+    record->step.number = (int64_t)ckpt__take_le(&in, 8);
+    CKPT_TRY(ckpt__summary_decode(&in, arena, &record->step));
+    record->chunk_bytes = ckpt__take_at_most(&in, CKPT_MAX_CHUNK);
+    record->align = ckpt__take_size(&in);
+    take_extents(&in, &record->extents);
+    record->root = ckpt__take_blob(&in);
+    if (in.bad || record->chunk_bytes < CKPT_MIN_CHUNK || record->chunk_bytes % CKPT_MIN_CHUNK != 0)
+        return CKPT_FAIL(CKPT_ECORRUPT, "the step record is malformed");
+    return ckpt__buffer_status(&record->extents);
+}

@@ -1,0 +1,42 @@
+/* The step record: a step's summary, the extents that map its addresses to the file, and the root
+ * of its index. */
+#ifndef CKPT_FORMAT_STEP_H
+#define CKPT_FORMAT_STEP_H
+
+#include "frame.h"
+
+enum {
+    CKPT_STORED_FLAGS = CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED,
+    CKPT_MIN_CHUNK = 4096,
+    CKPT_MAX_CHUNK = 4 << 20,
+    CKPT_MAX_EXTENTS = 1 << 17
+};
+
+/* `length` bytes of address space at a block boundary of the file. It owns its last block whole. */
+typedef struct {
+    uint64_t address, offset, length;
+    uint64_t used; /* bytes of it that the step refers to */
+    uint64_t age;  /* 0 in the step that wrote it; one more in each that inherits it */
+} ckpt_extent;
+
+/* In a table sorted by address: the extent that holds `address`, or NULL. */
+const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t address);
+
+typedef struct {
+    ckpt_features features;
+    ckpt_step step;
+    uint64_t chunk_bytes, align;
+    ckpt_buffer extents; /* ckpt_extent, by address */
+    ckpt_slice root;     /* a page */
+} ckpt_step_record;
+
+/* All of a step's summary but its number. The decoded label lives in `arena`. */
+void ckpt__summary_encode(ckpt_buffer *out, const ckpt_step *step);
+ckpt_status ckpt__summary_decode(ckpt_cursor *in, ckpt_arena *arena, ckpt_step *step);
+
+/* Begins a frame in `out` and adds the body; the caller seals it once it has a place. */
+void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record);
+/* From a checked frame, into which `root` then points. Free `extents` whatever the outcome. */
+ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_record *record);
+
+#endif

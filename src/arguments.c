@@ -1,0 +1,27 @@
+#include "arguments.h"
+
+#include <inttypes.h>
+
+ckpt_status ckpt__check_dimensions(const ckpt_box *box) {
+    if (!box) return CKPT_FAIL(CKPT_EARG, "the box is NULL");
+    if (box->ndims >= 0 && box->ndims <= CKPT_MAX_DIMS) return CKPT_OK;
+    return CKPT_FAIL(box->ndims < 0 ? CKPT_EARG : CKPT_ELIMIT,
+                     "the box has %d dimensions; an array has 0 to %d", box->ndims, CKPT_MAX_DIMS);
+}
+
+ckpt_status ckpt__check_box(const ckpt_box *box, const uint64_t *shape, size_t element_size,
+                            uint64_t *size) {
+    *size = 0;
+    for (int d = 0; d < box->ndims; d++)
+        if (box->count[d] == 0) return CKPT_OK;
+    *size = element_size;
+    for (int d = 0; d < box->ndims; d++) {
+        if (box->start[d] > shape[d] || box->count[d] > shape[d] - box->start[d])
+            return CKPT_FAIL(CKPT_EARG,
+                             "the box leaves the array in dimension %d: start %" PRIu64
+                             " and count %" PRIu64 ", but shape %" PRIu64,
+                             d, box->start[d], box->count[d], shape[d]);
+        *size *= box->count[d];
+    }
+    return CKPT_OK;
+}

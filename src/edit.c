@@ -1,0 +1,65 @@
+/* The collective calls that edit a container's history. Rank 0 does the work. */
+#include "arguments.h"
+#include "history.h"
+#include "tooling.h"
+
+typedef enum { TRUNCATE, DROP, SET_CURRENT, MARK_FAILED } edit_kind;
+
+static ckpt_status remove_steps(ckpt_container *c, edit_kind kind, const int64_t *numbers,
+                                size_t count) {
+    ckpt_rows rows = {0};
+    ckpt_status status = CKPT_OK;
+    if (kind == TRUNCATE && numbers[0] < INT64_MAX) {
+        ckpt_query later = ckpt__query_numbers(numbers[0] + 1, INT64_MAX);
+        status = ckpt__history_query(c, &later, &rows);
+    }
+    for (size_t i = 0; kind == DROP && i < count && status == CKPT_OK; i++)
+        status = ckpt__history_require(c, numbers[i], &rows);
+    ckpt__rows_sort(&rows);
+    if (status == CKPT_OK) status = ckpt__history_remove(c, &rows);
+    ckpt__rows_free(&rows);
+    return status;
+}
+
+static ckpt_status edit(ckpt_container *c, edit_kind kind, const int64_t *numbers, size_t count) {
+    CKPT_TRY(ckpt__before_change(c));
+    uint64_t facts[] = {kind, ckpt__checksum(numbers, count * sizeof *numbers)};
+    CKPT_TRY(
+        ckpt__agree_same(&c->group, CKPT_OK, facts, sizeof facts, "the edit or its step number"));
+    ckpt_status status = CKPT_OK;
+    if (ckpt__is_leader(c))
+        status = kind == TRUNCATE || kind == DROP
+                     ? remove_steps(c, kind, numbers, count)
+                     : ckpt__history_mark(c, numbers[0], kind == MARK_FAILED);
+    CKPT_TRY(ckpt__after_change(c, c->volume, status));
+    /* The caller has asked for this very checkpoint, so it gets another try. */
+    for (size_t i = 0; kind == SET_CURRENT && i < ckpt__rows_count(&c->refused); i++) {
+        ckpt_step *refused = &ckpt__rows_at(&c->refused, i)->step;
+        if (refused->number == numbers[0]) refused->serial = CKPT_MAX_SIZE;
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status edit_one(ckpt_container *c, edit_kind kind, int64_t number) {
+    return c ? ckpt__in_container(c, edit(c, kind, &number, 1)) : CKPT_NO_HANDLE("container");
+}
+
+ckpt_status ckpt_truncate(ckpt_container *c, int64_t last_kept) {
+    return edit_one(c, TRUNCATE, last_kept);
+}
+
+ckpt_status ckpt_drop(ckpt_container *c, int64_t number) {
+    return edit_one(c, DROP, number);
+}
+
+ckpt_status ckpt_set_current(ckpt_container *c, int64_t number) {
+    return edit_one(c, SET_CURRENT, number);
+}
+
+ckpt_status ckpt__mark_failed(ckpt_container *c, int64_t number) {
+    return edit_one(c, MARK_FAILED, number);
+}
+
+ckpt_status ckpt__drop_steps(ckpt_container *c, const int64_t *numbers, size_t count) {
+    return ckpt__in_container(c, edit(c, DROP, numbers, count));
+}

@@ -1,0 +1,10 @@
+/* The group seam's MPI back end. */
+#ifndef CKPT_MPI_GROUP_H
+#define CKPT_MPI_GROUP_H
+
+#include "src/group.h"
+
+/* Collective, with an agreed status. Duplicates `comm`. End `*out` with ckpt__group_free(). */
+ckpt_status ckpt__mpi_group(MPI_Comm comm, ckpt_group *out);
+
+#endif

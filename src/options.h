@@ -1,0 +1,31 @@
+/* Options, and their one parser. */
+#ifndef CKPT_OPTIONS_H
+#define CKPT_OPTIONS_H
+
+#include "format/codec.h"
+
+#include <limits.h>
+
+enum { CKPT_MAX_ALIGN = 16 << 20 };
+
+/* Plain bytes, so that ranks can compare them. */
+typedef struct {
+    ckpt_codec codec;
+    int level;
+    bool incremental, skip_sync, posix_io, no_threads;
+    uint64_t keep; /* 0: all */
+    uint64_t chunk_bytes;
+    uint64_t align;           /* 0: ask the file system */
+    uint64_t aggregators;     /* 0: any rank that has a stripe writes it */
+    char hints[1024];         /* MPI-IO's: key, NUL, value, NUL, and so on up to an empty key */
+    char stage_dir[PATH_MAX]; /* last, since it alone may differ between ranks; "" if unset */
+} ckpt_options;
+
+/* The defaults, then `text`, which may be NULL, then the variable CKPT_OPTIONS. */
+ckpt_status ckpt__options_parse(const char *text, ckpt_options *options);
+
+static inline const char *ckpt__stage_base(const ckpt_options *options) {
+    return options->stage_dir[0] ? options->stage_dir : NULL;
+}
+
+#endif

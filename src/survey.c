@@ -1,0 +1,40 @@
+#include "survey.h"
+
+#include "space.h"
+
+static void add(ckpt_buffer *ranges, ckpt_range range) {
+    ckpt__buffer_add(ranges, &range, sizeof range);
+}
+
+void ckpt__survey_record(const ckpt_step_record *record, const ckpt_pointer *place,
+                         ckpt_buffer *ranges) {
+    add(ranges, ckpt__blocks_at(place->at, place->length));
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, record->extents); i++) {
+        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, record->extents)[i];
+        add(ranges, ckpt__blocks_at(extent->offset, extent->length));
+    }
+}
+
+ckpt_status ckpt__survey_step(ckpt_volume *v, const ckpt_row *row, ckpt_buffer *ranges) {
+    ckpt_buffer frame = {0};
+    ckpt_arena arena = {0};
+    ckpt_step_record record = {0};
+    ckpt_status status = ckpt__volume_read_frame(v, CKPT_FRAME_STEP, &row->record, false, &frame);
+    if (status == CKPT_OK) status = ckpt__step_decode(ckpt__slice_of(&frame), &arena, &record);
+    if (status == CKPT_OK) status = ckpt__check_features(&record.features, v->leads);
+    if (status == CKPT_OK) ckpt__survey_record(&record, &row->record, ranges);
+    ckpt__buffer_free(&record.extents);
+    ckpt__arena_free(&arena);
+    ckpt__buffer_free(&frame);
+    return status == CKPT_OK ? ckpt__buffer_status(ranges) : status;
+}
+
+static ckpt_status add_page(void *ranges, const ckpt_pointer *page) {
+    add(ranges, ckpt__twin_range(page));
+    return ckpt__buffer_status(ranges);
+}
+
+ckpt_status ckpt__survey_catalog(ckpt_volume *v, ckpt_buffer *ranges) {
+    CKPT_TRY(ckpt__volume_need_catalog(v));
+    return ckpt__tree_walk(&v->rows, &(ckpt_search){.visit_page = add_page, .context = ranges});
+}

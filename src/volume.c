@@ -1,0 +1,220 @@
+#include "volume.h"
+
+#include "format/checksum.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A reader loses a race only to a commit, so it tries again for as long as commits keep coming. */
+enum { RELOAD_ATTEMPTS = 1000 };
+
+ckpt_status ckpt__volume_new(const ckpt_setup *setup, const char *path, ckpt_access access,
+                             ckpt_volume **out) {
+    size_t path_size = strlen(path) + 1;
+    ckpt_volume *v = *out = malloc(sizeof *v + path_size);
+    if (!v) return CKPT_NO_MEMORY();
+    *v = (ckpt_volume){.references = 1,
+                       .setup = setup,
+                       .path = memcpy(v + 1, path, path_size),
+                       .file = {.fd = -1, .access = access, .options = &setup->options}};
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__volume_open(const ckpt_setup *setup, const char *path, ckpt_access access,
+                              ckpt_volume **out) {
+    CKPT_TRY(ckpt__volume_new(setup, path, access, out));
+    return ckpt__volume_reload(*out);
+}
+
+ckpt_volume *ckpt__volume_hold(ckpt_volume *v) {
+    v->references++;
+    return v;
+}
+
+void ckpt__volume_free(ckpt_volume *v) {
+    if (!v || --v->references > 0) return;
+    if (v->file.fd >= 0) v->setup->driver.close(&v->setup->driver, &v->file);
+    ckpt__volume_forget_catalog(v);
+    ckpt__buffer_free(&v->catalog_frame);
+    free(v->draft_path);
+    free(v);
+}
+
+/* A path can name different files on two nodes, or at two moments. */
+static ckpt_status check_same_file(ckpt_volume *v) {
+    ckpt_header found;
+    bool equal = false;
+    ckpt_status status = ckpt__volume_read_header(v, &found, &equal);
+    if (status == CKPT_OK && memcmp(found.uuid, v->header.uuid, sizeof found.uuid) != 0)
+        status = CKPT_FAIL(CKPT_EBUSY, "the path names another container here than on rank 0");
+    if (status == CKPT_OK) return CKPT_OK;
+    v->setup->driver.close(&v->setup->driver, &v->file);
+    v->file.fd = -1;
+    v->file.extra = NULL;
+    return status;
+}
+
+ckpt_status ckpt__volume_need_file(ckpt_volume *v) {
+    if (v->file.fd >= 0) return CKPT_OK;
+    ckpt_status status =
+        v->setup->driver.open(&v->setup->driver, ckpt__volume_location(v), &v->file);
+    if (!v->follows) return status;
+    if (status == CKPT_ENOENT)
+        return CKPT_FAIL(
+            v->file.access == CKPT_ACCESS_READ ? CKPT_ESTALE : CKPT_EIO,
+            "the file has been removed, or is not on a file system that all ranks share");
+    return status == CKPT_OK && v->file.access != CKPT_ACCESS_READ ? check_same_file(v) : status;
+}
+
+static ckpt_status read_some(ckpt_volume *v, uint64_t offset, void *data, size_t size,
+                             size_t *got) {
+    CKPT_TRY(ckpt__volume_need_file(v));
+    return v->setup->driver.read(&v->setup->driver, &v->file, offset, data, size, got);
+}
+
+ckpt_status ckpt__volume_read(ckpt_volume *v, uint64_t offset, void *data, size_t size) {
+    size_t got = 0;
+    if (offset <= CKPT_MAX_SIZE) CKPT_TRY(read_some(v, offset, data, size, &got));
+    if (got == size) return CKPT_OK;
+    return CKPT_FAIL(CKPT_ECORRUPT, "the file ends before byte %" PRIu64, offset + size);
+}
+
+ckpt_status ckpt__volume_write(ckpt_volume *v, uint64_t offset, const void *data, size_t size) {
+    CKPT_TRY(ckpt__volume_need_file(v));
+    v->dirty = true;
+    return v->setup->driver.write(&v->setup->driver, &v->file, offset, data, size);
+}
+
+ckpt_status ckpt__volume_sync(ckpt_volume *v) {
+    if (!v->dirty || v->setup->options.skip_sync) return CKPT_OK;
+    v->dirty = false;
+    return v->setup->driver.sync(&v->setup->driver, &v->file);
+}
+
+void ckpt__volume_advise(ckpt_volume *v, ckpt_advice advice, uint64_t offset, uint64_t size) {
+    if (v->file.fd < 0 || (advice == CKPT_WILL_SYNC && v->setup->options.skip_sync)) return;
+    v->setup->driver.advise(&v->setup->driver, &v->file, advice, offset, size);
+}
+
+ckpt_status ckpt__volume_read_header(ckpt_volume *v, ckpt_header *header, bool *equal) {
+    uint8_t reads[2][CKPT_HEADERS_BYTES];
+    ckpt_slice last = {0};
+    for (int attempt = 0;; attempt++) {
+        ckpt_slice start = {reads[attempt % 2], 0};
+        CKPT_TRY(read_some(v, 0, reads[attempt % 2], CKPT_HEADERS_BYTES, &start.size));
+        ckpt_status status = ckpt__header_choose(start, header, equal);
+        /* A slow read can catch a writer in each copy. Damage reads the same twice. */
+        if (status != CKPT_ECORRUPT || ckpt__slice_compare(start, last) == 0 ||
+            attempt == RELOAD_ATTEMPTS)
+            return status;
+        last = start;
+    }
+}
+
+static uint64_t copy_offset(const ckpt_pointer *pointer, bool twin) {
+    return pointer->at + (twin ? ckpt__padded(pointer->length) : 0);
+}
+
+ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
+                                    const ckpt_pointer *pointer, bool twin, ckpt_buffer *frame) {
+    if (pointer->length > CKPT_MAX_FRAME)
+        return CKPT_FAIL(CKPT_ELIMIT, "a record is longer than %d bytes", CKPT_MAX_FRAME);
+    ckpt__buffer_clear(frame);
+    if (!ckpt__buffer_extend(frame, pointer->length)) return CKPT_NO_MEMORY();
+    uint64_t offset = copy_offset(pointer, twin);
+    ckpt_status status = ckpt__volume_read(v, offset, frame->data, frame->size);
+    if (status == CKPT_OK)
+        status = ckpt__frame_open(ckpt__slice_of(frame), kind, v->header.uuid, pointer);
+    return ckpt__context(status, "%s record at byte %" PRIu64,
+                         kind == CKPT_FRAME_STEP ? "step" : "catalog", offset);
+}
+
+ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, bool twin,
+                                   void *data) {
+    uint64_t offset = copy_offset(pointer, twin);
+    ckpt_status status = ckpt__volume_read(v, offset, data, pointer->length);
+    if (status == CKPT_OK &&
+        (pointer->at % CKPT_BLOCK_BYTES != 0 ||
+         !ckpt__checksums_match(pointer->checksum, ckpt__checksum(data, pointer->length))))
+        status = CKPT_FAIL(CKPT_ECORRUPT, "checksum mismatch");
+    return ckpt__context(status, "catalog page at byte %" PRIu64, offset);
+}
+
+static bool is_lost(ckpt_status status) {
+    return status == CKPT_ECORRUPT || status == CKPT_EIO;
+}
+
+static ckpt_status explain_twins(ckpt_status status) {
+    if (status != CKPT_ECORRUPT) return status;
+    return CKPT_FAIL(status, "both copies of the catalog are damaged (%s); try `ckpt-edit salvage`",
+                     ckpt_last_error());
+}
+
+static ckpt_status read_either_page(void *context, const ckpt_pointer *pointer, void *data) {
+    ckpt_status status = ckpt__volume_read_page(context, pointer, false, data);
+    if (is_lost(status)) status = ckpt__volume_read_page(context, pointer, true, data);
+    return explain_twins(status);
+}
+
+void ckpt__volume_forget_catalog(ckpt_volume *v) {
+    ckpt__tree_close(&v->rows);
+    ckpt__buffer_free(&v->catalog.holes);
+    v->has_catalog = false;
+}
+
+ckpt_status ckpt__volume_decode_catalog(ckpt_volume *v) {
+    ckpt__volume_forget_catalog(v);
+    CKPT_TRY(ckpt__catalog_decode(ckpt__slice_of(&v->catalog_frame), &v->catalog));
+    size_t count = CKPT_COUNT(ckpt_range, v->catalog.holes);
+    const ckpt_range *holes = CKPT_ITEMS(ckpt_range, v->catalog.holes);
+    if (count > 0 && holes[count - 1].offset + holes[count - 1].length > v->header.mark)
+        return CKPT_FAIL(CKPT_ECORRUPT, "the catalog lists free space above the mark");
+    CKPT_TRY(ckpt__tree_open(&v->rows, v->catalog.root, read_either_page, v));
+    v->has_catalog = true;
+    return CKPT_OK;
+}
+
+static ckpt_status read_catalog(ckpt_volume *v) {
+    const ckpt_pointer *pointer = &v->header.catalog;
+    ckpt_buffer *frame = &v->catalog_frame;
+    ckpt__volume_forget_catalog(v);
+    ckpt_status status = ckpt__volume_read_frame(v, CKPT_FRAME_CATALOG, pointer, false, frame);
+    if (is_lost(status))
+        status = ckpt__volume_read_frame(v, CKPT_FRAME_CATALOG, pointer, true, frame);
+    CKPT_TRY(explain_twins(status));
+    return ckpt__volume_decode_catalog(v);
+}
+
+static ckpt_status check_length(ckpt_volume *v) {
+    uint64_t size = 0;
+    CKPT_TRY(ckpt__file_size(&v->file, &size));
+    if (size >= v->header.mark) return CKPT_OK;
+    return CKPT_FAIL(CKPT_ECORRUPT,
+                     "has been cut short: it has %" PRIu64 " of its %" PRIu64
+                     " bytes; `ckpt-edit salvage` recovers the steps that are whole",
+                     size, v->header.mark);
+}
+
+ckpt_status ckpt__volume_reload(ckpt_volume *v) {
+    ckpt_failure damage = {0};
+    ckpt__volume_forget_catalog(v);
+    for (int attempt = 0; attempt < RELOAD_ATTEMPTS; attempt++) {
+        ckpt_header header;
+        CKPT_TRY(ckpt__volume_read_header(v, &header, &v->headers_equal));
+        /* It is damage only if the header stood from before the failed read until after it. */
+        if (attempt > 0 && header.generation == v->header.generation) return ckpt__recall(&damage);
+        v->header = header;
+        CKPT_TRY(ckpt__check_features(&header.features, v->file.access != CKPT_ACCESS_READ));
+        ckpt_status status = check_length(v);
+        if (status == CKPT_OK) status = read_catalog(v);
+        if (status != CKPT_ECORRUPT) return status;
+        damage.status = CKPT_OK;
+        ckpt__remember(&damage, status);
+    }
+    return CKPT_FAIL(CKPT_ESTALE, "a writer commits faster than its catalog can be read");
+}
+
+ckpt_status ckpt__volume_need_catalog(ckpt_volume *v) {
+    if (v->has_catalog) return CKPT_OK;
+    return v->leads ? read_catalog(v) : ckpt__volume_reload(v);
+}
