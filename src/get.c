@@ -53,7 +53,7 @@ static ckpt_status want_range(ckpt_reader *r, ckpt_wants *wants, const char *nam
                               const ckpt_payload *payload, uint64_t offset, uint64_t size,
                               void *data) {
     if (offset > payload->size || size > payload->size - offset)
-        return CKPT_FAIL(CKPT_EMISMATCH,
+        return CKPT_FAIL(CKPT_EARG,
                          "%" PRIu64 " bytes from byte %" PRIu64
                          " were asked for, but it has %" PRIu64,
                          size, offset, payload->size);

@@ -162,16 +162,13 @@ ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *
     status = agree_on_arguments(&group, status, c);
     if (status == CKPT_OK && c) {
         c->group = group;
-        status = open_storage(c);
+        status = ckpt__in_container(c, open_storage(c));
         group = c->group;
     }
     if (out) *out = status == CKPT_OK ? c : NULL;
     if (status == CKPT_OK) return status;
     ckpt_failure failure = {0};
-    /* Ranks that disagree on the path must still give one message. */
-    ckpt__remember(&failure, path && path[0] && status != CKPT_EMISMATCH
-                                 ? ckpt__context(status, "%s", path)
-                                 : status);
+    ckpt__remember(&failure, status);
     if (c) free_container(c);
     /* No rank returns while rank 0 still holds the lock. */
     (void)ckpt__agree(&group, CKPT_OK);
