@@ -53,9 +53,7 @@ static void round_trip(const job *all, const job *writers, const job *readers, u
     const char *first_options = random_options(&r), *next_options = random_options(&r);
     if (leads(all)) {
         remove_tree(all->path);
-        /* Overwritten each time, so that a failure leaves the one line that matters. */
-        write_text("last-case",
-                   text("seed %" PRIu64 ": [%s] then [%s]\n", seed, first_options, next_options));
+        note_case("seed %" PRIu64 ": [%s] then [%s]", seed, first_options, next_options);
     }
     meet(all);
     if (writers->size > 0) {

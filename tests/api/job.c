@@ -97,6 +97,14 @@ ckpt_status agreed(const job *j, const char *file, int line, ckpt_status status)
     return status;
 }
 
+void note_case(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    remove("last-case");
+    write_text("last-case", vtext(format, arguments));
+    va_end(arguments);
+}
+
 ckpt_container *open_container(const job *j, ckpt_mode mode, const char *options) {
     ckpt_container *c = NULL;
     CHECK_OK(ckpt_open(j->comm, j->path, mode, options, &c));

@@ -62,6 +62,9 @@ ckpt_status agreed(const job *j, const char *file, int line, ckpt_status status)
         CHECK_THAT(!strcmp(got_, expected_), "%s is \"%s\", not \"%s\"", #got, got_, expected_);   \
     } while (0)
 
+/* Says which of many attempts is under way; the launching test shows the last if the case fails. */
+void note_case(const char *format, ...) CKPT_PRINTF(1, 2);
+
 /* ---- Calls that must succeed ---- */
 
 ckpt_container *open_container(const job *j, ckpt_mode mode, const char *options);

@@ -1,23 +1,17 @@
 /* Launches the groups of cases in cases_*.c. A case's name is its claim, and a failure shows which
  * case was running. */
-#include "tests/support/test.h"
+#include "tests/api/launch.h"
 
 static void run_group(int ranks, const char *group) {
-    ASSERT_RAN(RUN_MPI(ranks, "api_worker", group));
-}
-
-static void run_seeded_group(int ranks, const char *group) {
-    write_text(scratch("last-case"), "");
-    run_result result = RUN_MPI(ranks, "api_worker", group);
-    cr_assert_eq(result.status, 0, "%s%s", read_file(scratch("last-case"), NULL), result.report);
+    run_cases((run_options){.ranks = ranks}, LIST("api_worker", group));
 }
 
 Test(api, random_steps_match_their_model_between_1_2_3_4_and_7_ranks) {
-    run_seeded_group(7, "model");
+    run_group(7, "model");
 }
 
 Test(api, any_subset_of_ranks_may_be_empty) {
-    run_seeded_group(4, "empty_ranks");
+    run_group(4, "empty_ranks");
 }
 
 Test(api, modes_paths_and_options_work_as_documented) {
