@@ -1,7 +1,3 @@
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/container.c)
-  return()
-endif()
-
 add_library(test_cases STATIC job.c sample.c)
 target_link_libraries(test_cases PUBLIC test_worker)
 
