@@ -13,13 +13,13 @@ include(CMakePushCheckState)
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 
-function(ckpt_require prefix module debian_package otherwise)
+macro(ckpt_require prefix module debian_package otherwise)
   pkg_check_modules(${prefix} IMPORTED_TARGET ${module})
   if(NOT ${prefix}_FOUND)
     message(FATAL_ERROR "pkg-config cannot find ${module}. Install it (${debian_package} on Debian) "
       "or add its prefix to CMAKE_PREFIX_PATH${otherwise}.")
   endif()
-endfunction()
+endmacro()
 
 # ---- Checksums and codecs ----
 
@@ -36,16 +36,16 @@ endmacro()
 
 ckpt_require(XXHASH libxxhash>=0.8.0 libxxhash-dev "")
 ckpt_depend_on(XXHASH libxxhash)
-ckpt_require(ZLIB zlib zlib1g-dev "")
-ckpt_depend_on(ZLIB zlib)
+ckpt_require(CKPT_ZLIB zlib zlib1g-dev "")
+ckpt_depend_on(CKPT_ZLIB zlib)
 
 foreach(codec IN ITEMS ZSTD LZ4)
   string(TOLOWER lib${codec} module)
   if(CKPT_WITH_${codec})
-    pkg_check_modules(${codec} IMPORTED_TARGET ${module})
+    pkg_check_modules(CKPT_${codec} IMPORTED_TARGET ${module})
   endif()
-  if(CKPT_WITH_${codec} AND ${codec}_FOUND)
-    ckpt_depend_on(${codec} ${module})
+  if(CKPT_WITH_${codec} AND CKPT_${codec}_FOUND)
+    ckpt_depend_on(CKPT_${codec} ${module})
     target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_${codec})
   endif()
 endforeach()
