@@ -36,7 +36,8 @@ ckpt_status ckpt__scr_put_descriptor(ckpt_writer *w, const ckpt_scr_descriptor *
     CKPT_TRY(put_counter(w, CKPT_SCR_ATTR_CHECKPOINT, descriptor->checkpoint));
     for (size_t i = 0; i < TEXTS; i++) {
         const char *text = get_text(descriptor, i);
-        if (text) CKPT_TRY(ckpt_put_attr(w, NULL, texts[i].attribute, CKPT_TEXT, text, strlen(text)));
+        if (text)
+            CKPT_TRY(ckpt_put_attr(w, NULL, texts[i].attribute, CKPT_TEXT, text, strlen(text)));
     }
     return CKPT_OK;
 }
@@ -72,6 +73,12 @@ ckpt_status ckpt__scr_get_descriptor(ckpt_reader *r, ckpt_scr_descriptor *out) {
     for (size_t i = 0; i < count; i++)
         CKPT_TRY(get_attribute(r, &attrs[i], out));
     return CKPT_OK;
+}
+
+bool ckpt__scr_is_descriptor_attribute(const char *key) {
+    for (size_t i = 0; i < TEXTS; i++)
+        if (strcmp(key, texts[i].attribute) == 0) return true;
+    return strcmp(key, CKPT_SCR_ATTR_ID) == 0 || strcmp(key, CKPT_SCR_ATTR_CHECKPOINT) == 0;
 }
 
 /* ---- KVTree keys ---- */

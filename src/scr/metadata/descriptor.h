@@ -19,8 +19,8 @@ typedef struct {
     int64_t id;         /* from 1; 0 if unknown */
     int64_t checkpoint; /* counts checkpoints only, from 1; 0 if unknown or not one */
     const char *name;
-    unsigned flags;     /* CKPT_CHECKPOINT, CKPT_OUTPUT */
-    int64_t created_us; /* since the Unix epoch; 0 if unknown */
+    unsigned flags;                                 /* CKPT_CHECKPOINT, CKPT_OUTPUT */
+    int64_t created_us;                             /* since the Unix epoch; 0 if unknown */
     int64_t files, bytes;                           /* over all ranks; -1 if unknown */
     const char *user, *job_id, *job_name, *cluster; /* NULL if unknown */
 } ckpt_scr_descriptor;
@@ -29,6 +29,7 @@ typedef struct {
 ckpt_status ckpt__scr_put_descriptor(ckpt_writer *w, const ckpt_scr_descriptor *descriptor);
 /* Local. Describes any step; an absent attribute is unknown. Texts live as long as the reader. */
 ckpt_status ckpt__scr_get_descriptor(ckpt_reader *r, ckpt_scr_descriptor *out);
+bool ckpt__scr_is_descriptor_attribute(const char *key);
 
 /* From the children of a DSET key. `name` is NULL if the tree has none. */
 ckpt_scr_descriptor ckpt__scr_decode_descriptor(const ckpt_kv *node);

@@ -5,17 +5,15 @@
 #ifndef CKPT_SCR_IMPORT_H
 #define CKPT_SCR_IMPORT_H
 
+#include "src/scr/metadata/pack.h"
 #include "src/scr/metadata/prefix.h"
 
 /* Zeroed, but for `number`, is the default. */
 typedef struct {
-    int64_t number;      /* of the step */
-    bool replace;        /* as CKPT_REPLACE */
-    bool follow_links;   /* a symbolic link may lead out of the prefix, as SCR allows */
-    const char **shared; /* files that match one of these globs become CKPT_SHARED */
-    size_t shared_count;
-    void (*advance)(void *context, uint64_t bytes); /* as ckpt__on_progress(); may be NULL */
-    void *context;
+    int64_t number; /* of the step */
+    bool replace;   /* as CKPT_REPLACE */
+    ckpt_pack_options files;
+    ckpt_pack_totals *totals; /* unless NULL, is given what the step holds */
 } ckpt_scr_import;
 
 /* Collective over the ranks of `c`, which share the files. Each has opened the prefix, and passes
@@ -26,5 +24,8 @@ typedef struct {
  * was, and another dataset may do. Any other failure is the container's or the machine's. */
 ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
                              const ckpt_scr_dataset *dataset, const ckpt_scr_import *options);
+/* Local. Judges a dataset as an import does, and writes nothing. */
+ckpt_status ckpt__scr_check(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dataset,
+                            const ckpt_scr_import *options);
 
 #endif

@@ -2,7 +2,8 @@
  *   file  := magic:u32 type:u16 version:u16 length:u64 flags:u32 tree [crc:u32]
  *   tree  := count:u32 entry*count
  *   entry := key NUL tree
- * Invariant: parsing takes time and memory in proportion to the bytes, whatever counts they state. */
+ * Invariant: parsing takes time and memory in proportion to the bytes, whatever counts they state.
+ */
 #include "src/scr/metadata/kvtree_encoding.h"
 
 #include <inttypes.h>
@@ -102,7 +103,8 @@ ckpt_status ckpt__kvtree_length(const uint8_t *header, uint64_t available, size_
 
 ckpt_status ckpt__kvtree_decode(ckpt_kvtree *tree, const uint8_t *bytes, size_t length) {
     size_t covered = length - trailer_bytes(bytes);
-    if (covered < length && crc32_z(0, bytes, covered) != get_big_endian(bytes + covered, CRC_BYTES))
+    if (covered < length &&
+        crc32_z(0, bytes, covered) != get_big_endian(bytes + covered, CRC_BYTES))
         return CKPT_FAIL(CKPT_ECORRUPT, "damaged: its CRC does not match");
     parser p = {.at = bytes + CKPT_KVTREE_HEADER_BYTES,
                 .end = bytes + covered,

@@ -1,6 +1,8 @@
 /* KVTrees in files. */
 #include "src/scr/metadata/kvtree_encoding.h"
 
+#include "src/storage.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
@@ -8,22 +10,9 @@
 #include <unistd.h>
 
 static ckpt_status read_bytes(int fd, uint64_t offset, size_t size, uint8_t *data) {
-    for (size_t done = 0; done < size;) {
-        ssize_t got = pread(fd, data + done, size - done, (off_t)(offset + done));
-        if (got == 0) return CKPT_FAIL(CKPT_ECORRUPT, "cut short while it was read");
-        if (got < 0 && errno != EINTR) return ckpt__fail_errno(errno, "cannot read");
-        if (got > 0) done += (size_t)got;
-    }
-    return CKPT_OK;
-}
-
-static ckpt_status write_bytes(int fd, const ckpt_buffer *bytes) {
-    for (size_t done = 0; done < bytes->size;) {
-        ssize_t put = pwrite(fd, bytes->data + done, bytes->size - done, (off_t)done);
-        if (put < 0 && errno != EINTR) return ckpt__fail_errno(errno, "cannot write");
-        if (put > 0) done += (size_t)put;
-    }
-    return CKPT_OK;
+    size_t got = 0;
+    CKPT_TRY(ckpt__read_fd(fd, offset, data, size, &got));
+    return got == size ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "cut short while it was read");
 }
 
 ckpt_status ckpt__kvtree_read(ckpt_kvtree *tree, int fd, uint64_t offset) {
@@ -60,7 +49,7 @@ ckpt_status ckpt__kvtree_load(ckpt_kvtree *tree, const char *path, uint64_t offs
 ckpt_status ckpt__kvtree_write(const ckpt_kvtree *tree, int fd) {
     ckpt_buffer bytes = {0};
     ckpt_status status = ckpt__kvtree_encode(tree, &bytes);
-    if (status == CKPT_OK) status = write_bytes(fd, &bytes);
+    if (status == CKPT_OK) status = ckpt__write_fd(fd, 0, bytes.data, bytes.size);
     if (status == CKPT_OK && (ftruncate(fd, (off_t)bytes.size) != 0 || fdatasync(fd) != 0))
         status = ckpt__fail_errno(errno, "cannot write");
     ckpt__buffer_free(&bytes);

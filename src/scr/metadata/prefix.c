@@ -30,13 +30,14 @@ static int by_id(const void *a, const void *b) {
 }
 
 static ckpt_scr_dataset decode_entry(const ckpt_kv *entry) {
-    return (ckpt_scr_dataset){
-        .descriptor = ckpt__scr_decode_descriptor(ckpt__kv_child(entry, "DSET")),
-        .complete = ckpt__kv_number(entry, "COMPLETE", 0) == 1,
-        .failed = ckpt__kv_child(entry, "FAILED") != NULL};
+    return (ckpt_scr_dataset){.descriptor =
+                                  ckpt__scr_decode_descriptor(ckpt__kv_child(entry, "DSET")),
+                              .complete = ckpt__kv_number(entry, "COMPLETE", 0) == 1,
+                              .failed = ckpt__kv_child(entry, "FAILED") != NULL};
 }
 
-/* SCR 2 files an entry under its name. A reused id has several, and the newest owns the metadata. */
+/* SCR 2 files an entry under its name. A reused id has several, and the newest owns the metadata.
+ */
 static ckpt_scr_dataset decode_named_entries(const ckpt_kv *names) {
     ckpt_scr_dataset newest = decode_entry(NULL);
     for (uint32_t i = 0; names && i < names->count; i++) {
@@ -68,12 +69,13 @@ static ckpt_status decode_index(ckpt_scr_prefix *prefix) {
     int64_t version = ckpt__kv_number(root, "VERSION", -1);
     if (version < 0) return CKPT_FAIL(CKPT_ECORRUPT, "it has no VERSION");
     if (version != 1 && version != 2)
-        return CKPT_FAIL(CKPT_EVERSION, "its VERSION is %" PRId64 "; SCR 2 writes 1 and SCR 3 writes 2",
-                         version);
+        return CKPT_FAIL(CKPT_EVERSION,
+                         "its VERSION is %" PRId64 "; SCR 2 writes 1 and SCR 3 writes 2", version);
     prefix->layout = (int)version + 1;
     if (!ids || ids->count == 0) return CKPT_OK;
 
-    prefix->datasets = ckpt__arena_alloc(&prefix->index.arena, ids->count * sizeof(ckpt_scr_dataset));
+    prefix->datasets =
+        ckpt__arena_alloc(&prefix->index.arena, ids->count * sizeof(ckpt_scr_dataset));
     if (!prefix->datasets) return CKPT_NO_MEMORY();
     prefix->count = ids->count;
     for (size_t i = 0; i < prefix->count; i++)

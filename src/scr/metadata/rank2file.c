@@ -86,7 +86,8 @@ static ckpt_status resolve(const ckpt_scr_listing *listing, const char *pointer,
     const ckpt_scr_prefix *prefix = listing->prefix;
     if (prefix->layout == 2 ? ckpt__check_name(pointer) != CKPT_OK
                             : strchr(pointer, '/') || strlen(pointer) > NAME_MAX)
-        return CKPT_FAIL(CKPT_ECORRUPT, "rank2file points to \"%s\", outside the metadata", pointer);
+        return CKPT_FAIL(CKPT_ECORRUPT, "rank2file points to \"%s\", outside the metadata",
+                         pointer);
     char name[sizeof "rank2file" + NAME_MAX];
     (void)snprintf(name, sizeof name, "rank2file%s", pointer);
     *path = prefix->layout == 2 ? ckpt__path_join(arena, prefix->path, pointer)
@@ -102,7 +103,8 @@ static ckpt_status descend(ckpt_scr_listing *listing, ckpt_scr_part *part) {
     const char *pointer = ckpt__kv_text(at->node, "FILE"), *path = NULL;
     int64_t offset = ckpt__kv_number(at->node, "OFFSET", 0);
     if (!pointer || offset < 0)
-        return CKPT_FAIL(CKPT_ECORRUPT, "rank2file has no valid pointer for rank %" PRId64, at->rank);
+        return CKPT_FAIL(CKPT_ECORRUPT, "rank2file has no valid pointer for rank %" PRId64,
+                         at->rank);
     ckpt_arena scratch = {0};
     ckpt_status status = resolve(listing, pointer, &scratch, &path);
     if (status == CKPT_OK) status = push_part(listing, path, (uint64_t)offset, at->rank, end_rank);

@@ -1,0 +1,168 @@
+#include "src/scr/metadata/pack.h"
+
+#include "format/checksum.h"
+#include "src/container.h"
+#include "src/directory.h"
+#include "src/scr/metadata/origin.h"
+#include "src/tooling.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+/* A round ends once its list of files takes this much. */
+enum { ROUND_BYTES = 4 << 20, CHECK_BYTES = 256 << 10 };
+
+typedef struct {
+    const ckpt_pack_plan *plan;
+    ckpt_origin origin;
+    ckpt_arena round;
+    ckpt_pack_totals mine;
+    bool exhausted;
+} packer;
+
+/* The first of `count` things that falls to part `part` of `parts`. */
+static int first_of(int count, int part, int parts) {
+    return (int)(((int64_t)count * part + parts - 1) / parts);
+}
+
+ckpt_pack_share ckpt__pack_share(int writers, int rank, int ranks) {
+    if (writers >= ranks)
+        return (ckpt_pack_share){first_of(writers, rank, ranks), first_of(writers, rank + 1, ranks),
+                                 0, 1};
+    int writer = (int)((int64_t)rank * writers / ranks), first = first_of(ranks, writer, writers);
+    return (ckpt_pack_share){writer, writer + 1, rank - first,
+                             first_of(ranks, writer + 1, writers) - first};
+}
+
+/* By hash, so that processes need not see the files in one order. */
+bool ckpt__pack_takes(const ckpt_pack_share *share, int writer, const char *name) {
+    if (writer < share->first_writer || writer >= share->end_writer) return false;
+    return share->parts == 1 ||
+           ckpt__checksum(name, strlen(name)) % (uint64_t)share->parts == (uint64_t)share->part;
+}
+
+static bool is_shared(const ckpt_pack_options *options, const char *name) {
+    for (size_t i = 0; i < options->shared_count; i++)
+        if (fnmatch(options->shared[i], name, 0) == 0 ||
+            fnmatch(options->shared[i], ckpt__path_base(name), 0) == 0)
+            return true;
+    return false;
+}
+
+/* Checks and counts the plan's next file, or sets `exhausted`. */
+static ckpt_status take(packer *p, ckpt_pack_file *file, ckpt_origin_file *source) {
+    CKPT_TRY(p->plan->next(p->plan->context, file));
+    p->exhausted = !file->name;
+    if (p->exhausted) return CKPT_OK;
+    struct stat info;
+    CKPT_TRY(ckpt__origin_stat(&p->origin, file->name, &info));
+    if (file->size >= 0 && file->size != info.st_size)
+        return CKPT_FAIL(CKPT_EREJECTED, "%s has %" PRId64 " bytes, not the %" PRId64 " written",
+                         file->name, (int64_t)info.st_size, file->size);
+    if (info.st_size == 0 && file->crc > 0)
+        return CKPT_FAIL(CKPT_EREJECTED, "%s is empty, but its CRC is not", file->name);
+    *source = (ckpt_origin_file){
+        .origin = &p->origin, .name = file->name, .size = (uint64_t)info.st_size, .crc = file->crc};
+    file->shared = file->shared || is_shared(&p->plan->options, file->name);
+    p->mine.files++;
+    p->mine.bytes += source->size;
+    p->mine.shared_files += file->shared;
+    return CKPT_OK;
+}
+
+static ckpt_status check_totals(const ckpt_pack_plan *plan, const ckpt_pack_totals *totals) {
+    if (plan->files >= 0 && totals->files != (uint64_t)plan->files)
+        return CKPT_FAIL(CKPT_EREJECTED, "it should have %" PRId64 " files, but has %" PRIu64,
+                         plan->files, totals->files);
+    if (plan->bytes >= 0 && totals->bytes != (uint64_t)plan->bytes)
+        return CKPT_FAIL(CKPT_EREJECTED,
+                         "its files should hold %" PRId64 " bytes, but hold %" PRIu64
+                         ": one was cut short or changed",
+                         plan->bytes, totals->bytes);
+    return CKPT_OK;
+}
+
+static ckpt_status put_round(packer *p, ckpt_writer *w) {
+    ckpt__arena_free(&p->round);
+    for (size_t held = 0; held < ROUND_BYTES && !p->exhausted;) {
+        ckpt_pack_file file;
+        ckpt_origin_file *source = ckpt__arena_alloc(&p->round, sizeof *source);
+        if (!source) return CKPT_NO_MEMORY();
+        CKPT_TRY(take(p, &file, source));
+        if (p->exhausted) break;
+        source->name = ckpt__arena_text(&p->round, file.name);
+        if (!source->name) return CKPT_NO_MEMORY();
+        held += sizeof *source + strlen(file.name);
+        ckpt__act_as(w, file.writer);
+        CKPT_TRY(ckpt__put_file_source(w, file.name, (ckpt_source){ckpt__origin_read, source},
+                                       source->size, file.shared ? CKPT_SHARED : 0));
+    }
+    return CKPT_OK;
+}
+
+/* Leaves the last round to the commit, so that most steps are judged before a byte is written. */
+static ckpt_status put_all(packer *p, ckpt_group *group, ckpt_writer *w, ckpt_pack_totals *totals) {
+    for (;;) {
+        ckpt_status status = put_round(p, w);
+        uint64_t sums[] = {p->mine.files, p->mine.bytes, p->mine.shared_files, !p->exhausted};
+        CKPT_TRY(ckpt__agree_sum(group, status, sums, sizeof sums / sizeof *sums));
+        *totals = (ckpt_pack_totals){sums[0], sums[1], sums[2]};
+        if (sums[3] == 0) return check_totals(p->plan, totals);
+        CKPT_TRY(ckpt_flush(w));
+    }
+}
+
+static ckpt_status start(packer *p, const ckpt_pack_plan *plan) {
+    *p = (packer){.plan = plan};
+    return ckpt__origin_open(&p->origin, plan->directory, plan->options.follow_links);
+}
+
+static void finish(packer *p) {
+    ckpt__origin_close(&p->origin);
+    ckpt__arena_free(&p->round);
+}
+
+ckpt_status ckpt__pack_files(ckpt_container *c, ckpt_writer *w, const ckpt_pack_plan *plan,
+                             ckpt_pack_totals *totals) {
+    ckpt_group *group = &c->group;
+    if (plan->options.advance) ckpt__on_progress(w, plan->options.advance, plan->options.context);
+    packer p;
+    ckpt_failure failure = {0};
+    if (ckpt__remember(&failure, ckpt__agree(group, start(&p, plan))) == CKPT_OK)
+        (void)ckpt__remember(&failure, put_all(&p, group, w, totals));
+    (void)ckpt__remember(&failure, ckpt_commit(w, failure.status == CKPT_OK));
+    ckpt_status status = CKPT_OK;
+    if (failure.status == CKPT_EREJECTED)
+        status = ckpt__agree(group, ckpt__recall(&p.origin.fault));
+    if (status == CKPT_OK) status = ckpt__recall(&failure);
+    finish(&p);
+    /* The step's number was free at its start, so what is taken is a file's name. */
+    return status == CKPT_EEXIST ? ckpt__context(CKPT_EREJECTED, "a file is listed twice") : status;
+}
+
+static ckpt_status check_all(packer *p) {
+    void *piece = ckpt__arena_alloc(&p->round, CHECK_BYTES);
+    if (!piece) return CKPT_NO_MEMORY();
+    const ckpt_pack_options *options = &p->plan->options;
+    for (;;) {
+        ckpt_pack_file file;
+        ckpt_origin_file source;
+        CKPT_TRY(take(p, &file, &source));
+        if (p->exhausted) return check_totals(p->plan, &p->mine);
+        for (uint64_t at = 0; source.crc >= 0 && at < source.size; at += CHECK_BYTES) {
+            size_t size = source.size - at < CHECK_BYTES ? (size_t)(source.size - at) : CHECK_BYTES;
+            CKPT_TRY(ckpt__origin_read(&source, at, size, piece));
+            if (options->advance) options->advance(options->context, size);
+        }
+    }
+}
+
+ckpt_status ckpt__pack_check(const ckpt_pack_plan *plan, ckpt_pack_totals *totals) {
+    packer p;
+    ckpt_status status = start(&p, plan);
+    if (status == CKPT_OK) status = check_all(&p);
+    *totals = p.mine;
+    finish(&p);
+    return status;
+}
