@@ -13,6 +13,7 @@ option(CKPT_WITH_HDF5 "Convert to and from HDF5, if a parallel HDF5 is found" ON
 option(CKPT_WITH_FORTRAN "Build the Fortran interfaces, if a compiler is found" ON)
 option(CKPT_WERROR "Treat warnings as errors" OFF)
 option(CKPT_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(CKPT_FUZZ "Build the fuzz targets with libFuzzer; needs Clang" OFF)
 
 include(GNUInstallDirs)
 include(cmake/Compiler.cmake)

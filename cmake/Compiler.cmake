@@ -35,6 +35,11 @@ if(CKPT_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+if(CKPT_FUZZ)
+  add_compile_options($<$<COMPILE_LANGUAGE:C>:-fsanitize=fuzzer-no-link>)
+  add_compile_definitions(FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+endif()
+
 if(CKPT_WITH_FORTRAN)
   include(CheckLanguage)
   check_language(Fortran)

@@ -1,0 +1,17 @@
+# ckpt_add_fuzzer(NAME SOURCE... [LIBRARIES LIBRARY...])
+# The program fuzz_NAME, and a test that gives it each input kept in the folder NAME. It is a
+# libFuzzer binary under CKPT_FUZZ; with any other build it only replays the files that it is given.
+function(ckpt_add_fuzzer name)
+  ckpt_add_program(fuzz_${name} ${ARGN})
+  target_link_libraries(fuzz_${name} PRIVATE ckpt_core)
+  if(CKPT_FUZZ)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE replay.c)
+    target_link_libraries(fuzz_${name} PRIVATE test_support)
+  endif()
+  file(GLOB inputs CONFIGURE_DEPENDS ${name}/*)
+  add_test(NAME fuzz_${name} COMMAND fuzz_${name} ${inputs})
+endfunction()
+
+ckpt_add_fuzzer(kvtree fuzz_kvtree.c LIBRARIES ckpt_scr_metadata)
