@@ -1,0 +1,270 @@
+/* Turns Fortran's array descriptors into boxes, with no copy of the data.
+ *
+ * Dimensions are reversed, so the bytes of a Fortran array are those of the stored one. An element
+ * of a type that the format lacks is stored as its bytes, along one more dimension. */
+#include "src/reader.h"
+#include "src/writer.h"
+
+#include <ISO_Fortran_binding.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* Fortran passes everything by address, and an absent argument as NULL. */
+typedef const CFI_cdesc_t *descriptor;
+
+/* Declared for Fortran in array_calls.f90 and c_calls.f90. */
+ckpt_status ckpt__fortran_open(MPI_Fint comm, const char *path, ckpt_mode mode, const char *options,
+                               ckpt_container **out);
+CKPT_API void ckpt_fortran_put_array(ckpt_writer *const *w, descriptor name, descriptor data,
+                                     descriptor shape, descriptor start, const int *flags,
+                                     const int *type, int *status);
+CKPT_API void ckpt_fortran_get_array(ckpt_reader *const *r, descriptor name, descriptor data,
+                                     descriptor shape, descriptor start, const int *flags,
+                                     const int *type, int *status);
+CKPT_API void ckpt_fortran_put_file(ckpt_writer *const *w, descriptor name, descriptor data,
+                                    const int *flags, int *status);
+CKPT_API void ckpt_fortran_get_file(ckpt_reader *const *r, descriptor name, descriptor data,
+                                    const int64_t *offset, int *status);
+CKPT_API void ckpt_fortran_put_attr(ckpt_writer *const *w, descriptor key, descriptor values,
+                                    descriptor owner, const int *type, int *status);
+CKPT_API void ckpt_fortran_get_attr(ckpt_reader *const *r, descriptor key, descriptor values,
+                                    descriptor owner, const int *type, int *status);
+
+ckpt_status ckpt__fortran_open(MPI_Fint comm, const char *path, ckpt_mode mode, const char *options,
+                               ckpt_container **out) {
+    return ckpt_open(MPI_Comm_f2c(comm), path, mode, options, out);
+}
+
+/* ---- Strings ---- */
+
+/* One byte more than a name may have, so that the library sees a long one and refuses it. */
+typedef char name_buffer[CKPT_MAX_NAME + 2];
+
+static size_t trimmed_length(descriptor string) {
+    size_t length = string->elem_len;
+    while (length > 0 && ((const char *)string->base_addr)[length - 1] == ' ')
+        length--;
+    return length;
+}
+
+static const char *c_name(descriptor string, name_buffer buffer) {
+    if (!string) return NULL;
+    size_t length = trimmed_length(string);
+    if (length >= sizeof(name_buffer)) length = sizeof(name_buffer) - 1;
+    if (length > 0) memcpy(buffer, string->base_addr, length);
+    buffer[length] = '\0';
+    return buffer;
+}
+
+/* ---- Layout ---- */
+
+typedef struct {
+    ckpt_type type;
+    bool as_bytes;
+    uint64_t size; /* of all the elements */
+} content;
+
+static ckpt_type numeric_type(descriptor data) {
+    switch (data->type) {
+    case CFI_type_int8_t: return CKPT_I8;
+    case CFI_type_int16_t: return CKPT_I16;
+    case CFI_type_int32_t: return CKPT_I32;
+    case CFI_type_int64_t: return CKPT_I64;
+    case CFI_type_float: return CKPT_F32;
+    case CFI_type_double: return CKPT_F64;
+    case CFI_type_float_Complex: return CKPT_C64;
+    case CFI_type_double_Complex: return CKPT_C128;
+    default: return 0;
+    }
+}
+
+/* gfortran gives an empty dimension such as 5:1 a negative extent. */
+static uint64_t extent_of(descriptor data, int d) {
+    return data->dim[d].extent > 0 ? (uint64_t)data->dim[d].extent : 0;
+}
+
+static ckpt_status describe(descriptor data, const int *stored_type, content *out) {
+    if (data->rank > 0 && data->dim[data->rank - 1].extent == -1)
+        return CKPT_FAIL(CKPT_EARG, "its size is unknown; pass a section, such as a(1:n)");
+    ckpt_type type = stored_type ? (ckpt_type)*stored_type : numeric_type(data);
+    if (stored_type && ckpt_type_size(type) != data->elem_len)
+        return CKPT_FAIL(CKPT_EARG, "its elements have %zu bytes, so they cannot be of type %s",
+                         data->elem_len, ckpt_type_name(type));
+    *out = (content){.type = type ? type : CKPT_U8, .as_bytes = !type, .size = data->elem_len};
+    for (int d = 0; d < data->rank; d++)
+        out->size *= extent_of(data, d);
+    return CKPT_OK;
+}
+
+static ckpt_status describe_contiguous(descriptor data, const int *stored_type, content *out) {
+    CKPT_TRY(describe(data, stored_type, out));
+    if (out->size > data->elem_len && !CFI_is_contiguous(data))
+        return CKPT_FAIL(CKPT_EARG, "the section is not contiguous; pass a copy, or use an array");
+    return CKPT_OK;
+}
+
+static int64_t element_of(descriptor list, int i) {
+    return *(const int64_t *)((const char *)list->base_addr + i * list->dim[0].sm);
+}
+
+/* The stored array may have more dimensions than the data, which is then one element thick in
+ * them. Without `shape` and `start` the data is the whole array. */
+static ckpt_status make_box(descriptor data, content held, descriptor shape, descriptor start,
+                            ckpt_box *box) {
+    uint64_t rank = shape   ? extent_of(shape, 0)
+                    : start ? extent_of(start, 0)
+                            : (uint64_t)data->rank;
+    if (start && extent_of(start, 0) != rank)
+        return CKPT_FAIL(CKPT_EARG, "shape has %" PRIu64 " elements, but start has %" PRIu64, rank,
+                         extent_of(start, 0));
+    if (rank < (uint64_t)data->rank)
+        return CKPT_FAIL(CKPT_EARG, "the data has rank %d, so shape and start need %d elements",
+                         data->rank, data->rank);
+    if (rank + held.as_bytes > CKPT_MAX_DIMS)
+        return CKPT_FAIL(CKPT_ELIMIT, "rank %" PRIu64 " is past the limit of %d for its type", rank,
+                         CKPT_MAX_DIMS - held.as_bytes);
+
+    *box = (ckpt_box){.ndims = (int)rank + held.as_bytes};
+    for (int d = 0; d < (int)rank; d++) {
+        int at = (int)rank - 1 - d;
+        int64_t first = start ? element_of(start, d) : 1;
+        if (first < 1)
+            return CKPT_FAIL(CKPT_EARG, "start(%d) is %" PRId64 ", but counts from 1", d + 1,
+                             first);
+        if (shape && element_of(shape, d) < 0)
+            return CKPT_FAIL(CKPT_EARG, "shape(%d) is negative", d + 1);
+        box->start[at] = (uint64_t)first - 1;
+        box->count[at] = d < data->rank ? extent_of(data, d) : 1;
+        box->stride[at] = d < data->rank ? data->dim[d].sm : (int64_t)data->elem_len;
+        box->shape[at] = shape ? (uint64_t)element_of(shape, d) : start ? 0 : box->count[at];
+    }
+    if (held.as_bytes) {
+        box->shape[rank] = box->count[rank] = data->elem_len;
+        box->stride[rank] = 1;
+    }
+    return CKPT_OK;
+}
+
+/* A scalar is often a literal or an expression, which does not outlive the call. */
+static unsigned put_flags(descriptor data, const int *flags) {
+    return (flags ? (unsigned)*flags : 0) | (data->rank == 0 ? CKPT_COPY : 0);
+}
+
+static bool is_text(descriptor values) {
+    return values->type == CFI_type_char && values->rank == 0;
+}
+
+/* ---- The calls ---- */
+
+static void report(ckpt_status result, int *status) {
+    if (status) *status = (int)result;
+}
+
+/* Both give `status`, and have the handle remember a failure as it would one of its own. */
+static ckpt_status check_put(ckpt_writer *w, const char *name, ckpt_status status) {
+    ckpt__context(status, "entry \"%s\"", name);
+    return w ? ckpt__remember(&w->failure, status) : status;
+}
+
+static ckpt_status check_get(ckpt_reader *r, const char *name, ckpt_status status) {
+    return r ? ckpt__end_read(r, name, status) : status;
+}
+
+static ckpt_status put_array(ckpt_writer *w, const char *name, descriptor data, descriptor shape,
+                             descriptor start, unsigned flags, const int *type) {
+    content held = {0};
+    ckpt_box box;
+    CKPT_TRY(check_put(w, name, describe(data, type, &held)));
+    if (start && !shape)
+        return check_put(w, name, CKPT_FAIL(CKPT_EARG, "a put with start also needs shape"));
+    CKPT_TRY(check_put(w, name, make_box(data, held, shape, start, &box)));
+    return ckpt_put_array(w, name, held.type, &box, data->base_addr, flags);
+}
+
+void ckpt_fortran_put_array(ckpt_writer *const *w, descriptor name, descriptor data,
+                            descriptor shape, descriptor start, const int *flags, const int *type,
+                            int *status) {
+    name_buffer buffer;
+    report(put_array(*w, c_name(name, buffer), data, shape, start, put_flags(data, flags), type),
+           status);
+}
+
+void ckpt_fortran_get_array(ckpt_reader *const *r, descriptor name, descriptor data,
+                            descriptor shape, descriptor start, const int *flags, const int *type,
+                            int *status) {
+    name_buffer buffer;
+    const char *entry = c_name(name, buffer);
+    content held = {0};
+    ckpt_box box;
+    ckpt_status result = check_get(*r, entry, describe(data, type, &held));
+    if (result == CKPT_OK) result = check_get(*r, entry, make_box(data, held, shape, start, &box));
+    if (result == CKPT_OK)
+        result = ckpt_get_array(*r, entry, held.type, &box, data->base_addr, flags ? *flags : 0);
+    report(result, status);
+}
+
+void ckpt_fortran_put_file(ckpt_writer *const *w, descriptor name, descriptor data,
+                           const int *flags, int *status) {
+    name_buffer buffer;
+    const char *entry = c_name(name, buffer);
+    content held = {0};
+    ckpt_status result = check_put(*w, entry, describe_contiguous(data, NULL, &held));
+    if (result == CKPT_OK)
+        result = ckpt_put_file(*w, entry, data->base_addr, held.size, put_flags(data, flags));
+    report(result, status);
+}
+
+void ckpt_fortran_get_file(ckpt_reader *const *r, descriptor name, descriptor data,
+                           const int64_t *offset, int *status) {
+    name_buffer buffer;
+    const char *entry = c_name(name, buffer);
+    content held = {0};
+    ckpt_status result = check_get(*r, entry, describe_contiguous(data, NULL, &held));
+    if (result == CKPT_OK)
+        result = ckpt_get_file(*r, entry, offset ? *offset : 0, held.size, data->base_addr);
+    report(result, status);
+}
+
+static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, descriptor values,
+                            const int *type) {
+    if (is_text(values))
+        return ckpt_put_attr(w, owner, key, CKPT_TEXT, values->base_addr, trimmed_length(values));
+    content held = {0};
+    CKPT_TRY(check_put(w, key, describe_contiguous(values, type, &held)));
+    return ckpt_put_attr(w, owner, key, held.type, values->base_addr,
+                         held.size / ckpt_type_size(held.type));
+}
+
+void ckpt_fortran_put_attr(ckpt_writer *const *w, descriptor key, descriptor values,
+                           descriptor owner, const int *type, int *status) {
+    name_buffer owner_buffer, key_buffer;
+    report(put_attr(*w, c_name(owner, owner_buffer), c_name(key, key_buffer), values, type),
+           status);
+}
+
+static ckpt_status get_attr(ckpt_reader *r, const char *owner, const char *key, descriptor values,
+                            const int *type) {
+    content held = {0};
+    CKPT_TRY(check_get(r, key, describe_contiguous(values, type, &held)));
+    if (is_text(values)) held.type = CKPT_TEXT;
+    const void *stored = NULL;
+    size_t count = 0, each = ckpt_type_size(held.type);
+    CKPT_TRY(ckpt_get_attr(r, owner, key, held.type, &stored, &count));
+
+    uint64_t room = held.size / each;
+    if (is_text(values) ? count > room : count != room)
+        return check_get(r, key,
+                         CKPT_FAIL(CKPT_EMISMATCH,
+                                   "the attribute has %zu elements, but the variable has %" PRIu64,
+                                   count, room));
+    if (room > count) memset(values->base_addr, ' ', room);
+    if (count > 0) memcpy(values->base_addr, stored, count * each);
+    return CKPT_OK;
+}
+
+void ckpt_fortran_get_attr(ckpt_reader *const *r, descriptor key, descriptor values,
+                           descriptor owner, const int *type, int *status) {
+    name_buffer owner_buffer, key_buffer;
+    report(get_attr(*r, c_name(owner, owner_buffer), c_name(key, key_buffer), values, type),
+           status);
+}

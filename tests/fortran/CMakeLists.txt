@@ -1,0 +1,7 @@
+if(NOT TARGET ckpt::fortran)
+  return()
+endif()
+
+ckpt_add_program(fortran_worker fortran_worker.f90 LIBRARIES ckpt::fortran)
+ckpt_add_test(fortran test_fortran.c LIBRARIES ckpt_hdf5
+  DEPENDS fortran_worker plate)
