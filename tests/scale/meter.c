@@ -1,0 +1,114 @@
+#include "meter.h"
+
+#include "src/mpi/mpi_group.h"
+#include "src/mpi/mpi_storage.h"
+#include "tests/support/worker.h"
+
+#include <malloc.h>
+
+static meter now;
+static ckpt_group_ops real_ops, metered_ops;
+static ckpt_driver real_driver;
+
+const meter *meter_reading(void) {
+    return &now;
+}
+
+void meter_reset(void) {
+    now.messages = now.message_bytes = now.read_bytes = now.write_count = 0;
+    now.heap = now.peak_heap = 0;
+}
+
+static void *counted(void *memory, size_t size_before) {
+    now.heap += (int64_t)malloc_usable_size(memory) - (int64_t)size_before;
+    if (now.heap > now.peak_heap) now.peak_heap = now.heap;
+    return memory;
+}
+
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names
+void *__real_malloc(size_t size), *__wrap_malloc(size_t size);
+void *__real_calloc(size_t count, size_t size), *__wrap_calloc(size_t count, size_t size);
+void *__real_realloc(void *memory, size_t size), *__wrap_realloc(void *memory, size_t size);
+void __real_free(void *memory), __wrap_free(void *memory);
+
+void *__wrap_malloc(size_t size) {
+    return counted(__real_malloc(size), 0);
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return counted(__real_calloc(count, size), 0);
+}
+
+void *__wrap_realloc(void *memory, size_t size) {
+    size_t before = malloc_usable_size(memory);
+    return counted(__real_realloc(memory, size), before);
+}
+
+void __wrap_free(void *memory) {
+    counted(NULL, malloc_usable_size(memory));
+    __real_free(memory);
+}
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp)
+
+static void count_message(size_t size) {
+    now.messages++;
+    now.message_bytes += size;
+}
+
+static void metered_reduce(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how) {
+    count_message(count * sizeof *values);
+    real_ops.reduce(g, values, count, how);
+}
+
+static void metered_scan(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how) {
+    count_message(count * sizeof *values);
+    real_ops.scan(g, values, count, how);
+}
+
+static void metered_broadcast(ckpt_group *g, void *data, size_t size, int root) {
+    count_message(size);
+    real_ops.broadcast(g, data, size, root);
+}
+
+static void metered_send(ckpt_group *g, int slot, int to, int tag, ckpt_slice data) {
+    count_message(data.size);
+    real_ops.send(g, slot, to, tag, data);
+}
+
+static bool metered_receive(ckpt_group *g, int tag, int *from, void *data, size_t *size) {
+    bool received = real_ops.receive(g, tag, from, data, size);
+    if (received) count_message(*size);
+    return received;
+}
+
+static ckpt_status metered_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
+                                size_t size, size_t *got) {
+    now.read_bytes += size;
+    return real_driver.read(d, file, offset, data, size, got);
+}
+
+static ckpt_status metered_write(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
+                                 const void *data, size_t size) {
+    CHECK(now.write_count < MOST_WRITES);
+    now.writes[now.write_count++] = (ckpt_range){offset, size};
+    return real_driver.write(d, file, offset, data, size);
+}
+
+ckpt_container *open_metered(MPI_Comm comm, const char *path, ckpt_mode mode, const char *options) {
+    ckpt_group group;
+    CHECK_OK(ckpt__mpi_group(comm, &group));
+    metered_ops = real_ops = *group.ops;
+    metered_ops.reduce = metered_reduce;
+    metered_ops.scan = metered_scan;
+    metered_ops.broadcast = metered_broadcast;
+    metered_ops.send = metered_send;
+    metered_ops.receive = metered_receive;
+    group.ops = &metered_ops;
+    ckpt_driver driver = real_driver = ckpt__mpi_driver();
+    driver.read = metered_read;
+    driver.write = metered_write;
+    ckpt_container *c = NULL;
+    meter_reset();
+    CHECK_OK(ckpt__open(group, &driver, path, mode, options, &c));
+    return c;
+}

@@ -1,0 +1,1 @@
+ckpt_add_test(structures test_space.c test_tree.c)
