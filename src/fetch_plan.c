@@ -107,14 +107,22 @@ static int by_address_and_rank(const void *a, const void *b) {
                                     : (int)(x->rank - y->rank);
 }
 
+static bool needs_meeting(const planner *p, size_t i) {
+    return is_first_of_chunk(p, i) && p->wants[i].source != CKPT_BY_BROADCAST;
+}
+
 static ckpt_status meet(planner *p) {
     ckpt_group *g = p->group;
+    uint64_t wanted = 0;
+    for (size_t i = 0; i < p->count; i++)
+        if (needs_meeting(p, i)) wanted += p->wants[i].chunk.stored_size;
+    ckpt__reduce(g, &wanted, 1, CKPT_SUM);
     ckpt_mail mail;
     ckpt__mail_begin(&mail, g, keep_letter, &p->meetings);
     for (size_t i = 0; i < p->count; i++) {
         uint64_t address = p->wants[i].chunk.address;
-        if (is_first_of_chunk(p, i) && p->wants[i].source != CKPT_BY_BROADCAST)
-            send_notice(&mail, ckpt__plan_meeting(address, g->size), address, g->rank);
+        if (needs_meeting(p, i))
+            send_notice(&mail, ckpt__plan_meeting(address, wanted, g->size), address, g->rank);
     }
     CKPT_TRY(ckpt__mail_end(&mail));
     ckpt__buffer_sort(&p->meetings, sizeof(notice), by_address_and_rank);

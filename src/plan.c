@@ -2,7 +2,7 @@
 
 #include "format/checksum.h"
 
-/* Chunks this close together meet at one rank, and are read by one, in order. */
+/* Chunks this close together are read by one rank, in order. */
 enum { NEIGHBOURHOOD = 4 << 20 };
 
 ckpt_stripe_plan ckpt__plan_stripes(uint64_t begin, uint64_t end, uint64_t total, uint64_t stripe) {
@@ -22,8 +22,9 @@ int ckpt__plan_first_writer(int reader, int readers, int writers) {
     return (int)(((int64_t)reader * writers + readers - 1) / readers);
 }
 
-int ckpt__plan_meeting(uint64_t address, int ranks) {
-    uint64_t neighbourhood = address / NEIGHBOURHOOD;
+/* Neighbours meet at one rank, which saves messages, but no more of them than a rank wants. */
+int ckpt__plan_meeting(uint64_t address, uint64_t wanted, int ranks) {
+    uint64_t neighbourhood = address / ckpt__min(1 + wanted / (uint64_t)ranks, NEIGHBOURHOOD);
     return (int)(ckpt__checksum(&neighbourhood, sizeof neighbourhood) % (uint64_t)ranks);
 }
 
