@@ -22,6 +22,22 @@ uint64_t ckpt__corner_sum(const ckpt_bounds *box) {
     return sum;
 }
 
+uint64_t ckpt__corner_add(uint64_t sum, uint64_t other) {
+    return (sum + other) % PRIME;
+}
+
+static ckpt_bounds whole_of(const ckpt_entry *array) {
+    ckpt_bounds whole = {.ndims = array->ndims};
+    memcpy(whole.high, array->shape, sizeof whole.high);
+    return whole;
+}
+
+bool ckpt__blocks_tile(const ckpt_entry *array, uint64_t corners) {
+    ckpt_bounds whole = whole_of(array);
+    return array->size / ckpt_type_size(array->type) == ckpt__bounds_volume(&whole) &&
+           corners == ckpt__corner_sum(&whole);
+}
+
 void ckpt__claim_attach(ckpt_draft *draft, const ckpt_claim *claim) {
     ckpt__put_varint(&draft->bounds, (uint64_t)claim->rank);
     ckpt__put_varint(&draft->bounds, claim->flags << 1 | claim->stored);
@@ -79,7 +95,7 @@ static ckpt_status combine_arrays(ckpt_arbiter *arbiter, party *a, const party *
             shape_of(other).text);
     sum->size += other->size;
     a->said.blocks += b->said.blocks;
-    a->claim.corners = (a->claim.corners + b->claim.corners) % PRIME;
+    a->claim.corners = ckpt__corner_add(a->claim.corners, b->claim.corners);
     ckpt__entry_encode(&arbiter->draft, &a->said, arbiter->step->chunk_bytes);
     ckpt__claim_attach(&arbiter->draft, &a->claim);
     ckpt__draft_finish(&arbiter->draft, out);
@@ -142,11 +158,10 @@ ckpt_status ckpt__claims_combine(void *context, const ckpt_record *a, const ckpt
 
 static ckpt_status check_tiling(party *p) {
     ckpt_entry *array = &p->said.entry;
-    ckpt_bounds whole = {.ndims = array->ndims};
-    memcpy(whole.high, array->shape, sizeof whole.high);
+    ckpt_bounds whole = whole_of(array);
     uint64_t needed = ckpt__bounds_volume(&whole),
              given = array->size / ckpt_type_size(array->type);
-    array->untiled = given != needed || p->claim.corners != ckpt__corner_sum(&whole);
+    array->untiled = !ckpt__blocks_tile(array, p->claim.corners);
     if (!array->untiled || p->claim.flags & CKPT_UNTILED) return CKPT_OK;
     const char *fault = given < needed   ? "leave a hole"
                         : given > needed ? "overlap"

@@ -22,6 +22,9 @@ void ckpt__claim_attach(ckpt_draft *draft, const ckpt_claim *claim);
  * of an array's blocks add up to that of the whole if they tile it, and otherwise differ but for a
  * chance of about 2^-58. */
 uint64_t ckpt__corner_sum(const ckpt_bounds *box);
+uint64_t ckpt__corner_add(uint64_t sum, uint64_t other);
+/* Whether blocks that hold the array's `size` in all, and have this sum, tile it. */
+bool ckpt__blocks_tile(const ckpt_entry *array, uint64_t corners);
 
 typedef struct {
     const ckpt_step_record *step; /* for its writer count and chunk size */

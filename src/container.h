@@ -43,6 +43,9 @@ struct ckpt_container {
 ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *path,
                        ckpt_mode mode, const char *options, ckpt_container **out);
 
+/* As ckpt_open_serial() for reading, but also a file that has been cut short. For verifying. */
+ckpt_status ckpt__open_remains(const char *path, ckpt_container **out);
+
 static inline const char *ckpt__real_path(const ckpt_container *c) {
     return (const char *)c->path.data;
 }

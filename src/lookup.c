@@ -180,6 +180,23 @@ ckpt_status ckpt__each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *conte
     return run(&p);
 }
 
+ckpt_status ckpt__each_attr_of(ckpt_reader *r, const char *owner, ckpt_attr_visitor visit,
+                               void *context) {
+    pass p = {.reader = r, .on_attr = visit, .context = context};
+    ckpt__key_under(&p.from, CKPT_KEY_ATTR, ckpt__slice_of_text(owner ? owner : ""));
+    return run(&p);
+}
+
+ckpt_status ckpt__visit_attr(ckpt_reader *r, const char *owner, const char *key,
+                             ckpt_attr_visitor visit, void *context) {
+    pass p = {.reader = r, .on_attr = visit, .context = context};
+    ckpt__key_attr(&p.from, ckpt__slice_of_text(owner ? owner : ""), ckpt__slice_of_text(key));
+    /* No key holds a NUL here, so the range ends before any longer one. */
+    ckpt__buffer_add(&p.to, p.from.data, p.from.size);
+    ckpt__put_le(&p.to, '\0', 1);
+    return run(&p);
+}
+
 /* An array for the caller, with all that it points to in the reader's arena. */
 typedef struct {
     ckpt_reader *reader;
@@ -238,9 +255,7 @@ ckpt_status ckpt_list_attrs(ckpt_reader *r, const char *owner, const ckpt_attr *
                             size_t *count) {
     if (!r) return CKPT_NO_HANDLE("reader");
     answer a = {.reader = r};
-    pass p = {.reader = r, .on_attr = add_attr, .context = &a};
-    ckpt__key_under(&p.from, CKPT_KEY_ATTR, ckpt__slice_of_text(owner ? owner : ""));
-    return give(&a, owner, run(&p), out, count);
+    return give(&a, owner, ckpt__each_attr_of(r, owner, add_attr, &a), out, count);
 }
 
 static ckpt_status list_files(answer *a, int first_writer, int end_writer) {

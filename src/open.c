@@ -181,6 +181,19 @@ ckpt_status ckpt_open_serial(const char *path, ckpt_mode mode, const char *optio
     return ckpt__open(CKPT_ALONE, &ckpt__posix_driver, path, mode, options, out);
 }
 
+ckpt_status ckpt__open_remains(const char *path, ckpt_container **out) {
+    ckpt_container *c = NULL;
+    ckpt_status status = new_container(&ckpt__posix_driver, path, CKPT_READ, NULL, &c);
+    if (status == CKPT_OK) {
+        c->group = CKPT_ALONE;
+        c->setup.accepts_short = !ckpt__is_series(path);
+        status = ckpt__in_container(c, open_storage(c));
+    }
+    if (status != CKPT_OK && c) free_container(c);
+    *out = status == CKPT_OK ? c : NULL;
+    return status;
+}
+
 ckpt_status ckpt_close(ckpt_container *c) {
     if (!c) return CKPT_OK;
     if (c->writer || c->readers > 0)

@@ -48,6 +48,9 @@ struct ckpt_reader {
     ckpt_reuse learned;
 };
 
+/* Local. Opens a step for this rank alone. Close `step` whatever the outcome. */
+ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_contents *step);
+
 /* Ends a local public call: names the entry, if there is one, and remembers a failure. */
 ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status);
 /* Ends a collective one, whose status has been agreed. */

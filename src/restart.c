@@ -45,7 +45,7 @@ static ckpt_status hand_over(ckpt_reader *r, ckpt_status status, ckpt_reader **o
     return CKPT_OK;
 }
 
-static ckpt_status open_on_leader(ckpt_container *c, int64_t number, ckpt_contents *step) {
+ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_contents *step) {
     ckpt_rows rows = {0};
     ckpt_volume *v = c->volume ? ckpt__volume_hold(c->volume) : NULL;
     ckpt_status status = ckpt__history_require(c, number, &rows);
@@ -65,7 +65,7 @@ static ckpt_status open_step(ckpt_container *c, int64_t number, ckpt_contents *s
         char label[CKPT_MAX_LABEL + 1];
         bool in_own_volume;
     } found = {0};
-    ckpt_status status = leader ? open_on_leader(c, number, step) : CKPT_OK;
+    ckpt_status status = leader ? ckpt__open_step_here(c, number, step) : CKPT_OK;
     if (c->group.size == 1) return status;
     if (leader && status == CKPT_OK) {
         found.row = step->row;

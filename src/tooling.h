@@ -67,6 +67,12 @@ ckpt_status ckpt__each_block(ckpt_reader *r, const char *name, ckpt_block_visito
                              void *context);
 /* Every attribute of the step, by owner and then key; the step's own come first. */
 ckpt_status ckpt__each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *context);
+/* The same for one owner (NULL: the step). */
+ckpt_status ckpt__each_attr_of(ckpt_reader *r, const char *owner, ckpt_attr_visitor visit,
+                               void *context);
+/* The same for one attribute. An absent one is not visited. */
+ckpt_status ckpt__visit_attr(ckpt_reader *r, const char *owner, const char *key,
+                             ckpt_attr_visitor visit, void *context);
 
 ckpt_status ckpt__find_entry(ckpt_reader *r, const char *name, ckpt_entry *out);
 ckpt_status ckpt__read_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,

@@ -149,6 +149,15 @@ static sharers sharers_of(sharers page, size_t index, size_t count) {
 static ckpt_status walk_page(ckpt_tree *tree, ckpt_page *page, const ckpt_search *search,
                              sharers among);
 
+static ckpt_status check_boxes(const ckpt_record *link, const ckpt_page *child) {
+    ckpt_bounds outer, inner;
+    bool sound = ckpt__bounds_decode(link->bounds, &outer);
+    for (size_t i = 0; sound && outer.ndims > 0 && i < child->count; i++)
+        sound = ckpt__bounds_decode(child->records[i].bounds, &inner) &&
+                inner.ndims == outer.ndims && ckpt__bounds_contain(&outer, &inner);
+    return sound ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "a page has a box outside its parent's");
+}
+
 static ckpt_status walk_child(ckpt_tree *tree, ckpt_page *page, size_t index,
                               const ckpt_search *search, sharers among) {
     if (search->visit_page) {
@@ -159,6 +168,7 @@ static ckpt_status walk_child(ckpt_tree *tree, ckpt_page *page, size_t index,
     if (page->level == 1 && !search->visit) return CKPT_OK;
     ckpt_page *child = NULL;
     CKPT_TRY(ckpt__tree_child(tree, page, index, &child));
+    if (search->checks_boxes) CKPT_TRY(check_boxes(&page->records[index], child));
     return walk_page(tree, child, search, among);
 }
 

@@ -47,7 +47,8 @@ typedef struct {
     ckpt_slice last; /* unless empty, in place of `to`: the greatest key, and no other */
     const ckpt_bounds *touching; /* unless NULL, only records whose box meets it */
     bool descending;
-    int part, parts; /* if there are parts, only one of that many disjoint shares */
+    bool checks_boxes; /* a box that leaves its parent's is damage; searches would miss it */
+    int part, parts;   /* if there are parts, only one of that many disjoint shares */
     ckpt_status (*visit)(void *context, const ckpt_record *record); /* NULL: no leaf is read */
     /* Unless NULL, sees the pointer to each page on the way, before the page is read. */
     ckpt_status (*visit_page)(void *context, const ckpt_pointer *pointer);

@@ -185,7 +185,7 @@ static ckpt_status read_catalog(ckpt_volume *v) {
     return ckpt__volume_decode_catalog(v);
 }
 
-static ckpt_status check_length(ckpt_volume *v) {
+ckpt_status ckpt__volume_check_length(ckpt_volume *v) {
     uint64_t size = 0;
     CKPT_TRY(ckpt__file_size(&v->file, &size));
     if (size >= v->header.mark) return CKPT_OK;
@@ -205,7 +205,7 @@ ckpt_status ckpt__volume_reload(ckpt_volume *v) {
         if (attempt > 0 && header.generation == v->header.generation) return ckpt__recall(&damage);
         v->header = header;
         CKPT_TRY(ckpt__check_features(&header.features, v->file.access != CKPT_ACCESS_READ));
-        ckpt_status status = check_length(v);
+        ckpt_status status = v->setup->accepts_short ? CKPT_OK : ckpt__volume_check_length(v);
         if (status == CKPT_OK) status = read_catalog(v);
         if (status != CKPT_ECORRUPT) return status;
         damage.status = CKPT_OK;

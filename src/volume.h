@@ -14,6 +14,7 @@ typedef struct {
     ckpt_options options;
     uint64_t job; /* random, never 0 */
     char holder[CKPT_HOLDER_BYTES];
+    bool accepts_short; /* a file that has been cut short opens, to be examined */
 } ckpt_setup;
 
 typedef struct {
@@ -69,6 +70,8 @@ ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
 ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, bool twin,
                                    void *data);
 
+/* CKPT_ECORRUPT if the file ends below its mark. */
+ckpt_status ckpt__volume_check_length(ckpt_volume *v);
 /* Adopts the header and catalog that the file has now. */
 ckpt_status ckpt__volume_reload(ckpt_volume *v);
 /* Makes `catalog` and `rows` usable. */
