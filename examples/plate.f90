@@ -42,7 +42,8 @@ contains
     type(ckpt_writer) :: w
     call ckpt_begin(c, step, w, status, flags=CKPT_CHECKPOINT + CKPT_REPLACE)
     call check(status)
-    call ckpt_put_array(w, 'u', u(1:rows, first:last), shape=[rows, columns], start=[1_int64, first])
+    call ckpt_put_array(w, 'u', u(1:rows, first:last), &
+                        shape=[rows, columns], start=[1_int64, first])
     call ckpt_put_attr(w, 'unit', 'K', owner='u')
     call ckpt_commit(w, status)
     call check(status)
@@ -57,7 +58,8 @@ contains
       call check(status)
       call ckpt_reader_step(r, offered)
       step = offered%number
-      call ckpt_get_array(r, 'u', u(1:rows, first:last), shape=[rows, columns], start=[1_int64, first])
+      call ckpt_get_array(r, 'u', u(1:rows, first:last), &
+                          shape=[rows, columns], start=[1_int64, first])
       call ckpt_finish(r, status)
       if (status == CKPT_OK) return
     end do

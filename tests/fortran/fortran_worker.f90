@@ -1,5 +1,5 @@
-! Runs the scenario that its argument names, on run.ckpt. It uses the module mpi, whose communicators
-! are integers; examples/plate.f90 uses mpi_f08.
+! Runs the scenario that its argument names, on run.ckpt. It uses the module mpi, whose
+! communicators are integers; examples/plate.f90 uses mpi_f08.
 program fortran_worker
   use, intrinsic :: iso_fortran_env
   use mpi
@@ -173,9 +173,11 @@ contains
     call ckpt_get_array(r, 'm/i32', scalar)
     call finish()
     call check(c128(1) == (3, 4) .and. scalar == 42, 'numbers')
-    call check(all(flags .eqv. [.true., .false., .true.]) .and. all(words == ['abc', 'de ']), 'bytes')
+    call check(all(flags .eqv. [.true., .false., .true.]), 'logicals')
+    call check(all(words == ['abc', 'de ']), 'strings')
     call check(all(pack(eight, .true.) == [(i, i=1, 12)]), 'rank 8')
-    call check(ckpt_status_name(CKPT_ENOMEM)//ckpt_type_name(CKPT_TEXT) == 'CKPT_ENOMEMtext', 'enums')
+    call check(ckpt_status_name(CKPT_ENOMEM) == 'CKPT_ENOMEM', 'the last status')
+    call check(ckpt_type_name(CKPT_TEXT) == 'text', 'the last type')
   end subroutine
 
   ! Rank n has n particles, so rank 0 has none.

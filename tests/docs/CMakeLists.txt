@@ -1,0 +1,1 @@
+ckpt_add_test(docs test_docs.c)

@@ -1,0 +1,67 @@
+/* ckpt's own sources, configured in other ways than this build's. */
+#include "tests/package/outside.h"
+
+#include <stdlib.h>
+
+#define THIS_MPI "-DMPI_C_COMPILER='" MPICC "'"
+
+/* A folder of pkg-config files that lacks the optional codecs, Jansson and Criterion. */
+static const char *bare_pkg_config(void) {
+    ASSERT_RAN(
+        RUN_SHELL("mkdir bare && for module in libxxhash zlib; do "
+                  "cp \"$(pkg-config --variable=pcfiledir $module)/$module.pc\" bare; done"));
+    return scratch("bare");
+}
+
+Test(fetch_content, the_solver_builds_from_a_git_url_with_only_the_required_libraries) {
+    need_program("git");
+    /* The files as they are now, committed or not. */
+    ASSERT_RAN(
+        RUN_SHELL("mkdir origin && cd origin && git init -q -b main && "
+                  "tar -C '%s' --exclude='./build*' --exclude=./.git -c . | tar -x "
+                  "--no-same-owner && git add -A && git -c user.name=test "
+                  "-c user.email=test@example.invalid -c commit.gpgsign=false commit -qm all",
+                  SOURCE_DIR));
+    copy_out("tests/package/fetch", "fetch");
+    copy_out("examples/heat", "fetch");
+    setenv("PKG_CONFIG_LIBDIR", bare_pkg_config(), true);
+    unsetenv("PKG_CONFIG_PATH");
+    build_project("fetch", THIS_MPI " -DCKPT_URL=\"file://$PWD/origin\"");
+    assert_solver_works("fetch.build/heat/heat");
+
+    run_options zlib = {.ranks = 1, .env = LIST("CKPT_OPTIONS=codec=zlib")};
+    ASSERT_RAN(run_with(zlib, LIST("fetch.build/heat/heat", "zlib.ckpt", "--size=6", "--steps=1")));
+    run_options zstd = {.ranks = 1, .env = LIST("CKPT_OPTIONS=codec=zstd")};
+    run_result refused = run_with(zstd, LIST("fetch.build/heat/heat", "zstd.ckpt"));
+    ASSERT_EXIT(refused, 1);
+    ASSERT_CONTAINS(refused.err, "zstd");
+}
+
+Test(configure, an_hdf5_for_another_mpi_is_refused) {
+    const char *wrapper = text("h5pcc.%s", need_other_mpi());
+    need_program(wrapper);
+    run_result cmake =
+        configure(SOURCE_DIR, text(THIS_MPI " -DCKPT_WITH_FORTRAN=OFF "
+                                            "-DHDF5_C_COMPILER_EXECUTABLE=$(command -v %s)",
+                                   wrapper));
+    ASSERT_EXIT(cmake, 1);
+    ASSERT_CONTAINS(cmake.err, "HDF5 and MPI do not match");
+}
+
+Test(configure, a_missing_required_library_is_named_with_its_package) {
+    make_dirs(scratch("nothing"));
+    setenv("PKG_CONFIG_LIBDIR", scratch("nothing"), true);
+    unsetenv("PKG_CONFIG_PATH");
+    run_result cmake = configure(SOURCE_DIR, THIS_MPI " -DCKPT_WITH_FORTRAN=OFF");
+    ASSERT_EXIT(cmake, 1);
+    ASSERT_CONTAINS(cmake.err, "libxxhash-dev");
+}
+
+Test(configure, with_no_tests_hdf5_or_fortran_the_tools_still_build_and_install) {
+    if (!soaking()) cr_skip_test("a second whole build: only when soaking");
+    build_project(SOURCE_DIR, THIS_MPI " -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON "
+                                       "-DCMAKE_Fortran_COMPILER=NOTFOUND -DCMAKE_BUILD_TYPE=None");
+    ASSERT_RAN(
+        RUN_SHELL("test ! -e *.build/tests && '%s' --install *.build --prefix prefix", CMAKE));
+    ASSERT_RAN(RUN("prefix/bin/ckpt-convert", "--version"));
+}
