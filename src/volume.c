@@ -72,11 +72,33 @@ static ckpt_status read_some(ckpt_volume *v, uint64_t offset, void *data, size_t
     return v->setup->driver.read(&v->setup->driver, &v->file, offset, data, size, got);
 }
 
-ckpt_status ckpt__volume_read(ckpt_volume *v, uint64_t offset, void *data, size_t size) {
+static ckpt_status read_all(ckpt_volume *v, uint64_t offset, void *data, size_t size) {
     size_t got = 0;
     if (offset <= CKPT_MAX_SIZE) CKPT_TRY(read_some(v, offset, data, size, &got));
     if (got == size) return CKPT_OK;
     return CKPT_FAIL(CKPT_ECORRUPT, "the file ends before byte %" PRIu64, offset + size);
+}
+
+/* The kernel copies from its cache with `rep movsb`. AMD processors run that at a third of its
+ * speed if the target lies 1 to 31 bytes further into its page than the source, as a large block
+ * from malloc() does. */
+static bool copies_slowly(uint64_t offset, const void *data) {
+#if defined(__x86_64__)
+    uint64_t lead = ((uintptr_t)data - offset) % 4096;
+    return lead > 0 && lead < 32 && __builtin_cpu_is("amd");
+#else
+    (void)offset, (void)data;
+    return false;
+#endif
+}
+
+ckpt_status ckpt__volume_read(ckpt_volume *v, uint64_t offset, void *data, size_t size) {
+    enum { SHIFT = 64, WORTH_SHIFTING = 32 << 10 };
+    if (size < WORTH_SHIFTING || offset > CKPT_MAX_SIZE || !copies_slowly(offset, data))
+        return read_all(v, offset, data, size);
+    CKPT_TRY(read_all(v, offset + SHIFT, data, size - SHIFT));
+    memmove((uint8_t *)data + SHIFT, data, size - SHIFT);
+    return read_all(v, offset, data, SHIFT);
 }
 
 ckpt_status ckpt__volume_write(ckpt_volume *v, uint64_t offset, const void *data, size_t size) {
