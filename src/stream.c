@@ -7,19 +7,23 @@
 
 enum { WRITE_BYTES = 1 << 20, WRITE_BEHIND_BYTES = 4 << 20 };
 
+/* The device works while we prepare the next bytes, and the final sync has little left. */
+static void write_behind(ckpt_stream *s) {
+    if (s->unsynced.length > 0)
+        ckpt__volume_advise(s->volume, CKPT_WILL_SYNC, s->unsynced.offset, s->unsynced.length);
+    s->unsynced.length = 0;
+}
+
 static ckpt_status write_at(ckpt_stream *s, uint64_t offset, ckpt_slice bytes) {
     if (s->snapshot) {
         CKPT_TRY(ckpt__volume_need_file(s->volume));
         return ckpt__snapshot_add(s->snapshot, offset, bytes);
     }
     CKPT_TRY(ckpt__volume_write(s->volume, offset, bytes.data, bytes.size));
-    /* The device works while we prepare the next bytes, and the final sync has little left. */
-    if (offset != s->unsynced.offset + s->unsynced.length) s->unsynced = (ckpt_range){offset, 0};
+    if (offset != s->unsynced.offset + s->unsynced.length) write_behind(s);
+    if (s->unsynced.length == 0) s->unsynced.offset = offset;
     s->unsynced.length += bytes.size;
-    if (s->unsynced.length >= WRITE_BEHIND_BYTES) {
-        ckpt__volume_advise(s->volume, CKPT_WILL_SYNC, s->unsynced.offset, s->unsynced.length);
-        s->unsynced = (ckpt_range){0};
-    }
+    if (s->unsynced.length >= WRITE_BEHIND_BYTES) write_behind(s);
     return CKPT_OK;
 }
 
@@ -225,6 +229,7 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *
     CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
     feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), pieces, origin + begin};
     distribute(s, &f, &plan, begin, whole, (int)head_writer);
+    write_behind(s);
     if (g->rank == 0) s->waiting.size = total - whole;
     return CKPT_OK;
 }
