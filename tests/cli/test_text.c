@@ -16,7 +16,8 @@ TestSuite(text, .init = use_utf8);
 
 Test(text, controls_and_invalid_utf8_are_escaped_and_letters_are_not) {
     cr_assert_str_eq(CLI_ESCAPED("a\033[2J\n\x7f"), "a\\x1b[2J\\x0a\\x7f");
-    cr_assert_str_eq(CLI_ESCAPED("\xc2\x9b \x9b \xff \xe6\xb8"), "\\xc2\\x9b \\x9b \\xff \\xe6\\xb8");
+    cr_assert_str_eq(CLI_ESCAPED("\xc2\x9b \x9b \xff \xe6\xb8"),
+                     "\\xc2\\x9b \\x9b \\xff \\xe6\\xb8");
     const char right_to_left[] = {'\xe2', '\x80', '\xae', '\0'};
     cr_assert_str_eq(CLI_ESCAPED(right_to_left), "\\xe2\\x80\\xae");
     cr_assert_str_eq(CLI_ESCAPED("température 温度"), "température 温度");

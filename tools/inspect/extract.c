@@ -1,0 +1,131 @@
+/* ckpt-inspect extract: files as files, and arrays as .npy. An entry that fails is named and
+ * leaves nothing behind, and the others are still extracted. */
+#include "commands.h"
+#include "content.h"
+#include "src/below.h"
+#include "tools/common/text.h"
+#include "view.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define NPY_SUFFIX ".npy"
+
+/* NumPy's format 1.0: magic, version and a 16-bit length, then a padded Python dictionary. */
+enum { NPY_PREAMBLE = 10, NPY_ALIGNMENT = 64, NPY_LONGEST_HEADER = 5 * NPY_ALIGNMENT };
+
+typedef struct {
+    const inspect_view *view;
+    const char *glob;
+    int root;
+    cli_progress progress;
+    uint64_t extracted, bytes, missed;
+    ckpt_status worst;
+} extraction;
+
+static ckpt_status write_npy_header(const ckpt_entry *entry, int fd, const char *name) {
+    char header[NPY_LONGEST_HEADER] = "\x93NUMPY\x01";
+    char *end = header + sizeof header, *at = header + NPY_PREAMBLE;
+    /* Our type names start with NumPy's letter for their kind. */
+    at += snprintf(at, (size_t)(end - at), "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (",
+                   ckpt_type_name(entry->type)[0], ckpt_type_size(entry->type));
+    for (int d = 0; d < entry->ndims; d++)
+        at += snprintf(at, (size_t)(end - at), "%" PRIu64 ",", entry->shape[d]);
+    at += snprintf(at, (size_t)(end - at), ")}");
+    size_t size = (size_t)(at - header) / NPY_ALIGNMENT * NPY_ALIGNMENT + NPY_ALIGNMENT;
+    memset(at, ' ', (size_t)(end - at));
+    header[size - 1] = '\n';
+    header[NPY_PREAMBLE - 2] = (char)((size - NPY_PREAMBLE) & 0xff);
+    header[NPY_PREAMBLE - 1] = (char)((size - NPY_PREAMBLE) >> 8);
+    return inspect_write_bytes(fd, name, header, size);
+}
+
+/* With --force, the array and a file of that very name would otherwise replace each other. */
+static ckpt_status check_npy_name(const extraction *job, const char *name) {
+    ckpt_entry rival;
+    ckpt_status status = ckpt__find_entry(job->view->reader, name, &rival);
+    if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
+    if (rival.is_array || !inspect_matches(job->glob, name)) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EEXIST, "the step also holds a file %s; extract the array alone", name);
+}
+
+static ckpt_status spare_container(const extraction *job, const char *name) {
+    struct stat container, target;
+    if (fstatat(job->root, name, &target, AT_SYMLINK_NOFOLLOW) != 0 ||
+        stat(job->view->path, &container) != 0 || target.st_dev != container.st_dev ||
+        target.st_ino != container.st_ino)
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_EEXIST, "it would replace the container itself");
+}
+
+static ckpt_status extract_entry(extraction *job, const ckpt_entry *entry) {
+    char name[CKPT_MAX_NAME + sizeof NPY_SUFFIX];
+    (void)snprintf(name, sizeof name, "%s%s", entry->name, entry->is_array ? NPY_SUFFIX : "");
+    if (entry->is_array) CKPT_TRY(check_npy_name(job, name));
+    ckpt_new_file file;
+    bool force = cli_has(job->view->call, &cli_force_option);
+    if (force) CKPT_TRY(spare_container(job, name));
+    CKPT_TRY(ckpt__create_below(job->root, name, force, &file));
+    ckpt_status status = entry->is_array ? write_npy_header(entry, file.fd, name) : CKPT_OK;
+    if (status == CKPT_OK)
+        status = inspect_write_content(job->view->reader, entry, file.fd, name, &job->progress);
+    return ckpt__finish_below(&file, status);
+}
+
+static ckpt_status extract_or_report(void *context, const ckpt_entry *entry) {
+    extraction *job = context;
+    ckpt_status status = extract_entry(job, entry);
+    if (status == CKPT_OK) {
+        job->extracted++;
+        job->bytes += entry->size;
+        return CKPT_OK;
+    }
+    /* These would fail every later entry too. */
+    if (status == CKPT_ENOSPC || status == CKPT_ENOMEM || status == CKPT_ESTALE) return status;
+    cli_warn(job->view->call, "skipped %s: %s", entry->name, ckpt_last_error());
+    job->missed++;
+    if (job->worst == CKPT_OK || job->worst == CKPT_ECORRUPT) job->worst = status;
+    return CKPT_OK;
+}
+
+static ckpt_status add_size(void *total, const ckpt_entry *entry) {
+    *(uint64_t *)total += entry->size;
+    return CKPT_OK;
+}
+
+static ckpt_status extract(inspect_view *view) {
+    const char *directory = view->call->operands[1];
+    extraction job = {.view = view, .glob = view->call->operands[2]};
+    uint64_t total = job.glob ? 0 : ckpt_reader_step(view->reader)->bytes;
+    if (job.glob) CKPT_TRY(inspect_each_match(view, job.glob, add_size, &total));
+    CKPT_TRY(ckpt__open_root(directory, &job.root));
+    job.progress = cli_progress_start(view->call, "extracting", total);
+    ckpt_status status = inspect_each_match(view, job.glob, extract_or_report, &job);
+    cli_progress_clear(&job.progress);
+    (void)close(job.root);
+    printf("extracted %s (%s) of step %" PRId64 " into %s\n",
+           cli_count(job.extracted, "entry", "entries").text, cli_size(job.bytes).text,
+           ckpt_reader_step(view->reader)->number, CLI_ESCAPED(directory));
+    if (status != CKPT_OK || job.missed == 0) return status;
+    bool may_force = job.worst == CKPT_EEXIST && !cli_has(view->call, &cli_force_option);
+    return CKPT_FAIL(job.worst, "%s not extracted%s",
+                     cli_count(job.missed, "entry was", "entries were").text,
+                     may_force ? "; --force replaces files that exist" : "");
+}
+
+static cli_exit run(const cli_call *call) {
+    return inspect_with_step(call, extract);
+}
+
+const cli_command inspect_extract = {
+    .name = "extract",
+    .operands = "FILE DIR [GLOB]",
+    .summary = "unpack a step: files as files, arrays as NAME.npy",
+    .details = "DIR is created if it is absent. No symbolic link inside it is followed. A damaged\n"
+               "entry is named and skipped, and the others are extracted.",
+    .examples = "ckpt-inspect extract run.ckpt out --step 100\n"
+                "ckpt-inspect extract run.ckpt out 'fields/*' --force",
+    .options = {&cli_step_option, &cli_force_option},
+    .run = run};

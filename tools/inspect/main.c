@@ -1,0 +1,16 @@
+/* ckpt-inspect: looks into a container. It never writes to one, and needs no MPI. */
+#include "commands.h"
+
+static const cli_command *const commands[] = {
+    &inspect_summary, &inspect_steps,  &inspect_ls,   &inspect_cat, &inspect_dump,
+    &inspect_extract, &inspect_verify, &inspect_diff, &inspect_map, NULL};
+
+static const cli_tool tool = {
+    .name = "ckpt-inspect",
+    .summary = "Looks into a checkpoint container, or a series such as run.%T.ckpt.",
+    .commands = commands,
+    .fallback = &inspect_summary};
+
+int main(int argc, char **argv) {
+    return (int)cli_main(&tool, argc, argv, 0, 1);
+}

@@ -1,0 +1,111 @@
+#include "verdict.h"
+
+#include "src/directory.h"
+#include "tools/common/text.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+
+enum { MOST_DROPPED = 64, NUMBER_BYTES = 22 };
+
+static const inspect_checked_step *step_at(const inspect_verdict *verdict, size_t index) {
+    bool exists = index < CKPT_COUNT(inspect_checked_step, verdict->steps);
+    return exists ? &CKPT_ITEMS(inspect_checked_step, verdict->steps)[index] : NULL;
+}
+
+inspect_outcome inspect_overall(const inspect_verdict *verdict) {
+    if (verdict->records == OUTCOME_DAMAGED || verdict->counts[OUTCOME_DAMAGED] > 0)
+        return OUTCOME_DAMAGED;
+    return verdict->counts[OUTCOME_UNCHECKED] > 0 ? OUTCOME_UNCHECKED : verdict->records;
+}
+
+const ckpt_step *inspect_newest_sound(const inspect_verdict *verdict) {
+    const inspect_checked_step *checked = NULL;
+    for (size_t i = 0; (checked = step_at(verdict, i)) != NULL; i++)
+        if (checked->outcome == OUTCOME_SOUND && inspect_is_offered(&checked->step))
+            return &checked->step;
+    return NULL;
+}
+
+typedef struct {
+    const inspect_verdict *verdict;
+    const char *file; /* quoted */
+    inspect_advice_visitor visit;
+    void *context;
+} adviser;
+
+CKPT_PRINTF(3, 4)
+static void advise(const adviser *a, const char *purpose, const char *format, ...) {
+    char command[2 * CLI_ESCAPED_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(command, sizeof command, format, arguments);
+    va_end(arguments);
+    a->visit(a->context, purpose, command);
+}
+
+static void advise_restart(const adviser *a) {
+    const inspect_verdict *verdict = a->verdict;
+    const ckpt_step *sound = inspect_newest_sound(verdict);
+    const inspect_checked_step *checked = NULL;
+    for (size_t i = 0; (checked = step_at(verdict, i)) != NULL; i++) {
+        if (!verdict->has_current || checked->step.number != verdict->current ||
+            checked->outcome == OUTCOME_SOUND || checked->outcome == OUTCOME_REMOVED)
+            continue;
+        if (sound && !verdict->is_series)
+            advise(a, "restart from the newest sound checkpoint", "ckpt-edit current %s %" PRId64,
+                   a->file, sound->number);
+    }
+}
+
+static void advise_extract(const adviser *a) {
+    const inspect_checked_step *checked = NULL;
+    for (size_t i = 0; (checked = step_at(a->verdict, i)) != NULL; i++) {
+        if (checked->lost_index || checked->lost_entries == 0 ||
+            checked->lost_entries == checked->step.entries)
+            continue;
+        advise(a, "rescue the sound entries of a damaged step",
+               "ckpt-inspect extract %s step-%" PRId64 " --step %" PRId64, a->file,
+               checked->step.number, checked->step.number);
+        return;
+    }
+}
+
+static void advise_salvage(const adviser *a) {
+    char copy[CLI_ESCAPED_BYTES];
+    const char *path = a->verdict->path, *name = ckpt__path_base(path);
+    (void)snprintf(copy, sizeof copy, "%s%.*ssalvaged-%s", name > path && *path == '-' ? "./" : "",
+                   (int)(name - path), path, name);
+    advise(a, "copy every sound step to a new container, and leave this one as it is",
+           "ckpt-edit salvage %s %s", a->file, CLI_QUOTED(copy));
+}
+
+static void advise_drop(const adviser *a) {
+    /* With no sound step to fall back on, the damaged ones are all that the user has. */
+    size_t damaged = a->verdict->counts[OUTCOME_DAMAGED], used = 0;
+    if (damaged == 0 || damaged > MOST_DROPPED || !inspect_newest_sound(a->verdict)) return;
+    char numbers[MOST_DROPPED * NUMBER_BYTES] = "";
+    const inspect_checked_step *checked = NULL;
+    for (size_t i = 0; (checked = step_at(a->verdict, i)) != NULL; i++)
+        if (checked->outcome == OUTCOME_DAMAGED)
+            used += (size_t)snprintf(numbers + used, sizeof numbers - used, " %" PRId64,
+                                     checked->step.number);
+    advise(a, "remove the damaged steps for good", "ckpt-edit drop %s%s", a->file, numbers);
+}
+
+void inspect_each_advice(const inspect_verdict *verdict, inspect_advice_visitor visit,
+                         void *context) {
+    if (inspect_overall(verdict) == OUTCOME_SOUND) return;
+    char file[CLI_ESCAPED_BYTES];
+    (void)snprintf(file, sizeof file, "%s%s", *verdict->path == '-' ? "./" : "", verdict->path);
+    adviser a = {verdict, CLI_QUOTED(file), visit, context};
+    if (verdict->opens && !verdict->is_complete)
+        advise(&a, "find the newest sound checkpoint", "ckpt-inspect verify %s --first-sound",
+               a.file);
+    if (verdict->opens) {
+        advise_restart(&a);
+        advise_extract(&a);
+    }
+    advise_salvage(&a);
+    if (verdict->opens) advise_drop(&a);
+}

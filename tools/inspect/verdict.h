@@ -1,0 +1,48 @@
+/* What verification found, and what to do about it. */
+#ifndef CKPT_INSPECT_VERDICT_H
+#define CKPT_INSPECT_VERDICT_H
+
+#include "format/buffer.h"
+
+typedef enum {
+    OUTCOME_SOUND,
+    OUTCOME_DAMAGED,
+    OUTCOME_UNCHECKED, /* an I/O error, or a newer format */
+    OUTCOME_REMOVED,   /* by a writer, meanwhile */
+    OUTCOMES
+} inspect_outcome;
+
+typedef struct {
+    ckpt_step step;
+    inspect_outcome outcome;
+    uint64_t lost_entries;
+    bool lost_index; /* or its record */
+} inspect_checked_step;
+
+typedef struct {
+    const char *path;
+    bool is_series;
+    bool opens;       /* as a restart or ckpt-edit would open it */
+    bool is_complete; /* no step that was passed over can be a newer sound checkpoint */
+    bool has_current, has_pending;
+    int64_t current, pending;
+    inspect_outcome records;
+    ckpt_buffer steps; /* inspect_checked_step, newest first */
+    size_t counts[OUTCOMES];
+} inspect_verdict;
+
+static inline bool inspect_is_offered(const ckpt_step *step) {
+    return (step->flags & (CKPT_CHECKPOINT | CKPT_FAILED)) == CKPT_CHECKPOINT;
+}
+
+/* Damaged if anything is; else unchecked if anything is; else sound. */
+inspect_outcome inspect_overall(const inspect_verdict *verdict);
+/* NULL if there is none among the steps that were checked. */
+const ckpt_step *inspect_newest_sound(const inspect_verdict *verdict);
+
+typedef void (*inspect_advice_visitor)(void *context, const char *purpose, const char *command);
+/* The commands that help, the most urgent first. */
+void inspect_each_advice(const inspect_verdict *verdict, inspect_advice_visitor visit,
+                         void *context);
+
+#endif

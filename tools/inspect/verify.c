@@ -1,0 +1,167 @@
+/* ckpt-inspect verify: says what is broken, what is still good, and what to type next. */
+#include "commands.h"
+#include "src/pending.h"
+#include "tools/common/parse.h"
+#include "tools/common/progress.h"
+#include "tools/common/steps.h"
+#include "verify_output.h"
+
+enum { MOST_THREADS = 1024 };
+
+static const cli_option step_option = {
+    .name = "step", .value = "S", .help = "only this step: a number or label"};
+static const cli_option first_sound_option = {
+    .name = "first-sound", .help = "only checkpoints, up to the first that is sound"};
+static const cli_option threads_option = {
+    .name = "threads", .value = "N", .help = "read with N threads (default: one for each core)"};
+
+typedef struct {
+    const cli_call *call;
+    ckpt_container *container;
+    ckpt_verify_hooks hooks;
+    cli_progress progress;
+    inspect_output output;
+    inspect_verdict verdict;
+    inspect_checked_step *in_hand; /* NULL while the records are checked */
+} verification;
+
+static void on_finding(void *context, const ckpt_finding *finding) {
+    verification *job = context;
+    cli_progress_clear(&job->progress);
+    if (job->in_hand && finding->entry) job->in_hand->lost_entries++;
+    if (job->in_hand && !finding->entry) job->in_hand->lost_index = true;
+    inspect_output_finding(&job->output, job->in_hand ? &job->in_hand->step : NULL, finding);
+}
+
+static void on_advance(void *context, uint64_t bytes) {
+    cli_progress_advance(&((verification *)context)->progress, bytes);
+}
+
+static inspect_outcome judge(verification *job, ckpt_status status) {
+    if (status == CKPT_OK) return OUTCOME_SOUND;
+    if (status == CKPT_ECORRUPT) return OUTCOME_DAMAGED;
+    if (job->in_hand && (status == CKPT_ESTALE || status == CKPT_ENOENT)) return OUTCOME_REMOVED;
+    /* Any other failure has not come as a finding. */
+    if (status != CKPT_EIO) on_finding(job, &(ckpt_finding){status, NULL, ckpt_last_error()});
+    return OUTCOME_UNCHECKED;
+}
+
+/* The steps to check, in order. */
+static ckpt_status choose(const verification *job, ckpt_buffer *chosen) {
+    const char *word = cli_value(job->call, &step_option);
+    bool checkpoints_only = cli_has(job->call, &first_sound_option);
+    int64_t number = 0;
+    if (word) CKPT_TRY(cli_choose_step(job->container, word, &number));
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    CKPT_TRY(ckpt_list_steps(job->container, &steps, &count));
+    for (size_t i = 0; i < count; i++)
+        if (word ? steps[i].number == number : !checkpoints_only || inspect_is_offered(&steps[i]))
+            ckpt__buffer_add(chosen, &steps[i], sizeof *steps);
+    CKPT_TRY(ckpt__buffer_status(chosen));
+    if (checkpoints_only && chosen->size == 0)
+        return CKPT_FAIL(CKPT_ENOENT, "%s: has no checkpoint", job->verdict.path);
+    ckpt__sort_newest_first(job->container, CKPT_ITEMS(ckpt_step, *chosen),
+                            CKPT_COUNT(ckpt_step, *chosen));
+    return CKPT_OK;
+}
+
+static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t count) {
+    bool stops_early = cli_has(job->call, &first_sound_option);
+    for (size_t i = 0; i < count && !stops_early; i++)
+        job->progress.total += steps[i].bytes;
+    for (size_t i = 0; i < count && !(stops_early && job->verdict.counts[OUTCOME_SOUND] > 0); i++) {
+        inspect_checked_step checked = {.step = steps[i]};
+        uint64_t done_after = job->progress.done + steps[i].bytes;
+        if (stops_early) job->progress.total = done_after;
+        job->in_hand = &checked;
+        checked.outcome =
+            judge(job, ckpt__verify_step(job->container, steps[i].number, &job->hooks));
+        job->in_hand = NULL;
+        job->progress.done = done_after;
+        cli_progress_clear(&job->progress);
+        inspect_output_step(&job->output, &checked);
+        job->verdict.counts[checked.outcome]++;
+        ckpt__buffer_add(&job->verdict.steps, &checked, sizeof checked);
+    }
+    return ckpt__buffer_status(&job->verdict.steps);
+}
+
+static void check_pending(verification *job) {
+    ckpt_contents step = {0};
+    ckpt_status status = ckpt__open_pending(job->container, &step);
+    if (status != CKPT_OK) cli_warn(job->call, "the pending step: %s", ckpt_last_error());
+    job->verdict.has_pending = step.volume != NULL;
+    job->verdict.pending = step.row.step.number;
+    ckpt__contents_close(&step);
+}
+
+static ckpt_status check_container(verification *job, const ckpt_buffer *chosen) {
+    inspect_verdict *verdict = &job->verdict;
+    bool everything = !cli_has(job->call, &step_option) && !cli_has(job->call, &first_sound_option);
+    verdict->is_series = job->container->series != NULL;
+    verdict->has_current = ckpt_get_current(job->container, &verdict->current) == CKPT_OK;
+    if (everything || !verdict->opens)
+        verdict->records = judge(job, ckpt__verify_records(job->container, &job->hooks));
+    CKPT_TRY(check_steps(job, CKPT_ITEMS(ckpt_step, *chosen), CKPT_COUNT(ckpt_step, *chosen)));
+    if (verdict->opens && !cli_has(job->call, &step_option)) check_pending(job);
+    return CKPT_OK;
+}
+
+static ckpt_status verify(verification *job) {
+    inspect_verdict *verdict = &job->verdict;
+    ckpt_status status = ckpt_open_serial(verdict->path, CKPT_READ, NULL, &job->container);
+    verdict->opens = status == CKPT_OK;
+    if (status == CKPT_ECORRUPT) status = ckpt__open_remains(verdict->path, &job->container);
+    ckpt_buffer chosen = {0};
+    if (status == CKPT_OK) status = choose(job, &chosen);
+    if (status == CKPT_OK || status == CKPT_ECORRUPT) {
+        job->output = inspect_output_begin(cli_has(job->call, &cli_json_option));
+        if (status == CKPT_OK) {
+            ckpt__remember(&job->output.failure, check_container(job, &chosen));
+        } else {
+            on_finding(job, &(ckpt_finding){status, NULL, ckpt_last_error()});
+            verdict->records = OUTCOME_DAMAGED;
+            verdict->opens = verdict->is_complete = false;
+        }
+        status = inspect_output_end(&job->output, verdict);
+    }
+    ckpt__buffer_free(&chosen);
+    return status;
+}
+
+static cli_exit run(const cli_call *call) {
+    if (cli_has(call, &step_option) && cli_has(call, &first_sound_option))
+        return cli_misuse(call, "give either --step or --first-sound");
+    const char *threads_text = cli_value(call, &threads_option);
+    int64_t threads = 0;
+    if (threads_text &&
+        cli_parse_number("--threads", threads_text, 1, MOST_THREADS, &threads) != CKPT_OK)
+        return cli_misuse(call, "%s", ckpt_last_error());
+
+    ckpt_table shared = {0};
+    verification job = {
+        .call = call,
+        .hooks = {on_finding, on_advance, &job, (unsigned)threads, &shared},
+        .progress = cli_progress_start(call, "verifying", 0),
+        .verdict = {.path = call->operands[0], .is_complete = !cli_has(call, &step_option)}};
+    cli_exit outcome = cli_report(call, verify(&job));
+    inspect_outcome overall = inspect_overall(&job.verdict);
+    (void)ckpt_close(job.container);
+    ckpt__table_free(&shared);
+    ckpt__buffer_free(&job.verdict.steps);
+    if (outcome != CLI_SOUND || overall == OUTCOME_SOUND) return outcome;
+    return overall == OUTCOME_DAMAGED ? CLI_DAMAGED : CLI_FAILED;
+}
+
+const cli_command inspect_verify = {
+    .name = "verify",
+    .operands = "FILE",
+    .summary = "check everything, and say what to do about damage",
+    .details = "Checks both headers, both catalogs, free space, and every index page and chunk,\n"
+               "newest step first. Names each damaged step and entry, and the newest sound\n"
+               "checkpoint. With --step or --first-sound, only steps are checked.",
+    .examples = "ckpt-inspect verify run.ckpt\n"
+                "ckpt-inspect verify run.ckpt --first-sound --json",
+    .options = {&step_option, &first_sound_option, &threads_option, &cli_json_option},
+    .run = run};

@@ -1,0 +1,86 @@
+#include "view.h"
+
+#include "tools/common/steps.h"
+#include "tools/common/text.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+
+ckpt_status inspect_open(inspect_view *view, const cli_call *call, const char *path) {
+    *view = (inspect_view){.call = call, .path = path};
+    return ckpt_open_serial(path, CKPT_READ, NULL, &view->container);
+}
+
+ckpt_status inspect_select(inspect_view *view, const char *word) {
+    int64_t number = 0;
+    CKPT_TRY(ckpt__context(cli_choose_step(view->container, word, &number), "%s", view->path));
+    return ckpt_select(view->container, number, &view->reader);
+}
+
+cli_exit inspect_report(const inspect_view *view, ckpt_status status) {
+    cli_exit outcome = cli_report(view->call, status);
+    if (status == CKPT_ECORRUPT)
+        cli_warn(view->call, "to see what is still good: ckpt-inspect verify %s",
+                 CLI_QUOTED(view->path));
+    return outcome;
+}
+
+void inspect_close(inspect_view *view) {
+    /* Nothing was written and no read is outstanding, so neither call has more to tell. */
+    if (view->reader) (void)ckpt_finish(view->reader, true);
+    (void)ckpt_close(view->container);
+}
+
+static cli_exit run_action(const cli_call *call, bool needs_step, inspect_action action) {
+    inspect_view view;
+    ckpt_status status = inspect_open(&view, call, call->operands[0]);
+    if (status == CKPT_OK && needs_step)
+        status = inspect_select(&view, cli_value(call, &cli_step_option));
+    cli_exit outcome = inspect_report(&view, status == CKPT_OK ? action(&view) : status);
+    inspect_close(&view);
+    return outcome;
+}
+
+cli_exit inspect_with_container(const cli_call *call, inspect_action action) {
+    return run_action(call, false, action);
+}
+
+cli_exit inspect_with_step(const cli_call *call, inspect_action action) {
+    return run_action(call, true, action);
+}
+
+bool inspect_matches(const char *glob, const char *name) {
+    if (!glob) return true;
+    size_t length = strlen(glob);
+    bool is_directory = length > 0 && glob[length - 1] == '/';
+    if (strncmp(glob, name, length) == 0 && (is_directory || !name[length] || name[length] == '/'))
+        return true;
+    return fnmatch(glob, name, FNM_LEADING_DIR) == 0;
+}
+
+typedef struct {
+    const char *glob;
+    ckpt_entry_visitor visit;
+    void *context;
+    bool matched;
+} name_filter;
+
+static ckpt_status visit_if_matching(void *context, const ckpt_entry *entry) {
+    name_filter *filter = context;
+    if (!inspect_matches(filter->glob, entry->name)) return CKPT_OK;
+    filter->matched = true;
+    return filter->visit(filter->context, entry);
+}
+
+ckpt_status inspect_each_match(const inspect_view *view, const char *glob, ckpt_entry_visitor visit,
+                               void *context) {
+    if (!glob) return ckpt__each_entry(view->reader, NULL, visit, context);
+    /* Only the index pages that hold the glob's literal start are read. */
+    char prefix[CKPT_MAX_NAME + 1];
+    (void)snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(glob, "*?[\\"), glob);
+    name_filter filter = {.glob = glob, .visit = visit, .context = context};
+    CKPT_TRY(ckpt__each_entry(view->reader, prefix, visit_if_matching, &filter));
+    if (filter.matched) return CKPT_OK;
+    return CKPT_FAIL(CKPT_ENOENT, "%s: step %" PRId64 ": no entry matches '%s'", view->path,
+                     ckpt_reader_step(view->reader)->number, glob);
+}

@@ -1,0 +1,36 @@
+/* A container that a command has open, and one step of it. */
+#ifndef CKPT_INSPECT_VIEW_H
+#define CKPT_INSPECT_VIEW_H
+
+#include "src/tooling.h"
+#include "tools/common/cli.h"
+
+typedef struct {
+    const cli_call *call;
+    const char *path;
+    ckpt_container *container;
+    ckpt_reader *reader; /* NULL until a step is selected */
+} inspect_view;
+
+/* End the view with inspect_close(), whether or not these succeed. */
+ckpt_status inspect_open(inspect_view *view, const cli_call *call, const char *path);
+/* `word` is as for --step. */
+ckpt_status inspect_select(inspect_view *view, const char *word);
+/* Reports `status`, with what to do about damage, and gives the exit status. */
+cli_exit inspect_report(const inspect_view *view, ckpt_status status);
+void inspect_close(inspect_view *view);
+
+typedef ckpt_status (*inspect_action)(inspect_view *view);
+/* Runs `action` on the container that the first operand names. */
+cli_exit inspect_with_container(const cli_call *call, inspect_action action);
+/* The same, with the step of --step selected. */
+cli_exit inspect_with_step(const cli_call *call, inspect_action action);
+
+/* A glob matches a name that it spells out, and as a shell pattern whose * also crosses "/". One
+ * that matches a directory matches all below it. NULL matches everything. */
+bool inspect_matches(const char *glob, const char *name);
+/* In byte order of name. CKPT_ENOENT if there is a glob and nothing matches it. */
+ckpt_status inspect_each_match(const inspect_view *view, const char *glob, ckpt_entry_visitor visit,
+                               void *context);
+
+#endif
