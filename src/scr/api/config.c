@@ -1,0 +1,190 @@
+#include "src/scr/api/config.h"
+
+#include "src/scr/api/paths.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Past this a double no longer holds every whole number. */
+#define MAX_NUMBER 9e15
+
+/* ---- Looking up ---- */
+
+static const char *from_environment(const char *key) {
+    const char *value = getenv(key);
+    return value && *value ? value : NULL;
+}
+
+/* NULL if nobody set it, or if the highest source that did gave several values. */
+static const char *look_up(const ckpt_scr_config *config, ckpt_scr_query query, bool *several) {
+    const char *value = query.child ? NULL : from_environment(query.key);
+    const ckpt_kv *node = ckpt__scr_table_find(&config->user, query);
+    if (!node) node = ckpt__scr_table_find(&config->program, query);
+    if (!node) node = ckpt__scr_table_find(&config->system, query);
+    *several = !value && node && node->count > 1;
+    return value || !node || *several ? value : node->children[0]->key;
+}
+
+static const char *text_of(const ckpt_scr_config *config, const char *key) {
+    bool several = false;
+    const char *value = look_up(config, (ckpt_scr_query){.key = key}, &several);
+    if (several) ckpt__scr_say("%s is ignored: a file gives it several values; keep one", key);
+    return value;
+}
+
+static void load(ckpt_scr_config *config, ckpt_kvtree *table, const char *path, bool named) {
+    ckpt_status status = ckpt__scr_table_load(table, path);
+    if (status == CKPT_ENOENT && named) ckpt__scr_say("SCR_CONF_FILE: %s", ckpt_last_error());
+    if (status != CKPT_ENOENT) (void)ckpt__remember(&config->failure, status);
+}
+
+/* Reads the files, unless the user's is still the one that was read. */
+static void refresh(ckpt_scr_config *config) {
+    if (config->frozen) return;
+    /* The user's file has no say in where it is. */
+    ckpt_scr_config others = {.program = config->program, .system = config->system};
+    if (!config->user_path) {
+        load(config, &config->system, CKPT_SCR_SYSTEM_FILE, false);
+        others.system = config->system;
+    }
+    const char *named = text_of(&others, "SCR_CONF_FILE"), *prefix = text_of(&others, "SCR_PREFIX");
+    ckpt_scr_path path = ckpt__scr_join(prefix ? prefix : ".", ".scrconf");
+    const char *wanted = named ? named : path.text;
+    if (config->user_path && strcmp(config->user_path, wanted) == 0) return;
+    if (config->user_path) config->failure = (ckpt_failure){0};
+    free(config->user_path);
+    config->user_path = ckpt__scr_allocated(strdup(wanted));
+    ckpt__kvtree_free(&config->user);
+    load(config, &config->user, wanted, named);
+}
+
+void ckpt__scr_config_free(ckpt_scr_config *config) {
+    ckpt__kvtree_free(&config->user);
+    ckpt__kvtree_free(&config->program);
+    ckpt__kvtree_free(&config->system);
+    free(config->user_path);
+    *config = (ckpt_scr_config){0};
+}
+
+/* ---- SCR_Config ---- */
+
+static char *answer(ckpt_scr_config *config, const ckpt_scr_world *world, ckpt_scr_query query) {
+    const char *value = NULL;
+    bool several = false;
+    if (!world || world->rank == 0) {
+        refresh(config);
+        value = look_up(config, query, &several);
+    }
+    size_t size = value ? strlen(value) + 1 : 0;
+    if (world) ckpt__scr_from_root(world, &size, sizeof size);
+    if (size == 0) return NULL;
+    char *copy = ckpt__scr_allocated(value ? strdup(value) : malloc(size));
+    if (world) ckpt__scr_from_root(world, copy, size);
+    return copy;
+}
+
+char *ckpt__scr_configure(ckpt_scr_config *config, const ckpt_scr_world *world, const char *text) {
+    if (text[strspn(text, " \t\r\n")] == '\0') return NULL;
+    ckpt_arena arena = {0};
+    ckpt_scr_query query;
+    if (ckpt__scr_table_apply(&config->program, text, &arena, &query) != CKPT_OK)
+        ckpt__scr_abort("SCR_Config(\"%s\"): %s", text, ckpt_last_error());
+    if (!query.key && config->frozen)
+        ckpt__scr_abort("SCR_Config(\"%s\") comes after SCR_Init; make all settings before", text);
+    char *value = query.key ? answer(config, world, query) : NULL;
+    ckpt__arena_free(&arena);
+    return value;
+}
+
+/* ---- Settings ---- */
+
+/* As in SCR, text counts for the number that it begins with, so no setting stops a program. Parsed
+ * by hand, since strtod() follows the program's locale. */
+static double number_of(const ckpt_scr_config *config, const char *key, double unset) {
+    const char *text = text_of(config, key);
+    if (!text) return unset;
+    char *end = NULL;
+    double number = (double)strtoll(text, &end, 10), place = 1;
+    if (*end == '.')
+        for (end++; *end >= '0' && *end <= '9'; end++)
+            number += (*end - '0') * (place /= 10);
+    bool negative = text[strspn(text, " \t")] == '-';
+    number = negative ? 0 : fmin(number, MAX_NUMBER);
+    if (negative || end[strspn(end, " \t\r\n")] != '\0')
+        ckpt__scr_say("%s=%s is taken as %g; give a number from 0 up, in digits", key, text,
+                      number);
+    return number;
+}
+
+static bool is_on(const ckpt_scr_config *config, const char *key, bool unset) {
+    return number_of(config, key, unset) >= 1;
+}
+
+static int64_t count_of(const ckpt_scr_config *config, const char *key) {
+    return (int64_t)number_of(config, key, 0);
+}
+
+static void read_numbers(const ckpt_scr_config *config, ckpt_scr_settings *s) {
+    double bypass = number_of(config, "SCR_CACHE_BYPASS", -1);
+    s->enabled = is_on(config, "SCR_ENABLE", true);
+    s->debug = is_on(config, "SCR_DEBUG", false);
+    s->fetch = is_on(config, "SCR_FETCH", true);
+    s->write_on_node = bypass >= 0 && bypass < 1;
+    s->read_on_node = s->write_on_node && !is_on(config, "SCR_FETCH_BYPASS", false);
+    s->wants_real_paths = bypass >= 1 || !s->fetch;
+    s->unpack_at_init = !s->fetch || is_on(config, "SCR_GLOBAL_RESTART", false) ||
+                        is_on(config, "SCR_FLUSH_ON_RESTART", false);
+    s->drop_after_current = is_on(config, "SCR_DROP_AFTER_CURRENT", false);
+    s->purge = is_on(config, "SCR_PREFIX_PURGE", false);
+    s->halt_exit = is_on(config, "SCR_HALT_EXIT", false);
+    s->prefix_size = count_of(config, "SCR_PREFIX_SIZE");
+    s->checkpoint_interval = count_of(config, "SCR_CHECKPOINT_INTERVAL");
+    s->checkpoint_seconds = count_of(config, "SCR_CHECKPOINT_SECONDS");
+    s->checkpoint_overhead = number_of(config, "SCR_CHECKPOINT_OVERHEAD", 0);
+    s->halt_seconds = count_of(config, "SCR_HALT_SECONDS");
+    s->end_time = count_of(config, "SCR_END_TIME");
+}
+
+static ckpt_status copy_setting(char *to, const char *key, const char *value) {
+    if (snprintf(to, SCR_MAX_FILENAME, "%s", value ? value : "") < SCR_MAX_FILENAME) return CKPT_OK;
+    return CKPT_FAIL(CKPT_ELIMIT, "%s is longer than %d bytes", key, SCR_MAX_FILENAME - 1);
+}
+
+static ckpt_status read_texts(const ckpt_scr_config *config, ckpt_scr_settings *s) {
+    const struct {
+        char *to;
+        const char *key, *otherwise[5]; /* variables of the shell or the scheduler */
+    } texts[] = {
+        {s->prefix, "SCR_PREFIX", {0}},
+        {s->cache_base, "SCR_CACHE_BASE", {0}},
+        {s->current, "SCR_CURRENT", {0}},
+        {s->user, "SCR_USER_NAME", {"USER"}},
+        {s->job_id, "SCR_JOB_ID", {"SLURM_JOB_ID", "LSB_JOBID", "PBS_JOBID", "FLUX_JOB_ID"}},
+        {s->job_name, "SCR_JOB_NAME", {0}},
+        {s->cluster, "SCR_CLUSTER_NAME", {0}},
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        const char *value = text_of(config, texts[i].key);
+        for (const char *const *other = texts[i].otherwise; !value && *other; other++)
+            value = from_environment(*other);
+        CKPT_TRY(copy_setting(texts[i].to, texts[i].key, value));
+    }
+    ckpt_scr_path prefix;
+    CKPT_TRY(ckpt__scr_resolve(s->prefix, &prefix));
+    return copy_setting(s->prefix, "SCR_PREFIX", prefix.text);
+}
+
+ckpt_status ckpt__scr_settle(ckpt_scr_config *config, const ckpt_scr_world *world,
+                             ckpt_scr_settings *settings) {
+    ckpt_status status = CKPT_OK;
+    if (world->rank == 0) {
+        refresh(config);
+        read_numbers(config, settings);
+        status = ckpt__recall(&config->failure);
+        if (status == CKPT_OK) status = read_texts(config, settings);
+    }
+    CKPT_TRY(ckpt__scr_agree(world, status));
+    ckpt__scr_from_root(world, settings, sizeof *settings);
+    return CKPT_OK;
+}

@@ -1,0 +1,31 @@
+/* What lasts from SCR_Init() to SCR_Finalize(). A dataset is a step of the container: its id is the
+ * step's number, and its name the label. */
+#ifndef CKPT_SCR_JOB_H
+#define CKPT_SCR_JOB_H
+
+#include "src/scr/api/halt.h"
+
+/* Zeroed is closed. */
+typedef struct {
+    ckpt_scr_world world, node;
+    ckpt_group group;
+    ckpt_scr_settings settings;
+    ckpt_container *container;
+    ckpt_scr_schedule schedule;
+    int64_t next_id;
+    int64_t checkpoints;       /* SCR's checkpoint counter */
+    int64_t highest_offer;     /* this run has given up on the checkpoints above this id */
+    uint64_t inherited_serial; /* steps up to this one are from earlier runs */
+    ckpt_failure trouble;      /* why the last restart failed, if the machine was the cause */
+    bool asked_for_restart;    /* so the program reads its checkpoints through SCR */
+} ckpt_scr_job;
+
+/* Collective. With SCR_ENABLE=0 it succeeds, and opens no container. Close the job whatever the
+ * outcome. */
+ckpt_status ckpt__scr_job_open(ckpt_scr_job *job, ckpt_scr_config *config);
+ckpt_status ckpt__scr_job_close(ckpt_scr_job *job);
+
+#define CKPT_SCR_DEBUG(job, ...)                                                                   \
+    ((job)->settings.debug ? CKPT_SCR_SAY_ONCE(&(job)->world, __VA_ARGS__) : (void)0)
+
+#endif

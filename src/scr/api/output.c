@@ -1,0 +1,226 @@
+#include "src/scr/api/output.h"
+
+#include "src/directory.h"
+#include "src/scr/api/datasets.h"
+#include "src/scr/api/owners.h"
+#include "src/scr/metadata/descriptor.h"
+#include "src/tooling.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+/* ---- Starting ---- */
+
+static void name_output(ckpt_scr_output *output, const char *name) {
+    if (*name)
+        (void)snprintf(output->name, sizeof output->name, "%s", name);
+    else
+        (void)snprintf(output->name, sizeof output->name, "scr.dataset.%" PRId64, output->id);
+}
+
+/* After a restart from an older checkpoint, ids are used again. SCR then forgets the dataset that
+ * had the id, but not its files. If those cannot be kept, the new dataset takes a fresh id. */
+static void choose_id(ckpt_scr_job *job, ckpt_scr_output *output, const char *name) {
+    output->id = job->next_id;
+    name_output(output, name);
+    ckpt_step holder;
+    if (ckpt_find_step(job->container, output->id, &holder) == CKPT_OK &&
+        strcmp(holder.label, output->name) != 0 && ckpt__scr_preserve(job, output->id) != CKPT_OK) {
+        CKPT_SCR_SAY_ONCE(&job->world, "dataset %" PRId64 " keeps its id: %s", output->id,
+                          ckpt_last_error());
+        size_t count = 0;
+        const ckpt_step *steps = ckpt__scr_steps(job, &count);
+        output->id = steps[count - 1].number + 1;
+        name_output(output, name);
+    }
+    job->next_id = output->id + 1;
+}
+
+ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
+                                   int flags) {
+    if (ckpt__agree_same(&job->group, CKPT_OK, name, strlen(name), "the name") != CKPT_OK ||
+        ckpt__agree_same(&job->group, CKPT_OK, &flags, sizeof flags, "the flags") != CKPT_OK)
+        ckpt__scr_abort("SCR_Start_output: %s", ckpt_last_error());
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_REALTIME, &now);
+    *output = (ckpt_scr_output){.created_us = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000,
+                                .flags = (flags & SCR_FLAG_CHECKPOINT ? CKPT_CHECKPOINT : 0) |
+                                         (flags & SCR_FLAG_OUTPUT ? CKPT_OUTPUT : 0)};
+    job->schedule.started = ckpt__scr_clock();
+    choose_id(job, output, name);
+    const ckpt_scr_world *node = job->settings.write_on_node ? &job->node : NULL;
+    return ckpt__remember(&output->failure,
+                          ckpt__scr_area_open(&output->area, &job->settings, &job->world, node));
+}
+
+/* ---- Packing ---- */
+
+/* Whether anyone may look for the files at their real paths. */
+static bool goes_to_real_paths(const ckpt_scr_job *job, const ckpt_scr_output *output) {
+    return output->flags != CKPT_CHECKPOINT || job->settings.wants_real_paths ||
+           !job->asked_for_restart;
+}
+
+static const char *if_set(const char *setting) {
+    return *setting ? setting : NULL;
+}
+
+static void describe(const ckpt_scr_job *job, const ckpt_scr_output *output, ckpt_writer *w) {
+    ckpt_scr_descriptor descriptor = {
+        .id = output->id,
+        .checkpoint = output->flags & CKPT_CHECKPOINT ? job->checkpoints + 1 : 0,
+        .created_us = output->created_us,
+        .user = if_set(job->settings.user),
+        .job_id = if_set(job->settings.job_id),
+        .job_name = if_set(job->settings.job_name),
+        .cluster = if_set(job->settings.cluster)};
+    (void)ckpt__scr_put_descriptor(w, &descriptor);
+    if (goes_to_real_paths(job, output))
+        (void)ckpt_put_attr(w, NULL, CKPT_SCR_ATTR_PLACED, CKPT_U8, &(uint8_t){1}, 1);
+}
+
+/* The commit reports whatever fails before it. */
+static ckpt_status pack(ckpt_scr_job *job, const ckpt_scr_output *output) {
+    size_t count = 0;
+    const ckpt_step *steps = ckpt__scr_steps(job, &count);
+    ckpt_buffer namesakes = {0};
+    for (size_t i = 0; i < count; i++)
+        if (steps[i].number != output->id && strcmp(steps[i].label, output->name) == 0)
+            ckpt__scr_append(&namesakes, &steps[i].number, sizeof(int64_t));
+
+    ckpt_writer *w = NULL;
+    ckpt_status status =
+        ckpt_begin(job->container, output->id, output->name, output->flags | CKPT_REPLACE, &w);
+    for (size_t i = 0; i < CKPT_COUNT(int64_t, namesakes) && status == CKPT_OK; i++)
+        status = ckpt__drop_at_commit(w, CKPT_ITEMS(int64_t, namesakes)[i]);
+    ckpt__buffer_free(&namesakes);
+    if (!w) return status;
+
+    if (job->world.rank == 0) describe(job, output, w);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
+        const ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
+        unsigned flags = route->flags & CKPT_SCR_SHARED ? CKPT_SHARED : 0;
+        if (route->in_place)
+            (void)ckpt_put_path(w, route->name,
+                                ckpt__scr_join(job->settings.prefix, route->name).text, flags);
+        else
+            (void)ckpt_put_path(w, route->name, route->staged, flags);
+    }
+    return ckpt_commit(w, status == CKPT_OK);
+}
+
+/* ---- Real paths ---- */
+
+static bool has_real_parent(const char *prefix, const char *name) {
+    ckpt_scr_path real = ckpt__scr_join(prefix, name);
+    real.text[ckpt__scr_parent_length(real.text) + 1] = '\0';
+    return access(real.text, F_OK) == 0;
+}
+
+/* A file also goes to its real path if an older version lies there, which would be taken for it.
+ * Gives whether any does. */
+static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *output) {
+    const char *prefix = job->settings.prefix;
+    ckpt_scr_route *routes = CKPT_ITEMS(ckpt_scr_route, output->routes);
+    bool all = goes_to_real_paths(job, output), any = false, parent_exists = false;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
+        const char *name = routes[i].name;
+        if (!all && (i == 0 || !ckpt__scr_same_parent(routes[i - 1].name, name)))
+            parent_exists = has_real_parent(prefix, name);
+        routes[i].to_place =
+            !routes[i].in_place &&
+            (all || (parent_exists && access(ckpt__scr_join(prefix, name).text, F_OK) == 0));
+        any |= routes[i].to_place;
+    }
+    return any;
+}
+
+typedef struct {
+    const char *prefix, *files;
+    ckpt_scr_conflict conflict;
+    ckpt_failure failure; /* one file's does not hold up the rest */
+} placing;
+
+static void place(placing *p, const char *staged, const char *name) {
+    (void)ckpt__remember(
+        &p->failure, ckpt__scr_place(staged, ckpt__scr_join(p->prefix, name).text, p->conflict));
+}
+
+/* What a program writes beside a routed file is no part of the dataset, but SCR does not lose it.
+ */
+static ckpt_status place_unrouted(void *context, const char *name, unsigned mode) {
+    placing *p = context;
+    if (ckpt__scr_is_reserved(name)) return CKPT_OK;
+    if (S_ISDIR(mode))
+        (void)ckpt__remember(&p->failure,
+                             ckpt__make_directories(ckpt__scr_join(p->prefix, name).text));
+    else
+        place(p, ckpt__scr_join(p->files, name).text, name);
+    return CKPT_OK;
+}
+
+/* Empties and closes the area. As in SCR, the files of a failed dataset stay, unless they were on
+ * the nodes; but they replace nothing. */
+static ckpt_status unstage(ckpt_scr_job *job, ckpt_scr_output *output, bool committed) {
+    placing p = {.prefix = job->settings.prefix,
+                 .files = output->area.files,
+                 .conflict = committed ? CKPT_SCR_REPLACE : CKPT_SCR_YIELD};
+    bool keeps_files = committed || !job->settings.write_on_node;
+    for (size_t i = 0; keeps_files && i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
+        const ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
+        if (route->to_place) place(&p, route->staged, route->name);
+    }
+    MPI_Barrier(job->world.comm);
+    ckpt__scr_remove_unused_directories(job, output);
+    (void)ckpt__remember(
+        &p.failure, ckpt__scr_area_close(&output->area, keeps_files ? place_unrouted : NULL, &p));
+    return ckpt__scr_agree(&job->world, ckpt__recall(&p.failure));
+}
+
+/* ---- Completing ---- */
+
+static void note_checkpoint(ckpt_scr_job *job, int64_t id) {
+    job->checkpoints++;
+    job->trouble.status = CKPT_OK;
+    job->highest_offer = INT64_MAX;
+    if (job->world.rank == 0) ckpt__scr_halt_record(&job->settings, CKPT_SCR_CHECKPOINTED);
+    if (ckpt__scr_trim(job, id) != CKPT_OK)
+        CKPT_SCR_SAY_ONCE(&job->world, "SCR_PREFIX_SIZE: %s", ckpt_last_error());
+}
+
+ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output, bool valid) {
+    const ckpt_scr_world *world = &job->world;
+    ckpt_failure *failure = &output->failure;
+    if (!valid)
+        (void)ckpt__remember(failure,
+                             CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = 0", world->rank));
+    /* Every rank has closed its files before any looks at them. */
+    MPI_Barrier(world->comm);
+    (void)ckpt__remember(failure, ckpt__scr_collect_files(job, output));
+    bool places = ckpt__scr_any(world, choose_files_to_place(job, output));
+    ckpt_status status = ckpt__scr_agree(world, ckpt__recall(failure));
+    if (status == CKPT_OK && places) status = ckpt__scr_begin_placing(job);
+    if (status == CKPT_OK) status = pack(job, output);
+    bool committed = status == CKPT_OK;
+
+    ckpt_failure outcome = {0};
+    (void)ckpt__remember(&outcome, ckpt__context(status, "\"%s\" is not stored", output->name));
+    (void)ckpt__remember(&outcome, ckpt__context(unstage(job, output, committed),
+                                                 "\"%s\" is stored, and `ckpt-inspect extract` "
+                                                 "gives its files, but not all are at their real "
+                                                 "paths",
+                                                 output->name));
+    if (places) ckpt__scr_end_placing(job);
+    if (committed)
+        CKPT_SCR_DEBUG(job, "stored \"%s\" as dataset %" PRId64, output->name, output->id);
+    if (output->flags & CKPT_CHECKPOINT) {
+        if (committed) note_checkpoint(job, output->id);
+        ckpt__scr_checkpoint_ended(&job->schedule, ckpt__scr_clock());
+    }
+    ckpt__buffer_free(&output->routes);
+    ckpt__buffer_free(&output->directories);
+    *output = (ckpt_scr_output){0};
+    return ckpt__recall(&outcome);
+}

@@ -1,0 +1,182 @@
+/* The files of an output: where the program writes each one, and which rank then packs it. */
+#include "src/directory.h"
+#include "src/scr/api/output.h"
+#include "src/scr/api/owners.h"
+#include "src/scr/api/real_paths.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+/* ---- Routing ---- */
+
+static ckpt_scr_stamp stamp_of(const struct stat *info) {
+    return (ckpt_scr_stamp){info->st_ctim, info->st_size};
+}
+
+static bool same_stamp(ckpt_scr_stamp a, ckpt_scr_stamp b) {
+    return a.size == b.size && a.changed.tv_sec == b.changed.tv_sec &&
+           a.changed.tv_nsec == b.changed.tv_nsec;
+}
+
+/* SCR makes the real directories, and programs write unrouted files in them. */
+static ckpt_status make_real_parents(ckpt_scr_output *output, const char *real) {
+    ckpt_scr_path parent = ckpt__scr_join("", real);
+    size_t length = ckpt__scr_parent_length(real);
+    parent.text[length] = '\0';
+    if (length == 0 || access(parent.text, F_OK) == 0) return CKPT_OK;
+    CKPT_TRY(make_real_parents(output, parent.text));
+    if (mkdir(parent.text, ACCESSPERMS) != 0)
+        return errno == EEXIST ? CKPT_OK : ckpt__fail_errno(errno, "cannot make %s", parent.text);
+    const char *made = ckpt__scr_keep(&output->area.arena, parent.text);
+    ckpt__scr_append(&output->directories, &made, sizeof made);
+    return CKPT_OK;
+}
+
+/* Under SCR the program would be given the real path, so it may append to a file that is there, or
+ * update it. It gets a copy to do that to. */
+static ckpt_status mirror_real_path(ckpt_scr_output *output, ckpt_scr_route *route,
+                                    const char *real) {
+    struct stat info;
+    if (stat(real, &info) != 0) return make_real_parents(output, real);
+    if (S_ISDIR(info.st_mode)) return ckpt__make_directories(route->staged);
+    route->real = stamp_of(&info);
+    ckpt_status status =
+        ckpt__scr_area_create_once(&output->area, route->name, ckpt__scr_file_content(real));
+    return status == CKPT_EEXIST ? CKPT_OK : status;
+}
+
+/* Such as a link to /dev/null, by which a user discards an output. */
+static bool is_special(const char *path) {
+    struct stat info;
+    return stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
+}
+
+static ckpt_status add_route(const ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
+                             ckpt_scr_path *path) {
+    ckpt_scr_route route = {.name = ckpt__scr_keep(&output->area.arena, name)};
+    CKPT_TRY(ckpt__scr_area_prepare(&output->area, name, &route.staged));
+    ckpt_status status =
+        job->settings.write_on_node ? CKPT_OK : mirror_real_path(output, &route, path->text);
+    ckpt__scr_append(&output->routes, &route, sizeof route);
+    (void)stpcpy(path->text, route.staged);
+    return status;
+}
+
+ckpt_status ckpt__scr_route_output(ckpt_scr_job *job, ckpt_scr_output *output,
+                                   ckpt_scr_path *path) {
+    const char *prefix = job->settings.prefix, *name = ckpt__scr_name_in(prefix, path->text);
+    if (!name)
+        ckpt__scr_abort("SCR_Route_file: %s is not under the prefix %s; set SCR_PREFIX to a "
+                        "directory above it, spelt with the same symbolic links",
+                        path->text, prefix);
+    if (ckpt__scr_is_reserved(name))
+        ckpt__scr_abort("SCR_Route_file: %s is where the datasets are kept; choose another name",
+                        path->text);
+    /* With no area the dataset is lost, but the program can still write its files. */
+    if (!output->area.files) {
+        CKPT_TRY(ckpt__make_parents(path->text));
+        return ckpt__recall(&output->failure);
+    }
+    if (!*name || (!job->settings.write_on_node && is_special(path->text))) return CKPT_OK;
+    return ckpt__remember(&output->failure, add_route(job, output, name, path));
+}
+
+void ckpt__scr_remove_unused_directories(const ckpt_scr_job *job, ckpt_scr_output *output) {
+    const char **made = CKPT_ITEMS(const char *, output->directories);
+    bool progress = false;
+    /* One rank's directory may be emptied by another's removal. */
+    do {
+        progress = false;
+        for (size_t i = CKPT_COUNT(const char *, output->directories); i-- > 0;)
+            progress |= rmdir(made[i]) == 0;
+    } while (ckpt__scr_any(&job->world, progress));
+}
+
+/* ---- Collecting ---- */
+
+/* Keeps the routes that this rank owns, in their order. */
+static void keep_owned(const ckpt_scr_job *job, ckpt_scr_output *output) {
+    ckpt_scr_route *routes = CKPT_ITEMS(ckpt_scr_route, output->routes);
+    size_t count = CKPT_COUNT(ckpt_scr_route, output->routes), kept = 0;
+    const unsigned lost = ~0U;
+    ckpt_buffer claims = {0};
+    for (size_t i = 0; i < count; i++) {
+        ckpt_scr_claim claim = {.name = ckpt__hash(routes[i].name, strlen(routes[i].name)),
+                                .index = i,
+                                .rank = job->world.rank,
+                                .place = output->area.place,
+                                .flags = routes[i].flags};
+        ckpt__scr_append(&claims, &claim, sizeof claim);
+        routes[i].flags = lost;
+    }
+    ckpt__scr_settle_claims(&job->world, &claims);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_claim, claims); i++) {
+        const ckpt_scr_claim *won = &CKPT_ITEMS(ckpt_scr_claim, claims)[i];
+        routes[won->index].flags = won->flags;
+        if (won->flags & CKPT_SCR_SPLIT)
+            ckpt__scr_abort("ranks on several nodes routed %s, which SCR_CACHE_BYPASS=0 stages on "
+                            "each node apart; leave that setting out",
+                            routes[won->index].name);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (routes[i].flags != lost) routes[kept++] = routes[i];
+    output->routes.size = kept * sizeof *routes;
+    ckpt__buffer_free(&claims);
+}
+
+static ckpt_status add_found(void *context, const char *name, unsigned mode) {
+    ckpt_scr_output *output = context;
+    if (!S_ISREG(mode)) return CKPT_OK;
+    ckpt_scr_area *area = &output->area;
+    ckpt_scr_route route = {
+        .name = ckpt__scr_keep(&area->arena, name),
+        .staged = ckpt__scr_keep(&area->arena, ckpt__scr_join(area->files, name).text),
+        .flags = CKPT_SCR_IMPLIED};
+    ckpt__scr_area_adopt(area, route.staged);
+    ckpt__scr_append(&output->routes, &route, sizeof route);
+    return CKPT_OK;
+}
+
+/* Under SCR a program may ignore the routed path, since it is the real one. */
+static bool was_written_in_place(const ckpt_scr_job *job, const ckpt_scr_route *route,
+                                 bool staged) {
+    bool had_copy = route->real.changed.tv_sec != 0;
+    if (job->settings.write_on_node || (staged && !had_copy)) return false;
+    struct stat info;
+    return stat(ckpt__scr_join(job->settings.prefix, route->name).text, &info) == 0 &&
+           S_ISREG(info.st_mode) && !same_stamp(route->real, stamp_of(&info));
+}
+
+/* Adds the route's files to the output. A link is left to go with the unrouted files. */
+static ckpt_status collect(const ckpt_scr_job *job, ckpt_scr_output *output, ckpt_scr_route route,
+                           bool *directory) {
+    struct stat info;
+    int cause = lstat(route.staged, &info) == 0 ? 0 : errno;
+    route.in_place = was_written_in_place(job, &route, cause == 0);
+    if (cause == 0 && S_ISDIR(info.st_mode)) {
+        *directory = true;
+        return ckpt__scr_walk(output->area.files, route.name, add_found, output);
+    }
+    if (cause == 0 && !S_ISREG(info.st_mode)) return CKPT_OK;
+    ckpt__scr_area_adopt(&output->area, route.staged);
+    if (cause == ENOENT && !route.in_place)
+        return CKPT_FAIL(CKPT_EREJECTED, "rank %d routed %s, and never created it", job->world.rank,
+                         route.name);
+    if (cause != 0 && !route.in_place) return ckpt__fail_errno(cause, "%s", route.staged);
+    ckpt__scr_append(&output->routes, &route, sizeof route);
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__scr_collect_files(ckpt_scr_job *job, ckpt_scr_output *output) {
+    keep_owned(job, output);
+    ckpt_buffer owned = output->routes;
+    output->routes = (ckpt_buffer){0};
+    ckpt_failure failure = {0};
+    bool directory = false;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, owned); i++)
+        (void)ckpt__remember(
+            &failure, collect(job, output, CKPT_ITEMS(ckpt_scr_route, owned)[i], &directory));
+    ckpt__buffer_free(&owned);
+    if (ckpt__scr_any(&job->world, directory)) keep_owned(job, output);
+    return ckpt__recall(&failure);
+}
