@@ -10,3 +10,6 @@ target_compile_definitions(test_package PRIVATE
   MPICC="${MPI_C_COMPILER}"
   MPIFORT="$<$<TARGET_EXISTS:ckpt_fortran>:${MPI_Fortran_COMPILER}>"
   LIBDIR="${CMAKE_INSTALL_LIBDIR}")
+if(TARGET scr::scr)
+  target_sources(test_package PRIVATE test_scr_installed.c)
+endif()
