@@ -12,6 +12,12 @@ if(CKPT_HAVE_HDF5)
   target_link_libraries(ckpt-bench PRIVATE ckpt_hdf5)
 endif()
 
+if(TARGET scr::scr)
+  target_sources(ckpt-bench PRIVATE with_scr.c)
+  target_compile_definitions(ckpt-bench PRIVATE CKPT_HAVE_SCR)
+  target_link_libraries(ckpt-bench PRIVATE scr::scr-static)
+endif()
+
 # Off unless asked for: an ADIOS2 that was built for another MPI would link, and then crash.
 option(CKPT_BENCH_ADIOS2 "Time ADIOS2 in ckpt-bench; it must be built for the same MPI" OFF)
 if(CKPT_BENCH_ADIOS2)

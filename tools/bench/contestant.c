@@ -11,12 +11,16 @@ const bench_contestant bench_adios2 = {.name = "adios2"};
 #ifndef CKPT_HAVE_HDF5
 const bench_contestant bench_hdf5 = {.name = "hdf5"};
 #endif
+#ifndef CKPT_HAVE_SCR
+const bench_contestant bench_scr = {.name = "ckpt"}, bench_by_hand = {.name = "by-hand"};
+#endif
 #ifndef CKPT_HAVE_BLOSC2
 const bench_contestant bench_blosc2 = {.name = "blosc2"};
 #endif
 
-const bench_contestant *const bench_contestants[] = {
-    &bench_ckpt, &bench_adios2, &bench_hdf5, &bench_blosc2, &bench_plain, &bench_device, NULL};
+const bench_contestant *const bench_contestants[] = {&bench_ckpt,    &bench_adios2, &bench_hdf5,
+                                                     &bench_blosc2,  &bench_plain,  &bench_device,
+                                                     &bench_by_hand, NULL};
 
 bench_path bench_path_of(const bench_session *s, const char *name) {
     bench_path path;

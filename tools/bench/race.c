@@ -39,6 +39,7 @@ static void enter(race *r, const bench_contestant *who) {
     if (who != &bench_ckpt && !bench_listed(row->rivals, who->name) &&
         !bench_listed(row->yardsticks, who->name))
         return;
+    if (who == &bench_ckpt && row->through_scr) who = &bench_scr;
     if (!who->open) {
         r->entrants[r->count++] = (entrant){who, .failure = {CKPT_EVERSION, "not in this build"}};
         return;

@@ -19,7 +19,7 @@ typedef struct {
     bench_timing timing;
     bench_kind data;
     bench_layout read_as; /* 0: as it was written */
-    bool many_steps, routed;
+    bool many_steps, routed, through_scr;
     const char *codec;   /* NULL, "zstd" or "lz4" */
     const char *options; /* ckpt's; may be NULL */
     /* Names with a space between them. The ratio is the best rival's time over ckpt's; the

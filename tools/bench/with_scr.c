@@ -1,0 +1,137 @@
+/* ckpt through the SCR interface with SCR_CACHE_BYPASS=0, and the same work done by hand: write the
+ * files to node-local storage, put them by path, commit, and remove them. */
+#include "contestant.h"
+#include "scr.h"
+#include "src/stage.h"
+#include "system.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static const char *cache_base(void) {
+    const char *base = getenv("SCR_CACHE_BASE");
+    return base && *base ? base : "/dev/shm";
+}
+
+/* ---- Through SCR ---- */
+
+static ckpt_status check(int result, const char *call) {
+    return result == SCR_SUCCESS ? CKPT_OK : CKPT_FAIL(CKPT_EIO, "%s failed", call);
+}
+
+static bool *is_initialised(const bench_session *s) {
+    return s->state;
+}
+
+/* The user's own settings would outrank the benchmark's, and could name a prefix in real use. */
+static void set(const char *key, const char *value) {
+    (void)setenv(key, value, true);
+}
+
+static ckpt_status open_scr(bench_session *s) {
+    int relation = MPI_UNEQUAL, offered = 0;
+    MPI_Comm_compare(s->comm, MPI_COMM_WORLD, &relation);
+    if (relation == MPI_UNEQUAL) return CKPT_FAIL(CKPT_EVERSION, "SCR's calls need all the ranks");
+    set("SCR_PREFIX", s->directory);
+    set("SCR_CONF_FILE", "/dev/null");
+    set("SCR_CACHE_BYPASS", "0");
+    set("SCR_CACHE_BASE", cache_base());
+    set("SCR_PREFIX_PURGE", "0");
+    CKPT_TRY(check(SCR_Init(), "SCR_Init"));
+    *is_initialised(s) = true;
+    return check(SCR_Have_restart(&offered, NULL), "SCR_Have_restart");
+}
+
+static ckpt_status transfer_routed(const bench_session *s) {
+    const bench_data *data = s->data;
+    for (const bench_piece *piece = data->pieces; piece < data->pieces + data->count; piece++) {
+        char path[SCR_MAX_FILENAME];
+        CKPT_TRY(check(SCR_Route_file(bench_path_of(s, piece->name).text, path), "SCR_Route_file"));
+        CKPT_TRY(bench_transfer_file(path, s->writing, piece->first, piece->size));
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status write_scr(bench_session *s, uint64_t step) {
+    (void)step;
+    (void)SCR_Start_checkpoint();
+    ckpt_status status = transfer_routed(s);
+    int result = SCR_Complete_checkpoint(status == CKPT_OK);
+    return status == CKPT_OK ? check(result, "SCR_Complete_checkpoint") : status;
+}
+
+static ckpt_status read_scr(bench_session *s) {
+    (void)SCR_Start_restart(NULL);
+    ckpt_status status = transfer_routed(s);
+    int result = SCR_Complete_restart(status == CKPT_OK);
+    return status == CKPT_OK ? check(result, "SCR_Complete_restart") : status;
+}
+
+static ckpt_status close_scr(bench_session *s) {
+    return *is_initialised(s) ? check(SCR_Finalize(), "SCR_Finalize") : CKPT_OK;
+}
+
+const bench_contestant bench_scr = {.name = "ckpt",
+                                    .settings = {"SCR interface"},
+                                    .state_size = sizeof(bool),
+                                    .open = open_scr,
+                                    .write_step = write_scr,
+                                    .read_last_step = read_scr,
+                                    .close = close_scr};
+
+/* ---- By hand; all but the writing is bench_ckpt's ---- */
+
+static ckpt_status open_by_hand(bench_session *s) {
+    return bench_ckpt.open(s);
+}
+
+static ckpt_status read_by_hand(bench_session *s) {
+    return bench_ckpt.read_last_step(s);
+}
+
+static ckpt_status close_by_hand(bench_session *s) {
+    return bench_ckpt.close(s);
+}
+
+static bench_path staged(const ckpt_stage *stage, const bench_piece *piece) {
+    bench_path path;
+    (void)snprintf(path.text, sizeof path.text, "%s/%s", stage->directory, piece->name);
+    return path;
+}
+
+static ckpt_status stage_and_put(const bench_data *data, ckpt_stage *stage, ckpt_writer *w) {
+    ckpt_arena arena = {0};
+    const char *unused = NULL;
+    ckpt_status status = ckpt__stage_path(stage, cache_base(),
+                                          data->count ? data->pieces->name : "", &arena, &unused);
+    ckpt__arena_free(&arena);
+    for (size_t i = 0; i < data->count && status == CKPT_OK; i++) {
+        const bench_piece *piece = &data->pieces[i];
+        bench_path path = staged(stage, piece);
+        status = bench_transfer_file(path.text, true, piece->first, piece->size);
+        if (status == CKPT_OK) status = ckpt_put_path(w, piece->name, path.text, 0);
+    }
+    return status;
+}
+
+static ckpt_status write_by_hand(bench_session *s, uint64_t step) {
+    ckpt_writer *w = NULL;
+    CKPT_TRY(ckpt_begin(*(ckpt_container **)s->state, (int64_t)step, NULL, CKPT_CHECKPOINT, &w));
+    ckpt_stage stage = {0};
+    ckpt_failure failure = {0};
+    (void)ckpt__remember(&failure, stage_and_put(s->data, &stage, w));
+    (void)ckpt__remember(&failure, ckpt_commit(w, failure.status == CKPT_OK));
+    for (size_t i = 0; stage.directory && i < s->data->count; i++)
+        (void)unlink(staged(&stage, &s->data->pieces[i]).text);
+    ckpt__stage_remove(&stage);
+    return ckpt__recall(&failure);
+}
+
+const bench_contestant bench_by_hand = {.name = "by-hand",
+                                        .settings = {"ckpt_put_path"},
+                                        .state_size = sizeof(ckpt_container *),
+                                        .open = open_by_hand,
+                                        .write_step = write_by_hand,
+                                        .read_last_step = read_by_hand,
+                                        .close = close_by_hand};
