@@ -50,13 +50,21 @@ ckpt_status ckpt__history_current(ckpt_container *c, bool *found, int64_t *numbe
     return CKPT_OK;
 }
 
-/* If the current checkpoint goes, the next lower takes over; failing that, the highest. */
+ckpt_status ckpt__history_successor(ckpt_container *c, int64_t from, const ckpt_rows *gone,
+                                    bool *found, int64_t *number) {
+    CKPT_TRY(highest_checkpoint(c, from, gone, found, number));
+    return *found ? CKPT_OK : highest_checkpoint(c, INT64_MAX, gone, found, number);
+}
+
+ckpt_status ckpt__history_current_without(ckpt_container *c, const ckpt_rows *gone, bool *found,
+                                          int64_t *number) {
+    CKPT_TRY(ckpt__history_current(c, found, number));
+    if (!*found || !ckpt__rows_have(gone, *number)) return CKPT_OK;
+    return ckpt__history_successor(c, *number, gone, found, number);
+}
+
 static ckpt_status current_without(ckpt_container *c, const ckpt_rows *gone, ckpt_change *change) {
-    CKPT_TRY(ckpt__history_current(c, &change->has_current, &change->current));
-    if (!change->has_current || !ckpt__rows_have(gone, change->current)) return CKPT_OK;
-    CKPT_TRY(highest_checkpoint(c, change->current, gone, &change->has_current, &change->current));
-    if (change->has_current) return CKPT_OK;
-    return highest_checkpoint(c, INT64_MAX, gone, &change->has_current, &change->current);
+    return ckpt__history_current_without(c, gone, &change->has_current, &change->current);
 }
 
 /* The checkpoints that decide what keep removes: from the oldest that it could remove, on. */
@@ -160,15 +168,19 @@ ckpt_status ckpt__history_remove(ckpt_container *c, const ckpt_rows *removed) {
     return apply(c->volume, &change);
 }
 
-static ckpt_status mark(ckpt_container *c, int64_t number, bool failed, ckpt_rows *put) {
+ckpt_status ckpt__history_markable(ckpt_container *c, int64_t number, bool failed, ckpt_rows *row) {
     if (c->series)
         return CKPT_FAIL(CKPT_EARG, "the current checkpoint of a series is always its highest; "
                                     "truncate it to go back");
-    CKPT_TRY(ckpt__history_require(c, number, put));
+    CKPT_TRY(ckpt__history_require(c, number, row));
+    if (failed || ckpt__rows_at(row, 0)->step.flags & CKPT_CHECKPOINT) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "step %" PRId64 " is not a checkpoint", number);
+}
+
+static ckpt_status mark(ckpt_container *c, int64_t number, bool failed, ckpt_rows *put) {
+    CKPT_TRY(ckpt__history_markable(c, number, failed, put));
     unsigned *flags = &ckpt__rows_at(put, 0)->step.flags;
     ckpt_change change = {.put = put, .has_current = true, .current = number};
-    if (!failed && !(*flags & CKPT_CHECKPOINT))
-        return CKPT_FAIL(CKPT_EARG, "step %" PRId64 " is not a checkpoint", number);
     if (failed) CKPT_TRY(current_without(c, put, &change));
     *flags = failed ? *flags | CKPT_FAILED : *flags & ~(unsigned)CKPT_FAILED;
     return apply(c->volume, &change);

@@ -11,6 +11,13 @@ ckpt_status ckpt__history_find(ckpt_container *c, int64_t number, ckpt_rows *row
 /* CKPT_ENOENT if there is no such step. */
 ckpt_status ckpt__history_require(ckpt_container *c, int64_t number, ckpt_rows *rows);
 ckpt_status ckpt__history_current(ckpt_container *c, bool *found, int64_t *number);
+/* The checkpoint `from`, or the next lower, or failing that the highest; none of those in `gone`,
+ * which may be NULL. */
+ckpt_status ckpt__history_successor(ckpt_container *c, int64_t from, const ckpt_rows *gone,
+                                    bool *found, int64_t *number);
+/* What is current once the sorted steps in `gone` are. */
+ckpt_status ckpt__history_current_without(ckpt_container *c, const ckpt_rows *gone, bool *found,
+                                          int64_t *number);
 
 /* A step on its way into the container. Zeroed is empty. */
 typedef struct {
@@ -31,5 +38,7 @@ ckpt_status ckpt__history_publish(ckpt_container *c, ckpt_volume *v, const ckpt_
 ckpt_status ckpt__history_remove(ckpt_container *c, const ckpt_rows *removed);
 /* Sets CKPT_FAILED on a step, or clears it and makes the step current. */
 ckpt_status ckpt__history_mark(ckpt_container *c, int64_t number, bool failed);
+/* Checks that it could, and adds the step to the empty `row`. */
+ckpt_status ckpt__history_markable(ckpt_container *c, int64_t number, bool failed, ckpt_rows *row);
 
 #endif

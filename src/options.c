@@ -66,7 +66,10 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
         return CKPT_FAIL(CKPT_EARG, "only the program may set it, since it can lose data");
     if (keep) return parse_count(value, &o->keep);
     if (sync) return parse_choice(value, "on", "off", &o->skip_sync);
-    if (strcasecmp(key, "codec") == 0) return ckpt__codec_parse(value, &o->codec, &o->level);
+    if (strcasecmp(key, "codec") == 0) {
+        o->codec_given = true;
+        return ckpt__codec_parse(value, &o->codec, &o->level);
+    }
     if (strcasecmp(key, "incremental") == 0)
         return parse_choice(value, "off", "on", &o->incremental);
     if (strcasecmp(key, "io") == 0) return parse_choice(value, "mpiio", "posix", &o->posix_io);

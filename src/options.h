@@ -12,7 +12,7 @@ enum { CKPT_MAX_ALIGN = 16 << 20 };
 typedef struct {
     ckpt_codec codec;
     int level;
-    bool incremental, skip_sync, posix_io, no_threads;
+    bool codec_given, incremental, skip_sync, posix_io, no_threads;
     uint64_t keep; /* 0: all */
     uint64_t chunk_bytes;
     uint64_t align;           /* 0: ask the file system */

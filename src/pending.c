@@ -20,15 +20,6 @@ static ckpt_status find_volume(ckpt_container *c, ckpt_volume **v) {
     return CKPT_OK;
 }
 
-static ckpt_status check_chunks(void *context, const ckpt_record *record) {
-    ckpt_contents *step = context;
-    ckpt_list_record held;
-    CKPT_TRY(ckpt__record_chunks(record, &step->record, &held));
-    for (size_t i = 0; i < held.count; i++)
-        CKPT_TRY(ckpt__contents_check(step, &held.chunks[i]));
-    return CKPT_OK;
-}
-
 /* Extents are padded to whole blocks, and the mark may come to lie after that padding. */
 static ckpt_status check_length(ckpt_contents *step) {
     uint64_t size = 0, end = step->row.record.at + step->row.record.length;
@@ -40,15 +31,28 @@ static ckpt_status check_length(ckpt_contents *step) {
     return size >= ckpt__padded(end) ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
 }
 
+static ckpt_status check_chunks(void *context, const ckpt_record *record) {
+    ckpt_contents *step = context;
+    ckpt_list_record held;
+    CKPT_TRY(ckpt__record_chunks(record, &step->record, &held));
+    for (size_t i = 0; i < held.count; i++)
+        CKPT_TRY(ckpt__contents_check(step, &held.chunks[i]));
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
+                                 ckpt_contents *step) {
+    CKPT_TRY(ckpt__share_buffer(g, status, &step->frame));
+    if (g->rank != 0) status = ckpt__contents_decode(step, v, NULL);
+    ckpt_search share = {.part = g->rank, .parts = g->size, .visit = check_chunks, .context = step};
+    return ckpt__agree(g, status == CKPT_OK ? ckpt__tree_walk(&step->index, &share) : status);
+}
+
 static ckpt_status check_whole(ckpt_container *c, ckpt_volume *v, ckpt_contents *step) {
-    ckpt_group *g = &c->group;
     ckpt_status status = CKPT_OK;
     if (ckpt__is_leader(c)) status = ckpt__contents_open_unlisted(step, v, &v->header.pending);
     if (ckpt__is_leader(c) && status == CKPT_OK) status = check_length(step);
-    CKPT_TRY(ckpt__share_buffer(g, status, &step->frame));
-    if (!ckpt__is_leader(c)) status = ckpt__contents_decode(step, v, NULL);
-    ckpt_search share = {.part = g->rank, .parts = g->size, .visit = check_chunks, .context = step};
-    return ckpt__agree(g, status == CKPT_OK ? ckpt__tree_walk(&step->index, &share) : status);
+    return ckpt__check_together(&c->group, status, v, step);
 }
 
 ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {

@@ -47,10 +47,14 @@ void ckpt__rows_sort(ckpt_rows *rows) {
     rows->rows.size = kept * sizeof(ckpt_row);
 }
 
-bool ckpt__rows_have(const ckpt_rows *rows, int64_t number) {
+const ckpt_row *ckpt__rows_find(const ckpt_rows *rows, int64_t number) {
     ckpt_row key = {.step.number = number};
-    return rows && ckpt__rows_count(rows) > 0 &&
-           bsearch(&key, rows->rows.data, ckpt__rows_count(rows), sizeof key, by_number);
+    if (!rows || ckpt__rows_count(rows) == 0) return NULL;
+    return bsearch(&key, rows->rows.data, ckpt__rows_count(rows), sizeof key, by_number);
+}
+
+bool ckpt__rows_have(const ckpt_rows *rows, int64_t number) {
+    return ckpt__rows_find(rows, number) != NULL;
 }
 
 void ckpt__rows_free(ckpt_rows *rows) {

@@ -36,6 +36,7 @@ ckpt_status ckpt__rows_add(ckpt_rows *rows, const ckpt_row *row);
 /* By number, without repeats. */
 void ckpt__rows_sort(ckpt_rows *rows);
 /* For sorted rows; `rows` may be NULL. */
+const ckpt_row *ckpt__rows_find(const ckpt_rows *rows, int64_t number);
 bool ckpt__rows_have(const ckpt_rows *rows, int64_t number);
 void ckpt__rows_free(ckpt_rows *rows);
 

@@ -9,6 +9,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 enum { WIDEST_NUMBER = 20 };
@@ -147,6 +148,14 @@ ckpt_status ckpt__series_step(ckpt_container *c, int64_t number, ckpt_volume **v
         status =
             CKPT_FAIL(CKPT_ECORRUPT, "does not hold step %" PRId64 "; was it renamed?", number);
     return ckpt__context(status, "%s", ckpt__path_base(path));
+}
+
+ckpt_status ckpt__series_length(ckpt_container *c, int64_t number, uint64_t *length) {
+    char path[PATH_MAX];
+    struct stat info;
+    CKPT_TRY(path_of(c, number, path));
+    *length = stat(path, &info) == 0 ? (uint64_t)info.st_size : 0;
+    return CKPT_OK;
 }
 
 static ckpt_status query_step(ckpt_container *c, int64_t number, const ckpt_query *query,

@@ -19,6 +19,8 @@ void ckpt__series_free(ckpt_series *series);
 ckpt_status ckpt__series_query(ckpt_container *c, const ckpt_query *query, ckpt_rows *rows);
 /* Opens the file of one step for reading, and appends its row. Free `*v` whatever the outcome. */
 ckpt_status ckpt__series_step(ckpt_container *c, int64_t number, ckpt_volume **v, ckpt_rows *rows);
+/* The length of a step's file, whatever it holds; 0 if it has gone. */
+ckpt_status ckpt__series_length(ckpt_container *c, int64_t number, uint64_t *length);
 
 /* Rank 0. Makes the draft for a new step, and gives that step's serial. */
 ckpt_status ckpt__series_start(ckpt_container *c, int64_t number, ckpt_volume **v,

@@ -15,17 +15,24 @@ void ckpt__survey_record(const ckpt_step_record *record, const ckpt_pointer *pla
     }
 }
 
+ckpt_status ckpt__record_load(ckpt_loaded_record *loaded, ckpt_volume *v,
+                              const ckpt_pointer *place) {
+    CKPT_TRY(ckpt__volume_read_frame(v, CKPT_FRAME_STEP, place, false, &loaded->frame));
+    return ckpt__step_decode(ckpt__slice_of(&loaded->frame), &loaded->arena, &loaded->record);
+}
+
+void ckpt__record_unload(ckpt_loaded_record *loaded) {
+    ckpt__buffer_free(&loaded->record.extents);
+    ckpt__arena_free(&loaded->arena);
+    ckpt__buffer_free(&loaded->frame);
+}
+
 ckpt_status ckpt__survey_step(ckpt_volume *v, const ckpt_row *row, ckpt_buffer *ranges) {
-    ckpt_buffer frame = {0};
-    ckpt_arena arena = {0};
-    ckpt_step_record record = {0};
-    ckpt_status status = ckpt__volume_read_frame(v, CKPT_FRAME_STEP, &row->record, false, &frame);
-    if (status == CKPT_OK) status = ckpt__step_decode(ckpt__slice_of(&frame), &arena, &record);
-    if (status == CKPT_OK) status = ckpt__check_features(&record.features, v->leads);
-    if (status == CKPT_OK) ckpt__survey_record(&record, &row->record, ranges);
-    ckpt__buffer_free(&record.extents);
-    ckpt__arena_free(&arena);
-    ckpt__buffer_free(&frame);
+    ckpt_loaded_record loaded = {0};
+    ckpt_status status = ckpt__record_load(&loaded, v, &row->record);
+    if (status == CKPT_OK) status = ckpt__check_features(&loaded.record.features, v->leads);
+    if (status == CKPT_OK) ckpt__survey_record(&loaded.record, &row->record, ranges);
+    ckpt__record_unload(&loaded);
     return status == CKPT_OK ? ckpt__buffer_status(ranges) : status;
 }
 

@@ -4,7 +4,19 @@
 
 #include "query.h"
 
-/* Each appends ckpt_range items, in no order; an extent that steps share comes once for each. */
+/* A step record with the memory that it points into. Zeroed is empty. */
+typedef struct {
+    ckpt_step_record record;
+    ckpt_buffer frame;
+    ckpt_arena arena;
+} ckpt_loaded_record;
+
+/* Unload it whatever the outcome. */
+ckpt_status ckpt__record_load(ckpt_loaded_record *loaded, ckpt_volume *v,
+                              const ckpt_pointer *place);
+void ckpt__record_unload(ckpt_loaded_record *loaded);
+
+/* The rest append ckpt_range items, in no order; an extent that steps share comes once for each. */
 
 /* A step's record and extents. */
 ckpt_status ckpt__survey_step(ckpt_volume *v, const ckpt_row *row, ckpt_buffer *ranges);

@@ -5,6 +5,16 @@
 
 #include "format/error.h"
 
+/* Told of each amount of bytes that this rank has dealt with. Zeroed tells no one. */
+typedef struct {
+    void (*advance)(void *context, uint64_t bytes);
+    void *context;
+} ckpt_meter;
+
+static inline void ckpt__meter_advance(ckpt_meter meter, uint64_t bytes) {
+    if (meter.advance) meter.advance(meter.context, bytes);
+}
+
 /* ---- Writing ---- */
 
 /* Records another job's rank count and time in the step. Every rank passes the same values. */

@@ -1,0 +1,60 @@
+/* ckpt-edit copy. */
+#include "commands.h"
+
+#include "src/copy.h"
+#include "tools/common/parallel.h"
+#include "tools/common/progress.h"
+#include "tools/common/steps.h"
+
+typedef struct {
+    const cli_call *call;
+    ckpt_container *from;
+    /* Rank 0's. */
+    ckpt_buffer numbers;
+    uint64_t bytes;
+} copy_job;
+
+static ckpt_status choose(copy_job *job) {
+    CKPT_TRY(cli_choose_steps(job->from, cli_value(job->call, &cli_steps_option), &job->numbers));
+    for (size_t i = 0; i < CKPT_COUNT(int64_t, job->numbers); i++) {
+        ckpt_step step;
+        CKPT_TRY(ckpt_find_step(job->from, CKPT_ITEMS(int64_t, job->numbers)[i], &step));
+        job->bytes += step.bytes;
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status fill(void *context, ckpt_container *to) {
+    copy_job *job = context;
+    cli_progress bar =
+        cli_progress_start(job->call, "copying", job->bytes / (uint64_t)job->call->ranks);
+    ckpt_status status = ckpt__copy_steps(job->from, to, CKPT_ITEMS(int64_t, job->numbers),
+                                          CKPT_COUNT(int64_t, job->numbers),
+                                          (ckpt_meter){cli_progress_advance, &bar});
+    cli_progress_clear(&bar);
+    return status;
+}
+
+static cli_exit run_copy(const cli_call *call) {
+    copy_job job = {.call = call};
+    ckpt_status status = ckpt_open(MPI_COMM_WORLD, call->operands[0], CKPT_READ, NULL, &job.from);
+    if (status == CKPT_OK) status = cli_agree(call->rank == 0 ? choose(&job) : CKPT_OK);
+    if (status == CKPT_OK) status = make_container(call, call->operands[1], fill, &job);
+    ckpt__buffer_free(&job.numbers);
+    cli_exit result = cli_report(call, close_after(job.from, status));
+    if (result == CLI_DAMAGED && job.from)
+        cli_warn(call, "leave that step out with --steps, or use `ckpt-edit salvage`");
+    return result;
+}
+
+const cli_command copy_command = {
+    .name = "copy",
+    .operands = "IN OUT",
+    .summary = "copy steps into a new container or series, checking every byte",
+    .details = "Each step keeps its codec, unless --options names one.",
+    .examples = "ckpt-edit copy run.ckpt last.ckpt --steps 5000\n"
+                "ckpt-edit copy run.ckpt small.ckpt --options \"codec=zstd:9 incremental=on\"\n"
+                "mpiexec -n 8 ckpt-edit copy run.ckpt run_%06T.ckpt",
+    .options = {&cli_steps_option, &cli_options_option, &cli_force_option},
+    .run = run_copy,
+};
