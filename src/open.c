@@ -61,23 +61,6 @@ static ckpt_status create_file(ckpt_container *c, const char *draft_path, const 
     return ckpt__fail_errno(errno, "cannot keep the file's permissions");
 }
 
-/* A damaged container may be overwritten, and so may an empty file. */
-static ckpt_status check_replaceable(const ckpt_container *c, const struct stat *old) {
-    uint8_t start[CKPT_HEADERS_BYTES];
-    size_t size = ckpt__min((uint64_t)old->st_size, sizeof start);
-    ckpt_volume *v = NULL;
-    ckpt_status status = ckpt__volume_new(&c->setup, ckpt__real_path(c), CKPT_ACCESS_WRITE, &v);
-    if (status == CKPT_OK) status = ckpt__volume_read(v, 0, start, size);
-    ckpt__volume_free(v);
-    CKPT_TRY(status);
-    ckpt_slice copies[2];
-    ckpt__header_copies((ckpt_slice){start, size}, copies);
-    if (size == 0 || ckpt__header_has_magic(copies[0]) || ckpt__header_has_magic(copies[1]))
-        return CKPT_OK;
-    return CKPT_FAIL(CKPT_ECORRUPT,
-                     "is not a ckpt container, so it is not overwritten; remove it first");
-}
-
 static ckpt_status open_file_to_write(ckpt_container *c, const char *draft_path) {
     struct stat old;
     if (stat(ckpt__real_path(c), &old) != 0)
@@ -86,7 +69,7 @@ static ckpt_status open_file_to_write(ckpt_container *c, const char *draft_path)
     if (c->mode == CKPT_CREATE)
         return CKPT_FAIL(CKPT_EEXIST, "already exists; open it with CKPT_APPEND or CKPT_OVERWRITE");
     if (c->mode == CKPT_OVERWRITE) {
-        CKPT_TRY(check_replaceable(c, &old));
+        CKPT_TRY(ckpt__check_replaceable(&c->setup, ckpt__real_path(c), CKPT_ACCESS_WRITE));
         return create_file(c, draft_path, &old);
     }
     CKPT_TRY(ckpt__volume_open(&c->setup, ckpt__real_path(c), CKPT_ACCESS_WRITE, &c->volume));

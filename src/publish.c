@@ -3,6 +3,7 @@
 #include "directory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
@@ -118,6 +119,30 @@ ckpt_status ckpt__sync_directory_of(const ckpt_setup *setup, const char *path) {
     char directory[PATH_MAX];
     (void)snprintf(directory, sizeof directory, "%.*s", (int)(ckpt__path_base(path) - path), path);
     return setup->driver.sync_directory(&setup->driver, directory[0] ? directory : ".");
+}
+
+static ckpt_status check_is_container(ckpt_volume *v) {
+    uint8_t start[CKPT_HEADERS_BYTES];
+    uint64_t size = 0;
+    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_size(&v->file, &size));
+    size = ckpt__min(size, sizeof start);
+    CKPT_TRY(ckpt__volume_read(v, 0, start, size));
+    ckpt_slice copies[2];
+    ckpt__header_copies((ckpt_slice){start, size}, copies);
+    if (size == 0 || ckpt__header_has_magic(copies[0]) || ckpt__header_has_magic(copies[1]))
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_ECORRUPT,
+                     "is not a ckpt container, so it is left alone; remove it first");
+}
+
+ckpt_status ckpt__check_replaceable(const ckpt_setup *setup, const char *path, ckpt_access access) {
+    if (faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0 && errno == ENOENT) return CKPT_OK;
+    ckpt_volume *v = NULL;
+    ckpt_status status = ckpt__volume_new(setup, path, access, &v);
+    if (status == CKPT_OK) status = check_is_container(v);
+    ckpt__volume_free(v);
+    return status;
 }
 
 ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace) {

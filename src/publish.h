@@ -18,6 +18,8 @@ enum { CKPT_ZONE_END = 96 << 10, CKPT_SMALL_ZONE_END = 24 << 10 };
  */
 ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const char *draft_path,
                                 uint64_t zone_end, const ckpt_header *model, ckpt_volume **out);
+/* Only a container, even a damaged one, or an empty file may be replaced or removed. */
+ckpt_status ckpt__check_replaceable(const ckpt_setup *setup, const char *path, ckpt_access access);
 /* Durably renames a draft to its path. */
 ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace);
 /* Removes the file of a draft that will not be installed. */

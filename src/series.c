@@ -199,10 +199,16 @@ static ckpt_status find_next_serial(ckpt_container *c) {
     return status;
 }
 
+static ckpt_status check_removable(ckpt_container *c, const char *path) {
+    return ckpt__context(ckpt__check_replaceable(&c->setup, path, CKPT_ACCESS_READ), "%s",
+                         ckpt__path_base(path));
+}
+
 ckpt_status ckpt__series_start(ckpt_container *c, int64_t number, ckpt_volume **v,
                                uint64_t *serial) {
     char path[PATH_MAX];
     CKPT_TRY(path_of(c, number, path));
+    CKPT_TRY(check_removable(c, path));
     if (c->series->next_serial == 0) CKPT_TRY(find_next_serial(c));
     *serial = c->series->next_serial++;
     return ckpt__volume_create(&c->setup, path, c->series->draft_path, CKPT_SMALL_ZONE_END, NULL,
@@ -262,5 +268,10 @@ ckpt_status ckpt__series_install(ckpt_container *c, ckpt_volume *v, const ckpt_r
 }
 
 ckpt_status ckpt__series_remove(ckpt_container *c, const ckpt_rows *removed) {
+    for (size_t i = 0; i < ckpt__rows_count(removed); i++) {
+        char path[PATH_MAX];
+        CKPT_TRY(path_of(c, ckpt__rows_at(removed, i)->step.number, path));
+        CKPT_TRY(check_removable(c, path));
+    }
     return remove_files(c, removed, "");
 }
