@@ -275,6 +275,22 @@ CASE(a_real_file_is_never_left_stale) {
     end();
 }
 
+CASE(an_older_version_is_found_among_many_files) {
+    enum { FILES = 100 };
+    begin_asking("SCR_CACHE_BYPASS=0");
+    for (int stale = 1; stale <= FILES / 2; stale += FILES / 2 - 1) {
+        for (int i = FILES - stale; i < FILES; i++)
+            write_text(text("many/%d.%d", me.rank, i), "stale");
+        SUCCEEDS(SCR_Start_output("a", CKPT));
+        for (int i = 0; i < FILES; i++)
+            put(text("many/%d.%d", me.rank, i), stale);
+        SUCCEEDS(SCR_Complete_output(1));
+        for (int i = 0; i < FILES; i++)
+            CHECK(is_real(text("many/%d.%d", me.rank, i), stale) == (i >= FILES - stale));
+    }
+    end();
+}
+
 CASE(an_existing_file_can_be_appended_to_and_updated) {
     ALONE(write_text("log", "old\n"), write_file("all", test_alloc(50), 50));
     begin("");

@@ -4,12 +4,18 @@
 #include "src/scr/api/datasets.h"
 #include "src/scr/api/owners.h"
 #include "src/scr/metadata/descriptor.h"
+#include "src/storage.h"
 #include "src/tooling.h"
 
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <time.h>
 #include <unistd.h>
+
+enum { SMALL_FILE_BYTES = 256 << 10, SHORT_LISTING = 64, MANY_SIBLINGS = 16 };
 
 /* ---- Starting ---- */
 
@@ -81,8 +87,30 @@ static void describe(const ckpt_scr_job *job, const ckpt_scr_output *output, ckp
         (void)ckpt_put_attr(w, NULL, CKPT_SCR_ATTR_PLACED, CKPT_U8, &(uint8_t){1}, 1);
 }
 
+static ckpt_status read_staged(void *context, uint64_t offset, size_t size, void *data) {
+    const ckpt_scr_route *route = context;
+    int fd = open(route->staged, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return ckpt__fail_errno(errno, "cannot read %s", route->staged);
+    size_t got = 0;
+    ckpt_status status = ckpt__read_fd(fd, offset, data, size, &got);
+    (void)close(fd);
+    if (status == CKPT_OK && got < size) status = CKPT_FAIL(CKPT_EARG, "it is still being written");
+    return ckpt__context(status, "%s", route->staged);
+}
+
+/* A small file costs little but its system calls, and collecting has already made the stat(). */
+static ckpt_status put(const ckpt_scr_job *job, ckpt_writer *w, ckpt_scr_route *route) {
+    unsigned flags = route->flags & CKPT_SCR_SHARED ? CKPT_SHARED : 0;
+    if (route->in_place)
+        return ckpt_put_path(w, route->name, ckpt__scr_join(job->settings.prefix, route->name).text,
+                             flags);
+    if (route->size > SMALL_FILE_BYTES) return ckpt_put_path(w, route->name, route->staged, flags);
+    return ckpt__put_file_source(w, route->name, (ckpt_source){read_staged, route}, route->size,
+                                 flags);
+}
+
 /* The commit reports whatever fails before it. */
-static ckpt_status pack(ckpt_scr_job *job, const ckpt_scr_output *output) {
+static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
     size_t count = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
     ckpt_buffer namesakes = {0};
@@ -99,24 +127,44 @@ static ckpt_status pack(ckpt_scr_job *job, const ckpt_scr_output *output) {
     if (!w) return status;
 
     if (job->world.rank == 0) describe(job, output, w);
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
-        const ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
-        unsigned flags = route->flags & CKPT_SCR_SHARED ? CKPT_SHARED : 0;
-        if (route->in_place)
-            (void)ckpt_put_path(w, route->name,
-                                ckpt__scr_join(job->settings.prefix, route->name).text, flags);
-        else
-            (void)ckpt_put_path(w, route->name, route->staged, flags);
-    }
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++)
+        (void)put(job, w, &CKPT_ITEMS(ckpt_scr_route, output->routes)[i]);
     return ckpt_commit(w, status == CKPT_OK);
 }
 
 /* ---- Real paths ---- */
 
-static bool has_real_parent(const char *prefix, const char *name) {
+/* What a real directory holds, if that is less work to learn than asking after each file. */
+typedef struct {
+    bool whole;
+    size_t count;
+    uint64_t hashes[SHORT_LISTING];
+} listing;
+
+static uint64_t hash_of(const char *leaf) {
+    return ckpt__checksum(leaf, strlen(leaf));
+}
+
+static void list_real_parent(const char *prefix, const char *name, listing *out) {
     ckpt_scr_path real = ckpt__scr_join(prefix, name);
     real.text[ckpt__scr_parent_length(real.text) + 1] = '\0';
-    return access(real.text, F_OK) == 0;
+    DIR *directory = opendir(real.text);
+    *out = (listing){.whole = !directory && errno == ENOENT};
+    if (!directory) return;
+    const struct dirent *entry = NULL;
+    errno = 0;
+    while (out->count < SHORT_LISTING && (entry = readdir(directory)))
+        out->hashes[out->count++] = hash_of(entry->d_name);
+    out->whole = !entry && errno == 0;
+    (void)closedir(directory);
+}
+
+static bool has_real_file(const char *prefix, const char *name, const listing *parent) {
+    uint64_t hash = hash_of(ckpt__path_base(name));
+    bool possible = !parent->whole;
+    for (size_t i = 0; i < parent->count; i++)
+        possible |= parent->hashes[i] == hash;
+    return possible && access(ckpt__scr_join(prefix, name).text, F_OK) == 0;
 }
 
 /* A file also goes to its real path if an older version lies there, which would be taken for it.
@@ -124,14 +172,15 @@ static bool has_real_parent(const char *prefix, const char *name) {
 static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *output) {
     const char *prefix = job->settings.prefix;
     ckpt_scr_route *routes = CKPT_ITEMS(ckpt_scr_route, output->routes);
-    bool all = goes_to_real_paths(job, output), any = false, parent_exists = false;
+    bool all = goes_to_real_paths(job, output), any = false;
+    listing parent = {0};
+    size_t siblings = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
         const char *name = routes[i].name;
-        if (!all && (i == 0 || !ckpt__scr_same_parent(routes[i - 1].name, name)))
-            parent_exists = has_real_parent(prefix, name);
-        routes[i].to_place =
-            !routes[i].in_place &&
-            (all || (parent_exists && access(ckpt__scr_join(prefix, name).text, F_OK) == 0));
+        siblings = i > 0 && ckpt__scr_same_parent(routes[i - 1].name, name) ? siblings + 1 : 0;
+        if (siblings == 0) parent = (listing){0};
+        if (siblings == MANY_SIBLINGS && !all) list_real_parent(prefix, name, &parent);
+        routes[i].to_place = !routes[i].in_place && (all || has_real_file(prefix, name, &parent));
         any |= routes[i].to_place;
     }
     return any;
@@ -150,10 +199,10 @@ static void place(placing *p, const char *staged, const char *name) {
 
 /* What a program writes beside a routed file is no part of the dataset, but SCR does not lose it.
  */
-static ckpt_status place_unrouted(void *context, const char *name, unsigned mode) {
+static ckpt_status place_unrouted(void *context, const char *name, const struct stat *info) {
     placing *p = context;
     if (ckpt__scr_is_reserved(name)) return CKPT_OK;
-    if (S_ISDIR(mode))
+    if (S_ISDIR(info->st_mode))
         (void)ckpt__remember(&p->failure,
                              ckpt__make_directories(ckpt__scr_join(p->prefix, name).text));
     else

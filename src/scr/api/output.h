@@ -17,6 +17,7 @@ typedef struct {
 typedef struct {
     const char *name, *staged;
     ckpt_scr_stamp real; /* as it was when routed */
+    uint64_t size;       /* of the staged file, once collected */
     unsigned flags;      /* of its claim */
     bool in_place;       /* the program wrote it at its real path */
     bool to_place;

@@ -124,13 +124,14 @@ static void keep_owned(const ckpt_scr_job *job, ckpt_scr_output *output) {
     ckpt__buffer_free(&claims);
 }
 
-static ckpt_status add_found(void *context, const char *name, unsigned mode) {
+static ckpt_status add_found(void *context, const char *name, const struct stat *info) {
     ckpt_scr_output *output = context;
-    if (!S_ISREG(mode)) return CKPT_OK;
+    if (!S_ISREG(info->st_mode)) return CKPT_OK;
     ckpt_scr_area *area = &output->area;
     ckpt_scr_route route = {
         .name = ckpt__scr_keep(&area->arena, name),
         .staged = ckpt__scr_keep(&area->arena, ckpt__scr_join(area->files, name).text),
+        .size = (uint64_t)info->st_size,
         .flags = CKPT_SCR_IMPLIED};
     ckpt__scr_area_adopt(area, route.staged);
     ckpt__scr_append(&output->routes, &route, sizeof route);
@@ -163,6 +164,7 @@ static ckpt_status collect(const ckpt_scr_job *job, ckpt_scr_output *output, ckp
         return CKPT_FAIL(CKPT_EREJECTED, "rank %d routed %s, and never created it", job->world.rank,
                          route.name);
     if (cause != 0 && !route.in_place) return ckpt__fail_errno(cause, "%s", route.staged);
+    route.size = cause == 0 ? (uint64_t)info.st_size : 0;
     ckpt__scr_append(&output->routes, &route, sizeof route);
     return CKPT_OK;
 }

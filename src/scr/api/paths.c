@@ -93,7 +93,7 @@ ckpt_status ckpt__scr_walk(const char *root, const char *name, ckpt_scr_tree_vis
         if (lstat(ckpt__scr_join(top.text, walk.name).text, &info) != 0)
             status = ckpt__fail_errno(errno, "%s/%s", top.text, walk.name);
         else
-            status = visit(context, ckpt__scr_join(name, walk.name).text, info.st_mode);
+            status = visit(context, ckpt__scr_join(name, walk.name).text, &info);
         if (status == CKPT_OK && walk.is_directory) status = ckpt__walk_enter(&walk);
     }
     ckpt__walk_close(&walk);

@@ -6,6 +6,7 @@
 #include "format/error.h"
 
 #include <limits.h>
+#include <sys/stat.h>
 
 #define CKPT_SCR_CONTAINER "scr.ckpt"
 #define CKPT_SCR_HIDDEN ".scr"
@@ -30,8 +31,9 @@ bool ckpt__scr_same_parent(const char *path, const char *other);
 void ckpt__scr_prune(const char *root, const char *name);
 
 /* Visits all that lies below root/name, a directory before its contents. Follows no link. Visitors
- * get names relative to `root`, and modes as from lstat(). */
-typedef ckpt_status (*ckpt_scr_tree_visitor)(void *context, const char *name, unsigned mode);
+ * get names relative to `root`, and what lstat() says of them. */
+typedef ckpt_status (*ckpt_scr_tree_visitor)(void *context, const char *name,
+                                             const struct stat *info);
 ckpt_status ckpt__scr_walk(const char *root, const char *name, ckpt_scr_tree_visitor visit,
                            void *context);
 
