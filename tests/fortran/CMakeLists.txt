@@ -4,4 +4,4 @@ endif()
 
 ckpt_add_program(fortran_worker fortran_worker.f90 LIBRARIES ckpt::fortran)
 ckpt_add_test(fortran test_fortran.c LIBRARIES ckpt_hdf5
-  DEPENDS fortran_worker plate)
+  DEPENDS fortran_worker plate ckpt-inspect ckpt-convert)

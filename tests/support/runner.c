@@ -20,6 +20,8 @@ static const char *const settings[][2] = {
     {"OMPI_MCA_pml", "ob1"},
     {"OMPI_MCA_btl", "self,vader"},
     {"UCX_TLS", "self,sm"},
+    /* hwloc's plug-ins slow each start, and leak where no suppression can name them. */
+    {"HWLOC_PLUGINS_PATH", "/dev/null"},
     /* Preloaded libraries come before the sanitizer's own. */
     {"ASAN_OPTIONS", "verify_asan_link_order=0:allocator_may_return_null=1"},
     {"UBSAN_OPTIONS", "print_stacktrace=1"},
