@@ -8,6 +8,7 @@ typedef struct {
     ckpt_reader *reader;
     ckpt_writer *writer;
     const ckpt_group *group;
+    ckpt_failure unreadable; /* the commit would blame it on the container being written */
     ckpt_arena arena;
     uint64_t share, position; /* each rank's bytes, and those that have been dealt out */
     uint64_t attributes;
@@ -19,24 +20,32 @@ typedef struct {
 } copier;
 
 typedef struct {
-    ckpt_reader *reader;
+    copier *copier;
     const char *name;
     ckpt_block block;
 } block_origin;
 
 typedef struct {
-    ckpt_reader *reader;
+    copier *copier;
     char name[];
 } file_origin;
 
+static ckpt_status end_read(copier *c, ckpt_status status) {
+    int64_t number = ckpt_reader_step(c->reader)->number;
+    return ckpt__remember(&c->unreadable, ckpt__in_step(c->reader->container, number, status));
+}
+
 static ckpt_status read_block(void *context, uint64_t offset, size_t size, void *data) {
     const block_origin *origin = context;
-    return ckpt__read_block(origin->reader, origin->name, &origin->block, offset, size, data);
+    copier *c = origin->copier;
+    return end_read(c,
+                    ckpt__read_block(c->reader, origin->name, &origin->block, offset, size, data));
 }
 
 static ckpt_status read_file(void *context, uint64_t offset, size_t size, void *data) {
     const file_origin *origin = context;
-    return ckpt__read_file(origin->reader, origin->name, offset, size, data);
+    copier *c = origin->copier;
+    return end_read(c, ckpt__read_file(c->reader, origin->name, offset, size, data));
 }
 
 /* Deals out the next `size` bytes, to the rank whose share holds their middle. */
@@ -51,7 +60,7 @@ static ckpt_status copy_file(copier *c, const ckpt_entry *entry) {
     size_t name_size = strlen(entry->name) + 1;
     file_origin *origin = ckpt__arena_alloc(&c->arena, sizeof *origin + name_size);
     if (!origin) return CKPT_NO_MEMORY();
-    origin->reader = c->reader;
+    origin->copier = c;
     memcpy(origin->name, entry->name, name_size);
     ckpt__act_as(c->writer, entry->writer);
     return ckpt__put_file_source(c->writer, entry->name, (ckpt_source){read_file, origin},
@@ -68,7 +77,7 @@ static ckpt_status copy_block(void *context, const ckpt_block *block) {
     if (!c->name) c->name = ckpt__arena_text(&c->arena, c->array->name);
     block_origin *origin = ckpt__arena_alloc(&c->arena, sizeof *origin);
     if (!c->name || !origin) return CKPT_NO_MEMORY();
-    *origin = (block_origin){c->reader, c->name, *block};
+    *origin = (block_origin){c, c->name, *block};
     ckpt__act_as(c->writer, block->writer);
     return ckpt__put_block_source(c->writer, c->name, c->array->type, &block->box,
                                   (ckpt_source){read_block, origin},
@@ -133,17 +142,21 @@ static ckpt_status put_step(copier *c, ckpt_container *to, ckpt_meter meter) {
     return ckpt__each_attr(c->reader, copy_attribute, c);
 }
 
+static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
+    const ckpt_step *step = ckpt_reader_step(c->reader);
+    CKPT_TRY(ckpt_begin(to, step->number, step->label, step->flags, &c->writer));
+    bool valid = end_read(c, put_step(c, to, meter)) == CKPT_OK;
+    ckpt_status status = ckpt_commit(c->writer, valid);
+    if (status != CKPT_OK) CKPT_TRY(ckpt__agree(&to->group, ckpt__recall(&c->unreadable)));
+    return status;
+}
+
 static ckpt_status copy_step(ckpt_container *from, ckpt_container *to, int64_t number,
                              ckpt_meter meter) {
     copier c = {.group = &to->group};
     CKPT_TRY(ckpt_select(from, number, &c.reader));
-    const ckpt_step *step = ckpt_reader_step(c.reader);
     ckpt_failure failure = {0};
-    if (ckpt__remember(&failure, ckpt_begin(to, number, step->label, step->flags, &c.writer)) ==
-        CKPT_OK) {
-        ckpt__remember(&failure, ckpt__agree(&to->group, put_step(&c, to, meter)));
-        ckpt__remember(&failure, ckpt_commit(c.writer, failure.status == CKPT_OK));
-    }
+    ckpt__remember(&failure, write_step(&c, to, meter));
     ckpt__remember(&failure, ckpt_finish(c.reader, true));
     ckpt__arena_free(&c.arena);
     return ckpt__recall(&failure);

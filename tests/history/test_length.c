@@ -1,0 +1,79 @@
+/* A long history costs about as many reads as a short one. */
+#include "src/container.h"
+#include "tests/history/fixture.h"
+
+#include <stdio.h>
+
+typedef struct {
+    uint64_t calls, bytes;
+} reads;
+
+static ckpt_status counting_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
+                                 size_t size, size_t *got) {
+    reads *count = d->context;
+    count->calls++;
+    count->bytes += size;
+    return ckpt__posix_driver.read(d, file, offset, data, size, got);
+}
+
+/* Each step's entry has a name of its own. */
+static void append(ckpt_container *c, int64_t number) {
+    char name[32];
+    snprintf(name, sizeof name, "field.%lld", (long long)number);
+    ckpt_writer *w = NULL;
+    ckpt_status status = ckpt_begin(c, number, name, CKPT_CHECKPOINT | CKPT_OUTPUT, &w);
+    if (status == CKPT_OK) status = ckpt_put_file(w, name, &number, sizeof number, 0);
+    if (status == CKPT_OK) status = ckpt_commit(w, true);
+    /* An assertion that passes costs more than a commit. */
+    if (status != CKPT_OK) ASSERT_OK(status);
+}
+
+static void find(ckpt_container *c, int64_t number) {
+    ckpt_reader *r = NULL;
+    int64_t value = -1;
+    ASSERT_OK(ckpt_select(c, number, &r));
+    ASSERT_OK(ckpt_get_file(r, text("field.%lld", (long long)number), 0, sizeof value, &value));
+    ASSERT_OK(ckpt_finish(r, true));
+    cr_assert_eq(value, number);
+}
+
+enum { OPEN, APPEND, FIND, TASKS };
+
+static void measure(int64_t steps, reads cost[TASKS]) {
+    const char *path = scratch("%lld.ckpt", (long long)steps);
+    const char *options = "sync=off align=4096 keep=2";
+    ckpt_container *c = opened(path, CKPT_CREATE, options);
+    for (int64_t number = 0; number < steps; number++)
+        append(c, number);
+    ASSERT_OK(ckpt_close(c));
+
+    for (int task = 0; task < TASKS; task++) {
+        reads count = {0};
+        ckpt_driver driver = ckpt__posix_driver;
+        driver.read = counting_read;
+        driver.context = &count;
+        ASSERT_OK(ckpt__open(CKPT_ALONE, &driver, path, CKPT_APPEND, options, &c));
+        if (task != OPEN) count = (reads){0};
+        if (task == APPEND) append(c, steps);
+        if (task == FIND) find(c, steps / 3);
+        cost[task] = count;
+        ASSERT_OK(ckpt_close(c));
+    }
+    remove_tree(path);
+}
+
+Test(long_history, opening_appending_and_finding_read_little_more_at_100000_steps_than_at_10) {
+    /* One more page for each level of the catalog. */
+    enum { LEVELS = 3 };
+    static const char *const names[] = {"open", "append", "find"};
+    reads few[TASKS], many[TASKS];
+    measure(10, few);
+    measure(100000, many);
+    for (int task = 0; task < TASKS; task++) {
+        cr_log_info("%s: %d reads of %d bytes, then %d of %d", names[task], (int)few[task].calls,
+                    (int)few[task].bytes, (int)many[task].calls, (int)many[task].bytes);
+        cr_expect_gt(few[task].calls, 0);
+        cr_expect_leq(many[task].calls, few[task].calls + (task == OPEN ? 0 : LEVELS));
+        cr_expect_leq(many[task].bytes, few[task].bytes + LEVELS * CKPT_BLOCK_BYTES);
+    }
+}

@@ -1,0 +1,88 @@
+/* A path with %T: one container per step. */
+#include "tests/history/fixture.h"
+
+#include <stdio.h>
+
+Test(series, each_step_is_a_container_of_its_own) {
+    const char *path = container_of("run_%04T.ckpt", 3, NULL);
+    cr_assert_str_eq(list_dir(scratch_dir()), "run_0001.ckpt run_0002.ckpt run_0003.ckpt");
+    cr_assert_str_eq(checked_history(path), "1 2 3*");
+    cr_assert_str_eq(checked_history(scratch("run_0002.ckpt")), "2*");
+}
+
+Test(series, old_steps_are_read_while_a_new_one_is_written) {
+    const char *path = container_of("run_%T.ckpt", 2, NULL);
+    ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+    ckpt_writer *w = NULL;
+    ASSERT_OK(content_put(c, CHECKPOINT(3), 0, &w));
+    ASSERT_OK(ckpt_flush(w));
+    ASSERT_OK(content_check(c, CHECKPOINT(1)));
+    cr_assert_str_eq(checked_history(path), "1 2*");
+    ASSERT_OK(ckpt_commit(w, true));
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(checked_history(path), "1 2 3*");
+}
+
+Test(series, files_may_be_deleted_and_copied_by_hand) {
+    const char *path = container_of("run_%T.ckpt", 4, NULL);
+    ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+    copy_file(scratch("run_2.ckpt"), scratch("elsewhere/run_2.ckpt"));
+    cr_assert_str_eq(checked_history(scratch("elsewhere/run_%%T.ckpt")), "2*");
+    remove_tree(scratch("run_2.ckpt"));
+    remove_tree(scratch("run_4.ckpt"));
+    cr_assert_str_eq(checked_history(path), "1 3*");
+    add_checkpoints(c, 4, 5);
+    copy_file(scratch("elsewhere/run_2.ckpt"), scratch("run_2.ckpt"));
+    ASSERT_OK(ckpt_refresh(c, NULL));
+    cr_assert_str_eq(history(c), "1 2 3 4 5*");
+    ASSERT_OK(ckpt_close(c));
+}
+
+Test(series, other_files_in_the_directory_are_left_alone) {
+    const char *path = container_of("run_%T.ckpt", 2, NULL);
+    static const char *const others[] = {"run_.ckpt", "run_7.ckpt.bak", "run_x.ckpt",
+                                         "run_07.ckpt"};
+    for (size_t i = 0; i < LENGTH_OF(others); i++)
+        write_text(scratch("%s", others[i]), "mine");
+    cr_assert_str_eq(checked_history(path), "1 2*");
+    ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+    ASSERT_OK(ckpt_truncate(c, INT64_MIN));
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(list_dir(scratch_dir()), "run_.ckpt run_07.ckpt run_7.ckpt.bak run_x.ckpt");
+}
+
+Test(series, a_foreign_file_with_a_steps_name_is_never_removed) {
+    const char *path = container_of("run_%T.ckpt", 2, NULL);
+    write_text(scratch("run_3.ckpt"), "mine");
+    ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+    content again = {.number = 3, .flags = CKPT_CHECKPOINT | CKPT_REPLACE};
+    ASSERT_STATUS(content_write(c, &again, 0), CKPT_ECORRUPT);
+    ASSERT_STATUS(ckpt_drop(c, 3), CKPT_ECORRUPT);
+    ASSERT_STATUS(ckpt_truncate(c, 1), CKPT_ECORRUPT);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(read_file(scratch("run_3.ckpt"), NULL), "mine");
+}
+
+Test(series, edits_and_keep_remove_files) {
+    const char *path = container_of("%T", 5, NULL);
+    ckpt_container *c = opened(path, CKPT_APPEND, "keep=2");
+    ASSERT_OK(ckpt_truncate(c, 4));
+    ASSERT_OK(ckpt_drop(c, 2));
+    cr_assert_str_eq(checked_history(path), "1 3 4*");
+    ASSERT_STATUS(content_write(c, CHECKPOINT(4), 0), CKPT_EEXIST);
+    add_checkpoints(c, 5, 5);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(list_dir(scratch_dir()), "4 5");
+}
+
+Test(series, refuses_what_needs_one_file) {
+    const char *path = container_of("run_%T.ckpt", 2, NULL);
+    ckpt_container *c = NULL;
+    ASSERT_STATUS(ckpt_open_serial(path, CKPT_CREATE, NULL, &c), CKPT_EEXIST);
+    ASSERT_STATUS(ckpt_open_serial(path, CKPT_OVERWRITE, NULL, &c), CKPT_EARG);
+    ASSERT_STATUS(ckpt_open_serial(path, CKPT_APPEND, "incremental=on", &c), CKPT_EARG);
+    c = opened(path, CKPT_APPEND, NULL);
+    ASSERT_STATUS(ckpt_set_current(c, 1), CKPT_EARG);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(list_dir(scratch_dir()), "run_1.ckpt run_2.ckpt");
+}
