@@ -46,6 +46,9 @@ static ckpt_status end_writer(ckpt_container *c, ckpt_writer *w, ckpt_status sta
     if (status != CKPT_OK) {
         ckpt_failure failure = {0};
         ckpt__remember(&failure, status);
+        /* The step's space is free only once no rank has a write on its way there. */
+        (void)ckpt__spool_drain(c->spool);
+        (void)ckpt__agree(&c->group, CKPT_OK);
         if (w && w->volume && ckpt__is_leader(c)) undo(w);
         status = ckpt__after_change(c, w ? w->volume : NULL,
                                     ckpt__is_leader(c) ? ckpt__recall(&failure) : CKPT_OK);
@@ -80,7 +83,7 @@ static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *lab
 
 /* What rank 0 decides for a new step. */
 typedef struct {
-    uint64_t serial, address, stripe, has_base;
+    uint64_t serial, address, stripe, has_base, may_go_direct;
 } opening;
 
 static ckpt_status check_number(ckpt_writer *w, bool replace, ckpt_rows *rows) {
@@ -105,8 +108,14 @@ static ckpt_status open_step(ckpt_writer *w, bool replace, ckpt_rows *rows, open
     CKPT_TRY(ckpt__volume_claim(v));
     CKPT_TRY(ckpt__volume_space(v, &w->stream.space));
     w->old_length = w->stream.space.mark;
-    if (v->stripe == 0)
-        v->stripe = c->setup.options.align ? c->setup.options.align : ckpt__file_stripe(&v->file);
+    const ckpt_options *options = &c->setup.options;
+    if (v->stripe == 0) {
+        v->stripe = options->align ? options->align : ckpt__file_stripe(&v->file);
+        v->direct = options->direct_chosen
+                        ? options->direct
+                        : !options->skip_sync && ckpt__file_suits_direct(&v->file);
+    }
+    out->may_go_direct = v->direct && !options->no_threads;
     out->serial = ckpt__max(out->serial, v->catalog.next_serial);
     out->address = v->catalog.next_address;
     out->stripe = v->stripe;
@@ -128,6 +137,8 @@ static ckpt_status start(ckpt_writer *w, bool replace) {
     w->record.step.serial = decided.serial;
     w->record.align = w->stream.stripe = decided.stripe;
     w->stream.placed = w->stream.end = decided.address;
+    w->stream.may_go_direct = decided.may_go_direct;
+    w->stream.spool = &c->spool;
     w->stream.group = &c->group;
     w->stream.volume = w->volume;
     return CKPT_OK;
@@ -240,15 +251,13 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
         return ckpt_commit(w, valid);
     int64_t number = w->record.step.number;
     c->writer = NULL;
-    w->stream.snapshot = &c->snapshot;
+    ckpt__remember(&w->failure, ckpt__stream_settle(&w->stream));
+    w->stream.spooling.held = true;
     ckpt_status status = write_step(w, valid);
     if (status == CKPT_OK)
         status = ckpt__agree(&c->group, ckpt__is_leader(c) ? announce(w) : CKPT_OK);
-    if (status != CKPT_OK) {
-        (void)ckpt__snapshot_end(&c->snapshot);
-        return ckpt__in_step(c, number, end_writer(c, w, status));
-    }
-    ckpt__snapshot_start(&c->snapshot, w->volume);
+    if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
+    ckpt__spool_release(c->spool);
     c->background = w;
     return CKPT_OK;
 }
@@ -258,7 +267,7 @@ ckpt_status ckpt__end_background(ckpt_container *c) {
     if (!w) return CKPT_OK;
     int64_t number = w->record.step.number;
     c->background = NULL;
-    ckpt_status status = ckpt__agree(&c->group, ckpt__snapshot_end(&c->snapshot));
+    ckpt_status status = ckpt__agree(&c->group, ckpt__spool_drain(c->spool));
     if (status == CKPT_OK) status = publish_step(w);
     return ckpt__context(end_writer(c, w, status), "background commit of step %lld",
                          (long long)number);
@@ -270,7 +279,7 @@ ckpt_status ckpt_wait(ckpt_container *c) {
 
 ckpt_status ckpt_test(ckpt_container *c, bool *done) {
     if (!c) return CKPT_NO_HANDLE("container");
-    uint64_t busy = c->background && !ckpt__snapshot_finished(&c->snapshot);
+    uint64_t busy = c->background && !ckpt__spool_finished(c->spool);
     CKPT_TRY(ckpt__in_container(c, ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1)));
     if (done) *done = busy == 0;
     return busy == 0 ? ckpt_wait(c) : CKPT_OK;

@@ -6,7 +6,7 @@
 #include "lock.h"
 #include "query.h"
 #include "reuse.h"
-#include "snapshot.h"
+#include "spool.h"
 
 typedef struct ckpt_series ckpt_series;
 
@@ -23,7 +23,7 @@ struct ckpt_container {
 
     ckpt_writer *writer;     /* between begin and commit */
     ckpt_writer *background; /* between ckpt_commit_async() and its outcome */
-    ckpt_snapshot snapshot;
+    ckpt_spool *spool;
     ckpt_coder *coder;
     ckpt_reuse bases[2]; /* for other steps, and for checkpoints */
     unsigned readers;

@@ -19,7 +19,7 @@ static void free_container(ckpt_container *c) {
     ckpt__volume_free(c->volume);
     ckpt__series_free(c->series);
     ckpt__lock_release(&c->lock);
-    ckpt__snapshot_free(&c->snapshot);
+    ckpt__spool_free(c->spool);
     ckpt__coder_free(c->coder);
     ckpt__reuse_free(&c->bases[0]);
     ckpt__reuse_free(&c->bases[1]);

@@ -74,6 +74,12 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
         return parse_choice(value, "off", "on", &o->incremental);
     if (strcasecmp(key, "io") == 0) return parse_choice(value, "mpiio", "posix", &o->posix_io);
     if (strcasecmp(key, "threads") == 0) return parse_choice(value, "on", "off", &o->no_threads);
+    if (strcasecmp(key, "direct") == 0) {
+        o->direct_chosen = strcasecmp(value, "auto") != 0;
+        if (!o->direct_chosen || parse_choice(value, "off", "on", &o->direct) == CKPT_OK)
+            return CKPT_OK;
+        return CKPT_FAIL(CKPT_EARG, "the value must be auto, on or off");
+    }
     if (strcasecmp(key, "chunk") == 0) return parse_blocks(value, CKPT_MAX_CHUNK, &o->chunk_bytes);
     if (strcasecmp(key, "align") == 0) return parse_blocks(value, CKPT_MAX_ALIGN, &o->align);
     if (strcasecmp(key, "aggregators") == 0) return parse_count(value, &o->aggregators);
@@ -84,7 +90,7 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
     }
     return CKPT_FAIL(CKPT_EARG,
                      "there is no such option; valid are codec, incremental, keep, sync, "
-                     "io, stage_dir, threads, chunk, align, aggregators and mpi.KEY");
+                     "io, stage_dir, threads, direct, chunk, align, aggregators and mpi.KEY");
 }
 
 /* Copies up to one of `ends`, and moves `*text` there. False if that is nothing, or too long. */

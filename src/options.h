@@ -13,7 +13,8 @@ typedef struct {
     ckpt_codec codec;
     int level;
     bool codec_given, incremental, skip_sync, posix_io, no_threads;
-    uint64_t keep; /* 0: all */
+    bool direct_chosen, direct; /* unless chosen, the file system decides */
+    uint64_t keep;              /* 0: all */
     uint64_t chunk_bytes;
     uint64_t align;           /* 0: ask the file system */
     uint64_t aggregators;     /* 0: any rank that has a stripe writes it */

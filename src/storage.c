@@ -27,7 +27,7 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file 
         return ckpt__fail_errno(errno, "cannot %s", verbs[file->access]);
     struct stat info;
     if (file->fd >= 0 && fstat(file->fd, &info) == 0 && S_ISREG(info.st_mode) &&
-        fcntl(file->fd, F_SETFL, 0) == 0)
+        fcntl(file->fd, F_SETFL, file->direct ? O_DIRECT : 0) == 0)
         return CKPT_OK;
     if (file->fd >= 0) close(file->fd);
     file->fd = -1;
@@ -148,6 +148,11 @@ bool ckpt__file_is_at(const ckpt_file *file, const char *path) {
     struct stat ours, named;
     return fstat(file->fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
            ours.st_ino == named.st_ino;
+}
+
+bool ckpt__file_suits_direct(const ckpt_file *file) {
+    uint64_t system = file_system_of(file);
+    return system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC;
 }
 
 /* From Lustre's lustre_user.h, which only its clients install. */

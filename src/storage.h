@@ -12,6 +12,7 @@ typedef struct {
     ckpt_access access;
     const ckpt_options *options;
     bool in_background; /* a copy in the hands of a thread that may not call MPI */
+    bool direct;        /* opened past the page cache; it takes only aligned, whole blocks */
     void *extra;        /* the driver's own */
 } ckpt_file;
 
@@ -54,6 +55,8 @@ ckpt_status ckpt__write_fd(int fd, uint64_t offset, const void *data, size_t siz
 ckpt_status ckpt__file_size(const ckpt_file *file, uint64_t *size);
 /* Tells whether `path` still names this file. */
 bool ckpt__file_is_at(const ckpt_file *file, const char *path);
+/* Tells whether it lies on a disk of this machine that is known to take direct I/O well. */
+bool ckpt__file_suits_direct(const ckpt_file *file);
 /* The unit in which the file system shares this file between clients. */
 uint64_t ckpt__file_stripe(const ckpt_file *file);
 

@@ -5,7 +5,7 @@
 #include "plan.h"
 #include "publish.h"
 
-enum { WRITE_BYTES = 1 << 20, WRITE_BEHIND_BYTES = 4 << 20 };
+enum { WRITE_BYTES = 256 << 10, DIRECT_BYTES = 4 << 20, WRITE_BEHIND_BYTES = 4 << 20 };
 
 /* The device works while we prepare the next bytes, and the final sync has little left. */
 static void write_behind(ckpt_stream *s) {
@@ -15,10 +15,8 @@ static void write_behind(ckpt_stream *s) {
 }
 
 static ckpt_status write_at(ckpt_stream *s, uint64_t offset, ckpt_slice bytes) {
-    if (s->snapshot) {
-        CKPT_TRY(ckpt__volume_need_file(s->volume));
-        return ckpt__snapshot_add(s->snapshot, offset, bytes);
-    }
+    if (s->spooling.direct || s->spooling.held)
+        return ckpt__spool_add(s->spool, s->volume, s->spooling, offset, bytes);
     CKPT_TRY(ckpt__volume_write(s->volume, offset, bytes.data, bytes.size));
     if (offset != s->unsynced.offset + s->unsynced.length) write_behind(s);
     if (s->unsynced.length == 0) s->unsynced.offset = offset;
@@ -224,6 +222,10 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *
     if (whole > 0) {
         ckpt__scan(g, &head_writer, 1, CKPT_MAXIMUM);
         CKPT_TRY(place_stripes(s, whole));
+        /* All ranks switch together, as direct and cached writes at once can meet in one large
+         * page. */
+        s->placed_bytes += whole;
+        s->spooling.direct = s->may_go_direct && s->placed_bytes >= DIRECT_BYTES;
     }
     reserve_buffers(s, &plan, total - whole);
     CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
@@ -232,6 +234,14 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *
     write_behind(s);
     if (g->rank == 0) s->waiting.size = total - whole;
     return CKPT_OK;
+}
+
+ckpt_status ckpt__stream_settle(ckpt_stream *s) {
+    if (!s->spooling.held) {
+        ckpt__remember(&s->failure, ckpt__spool_drain(*s->spool));
+        s->spooling.direct = false;
+    }
+    return ckpt__recall(&s->failure);
 }
 
 ckpt_status ckpt__stream_drain(ckpt_stream *s) {

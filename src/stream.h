@@ -6,8 +6,8 @@
 #define CKPT_STREAM_H
 
 #include "group.h"
-#include "snapshot.h"
 #include "space.h"
+#include "spool.h"
 
 typedef struct {
     const uint8_t *data;
@@ -19,9 +19,12 @@ typedef struct {
 typedef struct {
     ckpt_group *group;
     ckpt_volume *volume;
-    ckpt_snapshot *snapshot; /* unless NULL, takes the writes in the file's place */
+    ckpt_spool **spool; /* takes the writes if they are direct or held */
+    ckpt_spooling spooling;
+    bool may_go_direct;
     uint64_t stripe;
     uint64_t placed, end; /* addresses: what waits begins at the first, and ends at the second */
+    uint64_t placed_bytes;
     ckpt_buffer extents;  /* ckpt_extent: the places so far */
     ckpt_space space;     /* rank 0's */
     ckpt_buffer waiting;  /* rank 0's */
@@ -35,7 +38,9 @@ typedef struct {
  * piece; the others follow it. `*again` comes out true on all ranks if it goes in true on any. */
 ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *pieces,
                                 size_t count, bool *again, uint64_t *address);
-/* Rank 0 alone. Places and writes what waits. */
+/* Local. Waits for this rank's writes, unless they are held, and gives its local status. */
+ckpt_status ckpt__stream_settle(ckpt_stream *s);
+/* Rank 0 alone, once all have settled. Places and writes what waits. */
 ckpt_status ckpt__stream_drain(ckpt_stream *s);
 void ckpt__stream_free(ckpt_stream *s);
 

@@ -23,7 +23,8 @@ typedef struct {
     char *path;       /* absolute */
     char *draft_path; /* unless NULL, where the file is until it is renamed to `path` */
     ckpt_file file;   /* its fd is -1 until it is needed */
-    uint64_t stripe;  /* 0 until a writer has asked */
+    uint64_t stripe;  /* 0 until a writer has asked for this and the next */
+    bool direct;      /* large steps bypass the page cache */
     bool dirty;       /* written since the last sync */
 
     ckpt_header header;
