@@ -6,8 +6,7 @@
 
 static const uint8_t magic[] = {0x89, 'C', 'K', 'P', 'T', '\r', '\n', 0x1a};
 
-/* A header fits one sector, which devices write whole. */
-enum { SUMMED_BYTES = 504, USED_BYTES = 512 };
+enum { SUMMED_BYTES = CKPT_HEADER_BYTES - 8 };
 
 void ckpt__put_pointer(ckpt_buffer *out, const ckpt_pointer *pointer) {
     ckpt__put_varint(out, pointer->at);
@@ -78,7 +77,7 @@ static ckpt_pointer take_fixed_pointer(ckpt_cursor *in) {
 
 ckpt_status ckpt__header_decode(ckpt_slice block, ckpt_header *header) {
     if (!ckpt__header_has_magic(block)) return CKPT_FAIL(CKPT_ECORRUPT, "its magic is missing");
-    if (block.size < USED_BYTES) return CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
+    if (block.size < CKPT_HEADER_BYTES) return CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
     ckpt_cursor sum = {.at = block.data + SUMMED_BYTES, .left = 8};
     if (!ckpt__checksums_match(ckpt__take_le(&sum, 8), ckpt__checksum(block.data, SUMMED_BYTES)))
         return CKPT_FAIL(CKPT_ECORRUPT, "checksum mismatch");

@@ -8,6 +8,8 @@ enum {
     CKPT_FORMAT_VERSION = 1,
     CKPT_UUID_BYTES = 16,
     CKPT_HOLDER_BYTES = 128,
+    CKPT_HEADER_BYTES =
+        512, /* one sector, which devices write whole; the rest of its block is zero */
     CKPT_HEADERS_BYTES = 2 * CKPT_BLOCK_BYTES
 };
 

@@ -104,6 +104,7 @@ static ckpt_status install_draft(ckpt_volume *old, const ckpt_holdings *steps, c
     CKPT_TRY(ckpt__change_prepare(draft, &change, &header));
     header.job = 0;
     CKPT_TRY(ckpt__volume_publish(draft, &header));
+    CKPT_TRY(ckpt__volume_check_name(old));
     CKPT_TRY(ckpt__volume_check_lead(old));
     ckpt_status status = ckpt__volume_install(draft, true);
     /* Only the directory's sync can fail after the rename, and then either file may survive. */

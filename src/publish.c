@@ -145,9 +145,15 @@ ckpt_status ckpt__check_replaceable(const ckpt_setup *setup, const char *path, c
     return status;
 }
 
+ckpt_status ckpt__volume_check_name(const ckpt_volume *v) {
+    if (ckpt__file_is_at(&v->file, ckpt__volume_location(v))) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EBUSY, "the file has been removed or replaced since this job opened it");
+}
+
 ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace) {
     const ckpt_driver *driver = &v->setup->driver;
     CKPT_TRY(ckpt__volume_sync(v));
+    CKPT_TRY(ckpt__volume_check_name(v));
     CKPT_TRY(driver->rename(driver, v->draft_path, v->path, replace));
     free(v->draft_path);
     v->draft_path = NULL;
@@ -191,10 +197,11 @@ ckpt_status ckpt__volume_lead(ckpt_volume *v) {
 ckpt_status ckpt__volume_check_lead(ckpt_volume *v) {
     ckpt_header found;
     bool equal = false;
-    if (!ckpt__file_is_at(&v->file, ckpt__volume_location(v)))
-        return CKPT_FAIL(CKPT_EBUSY,
-                         "the file has been removed or replaced since this job opened it");
-    CKPT_TRY(ckpt__volume_read_header(v, &found, &equal));
+    /* Any other writer would have changed copy A first. */
+    uint8_t first[CKPT_HEADER_BYTES];
+    CKPT_TRY(ckpt__volume_read(v, 0, first, sizeof first));
+    if (ckpt__header_decode((ckpt_slice){first, sizeof first}, &found) != CKPT_OK)
+        CKPT_TRY(ckpt__volume_read_header(v, &found, &equal));
     if (found.generation == v->header.generation && found.job == v->header.job) return CKPT_OK;
     return CKPT_FAIL(CKPT_EBUSY, "has been written by %s since this job opened it",
                      found.holder[0] ? found.holder : "another job");
@@ -226,6 +233,7 @@ ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
     ckpt__header_encode(&block, &header);
     ckpt_status status = ckpt__buffer_status(&block);
     if (status == CKPT_OK) status = ckpt__volume_sync(v);
+    if (status == CKPT_OK) status = ckpt__volume_check_name(v);
     if (status == CKPT_OK) status = ckpt__volume_check_lead(v);
     for (int copy = 0; copy < 2 && status == CKPT_OK; copy++)
         status = doom(v, write_header(v, copy, &block));

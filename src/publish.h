@@ -28,8 +28,10 @@ ckpt_status ckpt__sync_directory_of(const ckpt_setup *setup, const char *path);
 
 /* Takes the lead of an opened volume, and makes its two headers equal. */
 ckpt_status ckpt__volume_lead(ckpt_volume *v);
-/* CKPT_EBUSY if the file has been changed, replaced or removed by anyone else. */
+/* CKPT_EBUSY if anyone else has written a header. */
 ckpt_status ckpt__volume_check_lead(ckpt_volume *v);
+/* CKPT_EBUSY if its path no longer names the file. */
+ckpt_status ckpt__volume_check_name(const ckpt_volume *v);
 /* Puts this job's id in the header, and clears a pending step. Comes before any other write. */
 ckpt_status ckpt__volume_claim(ckpt_volume *v);
 /* Where new bytes may go. Free `space` whatever the outcome. */
