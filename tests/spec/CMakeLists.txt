@@ -1,5 +1,13 @@
 add_library(test_print STATIC print.c)
-target_link_libraries(test_print PUBLIC PkgConfig::XXHASH)
+target_link_libraries(test_print PUBLIC ckpt_dependencies)
 
 add_library(test_describe STATIC describe.c)
 target_link_libraries(test_describe PUBLIC test_print ckpt_core)
+
+# These need every codec.
+if(TARGET PkgConfig::CKPT_ZSTD AND TARGET PkgConfig::CKPT_LZ4)
+  file(GLOB reader_sources CONFIGURE_DEPENDS reader/*)
+  ckpt_add_program(spec_reader ${reader_sources}
+    LIBRARIES test_print)
+  ckpt_add_worker(make_golden make_golden.c)
+endif()

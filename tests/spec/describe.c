@@ -89,15 +89,15 @@ static void describe_step(describer *d, ckpt_container *c, const ckpt_step *step
 }
 
 static void describe_steps(describer *d, ckpt_container *c) {
-    int64_t current = 0;
-    ckpt_status status = ckpt_get_current(c, &current);
-    if (status != CKPT_ENOENT && !failed(d, status))
-        fprintf(d->out, "current %" PRId64 "\n", current);
     const ckpt_step *steps = NULL;
     size_t count = 0;
     if (failed(d, ckpt_list_steps(c, &steps, &count))) return;
     for (size_t i = 0; i < count; i++)
         describe_step(d, c, &steps[i]);
+    int64_t current = 0;
+    ckpt_status status = ckpt_get_current(c, &current);
+    if (status != CKPT_ENOENT && !failed(d, status))
+        fprintf(d->out, "current %" PRId64 "\n", current);
 }
 
 char *describe_container(const char *path) {

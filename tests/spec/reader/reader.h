@@ -1,0 +1,108 @@
+/* A second reader, written from spec/format.md and sharing no code with the library. It is plain
+ * and slow: the file is held in memory, every rule is checked, and the first breach ends the run. */
+#ifndef CKPT_TESTS_SPEC_READER_H
+#define CKPT_TESTS_SPEC_READER_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+
+enum { BLOCK = 4096, MAX_DIMS = 8 };
+
+/* ---- bytes.c: section 1 ---- */
+
+typedef struct {
+    const uint8_t *at;
+    size_t size;
+} bytes;
+
+typedef struct {
+    uint64_t place, length, checksum;
+} pointer;
+
+typedef struct {
+    size_t ndims;
+    uint64_t start[MAX_DIMS], count[MAX_DIMS];
+} box;
+
+/* Zeroed memory that lasts until the run ends. */
+void *allocate(uint64_t size);
+uint64_t checksum(bytes b);
+uint64_t padded(uint64_t size);
+int compare(bytes a, bytes b);
+bytes slice(bytes whole, uint64_t offset, uint64_t size);
+
+/* Each takes its field off the front. */
+bytes take(bytes *b, uint64_t size);
+uint64_t take_fixed(bytes *b, size_t width);
+uint64_t take_varint(bytes *b);
+/* A varint that ENC-1 bounds. */
+uint64_t take_count(bytes *b);
+bytes take_blob(bytes *b);
+uint64_t take_ordinal(bytes *b);
+pointer take_pointer(bytes *b);
+/* Up to a NUL, which is taken too. */
+bytes take_string(bytes *b);
+box parse_box(bytes b);
+
+/* ---- tree.c: section 4 ---- */
+
+typedef struct {
+    bytes key, value;
+    box box;
+} record;
+
+typedef struct {
+    record *at;
+    size_t count;
+    unsigned levels;
+} records;
+
+/* Gives the checked bytes of a child page. */
+typedef bytes (*page_loader)(const void *context, pointer p);
+
+/* All leaf records, in order. */
+records read_tree(bytes root, page_loader load, const void *context);
+/* The index of the first record whose key is not below `key`. */
+size_t lower_bound(records all, bytes key);
+
+/* ---- step.c and payload.c: sections 6 and 7 ---- */
+
+typedef struct {
+    uint64_t serial, flags, writers, entries, total_bytes;
+    int64_t time;
+    bytes label;
+} summary;
+
+typedef struct {
+    uint64_t address, offset, length, age;
+} extent;
+
+typedef struct {
+    bytes file;
+    int64_t number;
+    summary summary;
+    uint64_t chunk_size;
+    extent *extents;
+    size_t extent_count;
+    records index;
+} step;
+
+summary take_summary(bytes *b);
+step read_step(bytes file, bytes body);
+void print_contents(FILE *out, const step *s, bool in_full);
+
+/* The checked bytes at an address of the step. */
+bytes load_address(const void *s, pointer p);
+bytes take_payload(const step *s, bytes *b);
+
+/* ---- main.c ---- */
+
+/* Both end the run, or the trial of a pending step. */
+void require(bool holds, const char *rule);
+void require_known(bool known, const char *what);
+/* Records that the container uses a feature of the format. */
+void uses(const char *feature);
+
+#endif
