@@ -17,12 +17,6 @@ static inline uint64_t ckpt__checksum(const void *data, size_t size) {
 }
 
 /* A fuzzer cannot forge checksums, so its build accepts all but 0 and reaches the decoders. */
-static inline bool ckpt__checksums_match(uint64_t stored, uint64_t computed) {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-    return stored != 0 || computed == 0;
-#else
-    return stored == computed;
-#endif
-}
+bool ckpt__checksums_match(uint64_t stored, uint64_t computed);
 
 #endif

@@ -4,6 +4,9 @@ target_link_libraries(test_print PUBLIC ckpt_dependencies)
 add_library(test_describe STATIC describe.c)
 target_link_libraries(test_describe PUBLIC test_print ckpt_core)
 
+add_library(test_craft STATIC craft.c)
+target_link_libraries(test_craft PUBLIC test_support)
+
 # These need every codec.
 if(TARGET PkgConfig::CKPT_ZSTD AND TARGET PkgConfig::CKPT_LZ4)
   file(GLOB reader_sources CONFIGURE_DEPENDS reader/*)

@@ -78,22 +78,41 @@ static ckpt_status describe_attr(void *context, const char *owner, const ckpt_at
     return CKPT_OK;
 }
 
-static void describe_step(describer *d, ckpt_container *c, const ckpt_step *step) {
+static void describe_summary(describer *d, const ckpt_step *step) {
     print_step(d->out, step->number, step->label, strlen(step->label), step->flags,
                (uint64_t)step->writers, step->time_ns);
     d->step = step->number;
-    if (failed(d, ckpt_select(c, step->number, &d->reader))) return;
+}
+
+static void describe_and_finish(describer *d) {
     failed(d, ckpt__each_entry(d->reader, NULL, describe_entry, d));
     failed(d, ckpt__each_attr(d->reader, describe_attr, d));
     failed(d, ckpt_finish(d->reader, true));
+}
+
+/* A pending step is not listed. Only a restart shows it. */
+static void describe_pending(describer *d, ckpt_container *c) {
+    if (ckpt_restart(c, &d->reader) != CKPT_OK) return;
+    const ckpt_step *offered = ckpt_reader_step(d->reader);
+    ckpt_step listed;
+    if (ckpt_find_step(c, offered->number, &listed) == CKPT_OK && listed.serial == offered->serial) {
+        failed(d, ckpt_finish(d->reader, true));
+        return;
+    }
+    fputs("pending ", d->out);
+    describe_summary(d, offered);
+    describe_and_finish(d);
 }
 
 static void describe_steps(describer *d, ckpt_container *c) {
     const ckpt_step *steps = NULL;
     size_t count = 0;
     if (failed(d, ckpt_list_steps(c, &steps, &count))) return;
-    for (size_t i = 0; i < count; i++)
-        describe_step(d, c, &steps[i]);
+    for (size_t i = 0; i < count; i++) {
+        describe_summary(d, &steps[i]);
+        if (!failed(d, ckpt_select(c, steps[i].number, &d->reader))) describe_and_finish(d);
+    }
+    describe_pending(d, c);
     int64_t current = 0;
     ckpt_status status = ckpt_get_current(c, &current);
     if (status != CKPT_ENOENT && !failed(d, status))

@@ -107,10 +107,10 @@ static records read_catalog(container *c) {
     uint64_t steps = take_count(&body);
     take_count(&body);
     take_count(&body);
-    for (uint64_t holes = take_count(&body); holes > 0; holes--) {
-        uint64_t gap = take_count(&body);
-        take_count(&body);
-        if (gap * BLOCK > field(c->header, 56, 8)) uses("hole between steps");
+    for (uint64_t holes = take_count(&body), end = 0; holes > 0; holes--) {
+        end += take_count(&body);
+        end += take_count(&body);
+        if (end * BLOCK > field(c->header, 56, 8)) uses("hole between steps");
     }
     records rows = read_tree(take_blob(&body), load_catalog_page, c);
     require(rows.count == steps, "the number of steps");
@@ -179,17 +179,12 @@ static const step *try_pending(const container *c, FILE *nowhere) {
 static void print_container(container *c, FILE *nowhere) {
     c->header = choose_header(c->file);
     records rows = read_catalog(c);
-    const step *pending = try_pending(c, nowhere);
-    if (pending && role_of(pending->summary.flags) >= 2) {
-        c->has_current = true;
-        c->current = pending->number;
-    }
-    size_t i = 0;
-    for (; i < rows.count && (!pending || number_of(rows.at[i]) < pending->number); i++)
+    for (size_t i = 0; i < rows.count; i++)
         print_row(c, rows.at[i]);
-    if (pending) print_whole_step(c, pending, pending->summary);
-    for (; i < rows.count; i++)
-        if (number_of(rows.at[i]) != pending->number) print_row(c, rows.at[i]);
+    const step *pending = try_pending(c, nowhere);
+    if (!pending || role_of(pending->summary.flags) < 2) return;
+    fputs("pending ", c->out);
+    print_whole_step(c, pending, pending->summary);
 }
 
 static bytes read_whole(const char *path) {

@@ -1,0 +1,195 @@
+/* Reads, verifies and changes a container whose checksums always match; sparse.h has the input's
+ * form. Besides having no crash, leak, hang or huge allocation, it holds the library to this:
+ * what verifies can be read, a committed step reads back, and changes keep a sound file sound. */
+#include "fuzz.h"
+
+#include "format/bytes.h"
+#include "sparse.h"
+#include "src/directory.h"
+#include "src/tooling.h"
+#include "src/verify.h"
+
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { SAMPLE_BYTES = 3 * SPARSE_BLOCK, NEW_STEP = 777, MOST_GROWTH = 16 << 20 };
+
+static char directory[PATH_MAX], path[PATH_MAX + 16];
+
+static void insist(bool holds, const char *promise) {
+    if (holds) return;
+    (void)fprintf(stderr, "broken promise: %s\nlast error: %s\n", promise, ckpt_last_error());
+    abort();
+}
+
+static void remove_directory(void) {
+    (void)ckpt__remove_tree(directory);
+}
+
+static void make_directory(void) {
+    const char *base = getenv("TMPDIR");
+    (void)snprintf(directory, sizeof directory, "%s/ckpt-fuzz.XXXXXX", base ? base : "/tmp");
+    insist(mkdtemp(directory) && atexit(remove_directory) == 0, "there is a scratch directory");
+    (void)snprintf(path, sizeof path, "%s/a.ckpt", directory);
+}
+
+static void write_container(const uint8_t *data, size_t size) {
+    FILE *out = fopen(path, "wb");
+    insist(out, "the scratch file opens");
+    const uint8_t *end = data + size, *piece = memmem(data, size, SPARSE_MARK, SPARSE_MARK_BYTES);
+    while (piece && end - piece > SPARSE_MARK_BYTES) {
+        long block = piece[SPARSE_MARK_BYTES];
+        const uint8_t *bytes = piece + SPARSE_MARK_BYTES + 1;
+        piece = memmem(bytes, (size_t)(end - bytes), SPARSE_MARK, SPARSE_MARK_BYTES);
+        for (long at = block; at <= (block == 0 ? 1 : block); at++) {
+            (void)fseek(out, at * SPARSE_BLOCK, SEEK_SET);
+            (void)fwrite(bytes, 1, (size_t)((piece ? piece : end) - bytes), out);
+        }
+    }
+    insist(fclose(out) == 0 && truncate(path, (off_t)data[0] * SPARSE_BLOCK) == 0,
+           "the scratch file is written");
+}
+
+/* ---- Reading ---- */
+
+typedef struct {
+    ckpt_reader *reader;
+    bool verified;
+    const ckpt_entry *entry;
+    uint8_t sample[SAMPLE_BYTES];
+} visit;
+
+static void note(const visit *v, ckpt_status status) {
+    insist(!v->verified || status == CKPT_OK, "what verifies can be read");
+}
+
+/* At most SAMPLE_BYTES at the start or the end of the array. */
+static ckpt_box corner_of(const ckpt_entry *array, bool at_end) {
+    ckpt_box box = {.ndims = array->ndims};
+    uint64_t room = SAMPLE_BYTES / ckpt_type_size(array->type);
+    for (int d = array->ndims - 1; d >= 0; d--) {
+        box.count[d] = ckpt__min(array->shape[d], d > 0 ? ckpt__min(room, 40) : room);
+        box.start[d] = at_end ? array->shape[d] - box.count[d] : 0;
+        room /= ckpt__max(box.count[d], 1);
+    }
+    return box;
+}
+
+static ckpt_status read_block(void *context, const ckpt_block *block) {
+    visit *v = context;
+    uint64_t size = ckpt__min(block->size, SAMPLE_BYTES);
+    return ckpt__read_block(v->reader, v->entry->name, block, block->size - size, size, v->sample);
+}
+
+static ckpt_status read_entry(void *context, const ckpt_entry *entry) {
+    visit *v = context;
+    ckpt_entry found;
+    note(v, ckpt_stat(v->reader, entry->name, &found));
+    if (!entry->is_array) {
+        uint64_t size = ckpt__min(entry->size, SAMPLE_BYTES);
+        note(v, ckpt__read_file(v->reader, entry->name, 0, size, v->sample));
+        note(v, ckpt_get_file(v->reader, entry->name, entry->size - size, size, v->sample));
+        return CKPT_OK;
+    }
+    ckpt_box first = corner_of(entry, false), last = corner_of(entry, true);
+    note(v, ckpt__read_array(v->reader, entry->name, entry->type, &first, v->sample));
+    note(v, ckpt_get_array(v->reader, entry->name, entry->type, &last, v->sample,
+                           entry->untiled ? CKPT_UNTILED : 0));
+    v->entry = entry;
+    note(v, ckpt__each_block(v->reader, entry->name, read_block, v));
+    const ckpt_box *boxes = NULL;
+    size_t count = 0;
+    note(v, ckpt_writer_blocks(v->reader, entry->name, 0, &boxes, &count));
+    return CKPT_OK;
+}
+
+static ckpt_status read_attr(void *context, const char *owner, const ckpt_attr *attr,
+                             const void *values) {
+    const visit *v = context;
+    const ckpt_attr *all = NULL;
+    size_t count = 0;
+    CKPT_TRY(ckpt_list_attrs(v->reader, owner, &all, &count));
+    return ckpt_get_attr(v->reader, owner, attr->key, attr->type, &values, &count);
+}
+
+static void read_and_finish(visit *v) {
+    const ckpt_entry *entries = NULL;
+    size_t count = 0;
+    note(v, ckpt__each_entry(v->reader, NULL, read_entry, v));
+    note(v, ckpt__each_attr(v->reader, read_attr, v));
+    note(v, ckpt_list(v->reader, NULL, &entries, &count));
+    note(v, ckpt_assigned_files(v->reader, &entries, &count));
+    note(v, ckpt_finish(v->reader, true));
+}
+
+static bool is_sound(ckpt_container *c) {
+    return ckpt__verify(c, &(ckpt_verify_hooks){.threads = 1}) == CKPT_OK;
+}
+
+/* Tells whether the container verifies. */
+static bool read_container(void) {
+    ckpt_container *c = NULL;
+    if (ckpt_open_serial(path, CKPT_READ, NULL, &c) != CKPT_OK) return false;
+    bool sound = is_sound(c);
+    visit v = {.verified = sound};
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    note(&v, ckpt_list_steps(c, &steps, &count));
+    for (size_t i = 0; i < count; i++) {
+        note(&v, ckpt_select(c, steps[i].number, &v.reader));
+        if (v.reader) read_and_finish(&v);
+    }
+    /* Verification does not cover a pending step, which a restart may offer. */
+    v.verified = false;
+    if (ckpt_restart(c, &v.reader) == CKPT_OK) read_and_finish(&v);
+    for (size_t offers = 0; ckpt_restart(c, &v.reader) == CKPT_OK; offers++) {
+        insist(offers <= count, "restart offers no step twice");
+        (void)ckpt_finish(v.reader, false);
+    }
+    insist(ckpt_close(c) == CKPT_OK, "a reader closes");
+    return sound;
+}
+
+/* ---- Writing ---- */
+
+static void append_step(ckpt_container *c, bool sound) {
+    static const uint8_t written[SAMPLE_BYTES] = {1, [SAMPLE_BYTES - 1] = 2};
+    ckpt_writer *w = NULL;
+    if (ckpt_begin(c, NEW_STEP, NULL, CKPT_CHECKPOINT | CKPT_REPLACE, &w) != CKPT_OK) return;
+    (void)ckpt_put_file(w, "state", written, sizeof written, 0);
+    if (ckpt_commit(w, true) != CKPT_OK || !sound) return;
+    visit v = {.verified = true};
+    note(&v, ckpt_select(c, NEW_STEP, &v.reader));
+    note(&v, ckpt_get_file(v.reader, "state", 0, sizeof written, v.sample));
+    note(&v, ckpt_finish(v.reader, true));
+    insist(memcmp(v.sample, written, sizeof written) == 0, "a committed step reads back");
+}
+
+static void change_container(bool sound) {
+    ckpt_container *c = NULL;
+    const char *options = "sync=off chunk=4096 incremental=on keep=2";
+    if (ckpt_open_serial(path, CKPT_APPEND, options, &c) != CKPT_OK) return;
+    /* Opening may have committed a pending step. */
+    sound = sound && is_sound(c);
+    visit v = {0};
+    if (ckpt_restart(c, &v.reader) == CKPT_OK) read_and_finish(&v);
+    append_step(c, sound);
+    insist(!sound || is_sound(c), "appending keeps a container sound");
+    (void)ckpt_set_current(c, 2);
+    (void)ckpt_truncate(c, 2);
+    insist(!sound || is_sound(c), "truncating keeps a container sound");
+    (void)ckpt_close(c);
+    struct stat info;
+    insist(stat(path, &info) == 0 && info.st_size < MOST_GROWTH, "the file stays small");
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
+    if (!path[0]) make_directory();
+    if (size == 0) return 0;
+    write_container(data, size);
+    change_container(read_container());
+    return 0;
+}
