@@ -123,7 +123,7 @@ ckpt_status ckpt__history_prepare(ckpt_container *c, ckpt_volume *v, const ckpt_
                                   const ckpt_pointer *place, const ckpt_buffer *dropped,
                                   uint64_t keep, ckpt_addition *addition) {
     ckpt_row row = ckpt__row_of(record, place);
-    ckpt_rows put = {.rows = {(uint8_t *)&row, sizeof row}};
+    ckpt_rows put = {.rows = {.data = (uint8_t *)&row, .size = sizeof row}};
     ckpt_buffer taken = {0};
     ckpt_change change = {.put = &put, .taken = &taken, .removed = &addition->removed};
     CKPT_TRY(plan_addition(c, &row, dropped, keep, &addition->removed, &change));

@@ -69,7 +69,7 @@ static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *
     hole.length = header->zone_end - hole.offset;
     ckpt__catalog_encode(frame, &(ckpt_catalog){.next_serial = FIRST_SERIAL,
                                                 .next_address = FIRST_ADDRESS,
-                                                .holes = {(uint8_t *)&hole, sizeof hole},
+                                                .holes = {.data = (uint8_t *)&hole, .size = sizeof hole},
                                                 .root = {empty_page, sizeof empty_page}});
     ckpt_frame seal = {CKPT_FRAME_CATALOG, .self.at = CKPT_HEADERS_BYTES,
                        .serial = header->generation};

@@ -74,7 +74,8 @@ static void put_awkward_names(ckpt_writer *w) {
     }
     char *longest = memset(test_alloc(CKPT_MAX_NAME + 1), 'n', CKPT_MAX_NAME);
     put_file(w, 0, longest, 5, 0);
-    put_attr(w, longest, longest, CKPT_U8, 48 << 10);
+    /* h5repack cuts a longer key short. */
+    put_attr(w, longest, longest + CKPT_MAX_NAME - 254, CKPT_U8, 48 << 10);
     put_attr(w, "odd", "on a directory", CKPT_I32, 2);
     for (const char *const *key = LIST("ckpt.label", "ckpt.user.ckpt.x", "ckpt.user.y"); *key;
          key++)

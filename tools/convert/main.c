@@ -21,5 +21,8 @@ static const cli_tool tool = {
 };
 
 int main(int argc, char **argv) {
+#ifdef CKPT_HAVE_HDF5
+    start_hdf5();
+#endif
     return (int)cli_parallel_main(&tool, argc, argv);
 }

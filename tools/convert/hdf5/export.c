@@ -187,7 +187,6 @@ static ckpt_status export_container(export_job *job, const char *in, const char 
 
 static cli_exit run(const cli_call *call) {
     const char *in = call->operands[0], *out = call->operands[1];
-    h5_start();
     export_job job = {.e = {.call = call, .file = H5I_INVALID_HID}};
     ckpt_status status = export_container(&job, in, out);
     cli_progress_clear(&job.e.progress);

@@ -1,5 +1,7 @@
 #include "h5.h"
 
+#include "tools/convert/commands.h"
+
 #include <stdlib.h>
 
 enum {
@@ -35,7 +37,10 @@ ckpt_status h5_close_written(hid_t *id, ckpt_status status) {
     return status;
 }
 
-void h5_start(void) {
+/* HDF5 1.10 crashes as it shuts down if closing a file has failed, as on a full disk. Started here,
+ * it shuts down neither at exit nor with MPI. Every file is closed by then. */
+void start_hdf5(void) {
+    (void)H5dont_atexit();
     (void)H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
 }
 

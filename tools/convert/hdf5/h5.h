@@ -21,8 +21,6 @@ ckpt_status h5_failure(ckpt_status otherwise);
  * that is a failure. */
 ckpt_status h5_close_written(hid_t *id, ckpt_status status);
 
-/* Keeps HDF5 from printing errors. Call it first. */
-void h5_start(void);
 /* A new file access list, whose caches stay small however many objects the file has. */
 hid_t h5_new_file_access(void);
 

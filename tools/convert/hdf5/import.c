@@ -258,7 +258,6 @@ static ckpt_status import_file(import_run *run, const char *out) {
 static cli_exit run_command(const cli_call *call) {
     if (cli_has(call, &append_option) && cli_has(call, &cli_force_option))
         return cli_misuse(call, "--append keeps OUT and --force replaces it; give one of them");
-    h5_start();
     import_run run = {.im = {.call = call, .input = call->operands[0], .file = H5I_INVALID_HID}};
     ckpt_status status = import_file(&run, call->operands[1]);
     cli_progress_clear(&run.im.progress);
