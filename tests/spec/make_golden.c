@@ -160,8 +160,8 @@ static void make_history(const maker *m) {
     add_step(c, 20, CKPT_CHECKPOINT | CKPT_OUTPUT, 0);
     add_step(c, 30, CKPT_CHECKPOINT, 12);
     add_step(c, INT64_MAX, CKPT_CHECKPOINT, 13);
-    add_step(c, 10, CKPT_CHECKPOINT | CKPT_REPLACE, 14);
     CHECK_OK(ckpt_drop(c, 5));
+    add_step(c, 10, CKPT_CHECKPOINT | CKPT_REPLACE, 14);
     CHECK_OK(ckpt__mark_failed(c, 30));
     CHECK_OK(ckpt_set_current(c, 20));
     CHECK_OK(ckpt_close(c));
