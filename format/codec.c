@@ -168,6 +168,8 @@ ckpt_status ckpt__decompress(ckpt_coder **coder, ckpt_pipeline pipeline, const v
                              size_t stored_size, void *raw, size_t size) {
     const ckpt_stream_codec *stream = ckpt__stream_codec(pipeline.codec);
     unsigned width = pipeline.width;
+    if (pipeline.codec > CKPT_CODEC_LZ4)
+        return CKPT_FAIL(CKPT_EVERSION, "codec %u needs a newer ckpt", pipeline.codec);
     if (!stream || !splits_into_planes(width, size) || pipeline.plain_planes >= (1U << width) - 1 ||
         size == 0 || size > CKPT_MAX_STREAM || stored_size > CKPT_MAX_STREAM)
         return CKPT_FAIL(CKPT_ECORRUPT,

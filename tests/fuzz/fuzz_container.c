@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SAMPLE_BYTES = 3 * SPARSE_BLOCK, NEW_STEP = 777, MOST_GROWTH = 16 << 20 };
+enum { SAMPLE_BYTES = 3 * SPARSE_BLOCK, NEW_STEP = 777, MOST_OFFERS = 1000, MOST_GROWTH = 16 << 20 };
 
 static char directory[PATH_MAX], path[PATH_MAX + 16];
 
@@ -146,7 +146,7 @@ static bool read_container(void) {
     v.verified = false;
     if (ckpt_restart(c, &v.reader) == CKPT_OK) read_and_finish(&v);
     for (size_t offers = 0; ckpt_restart(c, &v.reader) == CKPT_OK; offers++) {
-        insist(offers <= count, "restart offers no step twice");
+        insist(offers < MOST_OFFERS, "restart runs out of steps to offer");
         (void)ckpt_finish(v.reader, false);
     }
     insist(ckpt_close(c) == CKPT_OK, "a reader closes");

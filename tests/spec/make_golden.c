@@ -155,13 +155,17 @@ static void make_incremental(const maker *m) {
 static void make_history(const maker *m) {
     ckpt_container *c = open_alone(m, "history.ckpt", "");
     add_step(c, INT64_MIN, CKPT_OUTPUT, 10);
-    add_step(c, 5, CKPT_CHECKPOINT, 9000);
+    add_step(c, 5, CKPT_CHECKPOINT, 15);
     add_step(c, 10, CKPT_CHECKPOINT, 11);
     add_step(c, 20, CKPT_CHECKPOINT | CKPT_OUTPUT, 0);
     add_step(c, 30, CKPT_CHECKPOINT, 12);
     add_step(c, INT64_MAX, CKPT_CHECKPOINT, 13);
     CHECK_OK(ckpt_drop(c, 5));
-    add_step(c, 10, CKPT_CHECKPOINT | CKPT_REPLACE, 14);
+    /* This step outgrows the hole that step 5 left, in the middle of a chunk. */
+    ckpt_writer *w = begin(c, 10, "again", CKPT_CHECKPOINT | CKPT_REPLACE, 1);
+    put_noise(w, "first", 1, 100, 0);
+    put_noise(w, "second", 2, (size_t)2 * CHUNK, 0);
+    CHECK_OK(ckpt_commit(w, true));
     CHECK_OK(ckpt__mark_failed(c, 30));
     CHECK_OK(ckpt_set_current(c, 20));
     CHECK_OK(ckpt_close(c));

@@ -133,22 +133,22 @@ Test(evolution, an_unknown_step_bit_codec_or_type_makes_only_its_user_too_new) {
     assert_only_step_2_is_too_new((craft_options){.type = 14}, "u");
 }
 
-Test(evolution, a_step_with_an_unknown_bit_to_write_is_neither_moved_nor_freed) {
-    enum { STEP_2_AT = 12 * 4096, FIRST_EXTENT = 40 };
+Test(evolution, a_step_with_an_unknown_bit_to_write_is_never_moved_but_can_be_removed) {
+    enum { STEP_2_AT = 12 * 4096, FIRST_EXTENT_BYTES = 40 };
     assert_reads_as_plain((craft_options){.of_step_2.to_write = 1});
     const char *before = read_file(path(), NULL);
     ckpt_container *c = open_as(CKPT_APPEND);
     ASSERT_OK(ckpt_drop(c, 1));
+    append_step(c, 3);
     ASSERT_OK(ckpt_close(c));
     ASSERT_EXIT(RUN("ckpt-edit", "compact", path()), 3);
-    c = open_as(CKPT_APPEND);
-    ckpt_status dropped = ckpt_drop(c, 2);
-    cr_assert(dropped == CKPT_OK || dropped == CKPT_EVERSION, "%s", ckpt_last_error());
-    for (int number = 3; number < 6; number++)
-        append_step(c, number);
-    ASSERT_OK(ckpt_close(c));
     const char *after = read_file(path(), NULL);
-    cr_assert(memcmp(before + STEP_2_AT, after + STEP_2_AT, FIRST_EXTENT) == 0);
+    cr_assert(memcmp(before + STEP_2_AT, after + STEP_2_AT, FIRST_EXTENT_BYTES) == 0);
+    c = open_as(CKPT_APPEND);
+    ASSERT_OK(ckpt_drop(c, 2));
+    append_step(c, 4);
+    ASSERT_OK(ckpt_close(c));
+    assert_verifies(CKPT_OK);
 }
 
 Test(evolution, a_pending_step_that_is_too_new_is_not_thrown_away) {
