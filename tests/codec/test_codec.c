@@ -203,23 +203,19 @@ Test(codec, damaged_streams_never_overrun_or_spoil_the_coder) {
     }
 }
 
-Test(codec, an_impossible_pipeline_is_corrupt) {
+Test(codec, an_impossible_pipeline_is_corrupt_and_an_unknown_codec_too_new) {
     const uint8_t zlib = CKPT_CODEC_ZLIB;
-    const ckpt_pipeline pipelines[] = {{CKPT_CODEC_ZERO, 1, 0},
-                                       {CKPT_CODEC_NONE, 1, 0},
-                                       {5, 1, 0},
-                                       {zlib, 0, 0},
-                                       {zlib, 3, 0},
-                                       {zlib, 16, 0},
-                                       {zlib, 32, 0},
-                                       {zlib, 1, 1},
-                                       {zlib, 4, 0xF},
-                                       {zlib, 4, 0x10}};
+    const ckpt_pipeline pipelines[] = {
+        {CKPT_CODEC_ZERO, 1, 0}, {CKPT_CODEC_NONE, 1, 0}, {zlib, 0, 0}, {zlib, 3, 0},
+        {zlib, 16, 0},           {zlib, 32, 0},           {zlib, 1, 1}, {zlib, 4, 0xF},
+        {zlib, 4, 0x10}};
     chunk c = round_trip(CKPT_CODEC_ZLIB, 1, 1, planes_of(7, 1, 0, 3000), 3000);
     for (size_t i = 0; i < LENGTH_OF(pipelines); i++) {
         c.pipeline = pipelines[i];
         ASSERT_STATUS(decode(c, NULL, 3000), CKPT_ECORRUPT);
     }
+    c.pipeline = (ckpt_pipeline){CKPT_CODEC_LZ4 + 1, 1, 0};
+    ASSERT_STATUS(decode(c, NULL, 3000), CKPT_EVERSION);
 }
 
 Test(codec, names_parse_in_any_case_and_bad_ones_list_what_is_valid) {

@@ -1,11 +1,14 @@
-/* Reads, verifies and changes a container whose checksums always match; sparse.h has the input's
- * form. Besides having no crash, leak, hang or huge allocation, it holds the library to this:
- * what verifies can be read, a committed step reads back, and changes keep a sound file sound. */
+/* Reads, verifies, salvages and changes a container whose checksums always match; sparse.h has the
+ * input's form. Besides having no crash, leak, hang or huge allocation, it holds the library to
+ * this: what verifies can be read, a committed step reads back, and changes keep a sound file
+ * sound. */
 #include "fuzz.h"
 
 #include "format/bytes.h"
 #include "sparse.h"
+#include "src/compact.h"
 #include "src/directory.h"
+#include "src/salvage.h"
 #include "src/tooling.h"
 #include "src/verify.h"
 
@@ -15,9 +18,14 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { SAMPLE_BYTES = 3 * SPARSE_BLOCK, NEW_STEP = 777, MOST_OFFERS = 1000, MOST_GROWTH = 16 << 20 };
+enum {
+    SAMPLE_BYTES = 3 * SPARSE_BLOCK,
+    NEW_STEP = 777,
+    MOST_OFFERS = 1000,
+    MOST_GROWTH = 16 << 20
+};
 
-static char directory[PATH_MAX], path[PATH_MAX + 16];
+static char directory[PATH_MAX], path[PATH_MAX + 16], rescue_path[PATH_MAX + 16];
 
 static void insist(bool holds, const char *promise) {
     if (holds) return;
@@ -34,6 +42,7 @@ static void make_directory(void) {
     (void)snprintf(directory, sizeof directory, "%s/ckpt-fuzz.XXXXXX", base ? base : "/tmp");
     insist(mkdtemp(directory) && atexit(remove_directory) == 0, "there is a scratch directory");
     (void)snprintf(path, sizeof path, "%s/a.ckpt", directory);
+    (void)snprintf(rescue_path, sizeof rescue_path, "%s/b.ckpt", directory);
 }
 
 static void write_container(const uint8_t *data, size_t size) {
@@ -168,6 +177,16 @@ static void append_step(ckpt_container *c, bool sound) {
     insist(memcmp(v.sample, written, sizeof written) == 0, "a committed step reads back");
 }
 
+static void salvage_container(void) {
+    ckpt_container *to = NULL;
+    insist(ckpt_open_serial(rescue_path, CKPT_CREATE, "sync=off", &to) == CKPT_OK,
+           "a new container opens");
+    if (ckpt__salvage(path, to, &(ckpt_salvage_hooks){0}) == CKPT_OK)
+        insist(is_sound(to), "what salvage writes is sound");
+    (void)ckpt_close(to);
+    (void)unlink(rescue_path);
+}
+
 static void change_container(bool sound) {
     ckpt_container *c = NULL;
     const char *options = "sync=off chunk=4096 incremental=on keep=2";
@@ -181,6 +200,8 @@ static void change_container(bool sound) {
     (void)ckpt_set_current(c, 2);
     (void)ckpt_truncate(c, 2);
     insist(!sound || is_sound(c), "truncating keeps a container sound");
+    (void)ckpt__compact(c, (ckpt_meter){0});
+    insist(!sound || is_sound(c), "compacting keeps a container sound");
     (void)ckpt_close(c);
     struct stat info;
     insist(stat(path, &info) == 0 && info.st_size < MOST_GROWTH, "the file stays small");
@@ -190,6 +211,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!path[0]) make_directory();
     if (size == 0) return 0;
     write_container(data, size);
-    change_container(read_container());
+    bool sound = read_container();
+    salvage_container();
+    change_container(sound);
     return 0;
 }

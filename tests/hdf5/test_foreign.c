@@ -269,8 +269,8 @@ Test(foreign, files_can_be_appended_as_numbered_steps) {
     add_ints(create("in.h5"), "d");
     convert(0, 0);
     ASSERT_RAN(
-        CONVERT("from-hdf5", "in.h5", "out.ckpt", "--append", "--step", "40", "--label", "x"));
-    ASSERT_EXIT(CONVERT("from-hdf5", "in.h5", "out.ckpt", "--append", "--step", "40"), 3);
+        CONVERT("from-hdf5", "in.h5", "out.ckpt", "--append", "--number", "40", "--label", "x"));
+    ASSERT_EXIT(CONVERT("from-hdf5", "in.h5", "out.ckpt", "--append", "--number", "40"), 3);
     assert_has_all(content_of("out.ckpt"), LIST("current 40\n", "step 0 \"\"", "step 40 \"x\""));
 }
 

@@ -176,7 +176,8 @@ static pointer place_step(uint8_t *file, const craft_options *o, uint64_t number
     memcpy(file + block * BLOCK, s.stored->data, cut);
     memcpy(file + (block + 2) * BLOCK, s.stored->data + cut, rest);
     craft_features bits = number == 2 ? o->of_step_2 : (craft_features){0};
-    piece *body = fixed(VARINTS(new_piece(o), bits.ignorable, bits.to_write, bits.to_read), number, 8);
+    piece *body =
+        fixed(VARINTS(new_piece(o), bits.ignorable, bits.to_write, bits.to_read), number, 8);
     VARINTS(put_summary(body, number), BLOCK, BLOCK, 2);
     VARINTS(body, s.address, 0, block * BLOCK, cut, cut, 0);
     VARINTS(body, s.address + cut, 0, (block + 2) * BLOCK, rest, rest, 0);

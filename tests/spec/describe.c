@@ -95,7 +95,8 @@ static void describe_pending(describer *d, ckpt_container *c) {
     if (ckpt_restart(c, &d->reader) != CKPT_OK) return;
     const ckpt_step *offered = ckpt_reader_step(d->reader);
     ckpt_step listed;
-    if (ckpt_find_step(c, offered->number, &listed) == CKPT_OK && listed.serial == offered->serial) {
+    if (ckpt_find_step(c, offered->number, &listed) == CKPT_OK &&
+        listed.serial == offered->serial) {
         failed(d, ckpt_finish(d->reader, true));
         return;
     }

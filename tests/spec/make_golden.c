@@ -23,8 +23,8 @@ static char *path_of(const maker *m, const char *name) {
 
 static ckpt_container *open_together(const maker *m, const char *name, const char *options) {
     ckpt_container *c = NULL;
-    CHECK_OK(ckpt_open(MPI_COMM_WORLD, path_of(m, name), CKPT_APPEND,
-                       text("%s %s", small, options), &c));
+    CHECK_OK(ckpt_open(MPI_COMM_WORLD, path_of(m, name), CKPT_APPEND, text("%s %s", small, options),
+                       &c));
     return c;
 }
 
@@ -42,7 +42,8 @@ static ckpt_writer *begin(ckpt_container *c, int64_t number, const char *label, 
     return w;
 }
 
-static void put_noise(ckpt_writer *w, const char *name, uint64_t seed, size_t size, unsigned flags) {
+static void put_noise(ckpt_writer *w, const char *name, uint64_t seed, size_t size,
+                      unsigned flags) {
     CHECK_OK(ckpt_put_file(w, name, random_bytes(seed, size + 1), size, flags));
 }
 
@@ -118,8 +119,8 @@ static void put_compressible(ckpt_writer *w) {
     uint32_t *values = random_bytes(1, COUNT * sizeof *values);
     for (uint32_t i = 0; i < COUNT; i++)
         values[i] = (values[i] & 0xff) | (i / 64) << 16;
-    CHECK_OK(ckpt_put_array(w, "ramp", CKPT_U32, &(ckpt_box){1, {COUNT}, {0}, {COUNT}, {0}}, values,
-                            0));
+    CHECK_OK(
+        ckpt_put_array(w, "ramp", CKPT_U32, &(ckpt_box){1, {COUNT}, {0}, {COUNT}, {0}}, values, 0));
     char *sparse = test_alloc(TEXT_BYTES);
     memset(sparse + CHUNK, 'x', CHUNK + 1);
     sparse[TEXT_BYTES - 1] = '!';

@@ -101,7 +101,8 @@ Test(evolution, extensions_unknown_flags_and_unknown_records_are_ignored) {
 }
 
 Test(evolution, ignorable_bits_are_ignored) {
-    assert_is_ignored((craft_options){.of_container.ignorable = 1U << 31, .of_step_2.ignorable = 1});
+    assert_is_ignored(
+        (craft_options){.of_container.ignorable = 1U << 31, .of_step_2.ignorable = 1});
 }
 
 Test(evolution, a_container_with_an_unknown_bit_to_write_is_read_only) {

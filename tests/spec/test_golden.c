@@ -7,8 +7,9 @@
 
 #define GOLDEN SOURCE_DIR "/spec/golden"
 
-static const char *const names[] = {"deep",    "empty",  "entries", "history",    "incremental", "lz4",
-                                    "pending", "series", "tiny",    "unfinished", "zlib",        "zstd"};
+static const char *const names[] = {"deep",        "empty",      "entries", "history",
+                                    "incremental", "lz4",        "pending", "series",
+                                    "tiny",        "unfinished", "zlib",    "zstd"};
 
 static bool is_series(const char *name) {
     return strcmp(name, "series") == 0;
@@ -30,7 +31,8 @@ static void assert_library_reads(const char *directory, const char *name) {
 }
 
 static const char *second_reader(const char *option, const char *directory, const char *name) {
-    run_result result = RUN_SHELL("'%s' %s '%s'/%s.*ckpt", built("spec_reader"), option, directory, name);
+    run_result result =
+        RUN_SHELL("'%s' %s '%s'/%s.*ckpt", built("spec_reader"), option, directory, name);
     ASSERT_RAN(result);
     return result.out;
 }
@@ -60,7 +62,8 @@ Test(golden, every_feature_of_the_format_is_used) {
         "i8,i16,i32,i64,u8,u16,u32,u64,f32,f64,c64,c128,text,0-D,1-D,2-D,3-D,4-D,5-D,6-D,7-D,8-D,"
         "empty array,array with a hole,array with an overlap,shared file,empty file,"
         "attribute of a step,attribute with an owner,zero chunk,raw chunk,zlib,zstd,lz4,planes,"
-        "plain plane,chunk list,chunk list of several parts,inherited chunk,bytes that span extents,"
+        "plain plane,chunk list,chunk list of several parts,inherited chunk,bytes that span "
+        "extents,"
         "index of three levels,catalog of two levels,hole between steps,no steps,output,"
         "failed step,checkpoint and output,checkpoint,pending step,unfinished pending step");
     for (const char *feature; (feature = strsep(&wanted, ",")) != NULL;)
@@ -89,8 +92,8 @@ Test(golden, each_can_be_appended_to) {
     }
 }
 
-/* A line of the dump is an offset of five hex digits, two spaces, bytes, and two more spaces. Within
- * a block of code no byte is skipped unless it is zero. */
+/* A line of the dump is an offset of five hex digits, two spaces, bytes, and two more spaces.
+ * Within a block of code no byte is skipped unless it is zero. */
 Test(golden, the_worked_example_shows_the_bytes_of_the_tiny_container) {
     size_t size = 0, shown = 0, next = SIZE_MAX;
     const uint8_t *file = (const uint8_t *)read_file(GOLDEN "/tiny.ckpt", &size);

@@ -15,7 +15,7 @@
 #include <sys/stat.h>
 
 static const cli_option number_option = {
-    .name = "step",
+    .name = "number",
     .value = "N",
     .help = "number the step of another program's file N (default 0)"};
 static const cli_option label_option = {
@@ -120,7 +120,7 @@ static ckpt_status keep_chosen_steps(import_run *run) {
 static ckpt_status list_exported_steps(import_run *run) {
     importer *im = &run->im;
     if (cli_has(im->call, &number_option) || cli_has(im->call, &label_option))
-        return CKPT_FAIL(CKPT_EARG, "its steps have numbers and labels; omit --step and --label");
+        return CKPT_FAIL(CKPT_EARG, "its steps have numbers and labels; omit --number and --label");
     H5_TRY_READ(H5Aiterate2(im->file, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_top_attr, im));
     H5_TRY_READ(H5Literate(im->file, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_top_link, run));
     CKPT_TRY(run->listing);
@@ -134,7 +134,7 @@ static ckpt_status list_lone_step(import_run *run) {
     const char *number = cli_value(call, &number_option);
     ckpt_step step = {
         .label = cli_value(call, &label_option), .flags = CKPT_CHECKPOINT, .writers = call->ranks};
-    if (number) CKPT_TRY(cli_parse_number("--step", number, INT64_MIN, INT64_MAX, &step.number));
+    if (number) CKPT_TRY(cli_parse_number("--number", number, INT64_MIN, INT64_MAX, &step.number));
     ckpt__buffer_add(&run->steps, &step, sizeof step);
     return ckpt__buffer_status(&run->steps);
 }
@@ -280,7 +280,7 @@ const cli_command from_hdf5_command = {
                "with an array for each dataset or member of a compound dataset. What cannot be\n"
                "carried over is named, and the exit status is then 1.",
     .examples = "ckpt-convert from-hdf5 run.h5 run.ckpt --options codec=zstd\n"
-                "mpiexec -n 8 ckpt-convert from-hdf5 plt0400.h5 run.ckpt --step 400 --append",
+                "mpiexec -n 8 ckpt-convert from-hdf5 plt0400.h5 run.ckpt --number 400 --append",
     .options = {&cli_steps_option, &number_option, &label_option, &append_option,
                 &cli_options_option, &cli_force_option},
     .run = run_command,
