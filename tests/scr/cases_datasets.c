@@ -163,6 +163,17 @@ CASE(purge_deletes_every_dataset_and_nothing_else) {
     end();
 }
 
+CASE(a_prefix_takes_one_job_at_a_time) {
+    ckpt_container *other = NULL;
+    CHECK_OK(ckpt_open(MPI_COMM_WORLD, "scr.ckpt", CKPT_APPEND, NULL, &other));
+    ALONE(write_text(".scr/stage/theirs", ""));
+    FAILS(SCR_Init());
+    CHECK(file_exists(".scr/stage/theirs"));
+    CHECK_OK(ckpt_close(other));
+    begin("");
+    end();
+}
+
 static void check_attribute(ckpt_reader *r, const char *key, const char *expected) {
     const void *value = NULL;
     CHECK_OK(ckpt_get_attr(r, NULL, key, CKPT_TEXT, &value, NULL));

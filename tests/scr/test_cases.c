@@ -55,6 +55,7 @@ ON_RANKS(2, datasets, delete_removes_the_files_and_the_directories_that_it_empti
 ON_RANKS(2, datasets, delete_spares_a_file_that_a_newer_dataset_has)
 ON_RANKS(2, datasets, prefix_size_keeps_the_newest_checkpoints_and_all_outputs)
 ON_RANKS(2, datasets, purge_deletes_every_dataset_and_nothing_else)
+ON_RANKS(2, datasets, a_prefix_takes_one_job_at_a_time)
 ON_RANKS(2, datasets, a_dataset_records_who_wrote_it)
 
 ON_RANKS(2, settings, config_strings_set_unset_and_query)

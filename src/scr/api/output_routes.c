@@ -35,28 +35,26 @@ static ckpt_status make_real_parents(ckpt_scr_output *output, const char *real) 
 /* Under SCR the program would be given the real path, so it may append to a file that is there, or
  * update it. It gets a copy to do that to. */
 static ckpt_status mirror_real_path(ckpt_scr_output *output, ckpt_scr_route *route,
-                                    const char *real) {
-    struct stat info;
-    if (stat(real, &info) != 0) return make_real_parents(output, real);
-    if (S_ISDIR(info.st_mode)) return ckpt__make_directories(route->staged);
-    route->real = stamp_of(&info);
+                                    const char *real, const struct stat *info) {
+    if (info->st_mode == 0) return make_real_parents(output, real);
+    if (S_ISDIR(info->st_mode)) return ckpt__make_directories(route->staged);
+    route->real = stamp_of(info);
     ckpt_status status =
         ckpt__scr_area_create_once(&output->area, route->name, ckpt__scr_file_content(real));
     return status == CKPT_EEXIST ? CKPT_OK : status;
 }
 
-/* Such as a link to /dev/null, by which a user discards an output. */
-static bool is_special(const char *path) {
-    struct stat info;
-    return stat(path, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode);
-}
-
 static ckpt_status add_route(const ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
                              ckpt_scr_path *path) {
+    bool mirrors = !job->settings.write_on_node;
+    struct stat info = {0};
+    /* A pipe or a device is written directly: a link to /dev/null is how users discard an output.
+     */
+    if (mirrors && stat(path->text, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
+        return CKPT_OK;
     ckpt_scr_route route = {.name = ckpt__scr_keep(&output->area.arena, name)};
     CKPT_TRY(ckpt__scr_area_prepare(&output->area, name, &route.staged));
-    ckpt_status status =
-        job->settings.write_on_node ? CKPT_OK : mirror_real_path(output, &route, path->text);
+    ckpt_status status = mirrors ? mirror_real_path(output, &route, path->text, &info) : CKPT_OK;
     ckpt__scr_append(&output->routes, &route, sizeof route);
     (void)stpcpy(path->text, route.staged);
     return status;
@@ -77,7 +75,7 @@ ckpt_status ckpt__scr_route_output(ckpt_scr_job *job, ckpt_scr_output *output,
         CKPT_TRY(ckpt__make_parents(path->text));
         return ckpt__recall(&output->failure);
     }
-    if (!*name || (!job->settings.write_on_node && is_special(path->text))) return CKPT_OK;
+    if (!*name) return CKPT_OK;
     return ckpt__remember(&output->failure, add_route(job, output, name, path));
 }
 
