@@ -8,10 +8,6 @@
 
 #include <stdlib.h>
 
-static bool is_lost(ckpt_status status) {
-    return status == CKPT_EIO || status == CKPT_ECORRUPT;
-}
-
 ckpt_status ckpt__read_what_is_left(ckpt_volume *v, uint64_t offset, uint8_t *data, size_t size) {
     uint64_t length = 0;
     CKPT_TRY(ckpt__volume_need_file(v));
@@ -19,11 +15,11 @@ ckpt_status ckpt__read_what_is_left(ckpt_volume *v, uint64_t offset, uint8_t *da
     size_t present = offset < length ? ckpt__min(size, length - offset) : 0;
     memset(data + present, 0, size - present);
     ckpt_status status = ckpt__volume_read(v, offset, data, present);
-    if (!is_lost(status)) return status;
+    if (!ckpt__is_lost(status)) return status;
     for (size_t done = 0; done < present; done += CKPT_BLOCK_BYTES) {
         size_t block = ckpt__min(CKPT_BLOCK_BYTES, present - done);
         status = ckpt__volume_read(v, offset + done, data + done, block);
-        if (is_lost(status))
+        if (ckpt__is_lost(status))
             memset(data + done, 0, block);
         else
             CKPT_TRY(status);

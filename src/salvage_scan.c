@@ -21,7 +21,7 @@ static ckpt_status open_source(ckpt_container *c, const char *path, ckpt_volume 
     CKPT_TRY(ckpt__file_size(&v->file, &facts->length));
     ckpt_header header;
     ckpt_status status = ckpt__volume_read_header(v, &header, &v->headers_equal);
-    if (status == CKPT_ECORRUPT || status == CKPT_EIO) return CKPT_OK;
+    if (ckpt__is_lost(status)) return CKPT_OK;
     CKPT_TRY(status);
     v->header = header;
     facts->has_header = true;

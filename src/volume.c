@@ -162,10 +162,6 @@ ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, 
     return ckpt__context(status, "catalog page at byte %" PRIu64, offset);
 }
 
-static bool is_lost(ckpt_status status) {
-    return status == CKPT_ECORRUPT || status == CKPT_EIO;
-}
-
 static ckpt_status explain_twins(ckpt_status status) {
     if (status != CKPT_ECORRUPT) return status;
     return CKPT_FAIL(status, "both copies of the catalog are damaged (%s); try `ckpt-edit salvage`",
@@ -174,7 +170,7 @@ static ckpt_status explain_twins(ckpt_status status) {
 
 static ckpt_status read_either_page(void *context, const ckpt_pointer *pointer, void *data) {
     ckpt_status status = ckpt__volume_read_page(context, pointer, false, data);
-    if (is_lost(status)) status = ckpt__volume_read_page(context, pointer, true, data);
+    if (ckpt__is_lost(status)) status = ckpt__volume_read_page(context, pointer, true, data);
     return explain_twins(status);
 }
 
@@ -201,7 +197,7 @@ static ckpt_status read_catalog(ckpt_volume *v) {
     ckpt_buffer *frame = &v->catalog_frame;
     ckpt__volume_forget_catalog(v);
     ckpt_status status = ckpt__volume_read_frame(v, CKPT_FRAME_CATALOG, pointer, false, frame);
-    if (is_lost(status))
+    if (ckpt__is_lost(status))
         status = ckpt__volume_read_frame(v, CKPT_FRAME_CATALOG, pointer, true, frame);
     CKPT_TRY(explain_twins(status));
     return ckpt__volume_decode_catalog(v);

@@ -54,6 +54,11 @@ static inline const char *ckpt__volume_location(const ckpt_volume *v) {
     return v->draft_path ? v->draft_path : v->path;
 }
 
+/* Whether a read failed for these very bytes, so that others may still be read. */
+static inline bool ckpt__is_lost(ckpt_status status) {
+    return status == CKPT_ECORRUPT || status == CKPT_EIO;
+}
+
 ckpt_status ckpt__volume_need_file(ckpt_volume *v);
 /* Reading past the end of the file is CKPT_ECORRUPT. */
 ckpt_status ckpt__volume_read(ckpt_volume *v, uint64_t offset, void *data, size_t size);

@@ -172,3 +172,12 @@ Test(copy, replaces_an_output_only_by_force_and_never_the_input) {
     ASSERT_RAN(RUN("ckpt-edit", "copy", path, out, "--force"));
     cr_assert_str_eq(checked_history(out), "1 2*");
 }
+
+Test(copy, tells_of_a_dead_jobs_background_commit_which_compaction_keeps) {
+    const char *path = container_of("in.ckpt", 1, NULL);
+    crash_while_writing(path, CHECKPOINT(2), true);
+    ASSERT_CONTAINS(RUN("ckpt-edit", "copy", path, "out.ckpt").err, "background commit");
+    ASSERT_CONTAINS(RUN("ckpt-edit", "compact", path, "--dry-run").err, "background commit");
+    ASSERT_RAN(RUN("ckpt-edit", "compact", path));
+    cr_assert_str_eq(checked_history(path), "1 2*");
+}

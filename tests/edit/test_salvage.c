@@ -51,6 +51,20 @@ Test(salvage, finds_the_newest_catalog_without_a_header) {
     cr_assert_str_eq(salvaged(path), "1 2! 3* 4");
 }
 
+Test(salvage, says_so_when_it_falls_back_on_an_older_catalog) {
+    const char *path = container_of("run.ckpt", 3, NULL);
+    ckpt_container *c = opened(path, CKPT_READ, NULL);
+    ckpt_range newest = ckpt__twin_range(&c->volume->header.catalog);
+    ASSERT_OK(ckpt_close(c));
+    wipe(path, newest.offset, newest.length / 2);
+    cr_assert_str_eq(salvaged(path), "1 2 3*");
+    wipe(path, newest.offset, newest.length);
+    run_result result = RUN("ckpt-edit", "salvage", path, "out.ckpt");
+    ASSERT_EXIT(result, 1);
+    ASSERT_CONTAINS(result.err, "catalog is lost");
+    cr_assert_str_eq(checked_history(scratch("out.ckpt")), "1 2* 3!");
+}
+
 Test(salvage, without_any_catalog_offers_nothing_until_the_user_chooses) {
     const char *path = edited_container();
     wipe(path, 0, CKPT_ZONE_END);

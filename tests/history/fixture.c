@@ -4,6 +4,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 ckpt_container *opened(const char *path, ckpt_mode mode, const char *options) {
     ckpt_container *c = NULL;
@@ -22,6 +24,24 @@ const char *container_of(const char *name, int64_t last, const char *options) {
     add_checkpoints(c, 1, last);
     ASSERT_OK(ckpt_close(c));
     return path;
+}
+
+static bool write_without_ending(const char *path, const content *step, bool in_background) {
+    ckpt_container *c = NULL;
+    ckpt_writer *w = NULL;
+    if (ckpt_open_serial(path, CKPT_APPEND, NULL, &c) != CKPT_OK ||
+        content_put(c, step, 0, &w) != CKPT_OK)
+        return false;
+    if (!in_background) return ckpt_flush(w) == CKPT_OK;
+    return ckpt_commit_async(w, true) == CKPT_OK && ckpt__snapshot_end(&c->snapshot) == CKPT_OK;
+}
+
+void crash_while_writing(const char *path, const content *step, bool in_background) {
+    pid_t child = fork();
+    if (child == 0) _exit(!write_without_ending(path, step, in_background));
+    int status = -1;
+    waitpid(child, &status, 0);
+    cr_assert_eq(status, 0);
 }
 
 const char *history(ckpt_container *c) {

@@ -14,6 +14,8 @@ ckpt_container *opened(const char *path, ckpt_mode mode, const char *options);
 void add_checkpoints(ckpt_container *c, int64_t first, int64_t last);
 /* A closed container in the scratch directory, with the checkpoints 1 to `last`. Gives its path. */
 const char *container_of(const char *name, int64_t last, const char *options);
+/* Another process dies once it has flushed the step, or once a background commit has stored it. */
+void crash_while_writing(const char *path, const content *step, bool in_background);
 
 /* The steps, as "1 2* 3!": a star marks the current one, and "!" a failed one. */
 const char *history(ckpt_container *c);

@@ -1,10 +1,6 @@
 /* Each mode against each thing that may be at the path: the table in docs/access-modes.md. */
 #include "tests/history/fixture.h"
 
-#include <sys/stat.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 static const ckpt_mode all_modes[] = {CKPT_READ, CKPT_CREATE, CKPT_OVERWRITE, CKPT_APPEND};
 
 static void assert_refused(const char *path, ckpt_mode mode, ckpt_status expected) {
@@ -12,22 +8,6 @@ static void assert_refused(const char *path, ckpt_mode mode, ckpt_status expecte
     ASSERT_STATUS(ckpt_open_serial(path, mode, NULL, &c), expected);
     ASSERT_CONTAINS(ckpt_last_error(), path);
     cr_assert_null(c);
-}
-
-/* Checkpoints 1 and 2, and the flushed bytes of a third that was never committed. */
-static const char *crashed_container(void) {
-    const char *path = container_of("crashed.ckpt", 2, NULL);
-    pid_t child = fork();
-    if (child == 0) {
-        ckpt_container *c = NULL;
-        ckpt_writer *w = NULL;
-        _exit(ckpt_open_serial(path, CKPT_APPEND, NULL, &c) != CKPT_OK ||
-              content_put(c, CHECKPOINT(3), 0, &w) != CKPT_OK || ckpt_flush(w) != CKPT_OK);
-    }
-    int status = -1;
-    waitpid(child, &status, 0);
-    cr_assert_eq(status, 0);
-    return path;
 }
 
 static void check_modes_on(const char *path) {
@@ -55,7 +35,9 @@ Test(modes, on_a_container) {
 }
 
 Test(modes, on_a_crashed_container_are_the_same) {
-    check_modes_on(crashed_container());
+    const char *path = container_of("crashed.ckpt", 2, NULL);
+    crash_while_writing(path, CHECKPOINT(3), false);
+    check_modes_on(path);
     cr_assert_str_eq(list_dir(scratch_dir()), "crashed.ckpt snapshots");
 }
 

@@ -1,6 +1,7 @@
 #include "commands.h"
 
 #include "src/forecast.h"
+#include "src/pending.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"
 
@@ -22,6 +23,16 @@ void print_current(bool dry_run, bool found, int64_t number) {
         printf("there %s no current checkpoint\n", verb);
 }
 
+void warn_of_pending_step(const cli_call *call, ckpt_container *c) {
+    bool active = true;
+    if (call->rank != 0 || !c->volume || c->volume->header.pending.length == 0) return;
+    if (ckpt__writer_active(c, &active) != CKPT_OK || active) return;
+    cli_warn(call,
+             "%s: this leaves out a step whose job died during its background commit; if it is "
+             "whole, a restart or an edit in place, such as `ckpt-edit compact`, adds it",
+             call->operands[0]);
+}
+
 ckpt_status close_after(ckpt_container *c, ckpt_status status) {
     ckpt_failure failure = {0};
     ckpt__remember(&failure, cli_agree(status));
@@ -40,6 +51,8 @@ ckpt_status make_container(const cli_call *call, const char *path,
     ckpt_forecast made = {0};
     ckpt_status status = ckpt_open(MPI_COMM_WORLD, output.path, CKPT_CREATE,
                                    cli_value(call, &cli_options_option), &to);
+    /* The whole result is synced before it gets its name, which covers this node's writes. */
+    if (status == CKPT_OK && call->ranks == 1) to->setup.options.skip_sync = true;
     if (status == CKPT_OK) status = fill(context, to);
     if (status == CKPT_OK && call->rank == 0) status = ckpt_list_steps(to, &steps, &count);
     if (status == CKPT_OK && call->rank == 0) status = ckpt__forecast(to, NULL, 0, &made);
