@@ -13,7 +13,7 @@ enum {
     ROUND_CHUNKS = 1 << 14,
     ROUND_NAME_BYTES = 2 << 20,
     ROUND_BYTES_PER_THREAD = 128 << 20,
-    RUN_BYTES = 4 << 20,
+    SHORTEST_RUN = 4 << 20,
     READ_BYTES = 256 << 10, /* small neighbours are read together */
     THREADS_MEMORY = 40 << 20,
     MOST_THREADS = 64,
@@ -148,9 +148,11 @@ static ckpt_status plan_runs(ckpt_chunk_checker *c) {
     ckpt__buffer_sort(&c->tasks, sizeof(task), by_address);
     ckpt__buffer_clear(&c->runs);
     size_t count = CKPT_COUNT(task, c->tasks), bytes = 0;
+    /* One long run for each thread, so that the kernel reads ahead of it. */
+    uint64_t run_bytes = ckpt__max(c->round_bytes / c->worker_count, SHORTEST_RUN);
     for (size_t end = 1; end <= count; end++) {
         bytes += CKPT_ITEMS(task, c->tasks)[end - 1].raw_size;
-        if (bytes < RUN_BYTES && end < count) continue;
+        if (bytes < run_bytes && end < count) continue;
         ckpt__buffer_add(&c->runs, &end, sizeof end);
         bytes = 0;
     }

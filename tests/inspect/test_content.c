@@ -208,7 +208,10 @@ Test(diff, names_every_kind_of_difference) {
 Test(diff, damage_is_never_taken_for_equality) {
     make_sample("a");
     damage_text("a", sample_text("config", 3));
-    ASSERT_EXIT(INSPECT("diff", "a", "a"), 1);
+    make_sample("b");
+    run_result result = INSPECT("diff", "b", "a");
+    ASSERT_EXIT(result, 1);
+    ASSERT_CONTAINS(result.err, "a: step 3: entry \"config\": checksum mismatch");
     ASSERT_RAN(INSPECT("diff", "a", "a", "--step", "2"));
 }
 

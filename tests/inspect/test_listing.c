@@ -52,6 +52,21 @@ Test(usage, output_that_cannot_be_written_exits_3) {
     ASSERT_EXIT(RUN_SHELL("%s cat a grid >/dev/full", built("ckpt-inspect")), 3);
 }
 
+static char *completions(const char *word, const char *previous, const char *line, int position) {
+    return RUN("bash", "-c",
+               text(". '%s/tools/completion/ckpt-inspect'; COMP_WORDS=(%s); COMP_CWORD=%d; "
+                    "_ckpt_inspect '%s' '%s' '%s'; echo ${COMPREPLY[*]}",
+                    SOURCE_DIR, line, position, built("ckpt-inspect"), word, previous))
+        .out;
+}
+
+Test(usage, bash_completes_commands_options_and_steps) {
+    make_sample("a");
+    cr_assert_str_eq(completions("d", "", "tool d", 1), "dump diff\n");
+    cr_assert_str_eq(completions("--f", "a", "tool verify a --f", 3), "--first-sound\n");
+    cr_assert_str_eq(completions("", "--step", "tool ls a --step", 4), "1 2 3\n");
+}
+
 Test(usage, no_mpi_is_linked) {
     run_result libraries = RUN("ldd", built("ckpt-inspect"));
     ASSERT_CONTAINS(libraries.out, "libjansson");

@@ -17,6 +17,12 @@ ckpt_status inspect_select(inspect_view *view, const char *word) {
     return ckpt_select(view->container, number, &view->reader);
 }
 
+ckpt_status inspect_locate_error(const inspect_view *view, ckpt_status status) {
+    if (!view->reader) return status;
+    return ckpt__context(status, "%s: step %" PRId64, view->path,
+                         ckpt_reader_step(view->reader)->number);
+}
+
 cli_exit inspect_report(const inspect_view *view, ckpt_status status) {
     cli_exit outcome = cli_report(view->call, status);
     if (status == CKPT_ECORRUPT)
@@ -36,7 +42,8 @@ static cli_exit run_action(const cli_call *call, bool needs_step, inspect_action
     ckpt_status status = inspect_open(&view, call, call->operands[0]);
     if (status == CKPT_OK && needs_step)
         status = inspect_select(&view, cli_value(call, &cli_step_option));
-    cli_exit outcome = inspect_report(&view, status == CKPT_OK ? action(&view) : status);
+    if (status == CKPT_OK) status = inspect_locate_error(&view, action(&view));
+    cli_exit outcome = inspect_report(&view, status);
     inspect_close(&view);
     return outcome;
 }
@@ -81,6 +88,5 @@ ckpt_status inspect_each_match(const inspect_view *view, const char *glob, ckpt_
     name_filter filter = {.glob = glob, .visit = visit, .context = context};
     CKPT_TRY(ckpt__each_entry(view->reader, prefix, visit_if_matching, &filter));
     if (filter.matched) return CKPT_OK;
-    return CKPT_FAIL(CKPT_ENOENT, "%s: step %" PRId64 ": no entry matches '%s'", view->path,
-                     ckpt_reader_step(view->reader)->number, glob);
+    return CKPT_FAIL(CKPT_ENOENT, "no entry matches '%s'", glob);
 }
