@@ -4,6 +4,7 @@
 #include "tests/history/fixture.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 enum { WRITERS = 5, SIZE = 3000 };
 
@@ -180,4 +181,14 @@ Test(copy, tells_of_a_dead_jobs_background_commit_which_compaction_keeps) {
     ASSERT_CONTAINS(RUN("ckpt-edit", "compact", path, "--dry-run").err, "background commit");
     ASSERT_RAN(RUN("ckpt-edit", "compact", path));
     cr_assert_str_eq(checked_history(path), "1 2*");
+}
+
+Test(copy, of_a_private_file_is_private) {
+    const char *path = container_of("in.ckpt", 1, NULL);
+    umask(0);
+    cr_assert_eq(chmod(path, 0440), 0);
+    ASSERT_RAN(RUN("ckpt-edit", "copy", path, "out.ckpt"));
+    struct stat info;
+    cr_assert_eq(stat(scratch("out.ckpt"), &info), 0);
+    cr_assert_eq(info.st_mode & ACCESSPERMS, 0640);
 }

@@ -1,6 +1,8 @@
 /* Each mode against each thing that may be at the path: the table in docs/access-modes.md. */
 #include "tests/history/fixture.h"
 
+#include <unistd.h>
+
 static const ckpt_mode all_modes[] = {CKPT_READ, CKPT_CREATE, CKPT_OVERWRITE, CKPT_APPEND};
 
 static void assert_refused(const char *path, ckpt_mode mode, ckpt_status expected) {
@@ -89,5 +91,21 @@ Test(modes, append_reads_earlier_steps_however_they_were_written) {
         for (int earlier = 0; earlier <= job; earlier++)
             ASSERT_OK(content_check(c, CHECKPOINT(earlier)));
         ASSERT_OK(ckpt_close(c));
+    }
+}
+
+Test(modes, only_overwrite_takes_a_file_that_is_empty_or_cut_short) {
+    static const off_t lengths[] = {0, 100, 100000};
+    for (size_t i = 0; i < LENGTH_OF(lengths); i++) {
+        const char *path = container_of(text("%zu.ckpt", i), 2, NULL);
+        cr_assert_eq(truncate(path, lengths[i]), 0);
+        assert_refused(path, CKPT_READ, CKPT_ECORRUPT);
+        assert_refused(path, CKPT_CREATE, CKPT_EEXIST);
+        assert_refused(path, CKPT_APPEND, CKPT_ECORRUPT);
+        cr_assert_eq(file_size(path), (uint64_t)lengths[i]);
+        ckpt_container *c = opened(path, CKPT_OVERWRITE, NULL);
+        add_checkpoints(c, 5, 5);
+        ASSERT_OK(ckpt_close(c));
+        cr_assert_str_eq(checked_history(path), "5*");
     }
 }

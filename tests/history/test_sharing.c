@@ -44,6 +44,7 @@ Test(second_writer, is_refused_through_a_link_too) {
     ASSERT_RAN(RUN("ln", "-s", path, "link.ckpt"));
     ckpt_container *first = opened(path, CKPT_APPEND, NULL), *second = NULL;
     ASSERT_STATUS(ckpt_open_serial(scratch("link.ckpt"), CKPT_APPEND, NULL, &second), CKPT_EBUSY);
+    ASSERT_STATUS(ckpt_open_serial(path, CKPT_CREATE, NULL, &second), CKPT_EBUSY);
     ASSERT_STATUS(ckpt_open_serial(path, CKPT_OVERWRITE, NULL, &second), CKPT_EBUSY);
     add_checkpoints(first, 2, 2);
     ASSERT_OK(ckpt_close(first));

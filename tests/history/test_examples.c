@@ -1,4 +1,5 @@
-/* The example in docs/access-modes.md: a crash at 1500, and a restart from 1000. */
+/* The examples in docs/access-modes.md: a crash at 1500 with a restart from 1000, and a follower.
+ */
 #include "tests/history/fixture.h"
 
 #define UP_TO_1200 "100 200 300 400 500 600 700 800 900 1000* 1100 1200"
@@ -40,4 +41,24 @@ Test(resume, by_replacing_keeps_later_steps_until_they_are_written_again) {
 Test(resume, by_truncating_removes_them_at_once) {
     cr_assert_str_eq(crash_and_resume("run.ckpt", "truncate"), UP_TO_1200);
     cr_assert_str_eq(crash_and_resume("run_%T.ckpt", "truncate"), UP_TO_1200);
+}
+
+static void write_sum(ckpt_container *c, int64_t number, int64_t sum) {
+    ckpt_writer *w = NULL;
+    ASSERT_OK(ckpt_begin(c, number, NULL, CKPT_OUTPUT | CKPT_REPLACE, &w));
+    ASSERT_OK(ckpt_put_file(w, "sum", &sum, sizeof sum, 0));
+    ASSERT_OK(ckpt_commit(w, true));
+}
+
+Test(follow, shows_each_commit_and_ends_with_the_writer) {
+    ckpt_container *c = opened(scratch("run.ckpt"), CKPT_CREATE, NULL);
+    write_sum(c, 200, 2);
+    process follower = run_start((run_options){0}, LIST("follow", "run.ckpt"));
+    cr_assert_not_null(run_await_output(&follower, "step 200"));
+    write_sum(c, 100, 1);
+    write_sum(c, 200, 3);
+    ASSERT_OK(ckpt_close(c));
+    run_result result = run_wait(&follower);
+    ASSERT_RAN(result);
+    cr_assert_str_eq(result.out, "step 200: 2\nstep 100: 1\nstep 200: 3\n");
 }
