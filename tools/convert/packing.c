@@ -29,6 +29,7 @@ ckpt_status packing_start(packing *p, const cli_call *call, uint64_t bytes) {
     for (size_t i = 0; (glob = cli_nth_value(call, &shared_option, i)) != NULL; i++)
         ckpt__buffer_add(&p->globs, &glob, sizeof glob);
     p->options = (ckpt_pack_options){.follow_links = cli_has(call, &follow_links_option),
+                                     .threaded = call->ranks == 1,
                                      .shared = CKPT_ITEMS(const char *, p->globs),
                                      .shared_count = CKPT_COUNT(const char *, p->globs),
                                      .advance = advance,

@@ -13,6 +13,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* SCR's ids are ints from 1, and the program must be able to go on from the highest. */
@@ -192,12 +193,25 @@ static ckpt_status export_steps(export_job *job) {
     for (size_t i = 0; i < count; i++)
         CKPT_TRY(export_or_skip(job, (first + count - i) % count));
     if (job->written == 0) return CKPT_FAIL(CKPT_ECORRUPT, "no step could be converted");
-    /* Much faster than a sync of each file, and it covers what other nodes wrote. */
-    if (syncfs(job->target.root) != 0)
-        return ckpt__fail_errno(errno, "cannot sync %s", job->call->operands[1]);
     if (job->call->rank != 0) return CKPT_OK;
     return ckpt__scr_export_index(job->output.path, CKPT_ITEMS(ckpt_scr_dataset, job->datasets),
                                   job->written, job->current);
+}
+
+/* Left to itself, the output would sync each file, which takes far longer and misses other nodes.
+ */
+static ckpt_status publish(const export_job *job) {
+    const char *path = job->call->operands[1];
+    bool synced = syncfs(job->target.root) == 0;
+    CKPT_TRY(cli_agree(synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", path)));
+    if (job->call->rank != 0 || rename(job->output.path, path) == 0) return CKPT_OK;
+    return ckpt__fail_errno(errno, "cannot create %s", path);
+}
+
+static ckpt_status check_is_no_file(const char *path) {
+    struct stat info;
+    if (lstat(path, &info) != 0 || S_ISDIR(info.st_mode)) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EEXIST, "%s exists; give a new name, or an empty directory", path);
 }
 
 static ckpt_status prepare(export_job *job, const char *options) {
@@ -220,11 +234,11 @@ static ckpt_status convert(export_job *job) {
     const char *options = cli_value(call, &cli_options_option);
     CKPT_TRY(ckpt_open(MPI_COMM_WORLD, call->operands[0], CKPT_READ, options, &job->container));
     CKPT_TRY(cli_agree(prepare(job, options)));
-    CKPT_TRY(cli_agree(cli_check_distinct(call->operands[0], call->operands[1])));
-    CKPT_TRY(
-        cli_shared_output_begin(&job->output, call->operands[1], cli_has(call, &cli_force_option)));
+    CKPT_TRY(cli_agree(check_is_no_file(call->operands[1])));
+    CKPT_TRY(cli_shared_output_begin(&job->output, call->operands[1], false));
     ckpt_status status = cli_agree(ckpt__open_root(job->output.path, &job->target.root));
-    if (status == CKPT_OK) status = export_steps(job);
+    if (status == CKPT_OK) status = cli_agree(export_steps(job));
+    if (status == CKPT_OK) status = publish(job);
     if (job->target.root >= 0) (void)close(job->target.root);
     return cli_shared_output_end(&job->output, status);
 }
@@ -262,5 +276,5 @@ const cli_command to_scr_command = {
         "no place for, makes the exit status 1.",
     .examples = "ckpt-convert to-scr run.ckpt /scratch/run43\n"
                 "mpiexec -n 16 ckpt-convert to-scr run.ckpt /scratch/run43 --steps 400",
-    .options = {&cli_steps_option, &cli_options_option, &cli_force_option},
+    .options = {&cli_steps_option, &cli_options_option},
     .run = run};

@@ -71,6 +71,14 @@ static ckpt_pack_plan plan_for(supply *from, const ckpt_scr_dataset *dataset,
                             .options = options->files};
 }
 
+/* Agreement names the process that failed, which a reader would take for a rank of the dataset. */
+static ckpt_status without_process(ckpt_status status) {
+    const char *message = ckpt_last_error();
+    if (status != CKPT_EREJECTED || strncmp(message, "rank ", strlen("rank ")) != 0) return status;
+    const char *rest = message + strspn(message, "rank 0123456789");
+    return strncmp(rest, ": ", 2) == 0 ? CKPT_FAIL(status, "%s", rest + 2) : status;
+}
+
 ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
                              const ckpt_scr_dataset *dataset, const ckpt_scr_import *options) {
     ckpt_group *group = &c->group;
@@ -91,7 +99,7 @@ ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
                                   options->totals ? options->totals : &(ckpt_pack_totals){0});
     }
     ckpt__scr_listing_close(&from.listing);
-    return status;
+    return without_process(status);
 }
 
 ckpt_status ckpt__scr_check(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dataset,

@@ -94,8 +94,7 @@ ckpt_status ckpt__origin_stat(ckpt_origin *origin, const char *name, struct stat
     return CKPT_OK;
 }
 
-static ckpt_status start_reading(const ckpt_origin_file *file) {
-    ckpt_origin *origin = file->origin;
+static ckpt_status start_reading(ckpt_origin *origin, const ckpt_origin_file *file) {
     if (origin->fd >= 0 && origin->reading == file) return CKPT_OK;
     close_if_open(&origin->fd);
     CKPT_TRY(enter_directory_of(origin, file->name));
@@ -105,14 +104,14 @@ static ckpt_status start_reading(const ckpt_origin_file *file) {
     return origin->fd >= 0 ? CKPT_OK : unreadable(file->name);
 }
 
-static ckpt_status read_piece(const ckpt_origin_file *file, uint64_t offset, size_t size,
+static ckpt_status read_piece(int fd, const ckpt_origin_file *file, uint64_t offset, size_t size,
                               uint8_t *data) {
     /* Asking for one byte past the end shows, with no further call, whether the file has grown. */
     uint8_t beyond;
     int parts = offset + size == file->size ? 2 : 1;
     for (size_t done = 0; done < size;) {
         struct iovec room[] = {{data + done, size - done}, {&beyond, 1}};
-        ssize_t got = preadv(file->origin->fd, room, parts, (off_t)(offset + done));
+        ssize_t got = preadv(fd, room, parts, (off_t)(offset + done));
         if (got < 0 && errno == EINTR) continue;
         if (got < 0) return unreadable(file->name);
         done += (size_t)got;
@@ -122,18 +121,14 @@ static ckpt_status read_piece(const ckpt_origin_file *file, uint64_t offset, siz
     return CKPT_OK;
 }
 
-static ckpt_status read_checked(ckpt_origin_file *file, uint64_t offset, size_t size, void *data) {
-    ckpt_status status = start_reading(file);
-    if (status == CKPT_OK) status = read_piece(file, offset, size, data);
-    if (status != CKPT_OK || offset + size == file->size) close_if_open(&file->origin->fd);
+ckpt_status ckpt__origin_read(ckpt_origin *origin, ckpt_origin_file *file, uint64_t offset,
+                              size_t size, void *data) {
+    ckpt_status status = start_reading(origin, file);
+    if (status == CKPT_OK) status = read_piece(origin->fd, file, offset, size, data);
+    if (status != CKPT_OK || offset + size == file->size) close_if_open(&origin->fd);
     if (status != CKPT_OK || file->crc < 0) return status;
-    file->crc_so_far = (uint32_t)crc32_z(file->crc_so_far, data, size);
+    file->crc_so_far = (uint32_t)crc32_z(offset > 0 ? file->crc_so_far : 0, data, size);
     if (offset + size < file->size || file->crc_so_far == file->crc) return CKPT_OK;
     return CKPT_FAIL(CKPT_EREJECTED, "%s is damaged: its CRC is 0x%" PRIx32 ", not 0x%" PRIx64,
                      file->name, file->crc_so_far, (uint64_t)file->crc);
-}
-
-ckpt_status ckpt__origin_read(void *file, uint64_t offset, size_t size, void *data) {
-    ckpt_origin_file *source = file;
-    return ckpt__remember(&source->origin->fault, read_checked(source, offset, size, data));
 }

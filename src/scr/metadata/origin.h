@@ -17,11 +17,9 @@ typedef struct {
     int directory;              /* that directory, which has been checked; or -1 */
     int fd;                     /* of `reading`; or -1 */
     const struct ckpt_origin_file *reading;
-    ckpt_failure fault; /* of the first read that failed, before a writer adds its own words */
 } ckpt_origin;
 
 typedef struct ckpt_origin_file {
-    ckpt_origin *origin;
     const char *name;
     uint64_t size;
     int64_t crc; /* the CRC-32 that it must have, or -1 */
@@ -34,9 +32,10 @@ void ckpt__origin_close(ckpt_origin *origin);
 
 /* Checks that `name`, which may be any text, is a file that the invariant allows. */
 ckpt_status ckpt__origin_stat(ckpt_origin *origin, const char *name, struct stat *out);
-/* The `read` of a ckpt_source, for a ckpt_origin_file that has passed that check. The last piece
+/* Reads the next piece of a file that has passed that check. The last piece
  * fails unless the file ends there and has its CRC. */
-ckpt_status ckpt__origin_read(void *file, uint64_t offset, size_t size, void *data);
+ckpt_status ckpt__origin_read(ckpt_origin *origin, ckpt_origin_file *file, uint64_t offset,
+                              size_t size, void *data);
 
 /* Whether `path` is `root` or below it. Both come from realpath(). */
 bool ckpt__is_inside(const char *root, const char *path);

@@ -3,7 +3,7 @@
 #include "format/checksum.h"
 #include "src/container.h"
 #include "src/directory.h"
-#include "src/scr/metadata/origin.h"
+#include "src/scr/metadata/batch.h"
 #include "src/tooling.h"
 
 #include <fnmatch.h>
@@ -15,8 +15,7 @@ enum { ROUND_BYTES = 4 << 20, CHECK_BYTES = 256 << 10 };
 
 typedef struct {
     const ckpt_pack_plan *plan;
-    ckpt_origin origin;
-    ckpt_arena round;
+    ckpt_batch batch;
     ckpt_pack_totals mine;
     bool exhausted;
 } packer;
@@ -50,24 +49,32 @@ static bool is_shared(const ckpt_pack_options *options, const char *name) {
     return false;
 }
 
-/* Checks and counts the plan's next file, or sets `exhausted`. */
-static ckpt_status take(packer *p, ckpt_pack_file *file, ckpt_origin_file *source) {
-    CKPT_TRY(p->plan->next(p->plan->context, file));
-    p->exhausted = !file->name;
-    if (p->exhausted) return CKPT_OK;
-    struct stat info;
-    CKPT_TRY(ckpt__origin_stat(&p->origin, file->name, &info));
-    if (file->size >= 0 && file->size != info.st_size)
-        return CKPT_FAIL(CKPT_EREJECTED, "%s has %" PRId64 " bytes, not the %" PRId64 " written",
-                         file->name, (int64_t)info.st_size, file->size);
-    if (info.st_size == 0 && file->crc > 0)
-        return CKPT_FAIL(CKPT_EREJECTED, "%s is empty, but its CRC is not", file->name);
-    *source = (ckpt_origin_file){
-        .origin = &p->origin, .name = file->name, .size = (uint64_t)info.st_size, .crc = file->crc};
-    file->shared = file->shared || is_shared(&p->plan->options, file->name);
-    p->mine.files++;
-    p->mine.bytes += source->size;
-    p->mine.shared_files += file->shared;
+static ckpt_batch_item *item_at(const packer *p, size_t index) {
+    bool exists = index < CKPT_COUNT(ckpt_batch_item, p->batch.items);
+    return exists ? &CKPT_ITEMS(ckpt_batch_item, p->batch.items)[index] : NULL;
+}
+
+/* Takes the plan's next files into the batch, and checks and counts them. */
+static ckpt_status take_round(packer *p) {
+    ckpt__batch_clear(&p->batch);
+    while (p->batch.held < ROUND_BYTES) {
+        ckpt_pack_file file;
+        CKPT_TRY(p->plan->next(p->plan->context, &file));
+        p->exhausted = !file.name;
+        if (p->exhausted) break;
+        ckpt_batch_item item = {.file = {.name = file.name, .crc = file.crc},
+                                .expected_size = file.size,
+                                .writer = file.writer,
+                                .shared = file.shared || is_shared(&p->plan->options, file.name)};
+        CKPT_TRY(ckpt__batch_add(&p->batch, &item));
+    }
+    CKPT_TRY(ckpt__batch_check(&p->batch));
+    const ckpt_batch_item *item;
+    for (size_t i = 0; (item = item_at(p, i)) != NULL; i++) {
+        p->mine.files++;
+        p->mine.bytes += item->file.size;
+        p->mine.shared_files += item->shared;
+    }
     return CKPT_OK;
 }
 
@@ -84,19 +91,12 @@ static ckpt_status check_totals(const ckpt_pack_plan *plan, const ckpt_pack_tota
 }
 
 static ckpt_status put_round(packer *p, ckpt_writer *w) {
-    ckpt__arena_free(&p->round);
-    for (size_t held = 0; held < ROUND_BYTES && !p->exhausted;) {
-        ckpt_pack_file file;
-        ckpt_origin_file *source = ckpt__arena_alloc(&p->round, sizeof *source);
-        if (!source) return CKPT_NO_MEMORY();
-        CKPT_TRY(take(p, &file, source));
-        if (p->exhausted) break;
-        source->name = ckpt__arena_text(&p->round, file.name);
-        if (!source->name) return CKPT_NO_MEMORY();
-        held += sizeof *source + strlen(file.name);
-        ckpt__act_as(w, file.writer);
-        CKPT_TRY(ckpt__put_file_source(w, file.name, (ckpt_source){ckpt__origin_read, source},
-                                       source->size, file.shared ? CKPT_SHARED : 0));
+    CKPT_TRY(take_round(p));
+    ckpt_batch_item *item;
+    for (size_t i = 0; (item = item_at(p, i)) != NULL; i++) {
+        ckpt__act_as(w, item->writer);
+        CKPT_TRY(ckpt__put_file_source(w, item->file.name, (ckpt_source){ckpt__batch_read, item},
+                                       item->file.size, item->shared ? CKPT_SHARED : 0));
     }
     return CKPT_OK;
 }
@@ -115,12 +115,8 @@ static ckpt_status put_all(packer *p, ckpt_group *group, ckpt_writer *w, ckpt_pa
 
 static ckpt_status start(packer *p, const ckpt_pack_plan *plan) {
     *p = (packer){.plan = plan};
-    return ckpt__origin_open(&p->origin, plan->directory, plan->options.follow_links);
-}
-
-static void finish(packer *p) {
-    ckpt__origin_close(&p->origin);
-    ckpt__arena_free(&p->round);
+    return ckpt__batch_open(&p->batch, plan->directory, plan->options.follow_links,
+                            plan->options.threaded);
 }
 
 ckpt_status ckpt__pack_files(ckpt_container *c, ckpt_writer *w, const ckpt_pack_plan *plan,
@@ -133,36 +129,38 @@ ckpt_status ckpt__pack_files(ckpt_container *c, ckpt_writer *w, const ckpt_pack_
         (void)ckpt__remember(&failure, put_all(&p, group, w, totals));
     (void)ckpt__remember(&failure, ckpt_commit(w, failure.status == CKPT_OK));
     ckpt_status status = CKPT_OK;
-    if (failure.status == CKPT_EREJECTED)
-        status = ckpt__agree(group, ckpt__recall(&p.origin.fault));
+    if (failure.status == CKPT_EREJECTED) status = ckpt__agree(group, ckpt__recall(&p.batch.fault));
     if (status == CKPT_OK) status = ckpt__recall(&failure);
-    finish(&p);
+    ckpt__batch_close(&p.batch);
     /* The step's number was free at its start, so what is taken is a file's name. */
     return status == CKPT_EEXIST ? ckpt__context(CKPT_EREJECTED, "a file is listed twice") : status;
 }
 
-static ckpt_status check_all(packer *p) {
-    void *piece = ckpt__arena_alloc(&p->round, CHECK_BYTES);
-    if (!piece) return CKPT_NO_MEMORY();
-    const ckpt_pack_options *options = &p->plan->options;
-    for (;;) {
-        ckpt_pack_file file;
-        ckpt_origin_file source;
-        CKPT_TRY(take(p, &file, &source));
-        if (p->exhausted) return check_totals(p->plan, &p->mine);
-        for (uint64_t at = 0; source.crc >= 0 && at < source.size; at += CHECK_BYTES) {
-            size_t size = source.size - at < CHECK_BYTES ? (size_t)(source.size - at) : CHECK_BYTES;
-            CKPT_TRY(ckpt__origin_read(&source, at, size, piece));
-            if (options->advance) options->advance(options->context, size);
-        }
+static ckpt_status check_crc(const ckpt_pack_options *options, ckpt_batch_item *item, void *piece) {
+    for (uint64_t at = 0; item->file.crc >= 0 && at < item->file.size; at += CHECK_BYTES) {
+        size_t size = ckpt__min(item->file.size - at, CHECK_BYTES);
+        CKPT_TRY(ckpt__batch_read(item, at, size, piece));
+        if (options->advance) options->advance(options->context, size);
     }
+    return CKPT_OK;
+}
+
+static ckpt_status check_all(packer *p, void *piece) {
+    while (!p->exhausted) {
+        CKPT_TRY(take_round(p));
+        for (size_t i = 0; item_at(p, i); i++)
+            CKPT_TRY(check_crc(&p->plan->options, item_at(p, i), piece));
+    }
+    return check_totals(p->plan, &p->mine);
 }
 
 ckpt_status ckpt__pack_check(const ckpt_pack_plan *plan, ckpt_pack_totals *totals) {
     packer p;
     ckpt_status status = start(&p, plan);
-    if (status == CKPT_OK) status = check_all(&p);
+    void *piece = malloc(CHECK_BYTES);
+    if (status == CKPT_OK) status = piece ? check_all(&p, piece) : CKPT_NO_MEMORY();
+    free(piece);
     *totals = p.mine;
-    finish(&p);
+    ckpt__batch_close(&p.batch);
     return status;
 }

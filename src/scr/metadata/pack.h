@@ -15,6 +15,7 @@ typedef struct {
 /* What the user chooses. Zeroed is the default. */
 typedef struct {
     bool follow_links;   /* a symbolic link may lead out of the directory */
+    bool threaded;       /* threads may help, as MPI_THREAD_FUNNELED allows */
     const char **shared; /* a file whose path or base name matches one of these globs is shared */
     size_t shared_count;
     void (*advance)(void *context, uint64_t bytes); /* as ckpt__on_progress(); may be NULL */
