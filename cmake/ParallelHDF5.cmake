@@ -1,9 +1,21 @@
 # Finds a parallel HDF5, and refuses one that was built for another MPI: the two would link, and
 # then crash at the first communicator that passes between them.
 
-if(NOT HDF5_ROOT AND NOT DEFINED ENV{HDF5_ROOT})
-  find_program(HDF5_C_COMPILER_EXECUTABLE NAMES h5pcc.${CKPT_MPI_FAMILY} h5pcc NAMES_PER_DIR)
+macro(ckpt_use_hdf5 target)
+  set(CKPT_HAVE_HDF5 ON)
+  target_link_libraries(ckpt_hdf5 INTERFACE ${target} MPI::MPI_C)
+  target_compile_definitions(ckpt_hdf5 INTERFACE CKPT_HAVE_HDF5)
+endmacro()
+
+# Debian has one for each MPI, named after it. FindHDF5 would take the default MPI's.
+if(NOT HDF5_ROOT AND NOT DEFINED ENV{HDF5_ROOT} AND NOT HDF5_C_COMPILER_EXECUTABLE)
+  pkg_check_modules(CKPT_HDF5 IMPORTED_TARGET hdf5-${CKPT_MPI_FAMILY})
+  if(CKPT_HDF5_FOUND)
+    ckpt_use_hdf5(PkgConfig::CKPT_HDF5)
+    return()
+  endif()
 endif()
+
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 COMPONENTS C)
 if(NOT HDF5_FOUND OR NOT HDF5_IS_PARALLEL)
@@ -25,6 +37,4 @@ if(NOT hdf5_wants_open_mpi EQUAL have_open_mpi)
     "HDF5_C_COMPILER_EXECUTABLE to an HDF5 for this MPI, or configure with -DCKPT_WITH_HDF5=OFF.")
 endif()
 
-set(CKPT_HAVE_HDF5 ON)
-target_link_libraries(ckpt_hdf5 INTERFACE HDF5::HDF5 MPI::MPI_C)
-target_compile_definitions(ckpt_hdf5 INTERFACE CKPT_HAVE_HDF5)
+ckpt_use_hdf5(HDF5::HDF5)

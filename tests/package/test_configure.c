@@ -59,7 +59,7 @@ Test(configure, a_missing_required_library_is_named_with_its_package) {
 
 Test(configure, with_no_tests_hdf5_or_fortran_the_tools_still_build_and_install) {
     if (!soaking()) cr_skip_test("a second whole build: only when soaking");
-    build_project(SOURCE_DIR, THIS_MPI " -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_HDF5=ON "
+    build_project(SOURCE_DIR, THIS_MPI " -DBUILD_TESTING=OFF -DCKPT_WITH_HDF5=OFF "
                                        "-DCMAKE_Fortran_COMPILER=NOTFOUND -DCMAKE_BUILD_TYPE=None");
     ASSERT_RAN(
         RUN_SHELL("test ! -e *.build/tests && '%s' --install *.build --prefix prefix", CMAKE));

@@ -115,7 +115,8 @@ Test(installed, a_fortran_program_builds_with_find_package_and_with_pkg_config) 
 Test(debian_package, the_solver_builds_against_its_unpacked_files) {
     need_program("dpkg-shlibdeps");
     need_program("file");
-    ASSERT_RAN(RUN(CPACK, "--config", BUILD_DIR "/CPackConfig.cmake", "-B", scratch_dir()));
+    ASSERT_RAN(
+        RUN(CPACK, "--config", text("%s/CPackConfig.cmake", BUILD_DIR), "-B", scratch_dir()));
     run_result fields = RUN_SHELL("dpkg-deb --field ckpt_%s_*.deb Depends", CKPT_VERSION);
     ASSERT_CONTAINS(fields.out, "libxxhash0");
     ASSERT_CONTAINS(fields.out, "libxxhash-dev");

@@ -18,8 +18,8 @@ set(bindings_of_scrf $<TARGET_OBJECTS:ckpt_scr_fortran>)
 foreach(name IN ITEMS scr scrf)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   add_custom_command(OUTPUT ${object}
-    COMMAND ${CMAKE_LINKER} -r -o ${object} --undefined=SCR_Init ${bindings_of_${name}}
-      --start-group ${archive_files} --end-group
+    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${object} -Wl,--undefined=SCR_Init
+      ${bindings_of_${name}} -Wl,--start-group ${archive_files} -Wl,--end-group
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=SCR_* --keep-global-symbol=scr_*_
       ${object}
     DEPENDS ${archives} ckpt_scr_fortran ${bindings_of_${name}}
