@@ -38,7 +38,12 @@ static uint64_t file_fingerprint(walk *w, const ckpt_entry_record *file) {
 
 static ckpt_status add_payload(walk *w, const ckpt_payload *payload) {
     uint64_t count = ckpt__chunk_count(payload->size, w->reader->contents.record.chunk_bytes);
-    if (count > CKPT_INLINE_CHUNKS) w->list_balance += count;
+    /* Lists sort before entries, so all are counted by now. A list that many entries shared would
+     * take quadratic time. */
+    uint64_t listed = count > CKPT_INLINE_CHUNKS ? count : 0;
+    if (listed > w->list_balance)
+        return CKPT_FAIL(CKPT_ECORRUPT, "it has more chunks than the index lists");
+    w->list_balance -= listed;
     ckpt_held_list held;
     held.list.count = 0;
     for (uint64_t i = 0; i < count; i++) {
@@ -112,7 +117,7 @@ static ckpt_status check_record(void *context, const ckpt_record *record) {
     case CKPT_KEY_WRITER_BLOCK: return check_block(w, record);
     case CKPT_KEY_LIST:
         CKPT_TRY(ckpt__list_decode(record, &list));
-        w->list_balance -= list.count;
+        w->list_balance += list.count;
         return CKPT_OK;
     case CKPT_KEY_WRITER_FILE:
         CKPT_TRY(ckpt__writer_file_decode(record, &w->reader->contents.record, &file));
