@@ -11,16 +11,32 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* After a failure, rank 0 takes back what it can. The failure's message stays. */
-static void undo(ckpt_writer *w) {
+/* Tells whether a restart is now sure not to find the series' draft. */
+static bool discard_draft(ckpt_volume *v) {
+    ckpt__volume_discard(v);
+    bool holds_step = v->doomed || v->header.pending.length > 0 || v->header.job == 0;
+    if (!v->draft_path || !holds_step) return true;
+    return !ckpt__file_is_at(&v->file, v->draft_path) &&
+           ckpt__sync_directory_of(v->setup, v->path) == CKPT_OK;
+}
+
+/* Tells whether the header is now sure not to name the step as pending. */
+static bool retract(ckpt_writer *w) {
     ckpt_volume *v = w->volume;
-    if (w->container->series) ckpt__volume_discard(v);
-    if (w->container->series || v->doomed || v->header.job != v->setup->job) return;
-    /* A pending step that is reported as absent must not come back after a crash. */
-    if (ckpt__volume_claim(v) != CKPT_OK)
-        v->doomed = true;
-    else if (w->old_length > 0)
-        (void)ckpt__volume_cut(v, w->old_length);
+    if (v->doomed || v->header.job != v->setup->job) return true;
+    if (ckpt__volume_claim(v) != CKPT_OK) return false;
+    if (w->old_length > 0) (void)ckpt__volume_cut(v, w->old_length);
+    return true;
+}
+
+/* Rank 0 takes back what it can, and gives the failure again. A step that is reported as absent
+ * must not come back as a dead job's pending one. */
+static ckpt_status undo(ckpt_writer *w, ckpt_status status) {
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, status);
+    bool absent = w->container->series ? discard_draft(w->volume) : retract(w);
+    status = ckpt__recall(&failure);
+    return absent || w->volume->doomed ? status : ckpt__volume_doom(w->volume, status);
 }
 
 static void free_writer(ckpt_writer *w) {
@@ -49,9 +65,10 @@ static ckpt_status end_writer(ckpt_container *c, ckpt_writer *w, ckpt_status sta
         /* The step's space is free only once no rank has a write on its way there. */
         (void)ckpt__spool_drain(c->spool);
         (void)ckpt__agree(&c->group, CKPT_OK);
-        if (w && w->volume && ckpt__is_leader(c)) undo(w);
-        status = ckpt__after_change(c, w ? w->volume : NULL,
-                                    ckpt__is_leader(c) ? ckpt__recall(&failure) : CKPT_OK);
+        status = ckpt__recall(&failure);
+        ckpt_volume *v = w ? w->volume : NULL;
+        if (v && ckpt__is_leader(c)) status = undo(w, status);
+        status = ckpt__after_change(c, v, ckpt__is_leader(c) ? status : CKPT_OK);
     }
     if (w) free_writer(w);
     return status;

@@ -145,9 +145,8 @@ ckpt_status ckpt__history_publish(ckpt_container *c, ckpt_volume *v,
     CKPT_TRY(ckpt__volume_publish(v, &addition->header));
     if (c->series) return ckpt__series_install(c, v, &addition->removed);
     ckpt_status status = v->draft_path ? ckpt__volume_install(v, true) : CKPT_OK;
-    /* The draft now holds a step that the caller is told is absent. */
-    v->doomed |= status != CKPT_OK;
-    return status;
+    /* If that failed, the draft holds a step that is not acknowledged. */
+    return v->doomed ? status : ckpt__volume_doom(v, status);
 }
 
 static ckpt_status apply(ckpt_volume *v, const ckpt_change *change) {

@@ -137,6 +137,14 @@ static ckpt_status agree_on_arguments(ckpt_group *g, ckpt_status status, const c
     return ckpt__agree_same(g, status, facts, sizeof facts, "the path, mode or options");
 }
 
+/* A failed open removes the file that it created, so that CKPT_CREATE can be tried again. */
+static void undo_creation(const ckpt_container *c) {
+    const ckpt_volume *v = c->volume;
+    if (v && v->leads && v->header.generation == 1 && v->header.job == c->setup.job &&
+        ckpt__file_is_at(&v->file, v->path))
+        (void)c->setup.driver.remove(&c->setup.driver, v->path);
+}
+
 ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *path,
                        ckpt_mode mode, const char *options, ckpt_container **out) {
     ckpt_container *c = NULL;
@@ -152,6 +160,7 @@ ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *
     if (status == CKPT_OK) return status;
     ckpt_failure failure = {0};
     ckpt__remember(&failure, status);
+    if (c) undo_creation(c);
     if (c) free_container(c);
     /* No rank returns while rank 0 still holds the lock. */
     (void)ckpt__agree(&group, CKPT_OK);

@@ -71,8 +71,18 @@ ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
     return status;
 }
 
+/* For a series' draft that lacks only its name. */
+static ckpt_status install_committed(ckpt_container *c, ckpt_contents *step) {
+    ckpt_rows replaced = {0};
+    ckpt_status status = ckpt__history_find(c, step->row.step.number, &replaced);
+    if (status == CKPT_OK) status = ckpt__series_install(c, step->volume, &replaced);
+    ckpt__rows_free(&replaced);
+    return status;
+}
+
 static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
     ckpt_volume *v = step->volume;
+    if (c->series && v->catalog.steps > 0) return install_committed(c, step);
     ckpt_addition addition = {0};
     ckpt_status status =
         ckpt__history_prepare(c, v, &step->record, &step->row.record, NULL, 0, &addition);

@@ -108,7 +108,7 @@ ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const
     return status;
 }
 
-static ckpt_status doom(ckpt_volume *v, ckpt_status status) {
+ckpt_status ckpt__volume_doom(ckpt_volume *v, ckpt_status status) {
     if (status == CKPT_OK) return status;
     v->doomed = true;
     return ckpt__context(status, "the outcome is unknown; close the container and open it again");
@@ -157,7 +157,7 @@ ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace) {
     CKPT_TRY(driver->rename(driver, v->draft_path, v->path, replace));
     free(v->draft_path);
     v->draft_path = NULL;
-    return doom(v, ckpt__sync_directory_of(v->setup, v->path));
+    return ckpt__volume_doom(v, ckpt__sync_directory_of(v->setup, v->path));
 }
 
 void ckpt__volume_discard(ckpt_volume *v) {
@@ -236,7 +236,7 @@ ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
     if (status == CKPT_OK) status = ckpt__volume_check_name(v);
     if (status == CKPT_OK) status = ckpt__volume_check_lead(v);
     for (int copy = 0; copy < 2 && status == CKPT_OK; copy++)
-        status = doom(v, write_header(v, copy, &block));
+        status = ckpt__volume_doom(v, write_header(v, copy, &block));
     ckpt__buffer_free(&block);
     CKPT_TRY(status);
     if (header.catalog.at != v->header.catalog.at) {

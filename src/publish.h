@@ -26,6 +26,9 @@ ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace);
 void ckpt__volume_discard(ckpt_volume *v);
 ckpt_status ckpt__sync_directory_of(const ckpt_setup *setup, const char *path);
 
+/* Gives `status`. If that is a failure, its message says that the outcome is unknown. */
+ckpt_status ckpt__volume_doom(ckpt_volume *v, ckpt_status status);
+
 /* Takes the lead of an opened volume, and makes its two headers equal. */
 ckpt_status ckpt__volume_lead(ckpt_volume *v);
 /* CKPT_EBUSY if anyone else has written a header. */

@@ -215,14 +215,27 @@ ckpt_status ckpt__series_start(ckpt_container *c, int64_t number, ckpt_volume **
                                v);
 }
 
+/* A draft that was committed but not renamed lists its step, which is then as good as pending. */
+static ckpt_status point_at_step(ckpt_volume *draft) {
+    if (draft->header.pending.length > 0) return CKPT_OK;
+    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    ckpt_rows rows = {0};
+    ckpt_status status = ckpt__volume_query(draft, &all, &rows);
+    if (status == CKPT_OK && ckpt__rows_count(&rows) != 1) status = CKPT_ENOENT;
+    if (status == CKPT_OK) draft->header.pending = ckpt__rows_at(&rows, 0)->record;
+    ckpt__rows_free(&rows);
+    return status;
+}
+
 /* Gives the name that the draft's step would have had. */
 static ckpt_status name_orphan(ckpt_container *c, ckpt_volume *draft, char path[PATH_MAX]) {
-    if (draft->header.pending.length == 0) return CKPT_ENOENT;
+    CKPT_TRY(point_at_step(draft));
     ckpt_contents step = {0};
     ckpt_status status = ckpt__contents_open_unlisted(&step, draft, &draft->header.pending);
     if (status == CKPT_OK) status = path_of(c, step.row.step.number, path);
     ckpt__contents_close(&step);
-    return status;
+    /* Where a hard link stands in for the rename, a crash can leave both names. */
+    return status == CKPT_OK && ckpt__file_is_at(&draft->file, path) ? CKPT_ENOENT : status;
 }
 
 ckpt_status ckpt__series_orphan(ckpt_container *c, ckpt_access access, ckpt_volume **v) {
@@ -242,6 +255,7 @@ ckpt_status ckpt__series_orphan(ckpt_container *c, ckpt_access access, ckpt_volu
     (*v)->draft_path = strdup(draft_path);
     if (!(*v)->draft_path) return CKPT_NO_MEMORY();
     CKPT_TRY(ckpt__volume_reload(*v));
+    CKPT_TRY(point_at_step(*v));
     return access == CKPT_ACCESS_READ ? CKPT_OK : ckpt__volume_lead(*v);
 }
 

@@ -25,7 +25,7 @@ ckpt_status ckpt__series_length(ckpt_container *c, int64_t number, uint64_t *len
 /* Rank 0. Makes the draft for a new step, and gives that step's serial. */
 ckpt_status ckpt__series_start(ckpt_container *c, int64_t number, ckpt_volume **v,
                                uint64_t *serial);
-/* Rank 0. Opens the draft that a dead job left with a pending step, or gives NULL. */
+/* Rank 0. Opens the draft that a dead job left with a step in it, or gives NULL. */
 ckpt_status ckpt__series_orphan(ckpt_container *c, ckpt_access access, ckpt_volume **v);
 /* Rank 0. Renames a committed draft into place, then removes the other steps in `removed`. */
 ckpt_status ckpt__series_install(ckpt_container *c, ckpt_volume *v, const ckpt_rows *removed);
