@@ -67,10 +67,11 @@ static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *
     ckpt_header *header = &v->header;
     ckpt_range hole = {.offset = CKPT_HEADERS_BYTES + 2 * CKPT_BLOCK_BYTES};
     hole.length = header->zone_end - hole.offset;
-    ckpt__catalog_encode(frame, &(ckpt_catalog){.next_serial = FIRST_SERIAL,
-                                                .next_address = FIRST_ADDRESS,
-                                                .holes = {.data = (uint8_t *)&hole, .size = sizeof hole},
-                                                .root = {empty_page, sizeof empty_page}});
+    ckpt__catalog_encode(frame,
+                         &(ckpt_catalog){.next_serial = FIRST_SERIAL,
+                                         .next_address = FIRST_ADDRESS,
+                                         .holes = {.data = (uint8_t *)&hole, .size = sizeof hole},
+                                         .root = {empty_page, sizeof empty_page}});
     ckpt_frame seal = {CKPT_FRAME_CATALOG, .self.at = CKPT_HEADERS_BYTES,
                        .serial = header->generation};
     memcpy(seal.uuid, header->uuid, sizeof seal.uuid);
@@ -191,6 +192,9 @@ ckpt_status ckpt__volume_lead(ckpt_volume *v) {
     CKPT_TRY(ckpt__volume_sync(v));
     if (!v->headers_equal) CKPT_TRY(equalize(v));
     v->headers_equal = true;
+    /* Even a clean close may have died before its last sync, leaving copy B in memory only. So the
+     * first change syncs before it overwrites copy A. */
+    v->dirty = !v->unclean;
     return CKPT_OK;
 }
 
