@@ -1,4 +1,6 @@
 /* Opening: modes, paths, options, and files that are not containers. */
+#include "format/checksum.h"
+#include "format/header.h"
 #include "tests/api/sample.h"
 
 #include <stdlib.h>
@@ -56,6 +58,38 @@ CASE(open, no_mode_touches_a_file_that_is_not_a_container) {
         CHECK(memcmp(read_file(j->path, NULL), content, sizes[i]) == 0);
         CHECK_TEXT(list_dir(j->dir), "run.ckpt");
     }
+}
+
+/* Makes both headers those of a newer library, which sets the 32-bit field at `offset` to 2. */
+static void modernise(const job *j, size_t offset) {
+    enum { SUMMED_BYTES = 504 };
+    if (leads(j)) {
+        size_t size = 0;
+        uint8_t *content = (uint8_t *)read_file(j->path, &size);
+        for (uint8_t *header = content; header < content + CKPT_HEADERS_BYTES;
+             header += CKPT_BLOCK_BYTES) {
+            ckpt__store_le(header + offset, 2, 4);
+            ckpt__store_le(header + SUMMED_BYTES, ckpt__checksum(header, SUMMED_BYTES), 8);
+        }
+        write_file(j->path, content, size);
+    }
+    meet(j);
+}
+
+CASE(open, a_newer_format_is_used_only_as_far_as_it_allows) {
+    enum { VERSION = 8, MAY_IGNORE = 12, NEEDED_TO_WRITE = 16, NEEDED_TO_READ = 20 };
+    append_samples(j, NULL, 1, 1);
+    modernise(j, MAY_IGNORE);
+    append_samples(j, NULL, 2, 2);
+    modernise(j, NEEDED_TO_WRITE);
+    CHECK_STATUS(try_open(j, CKPT_APPEND, NULL), CKPT_EVERSION);
+    check_holds(j, "1 2", 2);
+    modernise(j, NEEDED_TO_READ);
+    CHECK_STATUS(try_open(j, CKPT_READ, NULL), CKPT_EVERSION);
+    modernise(j, VERSION);
+    CHECK_STATUS(try_open(j, CKPT_READ, NULL), CKPT_EVERSION);
+    CHECK_ERROR_HAS("version 2");
+    CHECK_ERROR_HAS("newer");
 }
 
 CASE(open, a_directory_or_a_pipe_is_refused_without_a_hang) {

@@ -69,7 +69,7 @@ CASE(sizes, one_rank_may_hold_more_than_a_round_of_data_that_all_then_read) {
     uint64_t *data = test_alloc(size);
     for (size_t i = 0; i < words && j->rank == 2; i++)
         data[i] = i * 0x9E3779B97F4A7C15U;
-    ckpt_container *c = open_container(j, CKPT_CREATE, "sync=off aggregators=1");
+    ckpt_container *c = open_container(j, CKPT_CREATE, "sync=off direct=on aggregators=1");
     ckpt_writer *w = begin_checkpoint(c, 1);
     ckpt_put_file(w, text("%d", j->rank), data, j->rank == 2 ? size : 1, 0);
     CHECK_OK(ckpt_commit(w, true));

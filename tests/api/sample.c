@@ -16,8 +16,9 @@ enum {
 enum { ROOT = MAX_WRITERS, FIELD, MESH, PARTICLES };
 
 static const uint8_t *window(int version, int entry) {
-    static uint8_t *pool;
-    if (!pool) pool = random_bytes(1, POOL_BYTES);
+    static uint8_t pool[POOL_BYTES];
+    static rng filler;
+    if (filler.state == 0) rng_fill(&filler, pool, sizeof pool);
     if (entry == MESH) version = 0;
     /* The first few versions share no bytes, so that each can be found in a container. */
     size_t slot = (size_t)version * (PARTICLES + 1) + (size_t)entry;

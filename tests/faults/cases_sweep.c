@@ -1,0 +1,214 @@
+/* The fault sweeps. Each story is played with the 1st, 2nd, ... call failing on one rank, until it
+ * meets no fault. Each time, the ranks must agree, the container must hold what the outcome says,
+ * a retry must finish the story, and no memory, descriptor or file may be left behind.
+ * A story's name after the claim runs that story alone. */
+#include "tests/faults/heap.h"
+#include "tests/faults/spy.h"
+#include "tests/faults/story.h"
+
+#include <errno.h>
+#include <stdatomic.h>
+#include <stdio.h>
+
+typedef enum { NO_SPACE, IO_ERROR, SHORT_TRANSFER, NO_MEMORY } fault_kind;
+
+typedef struct {
+    fault_kind kind;
+    bool lasting; /* every later call fails too */
+    int victim;
+    unsigned nth;
+} fault;
+
+static fault planned;
+static atomic_bool armed, fired;
+static atomic_uint calls;
+
+static bool strikes(void) {
+    if (!armed) return false;
+    unsigned call = ++calls;
+    if (call < planned.nth || (call > planned.nth && !planned.lasting)) return false;
+    return fired = true;
+}
+
+static ckpt_status fail_storage(const storage_call *call, size_t *transferred) {
+    if (planned.kind == NO_MEMORY || !strikes()) return CKPT_OK;
+    if (planned.kind == SHORT_TRANSFER) *transferred = call->size / 3;
+    return ckpt__fail_errno(planned.kind == NO_SPACE ? ENOSPC : EIO, "injected fault");
+}
+
+static bool fail_allocation(void) {
+    return planned.kind == NO_MEMORY && strikes();
+}
+
+/* One playing of a story. */
+typedef struct {
+    job j;
+    const story *s;
+    const char *options;
+    ckpt_container *c;
+    const act *next;
+    state now;
+} play;
+
+static ckpt_status play_on(play *p) {
+    ckpt_status status = CKPT_OK;
+    watch_heap(fail_allocation);
+    for (; p->next->verb != THE_END; p->next++) {
+        status = perform(&p->j, p->options, &p->c, *p->next);
+        if (status != CKPT_OK) break;
+        p->now = state_after(p->s, p->now, *p->next);
+    }
+    watch_heap(NULL);
+    return status;
+}
+
+static state observe_on_first(const job *j) {
+    state found = {0};
+    job one = alone(j);
+    if (leads(j)) CHECK_OK(observe(&one, &found));
+    MPI_Bcast(&found, sizeof found, MPI_BYTE, 0, j->comm);
+    return found;
+}
+
+static void check_cause(ckpt_status status) {
+    static const ckpt_status expected[] = {CKPT_ENOSPC, CKPT_EIO, CKPT_EIO, CKPT_ENOMEM};
+    CHECK_STATUS(status, expected[planned.kind]);
+    if (planned.kind != NO_MEMORY) CHECK_ERROR_HAS("injected fault");
+}
+
+static void reopen(play *p) {
+    if (p->next->verb == OPEN || p->next->verb == THE_END) return;
+    ckpt_mode mode = p->now.overwriting ? CKPT_OVERWRITE : CKPT_APPEND;
+    p->c = open_container(&p->j, mode, p->options);
+}
+
+/* Brings the play to where it can go on: on the same handle, or on a new one. */
+static void recover(play *p) {
+    const char *message = text("%s", ckpt_last_error());
+    bool unknown = strstr(message, "outcome is unknown");
+    /* A handle keeps the failure of its restart. */
+    bool same_handle = p->c && !unknown && !planned.lasting && p->next->verb != RESTART;
+    if (p->c && !same_handle) {
+        watch_heap(fail_allocation);
+        perform(&p->j, p->options, &p->c, (act){.verb = CLOSE});
+        watch_heap(NULL);
+    }
+    armed = false;
+
+    state after = state_after(p->s, p->now, *p->next), found = observe_on_first(&p->j);
+    CHECK_THAT(unknown || p->s->series ? is_between(p->s, &found, &p->now, &after)
+                                       : same_state(&found, &p->now),
+               "found %s after %s and the failure: %s", state_text(&found), state_text(&p->now),
+               message);
+    int number = p->next->number;
+    if (p->next->verb == OPEN && found.exists && !p->now.exists) {
+        p->now = after;
+        p->next++;
+    } else if (!same_state(&found, &p->now) && found.version[number] == after.version[number] &&
+               p->next->verb != TRUNCATE) {
+        /* The change took effect, so there is nothing to retry. */
+        CHECK_THAT(unknown, "the change was made, but the call failed: %s", message);
+        p->now = after;
+        p->next++;
+    }
+    if (!same_handle) reopen(p);
+}
+
+static size_t open_descriptors(void) {
+    size_t count = 0;
+    for (const char *at = list_dir("/proc/self/fd"); *at; at++)
+        count += *at == ' ';
+    return count;
+}
+
+static bool only_keep_is_behind(const story *s, const state *found, const state *expected) {
+    state first = first_state(s);
+    return s->keep > 0 && found->current == expected->current &&
+           is_between(s, found, &first, expected);
+}
+
+/* Tells whether the fault struck. */
+static bool play_with_fault(const job *stage, const job *pristine, const story *s) {
+    play p = {*stage, s, options_of(stage, s), .next = s->acts, .now = first_state(s)};
+    if (leads(stage)) {
+        copy_folder(pristine->dir, stage->dir);
+        note_case("%s: fault of kind %d%s at call %u of rank %d", s->name, planned.kind,
+                  planned.lasting ? ", lasting," : "", planned.nth, planned.victim);
+    }
+    meet(stage);
+    size_t descriptors = open_descriptors();
+    calls = 0;
+    fired = false;
+    armed = stage->rank == planned.victim;
+    ckpt_status status = play_on(&p);
+    bool struck = sum_over(stage, fired) > 0;
+    if (status != CKPT_OK) {
+        check_cause(status);
+        recover(&p);
+        CHECK_OK(play_on(&p));
+    }
+    armed = false;
+    CHECK_EQ(live_allocations(), 0);
+    CHECK_EQ(open_descriptors(), descriptors);
+
+    state found = observe_on_first(stage);
+    job one = alone(stage);
+    CHECK_THAT(same_state(&found, &p.now) || (struck && only_keep_is_behind(s, &found, &p.now)),
+               "ended with %s, not %s", state_text(&found), state_text(&p.now));
+    if (stage->rank == 0) CHECK_OK(go_on(&one, s, found, found));
+    return struck;
+}
+
+/* The short form tries one of the faults at each `stride`th call. */
+static void sweep(const job *j, const fault *faults, unsigned count, unsigned stride) {
+    uint64_t plays = 0;
+    set_spy((spy){.before = fail_storage});
+    for (const story *s = stories; s < stories + story_count; s++) {
+        if (j->arguments[0] && strcmp(j->arguments[0], s->name) != 0) continue;
+        job stage = stage_for(j, s, "stage"), pristine = stage_for(j, s, "pristine");
+        prepare(&pristine, s);
+        rng dice = {(uint64_t)(s - stories)};
+        for (int victim = 0; victim < j->size; victim++) {
+            bool struck = true;
+            for (unsigned nth = 0; struck;) {
+                nth += 1 + (soaking() ? 0 : (unsigned)rng_below(&dice, 2 * stride - 1));
+                uint64_t chosen = rng_below(&dice, count);
+                for (unsigned i = 0; i < count; i++) {
+                    if (!soaking() && i != chosen) continue;
+                    planned = (fault){faults[i].kind, faults[i].lasting, victim, nth};
+                    struck = play_with_fault(&stage, &pristine, s);
+                    plays += struck;
+                }
+            }
+        }
+    }
+    CHECK(plays > 0);
+    if (j->rank == 0) printf("%" PRIu64 " faults\n", plays);
+}
+
+CASE(storage, a_storage_fault_on_any_rank_loses_nothing) {
+    static const fault faults[] = {
+        {.kind = NO_SPACE},       {.kind = NO_SPACE, .lasting = true},
+        {.kind = IO_ERROR},       {.kind = IO_ERROR, .lasting = true},
+        {.kind = SHORT_TRANSFER}, {.kind = SHORT_TRANSFER, .lasting = true},
+    };
+    sweep(j, faults, LENGTH_OF(faults), 1);
+}
+
+CASE(memory, a_failed_allocation_on_any_rank_loses_and_leaks_nothing) {
+    static const fault faults[] = {{.kind = NO_MEMORY}, {.kind = NO_MEMORY, .lasting = true}};
+    sweep(j, faults, LENGTH_OF(faults), 6);
+}
+
+CASE(storage, short_and_interrupted_system_calls_are_no_fault) {
+    set_dribbling(true);
+    for (const story *s = stories; s < stories + story_count; s++) {
+        job stage = stage_for(j, s, "stage");
+        prepare(&stage, s);
+        play p = {stage, s, options_of(&stage, s), .next = s->acts, .now = first_state(s)};
+        CHECK_OK(play_on(&p));
+        state found = observe_on_first(&stage);
+        CHECK(same_state(&found, &p.now));
+    }
+    set_dribbling(false);
+}
