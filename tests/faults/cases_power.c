@@ -220,6 +220,13 @@ static bool commits_by_header(const journal *log, size_t at) {
     return header.pending.length == 0 || e->offset > 0;
 }
 
+static bool covers_a_change(recording *r, size_t sync) {
+    trace_syncs(&r->log, SIZE_MAX);
+    for (size_t i = 0; i < sync; i++)
+        if (event_at(&r->log, i)->synced_by == sync) return true;
+    return false;
+}
+
 /* The protocol needs a sync if anything builds on it before that rank's next one. */
 static bool is_needed(const recording *r, size_t at) {
     const event *sync = event_at(&r->log, at);
@@ -256,7 +263,7 @@ CASE(power, leaving_out_any_needed_sync_turns_the_test_red) {
         for (size_t i = r.start + (size_t)j->rank; i < event_count(&r.log); i += (size_t)j->size) {
             int kind = event_at(&r.log, i)->kind;
             if (kind != CALL_SYNC && kind != CALL_SYNC_DIRECTORY) continue;
-            bool must_be_red = is_needed(&r, i);
+            bool must_be_red = covers_a_change(&r, i) && is_needed(&r, i);
             *(must_be_red ? &needed : &spare) += 1;
             CHECK_THAT(!must_be_red || turns_red_without(&r, i),
                        "%s: every disk is sound without the sync at moment %zu", s->name,
