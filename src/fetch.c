@@ -29,7 +29,7 @@ static void deliver(const ckpt_want *want, uint64_t skip, ckpt_slice bytes) {
     if (want->into)
         memcpy(want->into + skip, bytes.data, bytes.size);
     else
-        ckpt__view_scatter(&want->region->memory, want->region->base, want->position + skip,
+        ckpt__view_scatter(want->region->memory, want->region->base, want->position + skip,
                            bytes.size, bytes.data);
 }
 
@@ -210,5 +210,6 @@ ckpt_status ckpt__fetch(ckpt_reader *r, ckpt_group *g, ckpt_wants *wants, ckpt_s
     ckpt__buffer_free(&f.asks);
     ckpt__buffer_free(&wants->all);
     ckpt__arena_free(&wants->arena);
+    wants->last_region = NULL;
     return status;
 }

@@ -16,8 +16,8 @@ typedef struct {
 ckpt_cut ckpt__cut_of(const ckpt_want *want, uint64_t chunk_bytes) {
     const ckpt_region *region = want->region;
     if (!region) return (ckpt_cut){.position = want->position};
-    uint64_t offset = region->origin + (uint64_t)ckpt__view_offset(&region->stored, want->position);
-    return (ckpt_cut){region->stored,
+    uint64_t offset = region->origin + (uint64_t)ckpt__view_offset(region->stored, want->position);
+    return (ckpt_cut){*region->stored,
                       (int64_t)region->origin - (int64_t)ckpt__round_down(offset, chunk_bytes),
                       want->position};
 }

@@ -17,27 +17,40 @@ static ckpt_status start_request(request *q, ckpt_reader *r, ckpt_wants *wants, 
     return q->name ? CKPT_OK : CKPT_NO_MEMORY();
 }
 
-/* Wants the `size` bytes of a region, cut at chunk boundaries. Chunks that it misses are skipped.
- */
+static const ckpt_view *keep_view(ckpt_wants *wants, const ckpt_view *view, const ckpt_view *last) {
+    if (last && ckpt__same_view(view, last)) return last;
+    return ckpt__arena_copy(&wants->arena, view, sizeof *view);
+}
+
+/* The blocks of a box are mostly alike, so sharing their views saves most of a get's memory. */
+static const ckpt_region *keep_region(ckpt_wants *wants, ckpt_region region) {
+    const ckpt_region *last = wants->last_region;
+    region.stored = keep_view(wants, region.stored, last ? last->stored : NULL);
+    region.memory = keep_view(wants, region.memory, last ? last->memory : NULL);
+    if (!region.stored || !region.memory) return NULL;
+    return wants->last_region = ckpt__arena_copy(&wants->arena, &region, sizeof region);
+}
+
+/* Wants the `size` bytes of a region, cut at chunk boundaries, less the chunks that it misses. */
 static ckpt_status want_region(request *q, const ckpt_payload *payload, const ckpt_region *region,
                                uint64_t size) {
     uint64_t chunk_bytes = q->reader->contents.record.chunk_bytes;
     const ckpt_region *kept = NULL;
-    if (region->stored.ndims > 0 || region->memory.ndims > 0) {
-        kept = ckpt__arena_copy(&q->wants->arena, region, sizeof *region);
+    if (region->stored->ndims > 0 || region->memory->ndims > 0) {
+        kept = keep_region(q->wants, *region);
         if (!kept) return CKPT_NO_MEMORY();
     }
     ckpt_held_list held;
     held.list.count = 0;
     for (uint64_t position = 0; position < size;) {
-        uint64_t offset = region->origin + (uint64_t)ckpt__view_offset(&region->stored, position);
+        uint64_t offset = region->origin + (uint64_t)ckpt__view_offset(region->stored, position);
         uint64_t index = offset / chunk_bytes;
         uint64_t end =
-            ckpt__view_bytes_below(&region->stored, (index + 1) * chunk_bytes - region->origin);
+            ckpt__view_bytes_below(region->stored, (index + 1) * chunk_bytes - region->origin);
         ckpt_want want = {.size = (uint32_t)(end - position),
                           .position = kept ? position : offset - index * chunk_bytes,
                           .region = kept,
-                          .into = region->memory.ndims == 0 ? region->base + position : NULL,
+                          .into = region->memory->ndims == 0 ? region->base + position : NULL,
                           .name = q->name};
         size_t raw_size = 0;
         CKPT_TRY(ckpt__payload_chunk(q->reader, payload, index, &held, &want.chunk, &raw_size));
@@ -60,12 +73,10 @@ static ckpt_status want_range(ckpt_reader *r, ckpt_wants *wants, const char *nam
     if (size > 0 && !data) return CKPT_FAIL(CKPT_EARG, "the data pointer is NULL");
     request q;
     CKPT_TRY(start_request(&q, r, wants, name));
-    ckpt_region region;
-    region.stored.ndims = region.memory.ndims = 0;
-    region.stored.run = region.memory.run = size;
-    region.origin = offset;
-    region.base = data;
-    return want_region(&q, payload, &region, size);
+    ckpt_view dense;
+    dense.ndims = 0;
+    dense.run = size;
+    return want_region(&q, payload, &(ckpt_region){&dense, &dense, offset, data}, size);
 }
 
 static ckpt_status want_file(ckpt_reader *r, ckpt_wants *wants, const char *name, uint64_t offset,
@@ -101,8 +112,10 @@ static ckpt_status want_part(void *context, const ckpt_block_record *block,
     int64_t stride[CKPT_MAX_DIMS];
     ckpt_box stored = ckpt__box_of_bounds(&block->bounds, q->array->shape);
     ckpt__dense_strides(stored.ndims, stored.count, element_size, stride);
-    ckpt_region region = {.stored = ckpt__view_of(part, stride, element_size),
-                          .memory = ckpt__view_of(part, q->stride, element_size),
+    ckpt_view in_block = ckpt__view_of(part, stride, element_size);
+    ckpt_view in_memory = ckpt__view_of(part, q->stride, element_size);
+    ckpt_region region = {.stored = &in_block,
+                          .memory = &in_memory,
                           .origin = (uint64_t)ckpt__corner_offset(&block->bounds, part, stride),
                           .base = q->data + ckpt__corner_offset(&q->box, part, q->stride)};
     return want_region(&q->request, &block->payload, &region, volume * element_size);

@@ -11,7 +11,7 @@
 
 /* A box that is strided in its block, or in the caller's memory, or both. */
 typedef struct {
-    ckpt_view stored, memory;
+    const ckpt_view *stored, *memory;
     uint64_t origin; /* of its first element, in the block */
     uint8_t *base;   /* of its first element, in memory */
 } ckpt_region;
@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     ckpt_buffer all; /* ckpt_want */
     ckpt_arena arena;
+    const ckpt_region *last_region; /* in the arena */
 } ckpt_wants;
 
 struct ckpt_reader {

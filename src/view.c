@@ -16,6 +16,13 @@ ckpt_view ckpt__view_of(const ckpt_bounds *box, const int64_t *stride, size_t el
     return view;
 }
 
+bool ckpt__same_view(const ckpt_view *a, const ckpt_view *b) {
+    bool same = a->ndims == b->ndims && a->run == b->run;
+    for (int d = 0; same && d < a->ndims; d++)
+        same = a->count[d] == b->count[d] && a->stride[d] == b->stride[d];
+    return same;
+}
+
 void ckpt__box_strides(const ckpt_box *box, size_t element_size, int64_t *stride) {
     bool dense = true;
     for (int d = 0; d < box->ndims; d++) {

@@ -16,6 +16,7 @@ typedef struct {
 
 /* For a box that is not empty. Merges what is contiguous. */
 ckpt_view ckpt__view_of(const ckpt_bounds *box, const int64_t *stride, size_t element_size);
+bool ckpt__same_view(const ckpt_view *a, const ckpt_view *b);
 /* The caller's strides, or the dense ones if all are 0. */
 void ckpt__box_strides(const ckpt_box *box, size_t element_size, int64_t *stride);
 /* The offset of `inner`'s first element from `outer`'s. */
