@@ -17,7 +17,7 @@ static const ckpt_codec codecs[] = {
     CKPT_CODEC_LZ4,
 #endif
 };
-#define EACH_CODEC(codec)                                                                          \
+#define EACH_CODEC                                                                                 \
     for (const ckpt_codec *codec = codecs; codec < codecs + LENGTH_OF(codecs); codec++)
 
 /* One coder serves a whole test, so that what one chunk leaves in it meets the next. */
@@ -85,12 +85,14 @@ Test(codec, any_width_size_level_and_mix_of_planes_comes_back) {
 
 Test(codec, the_largest_chunk_comes_back) {
     const uint8_t *raw = planes_of(2, 8, 0x1F, 4 << 20);
-    EACH_CODEC(codec) cr_assert_lt(round_trip(*codec, 1, 8, raw, 4 << 20).size, 3 << 20);
+    EACH_CODEC {
+        cr_assert_lt(round_trip(*codec, 1, 8, raw, 4 << 20).size, 3 << 20);
+    }
 }
 
 Test(codec, exactly_the_noisy_planes_bypass_the_codec) {
     const unsigned masks[] = {0x00, 0x1F, 0xA5, 0xFE};
-    EACH_CODEC(codec) {
+    EACH_CODEC {
         for (size_t i = 0; i < LENGTH_OF(masks); i++) {
             chunk c = round_trip(*codec, 1, 8, planes_of(i, 8, masks[i], CHUNK), CHUNK);
             cr_assert_eq(c.pipeline.plain_planes, masks[i]);
@@ -129,7 +131,7 @@ Test(codec, a_smooth_field_loses_under_two_per_cent_to_coding_every_plane) {
 }
 
 Test(codec, noise_is_stored_raw) {
-    EACH_CODEC(codec) {
+    EACH_CODEC {
         for (unsigned width = 1; width <= 16; width *= 2) {
             for (size_t size = 16; size <= CHUNK; size *= 4)
                 cr_assert_eq(round_trip(*codec, 1, width, random_bytes(size, size), size).size,
@@ -140,7 +142,7 @@ Test(codec, noise_is_stored_raw) {
 
 Test(codec, repeats_of_noise_shrink_at_any_period_that_the_codec_reaches) {
     const size_t periods[] = {8, 256, 1000, 4096, 8008, 24000};
-    EACH_CODEC(codec) {
+    EACH_CODEC {
         for (size_t i = 0; i < 2 * LENGTH_OF(periods); i++) {
             size_t period = periods[i / 2];
             uint8_t *raw = random_bytes(i, CHUNK);
@@ -153,7 +155,7 @@ Test(codec, repeats_of_noise_shrink_at_any_period_that_the_codec_reaches) {
 }
 
 Test(codec, a_quiet_stretch_among_noise_shrinks_wherever_it_lies) {
-    EACH_CODEC(codec) {
+    EACH_CODEC {
         for (size_t at = 0; at < CHUNK; at += CHUNK / 8) {
             uint8_t *raw = random_bytes(at, CHUNK);
             memset(raw + at, 7, CHUNK / 8);
@@ -166,7 +168,7 @@ Test(codec, bytes_of_seven_random_bits_shrink_under_an_entropy_coder) {
     uint8_t *raw = random_bytes(4, CHUNK);
     for (size_t i = 0; i < CHUNK; i++)
         raw[i] &= 0x7F;
-    EACH_CODEC(codec) {
+    EACH_CODEC {
         if (*codec != CKPT_CODEC_LZ4)
             cr_assert_lt(round_trip(*codec, 1, 1, raw, CHUNK).size, CHUNK - CHUNK / 10);
     }
@@ -174,7 +176,7 @@ Test(codec, bytes_of_seven_random_bits_shrink_under_an_entropy_coder) {
 
 Test(codec, a_stream_that_is_cut_padded_or_of_another_size_is_corrupt) {
     const uint8_t *raw = planes_of(5, 4, 0x1, 4096);
-    EACH_CODEC(codec) {
+    EACH_CODEC {
         chunk c = round_trip(*codec, 1, 4, raw, 4096);
         for (size_t size = 1; size <= c.size + 1; size++) {
             if (size != c.size)
@@ -190,7 +192,7 @@ Test(codec, a_stream_that_is_cut_padded_or_of_another_size_is_corrupt) {
 Test(codec, damaged_streams_never_overrun_or_spoil_the_coder) {
     rng r = {6};
     const uint8_t *raw = planes_of(6, 8, 0, 4096);
-    EACH_CODEC(codec) {
+    EACH_CODEC {
         chunk c = round_trip(*codec, 1, 8, raw, 4096);
         for (int i = 0; i < 1000; i++) {
             uint8_t *byte = c.stored + rng_below(&r, c.size), before = *byte;

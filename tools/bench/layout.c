@@ -77,11 +77,15 @@ static ckpt_box line(uint64_t length) {
 }
 
 static void add_skewed(const plan *p) {
-    ckpt_box box = p->whole;
-    uint64_t others = p->ranks - 1, rest = others ? at_least(box.count[0] / 10, others) : 0;
-    box.start[0] = p->rank == 0 ? 0 : box.count[0] - rest;
-    box.count[0] = p->rank == 0 ? box.count[0] - rest : rest;
-    add(p, 0, p->rank == 0 ? box : part_of(box, 0, p->rank - 1, others));
+    ckpt_box first = p->whole, rest = p->whole;
+    uint64_t others = p->ranks - 1;
+    if (others == 0) {
+        add(p, 0, first);
+        return;
+    }
+    rest.count[0] = at_least(p->whole.count[0] / 10, others);
+    rest.start[0] = first.count[0] -= rest.count[0];
+    add(p, 0, p->rank == 0 ? first : part_of(rest, 0, p->rank - 1, others));
 }
 
 static void add_blocks(const plan *p) {

@@ -114,7 +114,7 @@ static void print_markdown_row(const json_t *row) {
     bench_print_as_text(bench_text(row, "row"));
     printf(" | ");
     bench_print_as_text(bench_text(row, "title"));
-    printf(" | %.0f | ", bench_number(row, "ranks"));
+    printf(" | %s | %.0f | ", size_of(row, "bytes").text, bench_number(row, "ranks"));
     print_time_cell(ours);
     bench_print_as_text(bench_text(verdict, "rival"));
     putchar(' ');
@@ -135,9 +135,9 @@ void bench_print_markdown(const json_t *results) {
            size_of(results, "memory_bytes").text);
     bench_print_as_text(bench_text(results, "mpi"));
     printf(". Medians of %.0f, with the spread in brackets.\n\n", bench_number(results, "repeats"));
-    puts("| Row | Workload | Ranks | ckpt | Best rival | Device limit | Ratio | Target | ckpt's "
-         "memory |\n"
-         "|---|---|--:|--:|--:|--:|--:|---|--:|");
+    puts("| Row | Workload | Data | Ranks | ckpt | Best rival | Device limit | Ratio | Target | "
+         "Memory |");
+    puts("|---|---|--:|--:|--:|--:|--:|--:|---|--:|");
     const json_t *rows = json_object_get(results, "rows");
     for (size_t i = 0; i < json_array_size(rows); i++)
         print_markdown_row(json_array_get(rows, i));
