@@ -274,13 +274,17 @@ Test(foreign, files_can_be_appended_as_numbered_steps) {
     assert_has_all(content_of("out.ckpt"), LIST("current 40\n", "step 0 \"\"", "step 40 \"x\""));
 }
 
-Test(foreign, a_file_that_is_missing_cut_or_not_hdf5_leaves_no_output) {
+Test(foreign, a_file_that_is_missing_cut_rootless_or_not_hdf5_leaves_no_output) {
     ASSERT_EXIT(CONVERT("from-hdf5", "in.h5", "out.ckpt"), 3);
     add_ints(create("in.h5"), "d");
     H5close();
     write_file(scratch("in.h5"), read_file(scratch("in.h5"), NULL),
                file_size(scratch("in.h5")) - 1);
     ASSERT_CONTAINS(convert(2, 1), "truncated");
+    add_ints(create("in.h5"), "d");
+    H5close();
+    damage_bytes("in.h5", "TREE", 4);
+    ASSERT_CONTAINS(convert(0, 1), "B-tree");
     write_text(scratch("in.h5"), "plain text\n");
     ASSERT_CONTAINS(convert(0, 1), "not a readable HDF5 file");
     cr_assert_str_eq(list_dir(scratch_dir()), "in.h5");

@@ -86,7 +86,10 @@ static ckpt_status walk_group(walker *w, hid_t group, const char *name) {
     H5G_info_t info = {0};
     ckpt_status status = enter_once(w, group, &first_time);
     if (status == CKPT_OK && H5Gget_info(group, &info) < 0) status = h5_failure(CKPT_ECORRUPT);
-    if (status != CKPT_OK) return import_tolerate(w->im, status, w->path);
+    /* Without its top group the step would be empty, and yet become the current checkpoint. */
+    if (status != CKPT_OK)
+        return name ? import_tolerate(w->im, status, w->path)
+                    : ckpt__context(status, "%s: %s", w->im->input, w->path);
     if (!first_time) {
         import_note(w->im, "%s: left out: it is a second link to a group", w->path);
         return CKPT_OK;
