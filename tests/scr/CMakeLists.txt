@@ -12,6 +12,6 @@ if(CKPT_HAVE_FORTRAN)
 endif()
 
 ckpt_add_test(scr_calls test_cases.c test_schedule.c LIBRARIES ckpt_scr_api DEPENDS scr_worker)
-ckpt_add_test(scr_runs test_runs.c
+ckpt_add_test(scr_runs test_runs.c test_takeover.c ../convert/prefixes.c
   LIBRARIES ckpt_scr_metadata DEPENDS ${programs})
 target_compile_definitions(test_scr_runs PRIVATE HAVE_FORTRAN=$<BOOL:${CKPT_HAVE_FORTRAN}>)

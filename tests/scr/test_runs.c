@@ -7,6 +7,11 @@
 #define WORKER(ranks, ...) RUN_MPI(ranks, "scr_worker", __VA_ARGS__)
 #define ON_NODE "SCR_CACHE_BYPASS=0"
 
+/* One rank that ends without MPI_Finalize(), which a leak checker would hold against MPI. */
+#define UNFINALIZED(...)                                                                           \
+    run_with((run_options){.env = LIST("LSAN_OPTIONS=detect_leaks=0")},                            \
+             LIST("scr_worker", __VA_ARGS__))
+
 static void run_chain(const char *settings, const char *const *env) {
     const int ranks[] = {0, 4, 3, 5, 1};
     for (size_t link = 1; link < LENGTH_OF(ranks); link++)
@@ -112,7 +117,7 @@ Test(trouble, a_file_that_is_no_container_is_left_alone) {
 }
 
 Test(halting, halt_exit_ends_the_job_after_a_checkpoint_and_then_at_init) {
-    run_result first = RUN("scr_worker", "halt_exit"), second = RUN("scr_worker", "halt_exit");
+    run_result first = UNFINALIZED("halt_exit"), second = UNFINALIZED("halt_exit");
     ASSERT_RAN(first);
     cr_assert_str_eq(first.out, "began\n");
     ASSERT_RAN(second);
@@ -138,7 +143,7 @@ Test(mistakes, each_aborts_with_its_cause) {
         {"IS", "A=1", "comes after SCR_Init"},
     };
     for (size_t i = 0; i < LENGTH_OF(rows); i++) {
-        run_result run = RUN("scr_worker", "makes_calls", rows[i][0], rows[i][1]);
+        run_result run = UNFINALIZED("makes_calls", rows[i][0], rows[i][1]);
         ASSERT_EXIT(run, 255);
         ASSERT_CONTAINS(run.err, rows[i][2]);
         cr_assert_null(strchr(run.err, '\033'));
