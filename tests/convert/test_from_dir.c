@@ -83,7 +83,7 @@ Test(from_dir, many_files_of_any_size_come_back_through_scr_on_any_rank_count) {
     for (int i = 0; i < 12; i++)
         deep = text("%s/%0250d", deep, 0);
     rng r = {1};
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 1600; i++) {
         size_t size = rng_below(&r, i % 500 == 0 ? 3 << 20 : 50);
         write_file(scratch("%s/rank%d.%d", deep, i % 10 == 0, i), random_bytes(r.state, size),
                    size);

@@ -64,11 +64,13 @@ static char *state_of_prefix(void) {
     return RUN_SHELL("find run42 -printf '%%p %%s %%T@ %%C@\\n' | sort | cksum").out;
 }
 
-/* Alone and on three ranks. `steps` is NULL if no container is to be made. */
+/* Alone and, where ranks must agree on damage or part a list, on three ranks. A soak tries all
+ * prefixes both ways. `steps` is NULL if no container is to be made. */
 static void check_prefix(const char *name, int status, const char *steps, const char *const *said) {
     unpack_prefix(name);
     const char *before = state_of_prefix();
-    for (int ranks = 0; ranks <= 3; ranks += 3) {
+    int most_ranks = status != 0 || strstr(name, "split") || soaking() ? 3 : 0;
+    for (int ranks = 0; ranks <= most_ranks; ranks += 3) {
         run_result result =
             run_with((run_options){.ranks = ranks},
                      LIST("ckpt-convert", "from-scr", "run42", "out.ckpt", "--force"));
