@@ -28,20 +28,16 @@ static ckpt_status add_step(ckpt_volume *v, ckpt_layout *layout, size_t row) {
     const ckpt_pointer *place = &ckpt__rows_at(&layout->rows, row)->record;
     ckpt_area area = {ckpt__blocks_at(place->at, place->length), CKPT_AREA_RECORD, .row = row};
     ckpt__buffer_add(&layout->areas, &area, sizeof area);
-    ckpt_buffer frame = {0};
-    ckpt_arena arena = {0};
-    ckpt_step_record record = {0};
-    ckpt_status status = ckpt__volume_read_frame(v, CKPT_FRAME_STEP, place, false, &frame);
-    if (status == CKPT_OK) status = ckpt__step_decode(ckpt__slice_of(&frame), &arena, &record);
-    for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_extent, record.extents); i++) {
-        ckpt_extent extent = CKPT_ITEMS(ckpt_extent, record.extents)[i];
+    ckpt_loaded_record loaded = {0};
+    ckpt_status status = ckpt__record_load(&loaded, v, place);
+    const ckpt_buffer *extents = &loaded.record.extents;
+    for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_extent, *extents); i++) {
+        ckpt_extent extent = CKPT_ITEMS(ckpt_extent, *extents)[i];
         area = (ckpt_area){ckpt__blocks_at(extent.offset, extent.length), CKPT_AREA_EXTENT, row,
                            extent};
         ckpt__buffer_add(&layout->areas, &area, sizeof area);
     }
-    ckpt__buffer_free(&record.extents);
-    ckpt__arena_free(&arena);
-    ckpt__buffer_free(&frame);
+    ckpt__record_unload(&loaded);
     layout->unreadable += status != CKPT_OK;
     return status == CKPT_ENOMEM ? status : ckpt__buffer_status(&layout->areas);
 }

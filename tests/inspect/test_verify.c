@@ -66,6 +66,38 @@ Test(verify, says_what_is_broken_what_is_good_and_what_to_type) {
         ASSERT_CONTAINS(result.out, lines[i]);
 }
 
+static void follow_advice(const char *path, const char *copy, const char *its_steps) {
+    json_t *commands = column(verified(path, 1), "advice", "command");
+    cr_assert_gt(json_array_size(commands), 0);
+    for (size_t i = 0; i < json_array_size(commands); i++) {
+        run_result result =
+            RUN_SHELL("'%s'/bin/%s", BUILD_DIR, json_string_value(json_array_get(commands, i)));
+        /* Those that meet the damage say so. */
+        cr_assert(result.status == 0 || result.status == 1, "%s", result.report);
+    }
+    assert_json(column(verified(copy, 0), "steps", "number"), its_steps);
+}
+
+Test(verify, the_advice_works_as_typed) {
+    make_sample("it's");
+    damage_text("it's", sample_text("config", 3));
+    follow_advice("it's", "salvaged-it's", "[2,1]");
+    cr_assert_str_eq(list_dir(scratch("step-3")), "grid.npy ranks");
+    ASSERT_RAN(INSPECT("verify", "it's"));
+
+    make_sample("s.%T");
+    flip_byte(scratch("s.3"), 60);
+    follow_advice("s.%T", "salvaged-s.%T", "[3,2,1]");
+    remove_tree(scratch("salvaged-s.3"));
+    flip_byte(scratch("s.3"), 4096 + 60);
+    follow_advice("s.%T", "salvaged-s.3", "[3]");
+    ASSERT_RAN(INSPECT("verify", "s.%T"));
+
+    make_sample("cut");
+    cr_assert_eq(truncate(scratch("cut"), (off_t)offset_of("cut", sample_text("config", 3))), 0);
+    follow_advice("cut", "salvaged-cut", "[2,1]");
+}
+
 Test(verify, never_advises_dropping_all_that_is_left) {
     add_sample_step("a", 1);
     damage_text("a", sample_text("config", 1));

@@ -42,13 +42,14 @@ static void print_quoted(FILE *out, const char *text, size_t length) {
         (void)fputs(text, out);
         return;
     }
-    bool simple = printable_span(text, length) == length && !strchr(text, '\'');
+    /* Every shell reads '...'. Only $'...' can hold an escaped byte. */
+    bool simple = printable_span(text, length) == length;
     (void)fputs(simple ? "'" : "$'", out);
     while (*text) {
-        size_t span = strcspn(text, simple ? "" : "'\\");
+        size_t span = strcspn(text, simple ? "'" : "'\\");
         cli_print_escaped(out, text, span);
         text += span;
-        if (*text) (void)fprintf(out, "\\%c", *text++);
+        if (*text) (void)fprintf(out, simple ? "'\\%c'" : "\\%c", *text++);
     }
     (void)fputc('\'', out);
 }

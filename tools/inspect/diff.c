@@ -65,7 +65,9 @@ static ckpt_status compare_slab(void *context, const ckpt_box *slab) {
     entry_pair *pair = context;
     for (int side = 0; side < SIDES; side++) {
         const inspect_view *view = &pair->job->views[side];
-        CKPT_TRY(inspect_locate_error(view, inspect_read_with_holes(view->reader, &pair->entries[side], slab, &pair->slabs[side])));
+        CKPT_TRY(
+            inspect_locate_error(view, inspect_read_with_holes(view->reader, &pair->entries[side],
+                                                               slab, &pair->slabs[side])));
     }
     const uint8_t *a = pair->slabs[0].bytes.data, *b = pair->slabs[1].bytes.data;
     size_t size = pair->slabs[0].bytes.size;

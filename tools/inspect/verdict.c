@@ -29,7 +29,8 @@ const ckpt_step *inspect_newest_sound(const inspect_verdict *verdict) {
 
 typedef struct {
     const inspect_verdict *verdict;
-    const char *file; /* quoted */
+    const char *path; /* never like an option */
+    const char *file; /* the same, quoted */
     inspect_advice_visitor visit;
     void *context;
 } adviser;
@@ -71,13 +72,27 @@ static void advise_extract(const adviser *a) {
     }
 }
 
+/* `name` is that of a file or series in the container's directory. */
+static void advise_new_copy(const adviser *a, const char *purpose, const char *verb,
+                            const char *name) {
+    char from[CLI_ESCAPED_BYTES], to[CLI_ESCAPED_BYTES];
+    int directory = (int)(ckpt__path_base(a->path) - a->path);
+    (void)snprintf(from, sizeof from, "%.*s%s", directory, a->path, name);
+    (void)snprintf(to, sizeof to, "%.*ssalvaged-%s", directory, a->path, name);
+    advise(a, purpose, "ckpt-edit %s %s %s", verb, CLI_QUOTED(from), CLI_QUOTED(to));
+}
+
 static void advise_salvage(const adviser *a) {
-    char copy[CLI_ESCAPED_BYTES];
-    const char *path = a->verdict->path, *name = ckpt__path_base(path);
-    (void)snprintf(copy, sizeof copy, "%s%.*ssalvaged-%s", name > path && *path == '-' ? "./" : "",
-                   (int)(name - path), path, name);
-    advise(a, "copy every sound step to a new container, and leave this one as it is",
-           "ckpt-edit salvage %s %s", a->file, CLI_QUOTED(copy));
+    const inspect_verdict *verdict = a->verdict;
+    const char *name = ckpt__path_base(a->path);
+    if (!verdict->is_series)
+        advise_new_copy(a, "copy every sound step to a new container, and leave this one as it is",
+                        "salvage", name);
+    else if (*verdict->wreck)
+        advise_new_copy(a, "try to recover the step in a file that does not open", "salvage",
+                        verdict->wreck);
+    else if (verdict->counts[OUTCOME_DAMAGED] + verdict->counts[OUTCOME_UNCHECKED] == 0)
+        advise_new_copy(a, "write the series afresh, and leave this one as it is", "copy", name);
 }
 
 static void advise_drop(const adviser *a) {
@@ -98,7 +113,7 @@ void inspect_each_advice(const inspect_verdict *verdict, inspect_advice_visitor 
     if (inspect_overall(verdict) == OUTCOME_SOUND) return;
     char file[CLI_ESCAPED_BYTES];
     (void)snprintf(file, sizeof file, "%s%s", *verdict->path == '-' ? "./" : "", verdict->path);
-    adviser a = {verdict, CLI_QUOTED(file), visit, context};
+    adviser a = {verdict, file, CLI_QUOTED(file), visit, context};
     if (verdict->opens && !verdict->is_complete)
         advise(&a, "find the newest sound checkpoint", "ckpt-inspect verify %s --first-sound",
                a.file);

@@ -1,6 +1,8 @@
 /* ckpt-inspect verify: says what is broken, what is still good, and what to type next. */
 #include "commands.h"
+#include "src/directory.h"
 #include "src/pending.h"
+#include "src/series.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
@@ -66,6 +68,16 @@ static ckpt_status choose(const verification *job, ckpt_buffer *chosen) {
     return CKPT_OK;
 }
 
+static void note_wreck(verification *job, int64_t number) {
+    ckpt_volume *v = NULL;
+    ckpt_rows rows = {0};
+    if (ckpt__series_step(job->container, number, &v, &rows) == CKPT_ECORRUPT && v)
+        (void)snprintf(job->verdict.wreck, sizeof job->verdict.wreck, "%s",
+                       ckpt__path_base(v->path));
+    ckpt__rows_free(&rows);
+    ckpt__volume_free(v);
+}
+
 static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t count) {
     bool stops_early = cli_has(job->call, &first_sound_option);
     for (size_t i = 0; i < count && !stops_early; i++)
@@ -78,6 +90,8 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
         checked.outcome =
             judge(job, ckpt__verify_step(job->container, steps[i].number, &job->hooks));
         job->in_hand = NULL;
+        if (job->verdict.is_series && checked.lost_index && !*job->verdict.wreck)
+            note_wreck(job, steps[i].number);
         job->progress.done = done_after;
         cli_progress_clear(&job->progress);
         inspect_output_step(&job->output, &checked);
