@@ -26,7 +26,7 @@ static void write_prefix(const unsigned listers[PATHS]) {
     for (int i = 0; i < DATASETS; i++) {
         datasets[i] = (ckpt_scr_dataset){
             .descriptor = {.id = i + 1, .name = text("n%d", i), .created_us = 100 - i}};
-        ckpt_entry files[PATHS];
+        ckpt_entry *files = test_alloc(PATHS * sizeof *files);
         size_t count = 0;
         for (int p = 0; p < PATHS; p++)
             if (listers[p] >> i & 1) files[count++] = (ckpt_entry){.name = path_of(p)};

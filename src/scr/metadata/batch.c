@@ -11,8 +11,8 @@ typedef struct {
     item_task task;
     ckpt_origin *origin;
     ckpt_batch_item *first, *end;
-    ckpt_failure failure;
     pthread_t thread;
+    ckpt_failure failure;
     bool started;
 } shift;
 

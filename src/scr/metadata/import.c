@@ -61,9 +61,9 @@ static ckpt_status open_supply(supply *from, ckpt_scr_prefix *prefix,
     return CKPT_OK;
 }
 
-static ckpt_pack_plan plan_for(supply *from, const ckpt_scr_dataset *dataset,
-                               const ckpt_scr_import *options) {
-    return (ckpt_pack_plan){.directory = from->listing.prefix->path,
+static ckpt_pack_plan plan_for(supply *from, const ckpt_scr_prefix *prefix,
+                               const ckpt_scr_dataset *dataset, const ckpt_scr_import *options) {
+    return (ckpt_pack_plan){.directory = prefix->path,
                             .next = next_file,
                             .context = from,
                             .files = dataset->descriptor.files,
@@ -94,7 +94,7 @@ ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
         ckpt__set_origin(w, from.listing.ranks, descriptor->created_us * CKPT_NS_PER_US);
         /* The writer remembers a failure, and fails the commit with it. */
         if (group->rank == 0) (void)ckpt__scr_put_descriptor(w, descriptor);
-        ckpt_pack_plan plan = plan_for(&from, dataset, options);
+        ckpt_pack_plan plan = plan_for(&from, prefix, dataset, options);
         status = ckpt__pack_files(c, w, &plan,
                                   options->totals ? options->totals : &(ckpt_pack_totals){0});
     }
@@ -107,7 +107,7 @@ ckpt_status ckpt__scr_check(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dat
     supply from = {0};
     ckpt_status status = open_supply(&from, prefix, dataset, 0, 1);
     if (status == CKPT_OK) {
-        ckpt_pack_plan plan = plan_for(&from, dataset, options);
+        ckpt_pack_plan plan = plan_for(&from, prefix, dataset, options);
         status =
             ckpt__pack_check(&plan, options->totals ? options->totals : &(ckpt_pack_totals){0});
     }

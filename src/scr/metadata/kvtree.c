@@ -31,8 +31,8 @@ void ckpt__kvtree_free(ckpt_kvtree *tree) {
     *tree = (ckpt_kvtree){0};
 }
 
-/* Tells whether `key` is a child, and sets `*at` to where it is or would be. */
-static bool locate(const ckpt_kv *node, const char *key, uint32_t *at) {
+/* Gives the child `key` or NULL, and sets `*at` to where it is or would be. */
+static ckpt_kv *locate(const ckpt_kv *node, const char *key, uint32_t *at) {
     uint32_t low = 0, high = node->count;
     while (low < high) {
         uint32_t middle = low + (high - low) / 2;
@@ -42,12 +42,13 @@ static bool locate(const ckpt_kv *node, const char *key, uint32_t *at) {
             high = middle;
     }
     *at = low;
-    return low < node->count && strcmp(node->children[low]->key, key) == 0;
+    ckpt_kv *next = low < node->count ? node->children[low] : NULL;
+    return next && strcmp(next->key, key) == 0 ? next : NULL;
 }
 
 ckpt_kv *ckpt__kv_child(const ckpt_kv *node, const char *key) {
     uint32_t at;
-    return node && locate(node, key, &at) ? node->children[at] : NULL;
+    return node ? locate(node, key, &at) : NULL;
 }
 
 const char *ckpt__kv_text(const ckpt_kv *node, const char *key) {
@@ -78,7 +79,8 @@ static bool make_room(ckpt_kvtree *tree, ckpt_kv *node) {
 ckpt_kv *ckpt__kv_add(ckpt_kvtree *tree, ckpt_kv *node, const char *key) {
     if (!node) return NULL;
     uint32_t at;
-    if (locate(node, key, &at)) return node->children[at];
+    ckpt_kv *found = locate(node, key, &at);
+    if (found) return found;
     size_t key_bytes = strlen(key) + 1;
     ckpt_kv *child = ckpt__arena_alloc(&tree->arena, sizeof *child + key_bytes);
     if (!child || !make_room(tree, node)) {
