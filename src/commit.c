@@ -183,6 +183,7 @@ ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, uns
 ckpt_status ckpt_flush(ckpt_writer *w) {
     if (!w) return CKPT_NO_HANDLE("writer");
     ckpt_status status = ckpt__pack(w, ckpt__recall(&w->failure));
+    if (status == CKPT_OK) status = ckpt__agree(&w->container->group, ckpt__recall(&w->failure));
     /* Every rank keeps the agreed failure, so that the commit gives it again. */
     if (status != CKPT_OK) w->failure.status = CKPT_OK;
     return ckpt__in_step(w->container, w->record.step.number, ckpt__remember(&w->failure, status));
@@ -219,7 +220,9 @@ static ckpt_status write_step(ckpt_writer *w, bool valid) {
     ckpt__reduce(&c->group, CKPT_ITEMS(uint64_t, w->inherited), CKPT_COUNT(uint64_t, w->inherited),
                  CKPT_SUM);
     status = ckpt__is_leader(c) ? write_record(w) : CKPT_OK;
-    if (!w->base) return ckpt__agree(&c->group, status);
+    /* Rank 0's failure waits for the next agreement. */
+    ckpt__remember(&w->failure, status);
+    if (!w->base) return CKPT_OK;
     ckpt__buffer_add(&w->next.extents, w->record.extents.data, w->record.extents.size);
     return ckpt__share_buffer(&c->group, status, &w->next.extents);
 }
@@ -227,8 +230,8 @@ static ckpt_status write_step(ckpt_writer *w, bool valid) {
 static ckpt_status publish_step(ckpt_writer *w) {
     ckpt_container *c = w->container;
     ckpt_addition addition = {0};
-    ckpt_status status = CKPT_OK;
-    if (ckpt__is_leader(c))
+    ckpt_status status = ckpt__recall(&w->failure);
+    if (status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__history_prepare(c, w->volume, &w->record, &w->place, &w->dropped,
                                        c->setup.options.keep, &addition);
     status = ckpt__agree(&c->group, status == CKPT_OK ? ckpt__volume_sync(w->volume) : status);
@@ -255,6 +258,7 @@ ckpt_status ckpt_commit(ckpt_writer *w, bool valid) {
 static ckpt_status announce(ckpt_writer *w) {
     ckpt_header next = w->volume->header;
     next.pending = w->place;
+    CKPT_TRY(ckpt__recall(&w->failure));
     CKPT_TRY(ckpt__volume_publish(w->volume, &next));
     return w->container->series ? ckpt__sync_directory_of(w->volume->setup, w->volume->path)
                                 : CKPT_OK;

@@ -10,6 +10,7 @@ typedef struct {
     ckpt_group *group;
     ckpt_want *wants;
     size_t count;
+    uint64_t appetite;
     ckpt_buffer meetings;
 } planner;
 
@@ -117,12 +118,13 @@ static ckpt_status meet(planner *p) {
     for (size_t i = 0; i < p->count; i++)
         if (needs_meeting(p, i)) wanted += p->wants[i].chunk.stored_size;
     ckpt__reduce(g, &wanted, 1, CKPT_SUM);
+    p->appetite = wanted / (uint64_t)g->size;
     ckpt_mail mail;
     ckpt__mail_begin(&mail, g, keep_letter, &p->meetings);
     for (size_t i = 0; i < p->count; i++) {
         uint64_t address = p->wants[i].chunk.address;
         if (needs_meeting(p, i))
-            send_notice(&mail, ckpt__plan_meeting(address, wanted, g->size), address, g->rank);
+            send_notice(&mail, ckpt__plan_meeting(address, p->appetite, g->size), address, g->rank);
     }
     CKPT_TRY(ckpt__mail_end(&mail));
     ckpt__buffer_sort(&p->meetings, sizeof(notice), by_address_and_rank);
@@ -145,7 +147,7 @@ static ckpt_status decide(const planner *p, ckpt_buffer *verdicts) {
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && all[end].address == all[first].address)
             end++;
-        size_t source = first + ckpt__plan_reader(all[first].address, end - first);
+        size_t source = first + ckpt__plan_reader(all[first].address, p->appetite, end - first);
         for (size_t i = first; i < end; i++)
             if (i != source)
                 ckpt__buffer_add(verdicts, &(verdict){(int)all[i].rank, all[source]},

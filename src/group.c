@@ -44,9 +44,10 @@ void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders)
 }
 
 static ckpt_status spread_failure(ckpt_group *g, ckpt_status status) {
-    uint64_t weight = 0;
-    if (status != CKPT_OK)
-        weight = (uint64_t)(status == CKPT_EREJECTED ? 1 : 2) << 32 | (uint64_t)(INT_MAX - g->rank);
+    uint64_t weight = 0, precedence = status == CKPT_ECORRUPT    ? 3
+                                      : status == CKPT_EREJECTED ? 1
+                                                                 : 2;
+    if (status != CKPT_OK) weight = precedence << 32 | (uint64_t)(INT_MAX - g->rank);
     ckpt__reduce(g, &weight, 1, CKPT_MAXIMUM);
     int origin = INT_MAX - (int)(weight & INT_MAX);
     ckpt_failure failure = {0};

@@ -57,8 +57,8 @@ void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders)
 
 enum { CKPT_MAX_AGREED = 4 };
 
-/* Gives every rank the status and message of the lowest rank that failed. Any other failure
- * outranks CKPT_EREJECTED. */
+/* Gives every rank the status and message of the lowest rank that failed. Damage outranks other
+ * failures, which it may have caused, and those outrank CKPT_EREJECTED. */
 ckpt_status ckpt__agree(ckpt_group *g, ckpt_status status);
 /* Also sums up to CKPT_MAX_AGREED values, whatever the status. */
 ckpt_status ckpt__agree_sum(ckpt_group *g, ckpt_status status, uint64_t *values, size_t count);

@@ -143,7 +143,7 @@ ckpt_status ckpt__list_blocks(ckpt_writer *w) {
     uint64_t joined = 0;
     for (size_t i = 0; block_at(w, i); i++)
         joined += (block_at(w, i)->flags & CKPT_JOINED) != 0;
-    CKPT_TRY(ckpt__agree_sum(&w->container->group, CKPT_OK, &joined, 1));
+    CKPT_TRY(ckpt__agree_sum(&w->container->group, ckpt__recall(&w->failure), &joined, 1));
     if (joined > 0) CKPT_TRY(place_joined(w));
     for (size_t i = 0; block_at(w, i); i++)
         list_block(w, block_at(w, i));

@@ -212,8 +212,8 @@ static ckpt_status pack_rounds(packer *p) {
                                      CKPT_COUNT(ckpt_piece, p->pieces), &again, &address));
         local = place_round(p, address);
     }
-    return ckpt__agree(&w->container->group,
-                       local != CKPT_OK ? local : ckpt__recall(&w->stream.failure));
+    ckpt__remember(&w->failure, local != CKPT_OK ? local : ckpt__recall(&w->stream.failure));
+    return CKPT_OK;
 }
 
 ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status) {

@@ -2,8 +2,7 @@
 
 #include "format/checksum.h"
 
-/* Chunks this close together are read by one rank, in order. */
-enum { NEIGHBOURHOOD = 4 << 20 };
+enum { NEIGHBOURHOOD = 4 << 20, SHORTEST_TURN = 1 << 20, TURNS = 4 };
 
 ckpt_stripe_plan ckpt__plan_stripes(uint64_t begin, uint64_t end, uint64_t total, uint64_t stripe) {
     uint64_t rest = ckpt__min(end, ckpt__max(begin, ckpt__round_down(total, stripe)));
@@ -23,11 +22,12 @@ int ckpt__plan_first_writer(int reader, int readers, int writers) {
 }
 
 /* Neighbours meet at one rank, which saves messages, but no more of them than a rank wants. */
-int ckpt__plan_meeting(uint64_t address, uint64_t wanted, int ranks) {
-    uint64_t neighbourhood = address / ckpt__min(1 + wanted / (uint64_t)ranks, NEIGHBOURHOOD);
+int ckpt__plan_meeting(uint64_t address, uint64_t appetite, int ranks) {
+    uint64_t neighbourhood = address / ckpt__min(1 + appetite, NEIGHBOURHOOD);
     return (int)(ckpt__checksum(&neighbourhood, sizeof neighbourhood) % (uint64_t)ranks);
 }
 
-size_t ckpt__plan_reader(uint64_t address, size_t wanters) {
-    return address / NEIGHBOURHOOD % wanters;
+/* The wanters take turns: long ones, for the sake of read-ahead, but several each, for balance. */
+size_t ckpt__plan_reader(uint64_t address, uint64_t appetite, size_t wanters) {
+    return address / ckpt__max(appetite / wanters / TURNS, SHORTEST_TURN) % wanters;
 }

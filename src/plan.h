@@ -19,10 +19,12 @@ ckpt_stripe_plan ckpt__plan_stripes(uint64_t begin, uint64_t end, uint64_t total
 int ckpt__plan_aggregator(int rank, int ranks, uint64_t aggregators);
 /* The lowest writer whose files go to `reader` or a higher one. */
 int ckpt__plan_first_writer(int reader, int readers, int writers);
-/* The rank at which all who want the chunk at `address` meet, in a fetch of `wanted` bytes in all.
- */
-int ckpt__plan_meeting(uint64_t address, uint64_t wanted, int ranks);
+
+/* In a fetch, `appetite` is how many bytes of chunks a rank wants, on average. */
+
+/* The rank at which all who want the chunk at `address` meet. */
+int ckpt__plan_meeting(uint64_t address, uint64_t appetite, int ranks);
 /* Which of the `wanters` of that chunk reads it, counted from the lowest. */
-size_t ckpt__plan_reader(uint64_t address, size_t wanters);
+size_t ckpt__plan_reader(uint64_t address, uint64_t appetite, size_t wanters);
 
 #endif

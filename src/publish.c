@@ -235,11 +235,14 @@ ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
     header.generation = v->header.generation + 1;
     ckpt_buffer block = {0};
     ckpt__header_encode(&block, &header);
+    /* With no sync between them, one write does for both copies. */
+    int writes = v->setup->options.skip_sync ? 1 : 2;
+    if (writes == 1) ckpt__header_encode(&block, &header);
     ckpt_status status = ckpt__buffer_status(&block);
     if (status == CKPT_OK) status = ckpt__volume_sync(v);
     if (status == CKPT_OK) status = ckpt__volume_check_name(v);
     if (status == CKPT_OK) status = ckpt__volume_check_lead(v);
-    for (int copy = 0; copy < 2 && status == CKPT_OK; copy++)
+    for (int copy = 0; copy < writes && status == CKPT_OK; copy++)
         status = ckpt__volume_doom(v, write_header(v, copy, &block));
     ckpt__buffer_free(&block);
     CKPT_TRY(status);

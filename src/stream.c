@@ -190,7 +190,7 @@ static void distribute(ckpt_stream *s, feed *f, const ckpt_stripe_plan *plan, ui
     feed shared = {.address = f->address};
     take_into(f, plan->tail, s->shared.data);
     uint64_t rest_at = begin + plan->head + plan->body + plan->tail - whole;
-    if (g->rank == 0) take_into(f, plan->rest, s->waiting.data);
+    if (g->rank == 0 && s->failure.status == CKPT_OK) take_into(f, plan->rest, s->waiting.data);
     if (g->size > 1) {
         ckpt__mail_begin(&mail, g, open_parcels, s);
         send_parcels(&mail, head_writer, TO_SHARED, begin % s->stripe, &head, plan->head);
@@ -228,11 +228,12 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *
         s->spooling.direct = s->may_go_direct && s->placed_bytes >= DIRECT_BYTES;
     }
     reserve_buffers(s, &plan, total - whole);
-    CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
+    /* With no stripe to write only rank 0 can have failed, and it then drops what it is sent. */
+    if (whole > 0) CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
     feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), pieces, origin + begin};
     distribute(s, &f, &plan, begin, whole, (int)head_writer);
     write_behind(s);
-    if (g->rank == 0) s->waiting.size = total - whole;
+    if (g->rank == 0 && s->failure.status == CKPT_OK) s->waiting.size = total - whole;
     return CKPT_OK;
 }
 

@@ -65,7 +65,8 @@ struct ckpt_writer {
 
 /* Local. Queues the routed files as puts. */
 ckpt_status ckpt__put_routed(ckpt_writer *w);
-/* Collective, with an agreed status that includes `status`. Streams the queued puts. */
+/* Collective, with an agreed status that includes `status`. Streams the queued puts. A local
+ * failure at the very end is left in `failure`, for the next agreement. */
 ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status);
 /* Local. Records where one put's chunks went. */
 ckpt_status ckpt__list_item(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks);
