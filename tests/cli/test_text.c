@@ -32,13 +32,14 @@ Test(text, bash_reads_a_quoted_word_back_unchanged) {
 }
 
 Test(text, any_bytes_make_a_valid_json_string) {
-    cr_assert_str_eq(json_string_value(cli_json_text("é\xff温\xed\xa0\x80")),
-                     "é\\xff温\\xed\\xa0\\x80");
+    json_auto_t *mixed = cli_json_text("é\xff温\xed\xa0\x80");
+    cr_assert_str_eq(json_string_value(mixed), "é\\xff温\\xed\\xa0\\x80");
     for (uint64_t seed = 0; seed < 500; seed++) {
         char *bytes = random_bytes(seed, 24);
         bytes[23] = '\0';
-        json_t *value = cli_json_text(bytes);
-        cr_assert_not_null(json_string(json_string_value(value)), "seed %" PRIu64, seed);
+        json_auto_t *value = cli_json_text(bytes);
+        json_auto_t *checked = json_string(json_string_value(value));
+        cr_assert_not_null(checked, "seed %" PRIu64, seed);
     }
 }
 

@@ -66,7 +66,13 @@ void damage_text(const char *path, const char *content) {
     flip_byte(scratch("%s", path), offset_of(path, content));
 }
 
+static void keep(void *memory) {
+    (void)memory;
+}
+
 json_t *parsed(run_result result) {
+    /* Like all that the test helpers return, values live until the process ends. */
+    json_set_alloc_funcs(test_alloc, keep);
     json_error_t error;
     json_t *value = json_loads(result.out, JSON_REJECT_DUPLICATES, &error);
     cr_assert_not_null(value, "%s: %s", error.text, result.report);

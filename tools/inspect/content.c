@@ -1,5 +1,6 @@
 #include "content.h"
 
+#include "format/bytes.h"
 #include "src/tooling.h"
 
 #include <errno.h>
@@ -30,8 +31,9 @@ uint64_t inspect_box_elements(const ckpt_box *box) {
 
 void inspect_locate(const ckpt_box *box, uint64_t element, uint64_t at[CKPT_MAX_DIMS]) {
     for (int d = box->ndims - 1; d >= 0; d--) {
-        at[d] = box->start[d] + element % box->count[d];
-        element /= box->count[d];
+        uint64_t count = ckpt__max(box->count[d], 1);
+        at[d] = box->start[d] + element % count;
+        element /= count;
     }
 }
 
@@ -41,8 +43,8 @@ static ckpt_box slab_at(const ckpt_box *box, uint64_t first, uint64_t room) {
     inspect_locate(box, first, slab.start);
     for (int d = box->ndims - 1; d >= 0; d--) {
         uint64_t left = box->start[d] + box->count[d] - slab.start[d];
-        slab.count[d] = left < room ? left : room;
-        room = slab.count[d] == box->count[d] ? room / box->count[d] : 1;
+        slab.count[d] = ckpt__min(left, room);
+        room = left > 0 && slab.count[d] == box->count[d] ? room / left : 1;
     }
     return slab;
 }

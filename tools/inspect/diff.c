@@ -26,7 +26,8 @@ typedef struct {
     comparison *job;
     ckpt_entry entries[SIDES];
     inspect_slab slabs[SIDES];
-    uint64_t compared, unequal, first; /* in elements */
+    uint64_t compared, first; /* in bytes */
+    uint64_t unequal;         /* elements */
     uint8_t first_value[SIDES][2 * sizeof(double)];
     bool first_is_hole[SIDES];
 } entry_pair;
@@ -39,7 +40,7 @@ static void start_line(comparison *job, const char *name) {
 }
 
 static void keep_first_difference(entry_pair *pair, size_t at, size_t width) {
-    pair->first = pair->compared + at / width;
+    pair->first = pair->compared + at;
     for (int side = 0; side < SIDES; side++) {
         pair->first_is_hole[side] = inspect_is_hole(&pair->slabs[side], at);
         memcpy(pair->first_value[side], pair->slabs[side].bytes.data + at, width);
@@ -48,9 +49,9 @@ static void keep_first_difference(entry_pair *pair, size_t at, size_t width) {
 
 static void print_unequal(const entry_pair *pair, const ckpt_box *box) {
     start_line(pair->job, pair->entries->name);
-    printf("differs in %" PRIu64 " of %" PRIu64 " %s, first at ", pair->unequal, pair->compared,
-           pair->entries->is_array ? "elements" : "bytes");
-    inspect_print_position(box, pair->first);
+    printf("differs in %" PRIu64 " of %" PRIu64 " %s, first at ", pair->unequal,
+           inspect_box_elements(box), pair->entries->is_array ? "elements" : "bytes");
+    inspect_print_position(box, pair->first / ckpt_type_size(inspect_element_type(pair->entries)));
     for (int side = 0; side < SIDES; side++) {
         printf(side == 0 ? ": " : " in A, ");
         if (pair->first_is_hole[side])
@@ -83,7 +84,7 @@ static ckpt_status compare_slab(void *context, const ckpt_box *slab) {
             if (pair->unequal++ == 0) keep_first_difference(pair, at, width);
         }
     }
-    pair->compared += size / width;
+    pair->compared += size;
     cli_progress_advance(&pair->job->progress, size);
     return CKPT_OK;
 }

@@ -13,7 +13,7 @@
 enum { COLUMNS = 64, MOST_CELLS = 8 * COLUMNS, LETTERS = 26 };
 
 static const struct {
-    char symbol;
+    int symbol;
     const char *name;
 } kinds[REGION_KINDS] = {[REGION_HEADERS] = {'H', "headers"},
                          [REGION_CATALOG] = {'C', "catalog"},
@@ -23,13 +23,13 @@ static const struct {
                          [REGION_UNKNOWN] = {'?', "unknown"},
                          [REGION_UNCOMMITTED] = {'~', "uncommitted"}};
 
-static char symbol_of(const inspect_region *region) {
+static int symbol_of(const inspect_region *region) {
     size_t letter = region->kind == REGION_DATA ? region->row % LETTERS : 0;
-    return (char)(kinds[region->kind].symbol + (int)letter);
+    return kinds[region->kind].symbol + (int)letter;
 }
 
 /* The symbol that has most of the bytes from `start` up to `end`. Moves `*region` along. */
-static char cell_symbol(const inspect_region **region, uint64_t start, uint64_t end) {
+static int cell_symbol(const inspect_region **region, uint64_t start, uint64_t end) {
     uint64_t shares[CHAR_MAX + 1] = {0};
     int best = symbol_of(*region);
     while (start < end) {
@@ -40,7 +40,7 @@ static char cell_symbol(const inspect_region **region, uint64_t start, uint64_t 
         if (region_end <= end) ++*region;
         start = region_end;
     }
-    return (char)best;
+    return best;
 }
 
 static void print_picture(const inspect_regions *map, uint64_t mark) {
