@@ -11,8 +11,8 @@ typedef struct {
     void *context;
 } ckpt_meter;
 
-static inline void ckpt__meter_advance(ckpt_meter meter, uint64_t bytes) {
-    if (meter.advance) meter.advance(meter.context, bytes);
+static inline void ckpt__meter_advance(ckpt_meter m, uint64_t bytes) {
+    if (m.advance) m.advance(m.context, bytes);
 }
 
 /* ---- Writing ---- */
