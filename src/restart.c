@@ -108,6 +108,9 @@ static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
                          ckpt__rows_count(&c->refused), c->refusal.message);
     ckpt_query any = ckpt__query_highest(CKPT_ROLE_FAILED, INT64_MAX);
     CKPT_TRY(ckpt__history_query(c, &any, rows));
+    if (ckpt__series_outdated(c))
+        return CKPT_FAIL(CKPT_ESTALE, "a writer has removed the checkpoints that this handle saw; "
+                                      "call ckpt_refresh and try again");
     if (ckpt__rows_count(rows) == 0) return CKPT_FAIL(CKPT_ENOENT, "holds no checkpoint yet");
     return CKPT_FAIL(
         CKPT_EREJECTED,

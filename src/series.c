@@ -19,6 +19,7 @@ struct ckpt_series {
     int width;
     char *draft_path;
     ckpt_buffer numbers;  /* int64_t: what a reader saw when it last looked */
+    bool outdated;        /* one of those files has gone since */
     uint64_t next_serial; /* 0 until it is needed */
 };
 
@@ -109,6 +110,7 @@ static ckpt_status parse(ckpt_container *c) {
 
 ckpt_status ckpt__series_refresh(ckpt_container *c) {
     ckpt_buffer *numbers = &c->series->numbers;
+    c->series->outdated = false;
     return ckpt__share_buffer(&c->group, ckpt__is_leader(c) ? scan(c, numbers) : CKPT_OK, numbers);
 }
 
@@ -164,6 +166,7 @@ static ckpt_status query_step(ckpt_container *c, int64_t number, const ckpt_quer
     size_t before = ckpt__rows_count(rows);
     ckpt_status status = ckpt__series_step(c, number, &v, rows);
     ckpt__volume_free(v);
+    c->series->outdated |= status == CKPT_ENOENT && query->low != query->high;
     if (status == CKPT_ENOENT) return CKPT_OK;
     if (status == CKPT_ECORRUPT)
         status = ckpt__rows_add(
@@ -185,6 +188,10 @@ ckpt_status ckpt__series_query(ckpt_container *c, const ckpt_query *query, ckpt_
             CKPT_TRY(query_step(c, number, query, rows));
     }
     return CKPT_OK;
+}
+
+bool ckpt__series_outdated(const ckpt_container *c) {
+    return c->series && c->mode == CKPT_READ && c->series->outdated;
 }
 
 static ckpt_status find_next_serial(ckpt_container *c) {

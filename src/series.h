@@ -17,6 +17,8 @@ void ckpt__series_free(ckpt_series *series);
 /* A file that cannot be read as its step comes as a checkpoint of serial 0, so that a restart
  * reports it and does not pass it over in silence. */
 ckpt_status ckpt__series_query(ckpt_container *c, const ckpt_query *query, ckpt_rows *rows);
+/* Whether a reader's query has missed a file that was there at the last refresh. */
+bool ckpt__series_outdated(const ckpt_container *c);
 /* Opens the file of one step for reading, and appends its row. Free `*v` whatever the outcome. */
 ckpt_status ckpt__series_step(ckpt_container *c, int64_t number, ckpt_volume **v, ckpt_rows *rows);
 /* The length of a step's file, whatever it holds; 0 if it has gone. */

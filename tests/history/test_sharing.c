@@ -132,6 +132,20 @@ Test(live_reader, damage_is_not_mistaken_for_a_removal) {
     ASSERT_OK(ckpt_close(reader));
 }
 
+Test(live_reader, overtaken_in_a_series_is_not_told_to_start_afresh) {
+    const char *path = container_of("run_%T.ckpt", 1, NULL);
+    ckpt_container *reader = opened(path, CKPT_READ, NULL);
+    ckpt_container *writer = opened(path, CKPT_APPEND, "keep=1");
+    add_checkpoints(writer, 2, 2);
+    ckpt_reader *r = NULL;
+    ASSERT_STATUS(ckpt_restart(reader, &r), CKPT_ESTALE);
+    ASSERT_OK(ckpt_refresh(reader, NULL));
+    ASSERT_OK(ckpt_restart(reader, &r));
+    ASSERT_OK(content_finish(r, CHECKPOINT(2)));
+    ASSERT_OK(ckpt_close(writer));
+    ASSERT_OK(ckpt_close(reader));
+}
+
 Test(live_reader, follows_an_overwrite) {
     const char *path = container_of("run.ckpt", 2, NULL);
     ckpt_container *reader = opened(path, CKPT_READ, NULL);
