@@ -14,6 +14,8 @@ typedef struct {
 
 static test_case cases[256];
 static size_t case_count;
+static MPI_Comm splits[8]; /* of the running case */
+static size_t split_count;
 
 void add_case(const char *group, const char *claim, void (*run)(const job *j)) {
     if (case_count == LENGTH_OF(cases)) give_up("too many cases");
@@ -32,6 +34,8 @@ static void run_case(const test_case *chosen, job j) {
     }
     meet(&j);
     chosen->run(&j);
+    while (split_count > 0)
+        MPI_Comm_free(&splits[--split_count]);
 }
 
 int main(int argc, char **argv) {
@@ -49,13 +53,22 @@ int main(int argc, char **argv) {
     return worker_finish();
 }
 
+job split_job(const job *j, int colour) {
+    job part = *j;
+    part.rank = -1;
+    part.size = 0;
+    MPI_Comm_split(j->comm, colour, j->rank, &part.comm);
+    if (part.comm == MPI_COMM_NULL) return part;
+    MPI_Comm_rank(part.comm, &part.rank);
+    MPI_Comm_size(part.comm, &part.size);
+    CHECK(split_count < LENGTH_OF(splits));
+    splits[split_count++] = part.comm;
+    return part;
+}
+
 job first_ranks(const job *j, int size) {
     CHECK_THAT(size <= j->size, "this case needs %d ranks", size);
-    job part = *j;
-    MPI_Comm_split(j->comm, j->rank < size ? 0 : MPI_UNDEFINED, j->rank, &part.comm);
-    part.rank = j->rank < size ? j->rank : -1;
-    part.size = j->rank < size ? size : 0;
-    return part;
+    return split_job(j, j->rank < size ? 0 : MPI_UNDEFINED);
 }
 
 job alone(const job *j) {

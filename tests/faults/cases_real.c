@@ -163,17 +163,9 @@ CASE(mounted, a_read_only_disk_can_be_read) {
 
 /* ---- Two jobs: the even ranks and the odd ranks ---- */
 
-static job own_half(const job *j) {
-    job half = *j;
-    MPI_Comm_split(j->comm, j->rank % 2, j->rank, &half.comm);
-    MPI_Comm_rank(half.comm, &half.rank);
-    MPI_Comm_size(half.comm, &half.size);
-    return half;
-}
-
 CASE(racing, two_jobs_that_race_to_create_and_append_lose_no_step) {
     const int rounds = soaking() ? 300 : 15;
-    job half = own_half(j);
+    job half = split_job(j, j->rank % 2);
     for (int round = 0; round < rounds;) {
         ckpt_container *c = NULL;
         ckpt_status status = AGREED(&half, ckpt_open(half.comm, j->path, CKPT_APPEND, NULL, &c));
@@ -219,7 +211,7 @@ static void read_until_done(const job *j) {
 CASE(racing, a_reader_gets_right_bytes_or_stale_while_a_writer_reuses_space) {
     append_samples(j, NULL, 1, 3);
     meet(j);
-    job half = own_half(j);
+    job half = split_job(j, j->rank % 2);
     (j->rank % 2 ? read_until_done : truncate_and_rewrite)(&half);
 }
 

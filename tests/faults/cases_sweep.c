@@ -27,7 +27,8 @@ static bool strikes(void) {
     if (!armed) return false;
     unsigned call = ++calls;
     if (call < planned.nth || (call > planned.nth && !planned.lasting)) return false;
-    return fired = true;
+    fired = true;
+    return true;
 }
 
 static ckpt_status fail_storage(const storage_call *call, size_t *transferred) {
