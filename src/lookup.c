@@ -237,9 +237,12 @@ static ckpt_status add_attr(void *context, const char *owner, const ckpt_attr *a
 static ckpt_status give(answer *a, const char *name, ckpt_status status, void *out, size_t *count) {
     ckpt_reader *r = a->reader;
     if (status == CKPT_OK) status = ckpt__check_out(count ? out : NULL);
-    if (status == CKPT_OK) ckpt__buffer_add(&r->answers, &a->items, sizeof a->items);
-    if (status == CKPT_OK) status = ckpt__buffer_status(&r->answers);
-    if (status != CKPT_OK) ckpt__buffer_free(&a->items);
+    if (status == CKPT_OK && !ckpt__buffer_reserve(&r->answers, sizeof a->items))
+        status = CKPT_NO_MEMORY();
+    if (status == CKPT_OK)
+        ckpt__buffer_add(&r->answers, &a->items, sizeof a->items);
+    else
+        ckpt__buffer_free(&a->items);
     if (out) memcpy(out, &a->items.data, sizeof a->items.data);
     if (count) *count = status == CKPT_OK ? a->count : 0;
     return ckpt__end_read(r, name, status);

@@ -213,3 +213,24 @@ CASE(storage, short_and_interrupted_system_calls_are_no_fault) {
     }
     set_dribbling(false);
 }
+
+CASE(memory, a_listing_after_one_that_ran_out_of_memory_is_freed_once) {
+    append_samples(j, NULL, 1, 1);
+    ckpt_container *c = open_container(j, CKPT_READ, NULL);
+    fired = true;
+    for (unsigned nth = 1; sum_over(j, fired) > 0; nth++) {
+        ckpt_reader *r = select_step(c, 1);
+        planned = (fault){.kind = NO_MEMORY, .nth = nth};
+        calls = 0;
+        fired = false;
+        armed = true;
+        watch_heap(fail_allocation);
+        for (int i = 0; i < 2; i++)
+            ckpt_list(r, NULL, &(const ckpt_entry *){0}, &(size_t){0});
+        watch_heap(NULL);
+        armed = false;
+        CHECK_ALL(j, ckpt_finish(r, true), sum_over(j, fired) > 0 ? CKPT_ENOMEM : CKPT_OK);
+    }
+    CHECK_OK(ckpt_close(c));
+    CHECK_EQ(live_allocations(), 0);
+}
