@@ -94,8 +94,8 @@ summary take_summary(bytes *b);
 step read_step(bytes file, bytes body);
 void print_contents(FILE *out, const step *s, bool in_full);
 
-/* The checked bytes at an address of the step. */
-bytes load_address(const void *s, pointer p);
+/* The checked bytes at an address of the step `context`. */
+bytes load_address(const void *context, pointer p);
 bytes take_payload(const step *s, bytes *b);
 
 /* ---- main.c ---- */

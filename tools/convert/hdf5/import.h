@@ -12,19 +12,19 @@ typedef struct {
     const cli_call *call;
     const char *input;
     hid_t file;
-    bool exported; /* to-hdf5 wrote the file, so "ckpt." attributes have their meaning */
     cli_progress progress;
     dataset_reader reader;
-    bool lossy;            /* something was named as left out */
     uint64_t notes, noted; /* of this attempt at the step, and of all attempts */
+    bool exported;         /* to-hdf5 wrote the file, so "ckpt." attributes have their meaning */
+    bool lossy;            /* something was named as left out */
     bool wary;             /* read each dataset through before putting it */
 
     /* The step in hand. */
     ckpt_writer *writer;
+    uint64_t dealt;     /* turns taken, for sharing out the work */
+    ckpt_arena parts;   /* what the next flush reads */
+    uint64_t unflushed; /* puts since the last one, by all ranks */
     int writers;
-    uint64_t dealt;      /* turns taken, for sharing out the work */
-    ckpt_arena parts;    /* what the next flush reads */
-    uint64_t unflushed;  /* puts since the last one, by all ranks */
     bool failure_agreed; /* a flush has told every rank of the failure in hand */
 } importer;
 
