@@ -3,6 +3,7 @@
 
 #include "arguments.h"
 #include "history.h"
+#include "publish.h"
 #include "stage.h"
 
 #include <inttypes.h>
@@ -75,6 +76,9 @@ ckpt_status ckpt__before_change(ckpt_container *c) {
 
 ckpt_status ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status) {
     ckpt_volume *own = c->volume;
+    /* Where locks fail, another writer may have reused the space of the catalog that we knew. */
+    if (status == CKPT_ECORRUPT && own && own->leads && ckpt__volume_check_lead(own) == CKPT_EBUSY)
+        status = CKPT_EBUSY;
     uint64_t facts[] = {ckpt__is_leader(c) && v && v->doomed,
                         ckpt__is_leader(c) && own && own->draft_path};
     status = ckpt__agree_sum(&c->group, status, facts, 2);

@@ -117,6 +117,8 @@ ckpt_status ckpt__series_refresh(ckpt_container *c) {
 static ckpt_status check_mode(ckpt_container *c) {
     ckpt_series *s = c->series;
     bool being_written = false;
+    /* A job that died may have left a rename or a removal in memory only. */
+    if (c->mode != CKPT_READ) CKPT_TRY(ckpt__sync_directory_of(&c->setup, ckpt__real_path(c)));
     if (c->mode == CKPT_CREATE) CKPT_TRY(scan(c, &s->numbers));
     if (c->mode == CKPT_CREATE && s->numbers.size > 0)
         return CKPT_FAIL(CKPT_EEXIST, "already has steps; open it with CKPT_APPEND");
