@@ -74,8 +74,8 @@ static ckpt_status open_file_to_write(ckpt_container *c, const char *draft_path)
     }
     CKPT_TRY(ckpt__volume_open(&c->setup, ckpt__real_path(c), CKPT_ACCESS_WRITE, &c->volume));
     CKPT_TRY(ckpt__volume_lead(c->volume));
-    /* Its creator may have died before the name was durable. */
-    if (c->volume->unclean) CKPT_TRY(ckpt__sync_directory_of(&c->setup, ckpt__real_path(c)));
+    /* Its creator, or a compaction, may have died before the name was durable. */
+    CKPT_TRY(ckpt__sync_directory_of(&c->setup, ckpt__real_path(c)));
     /* A draft is no one's, unless locks do not work here; and then its writer finds it gone. */
     return access(draft_path, F_OK) == 0 ? c->setup.driver.remove(&c->setup.driver, draft_path)
                                          : CKPT_OK;

@@ -192,7 +192,9 @@ CASE(power_twice, a_power_loss_during_recovery_from_a_kill_or_a_power_loss_loses
              moment += (size_t)j->size) {
             if (event_at(&r.log, moment)->kind == ACKNOWLEDGED) continue;
             for (unsigned variant = ALL_KEPT; variant <= ALL_GARBAGE; variant++)
-                if (soaking() || rng_below(&dice, 20) == 0 || (s == stories && variant == ALL_KEPT))
+                if (soaking() || rng_below(&dice, 20) == 0 ||
+                    (variant == ALL_KEPT &&
+                     (s == stories || event_at(&r.log, moment)->kind == CALL_SYNC_DIRECTORY)))
                     disks += check_next_job(&r, moment, variant);
         }
         end_recording(&r);
