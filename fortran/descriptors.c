@@ -2,8 +2,8 @@
  *
  * Dimensions are reversed, so the bytes of a Fortran array are those of the stored one. An element
  * of a type that the format lacks is stored as its bytes, along one more dimension. */
-#include "src/reader.h"
-#include "src/writer.h"
+#include "src/read/reader.h"
+#include "src/write/writer.h"
 
 #include <ISO_Fortran_binding.h>
 #include <inttypes.h>

@@ -1,4 +1,8 @@
 ckpt_glob(sources)
+foreach(layer IN ITEMS base volume container write read maintain)
+  file(GLOB files CONFIGURE_DEPENDS ${layer}/*.c ${layer}/*.h)
+  list(APPEND sources ${files})
+endforeach()
 add_library(ckpt_core_objects OBJECT ${sources})
 target_compile_definitions(ckpt_core_objects PRIVATE CKPT_NO_MPI)
 target_link_libraries(ckpt_core_objects PRIVATE ckpt_dependencies)

@@ -1,6 +1,7 @@
 /* The collective calls that edit a container's history. Rank 0 does the work. */
-#include "arguments.h"
-#include "history.h"
+#include "src/base/arguments.h"
+#include "src/container/history.h"
+#include "src/write/commit.h"
 #include "tooling.h"
 
 typedef enum { TRUNCATE, DROP, SET_CURRENT, MARK_FAILED } edit_kind;

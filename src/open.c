@@ -1,10 +1,11 @@
 /* Opening, refreshing and closing a container. Rank 0 looks at storage, and tells the others. */
-#include "arguments.h"
-#include "container.h"
-#include "directory.h"
-#include "pending.h"
-#include "publish.h"
-#include "series.h"
+#include "src/base/arguments.h"
+#include "src/base/directory.h"
+#include "src/container/container.h"
+#include "src/container/pending.h"
+#include "src/container/series.h"
+#include "src/volume/publish.h"
+#include "src/write/commit.h"
 
 #include <errno.h>
 #include <stddef.h>
@@ -92,7 +93,7 @@ static ckpt_status open_file(ckpt_container *c) {
 
 static ckpt_status locate_and_lock(ckpt_container *c) {
     ckpt_arena arena = {0};
-    const char *path = NULL;
+    const char *path = c->name;
     ckpt_status status = resolve_path(c->name, &arena, &path);
     if (status == CKPT_OK) ckpt__buffer_add(&c->path, path, strlen(path) + 1);
     ckpt__arena_free(&arena);

@@ -1,5 +1,5 @@
 /* Results appear whole or not at all, and only where they were asked for. */
-#include "src/below.h"
+#include "src/base/below.h"
 #include "tests/support/test.h"
 #include "tools/common/output.h"
 

@@ -1,6 +1,6 @@
-#include "src/compact.h"
-#include "src/container.h"
-#include "src/verify.h"
+#include "src/container/container.h"
+#include "src/maintain/compact.h"
+#include "src/maintain/verify.h"
 #include "tests/history/fixture.h"
 
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "format/checksum.h"
+#include "src/maintain/verify.h"
 #include "src/tooling.h"
-#include "src/verify.h"
 #include "tests/history/fixture.h"
 
 #include <inttypes.h>

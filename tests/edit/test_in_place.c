@@ -1,5 +1,5 @@
 /* ckpt-edit truncate, drop and current. */
-#include "src/forecast.h"
+#include "src/maintain/forecast.h"
 #include "src/tooling.h"
 #include "tests/history/fixture.h"
 

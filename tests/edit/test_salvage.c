@@ -1,8 +1,8 @@
-#include "src/container.h"
-#include "src/publish.h"
-#include "src/salvage.h"
-#include "src/survey.h"
-#include "src/verify.h"
+#include "src/container/container.h"
+#include "src/maintain/salvage.h"
+#include "src/maintain/verify.h"
+#include "src/volume/publish.h"
+#include "src/volume/survey.h"
 #include "tests/history/fixture.h"
 
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* Faults that are not simulated: SIGKILL, a full or read-only file system, and jobs that race. */
-#include "src/verify.h"
+#include "src/maintain/verify.h"
 #include "tests/api/sample.h"
 
 #include <fcntl.h>

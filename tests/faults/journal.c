@@ -1,5 +1,5 @@
 /* Records storage calls. All ranks append to one file, which puts their events in order. */
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "tests/faults/disk.h"
 
 #include <fcntl.h>

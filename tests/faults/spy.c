@@ -1,7 +1,7 @@
 /* The spy's driver, and the wrapped system calls. */
 #include "tests/faults/spy.h"
 
-#include "src/container.h"
+#include "src/container/container.h"
 
 #include <errno.h>
 #include <fcntl.h>

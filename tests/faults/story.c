@@ -1,8 +1,8 @@
 /* The stories, their model, and how to play them. */
 #include "tests/faults/story.h"
 
-#include "src/compact.h"
-#include "src/verify.h"
+#include "src/maintain/compact.h"
+#include "src/maintain/verify.h"
 
 #include <fcntl.h>
 #include <unistd.h>

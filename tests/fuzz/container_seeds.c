@@ -2,7 +2,7 @@
  *
  *     container_seeds DIRECTORY [CONTAINER...] */
 #include "sparse.h"
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "tests/spec/craft.h"
 #include "tests/support/support.h"
 

@@ -6,11 +6,11 @@
 
 #include "format/bytes.h"
 #include "sparse.h"
-#include "src/compact.h"
-#include "src/directory.h"
-#include "src/salvage.h"
+#include "src/base/directory.h"
+#include "src/maintain/compact.h"
+#include "src/maintain/salvage.h"
+#include "src/maintain/verify.h"
 #include "src/tooling.h"
-#include "src/verify.h"
 
 #include <limits.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "tests/history/fixture.h"
 
-#include "src/history.h"
+#include "src/container/history.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

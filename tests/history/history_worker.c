@@ -1,10 +1,10 @@
 /* Seeded random histories: `history_worker PATH SEED JOBS`. Each job has its own rank count and
  * options. After every operation the writing handle, a fresh one and a long-lived reader are
  * compared with the model, and the container is verified. Rank 0 prints what it does. */
-#include "src/compact.h"
-#include "src/copy.h"
-#include "src/series.h"
-#include "src/verify.h"
+#include "src/container/series.h"
+#include "src/maintain/compact.h"
+#include "src/maintain/copy.h"
+#include "src/maintain/verify.h"
 #include "tests/history/model.h"
 #include "tests/support/worker.h"
 

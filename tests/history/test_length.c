@@ -1,5 +1,5 @@
 /* A long history costs about as many reads as a short one. */
-#include "src/container.h"
+#include "src/container/container.h"
 #include "tests/history/fixture.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* The library's verification: rot against a model, and mistakes that no checksum shows. */
 #include "fixture.h"
-#include "src/reader.h"
-#include "src/verify.h"
+#include "src/maintain/verify.h"
+#include "src/read/reader.h"
 
 typedef struct {
     const char *entries; /* each followed by a space */

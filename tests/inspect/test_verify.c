@@ -1,6 +1,6 @@
 /* verify, map and the dump of records, on sound and damaged containers. */
 #include "fixture.h"
-#include "src/container.h"
+#include "src/container/container.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -2,7 +2,7 @@
 #ifndef CKPT_TESTS_METER_H
 #define CKPT_TESTS_METER_H
 
-#include "src/container.h"
+#include "src/container/container.h"
 
 enum { MOST_WRITES = 4096 };
 

@@ -1,8 +1,8 @@
 /* Cuts a small container and flips its bytes, one damage at a time. The library and the tools must
  * give the right bytes or a diagnosis, and lose no step whose own bytes are sound. */
 #include "describe.h"
-#include "src/salvage.h"
-#include "src/verify.h"
+#include "src/maintain/salvage.h"
+#include "src/maintain/verify.h"
 #include "tests/support/test.h"
 
 #include <inttypes.h>

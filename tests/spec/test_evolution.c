@@ -1,7 +1,7 @@
 /* What a later version of the format may write, and how this one must take it. */
 #include "craft.h"
 #include "describe.h"
-#include "src/verify.h"
+#include "src/maintain/verify.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>

@@ -1,6 +1,6 @@
 /* The containers of spec/golden/ must open for ever, and spec/example.md must show one truly. */
 #include "describe.h"
-#include "src/verify.h"
+#include "src/maintain/verify.h"
 #include "tests/support/test.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "tests/support/test.h"
 
 #include <unistd.h>

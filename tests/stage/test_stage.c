@@ -1,5 +1,5 @@
-#include "src/directory.h"
-#include "src/stage.h"
+#include "src/base/directory.h"
+#include "src/base/stage.h"
 #include "tests/support/test.h"
 
 #include <pthread.h>

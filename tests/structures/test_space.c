@@ -1,5 +1,5 @@
 /* Free space, against one flag for each block. */
-#include "src/space.h"
+#include "src/volume/space.h"
 #include "tests/support/test.h"
 
 enum { BLOCKS = 400, ZONE = 10, FIRST = 2, BLOCK = CKPT_BLOCK_BYTES, ROOM = 2 * BLOCKS };

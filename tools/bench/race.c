@@ -2,7 +2,7 @@
  * of the machine or a heavy neighbour does not always fall on the same one. */
 #include "race.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "system.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"

@@ -3,7 +3,7 @@
 
 #include "race.h"
 #include "report.h"
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "system.h"
 #include "tools/common/parallel.h"
 #include "tools/common/parse.h"

@@ -2,7 +2,7 @@
  */
 #include "trial.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "system.h"
 #include "tools/common/parallel.h"
 

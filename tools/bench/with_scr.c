@@ -2,7 +2,7 @@
  * files to node-local storage, put them by path, commit, and remove them. */
 #include "contestant.h"
 #include "scr.h"
-#include "src/stage.h"
+#include "src/base/stage.h"
 #include "system.h"
 
 #include <stdio.h>

@@ -1,7 +1,7 @@
 #include "output.h"
 
-#include "src/below.h"
-#include "src/directory.h"
+#include "src/base/below.h"
+#include "src/base/directory.h"
 
 #include <dirent.h>
 #include <errno.h>

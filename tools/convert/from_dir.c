@@ -4,7 +4,7 @@
 #include "owner.h"
 #include "packing.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/scr/metadata/origin.h"
 #include "src/scr/metadata/walk.h"
 #include "src/tooling.h"

@@ -1,6 +1,6 @@
 #include "packing.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/scr/metadata/origin.h"
 #include "tools/common/text.h"
 

@@ -4,7 +4,7 @@
 #include "commands.h"
 #include "unpacking.h"
 
-#include "src/below.h"
+#include "src/base/below.h"
 #include "src/scr/metadata/export.h"
 #include "src/tooling.h"
 #include "tools/common/parallel.h"

@@ -1,6 +1,6 @@
 #include "unpacking.h"
 
-#include "src/below.h"
+#include "src/base/below.h"
 #include "src/scr/metadata/prefix.h"
 #include "src/tooling.h"
 #include "tools/common/parallel.h"

@@ -1,7 +1,7 @@
 #include "commands.h"
 
-#include "src/forecast.h"
-#include "src/pending.h"
+#include "src/container/pending.h"
+#include "src/maintain/forecast.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"
 

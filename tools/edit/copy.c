@@ -1,7 +1,7 @@
 /* ckpt-edit copy. */
 #include "commands.h"
 
-#include "src/copy.h"
+#include "src/maintain/copy.h"
 #include "tools/common/parallel.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"

@@ -3,9 +3,9 @@
  * created, claimed or repaired the file. It is planned again under the writer's lock. */
 #include "commands.h"
 
-#include "src/compact.h"
-#include "src/forecast.h"
-#include "src/history.h"
+#include "src/container/history.h"
+#include "src/maintain/compact.h"
+#include "src/maintain/forecast.h"
 #include "tools/common/parallel.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"

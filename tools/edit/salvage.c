@@ -1,7 +1,7 @@
 /* ckpt-edit salvage. */
 #include "commands.h"
 
-#include "src/salvage.h"
+#include "src/maintain/salvage.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
 #include "tools/common/text.h"

@@ -2,7 +2,7 @@
  * leaves nothing behind, and the others are still extracted. */
 #include "commands.h"
 #include "content.h"
-#include "src/below.h"
+#include "src/base/below.h"
 #include "tools/common/text.h"
 #include "view.h"
 

@@ -2,8 +2,8 @@
 #include "commands.h"
 #include "describe.h"
 #include "regions.h"
-#include "src/directory.h"
-#include "src/series.h"
+#include "src/base/directory.h"
+#include "src/container/series.h"
 #include "tools/common/text.h"
 #include "view.h"
 

@@ -1,8 +1,8 @@
 #include "records.h"
 
 #include "describe.h"
-#include "src/reader.h"
-#include "src/series.h"
+#include "src/container/series.h"
+#include "src/read/reader.h"
 #include "tools/common/text.h"
 #include "view.h"
 

@@ -1,7 +1,7 @@
 #include "regions.h"
 
-#include "src/contents.h"
-#include "src/space.h"
+#include "src/volume/contents.h"
+#include "src/volume/space.h"
 
 #include <inttypes.h>
 

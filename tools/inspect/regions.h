@@ -2,7 +2,7 @@
 #ifndef CKPT_INSPECT_REGIONS_H
 #define CKPT_INSPECT_REGIONS_H
 
-#include "src/layout.h"
+#include "src/maintain/layout.h"
 
 typedef enum {
     REGION_HEADERS,

@@ -1,8 +1,8 @@
 /* ckpt-inspect FILE: the container on one screen. It reads no index and no payload. */
 #include "commands.h"
 #include "describe.h"
-#include "src/pending.h"
-#include "src/series.h"
+#include "src/container/pending.h"
+#include "src/container/series.h"
 #include "tools/common/text.h"
 #include "view.h"
 

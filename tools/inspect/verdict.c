@@ -1,6 +1,6 @@
 #include "verdict.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "tools/common/text.h"
 
 #include <inttypes.h>

@@ -1,8 +1,8 @@
 /* ckpt-inspect verify: says what is broken, what is still good, and what to type next. */
 #include "commands.h"
-#include "src/directory.h"
-#include "src/pending.h"
-#include "src/series.h"
+#include "src/base/directory.h"
+#include "src/container/pending.h"
+#include "src/container/series.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"

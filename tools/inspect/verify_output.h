@@ -2,7 +2,7 @@
 #ifndef CKPT_INSPECT_VERIFY_OUTPUT_H
 #define CKPT_INSPECT_VERIFY_OUTPUT_H
 
-#include "src/verify.h"
+#include "src/maintain/verify.h"
 #include "tools/common/json.h"
 #include "verdict.h"
 

@@ -1,7 +1,7 @@
 #include "src/scr/api/area.h"
 
 #include "format/checksum.h"
-#include "src/directory.h"
+#include "src/base/directory.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,9 +4,9 @@
 #ifndef CKPT_SCR_AREA_H
 #define CKPT_SCR_AREA_H
 
+#include "src/base/stage.h"
 #include "src/scr/api/config.h"
 #include "src/scr/api/paths.h"
-#include "src/stage.h"
 
 /* Zeroed is closed. */
 typedef struct {

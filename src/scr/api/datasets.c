@@ -1,6 +1,6 @@
 #include "src/scr/api/datasets.h"
 
-#include "src/plan.h"
+#include "src/base/plan.h"
 #include "src/tooling.h"
 
 #include <errno.h>

@@ -1,6 +1,6 @@
 #include "src/scr/api/job.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/mpi/mpi_group.h"
 #include "src/scr/api/datasets.h"
 #include "src/scr/api/takeover.h"

@@ -1,10 +1,10 @@
 #include "src/scr/api/output.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
+#include "src/base/storage.h"
 #include "src/scr/api/datasets.h"
 #include "src/scr/api/owners.h"
 #include "src/scr/metadata/descriptor.h"
-#include "src/storage.h"
 #include "src/tooling.h"
 
 #include <dirent.h>

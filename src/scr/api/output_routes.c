@@ -1,5 +1,5 @@
 /* The files of an output: where the program writes each one, and which rank then packs it. */
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/scr/api/output.h"
 #include "src/scr/api/owners.h"
 #include "src/scr/api/real_paths.h"

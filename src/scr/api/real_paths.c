@@ -1,8 +1,8 @@
 #include "src/scr/api/real_paths.h"
 
-#include "src/below.h"
-#include "src/directory.h"
-#include "src/storage.h"
+#include "src/base/below.h"
+#include "src/base/directory.h"
+#include "src/base/storage.h"
 #include "src/tooling.h"
 
 #include <errno.h>

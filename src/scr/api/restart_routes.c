@@ -1,7 +1,7 @@
 /* Which file a name means in a restart. In order: a file or directory of the checkpoint; whatever
  * is readable at the real path; a file of another dataset, which under SCR would lie there; and a
  * file of this rank, or a broadcast one, that has the same base name. */
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/scr/api/datasets.h"
 #include "src/scr/api/restart.h"
 #include "src/tooling.h"

@@ -1,8 +1,8 @@
 #include "src/scr/api/takeover.h"
 
+#include "src/base/storage.h"
 #include "src/scr/api/paths.h"
 #include "src/scr/metadata/import.h"
-#include "src/storage.h"
 
 #include <errno.h>
 #include <unistd.h>

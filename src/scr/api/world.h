@@ -3,7 +3,7 @@
 #ifndef CKPT_SCR_WORLD_H
 #define CKPT_SCR_WORLD_H
 
-#include "src/group.h"
+#include "src/base/group.h"
 
 #include <mpi.h>
 

@@ -1,6 +1,6 @@
 #include "src/scr/metadata/export.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 
 #include <stdio.h>
 #include <time.h>

@@ -1,6 +1,6 @@
 #include "src/scr/metadata/import.h"
 
-#include "src/container.h"
+#include "src/container/container.h"
 #include "src/scr/metadata/rank2file.h"
 #include "src/scr/metadata/survey.h"
 #include "src/tooling.h"

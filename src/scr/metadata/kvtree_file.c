@@ -1,7 +1,7 @@
 /* KVTrees in files. */
 #include "src/scr/metadata/kvtree_encoding.h"
 
-#include "src/storage.h"
+#include "src/base/storage.h"
 
 #include <errno.h>
 #include <fcntl.h>

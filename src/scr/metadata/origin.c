@@ -1,6 +1,6 @@
 #include "src/scr/metadata/origin.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/tooling.h"
 
 #include <errno.h>

@@ -1,8 +1,8 @@
 #include "src/scr/metadata/pack.h"
 
 #include "format/checksum.h"
-#include "src/container.h"
-#include "src/directory.h"
+#include "src/base/directory.h"
+#include "src/container/container.h"
 #include "src/scr/metadata/batch.h"
 #include "src/tooling.h"
 

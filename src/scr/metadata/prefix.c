@@ -1,7 +1,7 @@
 /* Reads index.scr. Datasets come from its DSET key: its NAME key goes stale when ids are reused. */
 #include "src/scr/metadata/prefix.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 
 #include <errno.h>
 #include <inttypes.h>

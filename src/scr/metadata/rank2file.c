@@ -2,7 +2,7 @@
  * pointer's up to the next pointer's. So no walk can loop, or give a rank twice. */
 #include "src/scr/metadata/rank2file.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/tooling.h"
 
 #include <inttypes.h>

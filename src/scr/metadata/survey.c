@@ -3,7 +3,7 @@
 #include "src/scr/metadata/survey.h"
 
 #include "format/checksum.h"
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "src/scr/metadata/rank2file.h"
 #include "src/scr/metadata/walk.h"
 

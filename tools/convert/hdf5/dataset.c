@@ -1,6 +1,6 @@
 #include "dataset.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 
 #include <limits.h>
 #include <stdlib.h>

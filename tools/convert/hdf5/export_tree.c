@@ -3,7 +3,7 @@
  * needs ("a" beside "a/b") is known by then, and any rank finds the same place for it. */
 #include "export.h"
 #include "layout.h"
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "tiling.h"
 
 #include <stdio.h>

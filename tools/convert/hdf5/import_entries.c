@@ -1,7 +1,7 @@
 /* Turns a dataset into entries. Puts only say where the bytes are; the flush reads them. */
 #include "import.h"
 #include "layout.h"
-#include "src/directory.h"
+#include "src/base/directory.h"
 #include "tools/common/parallel.h"
 
 #include <stdio.h>

@@ -1,6 +1,6 @@
 #include "record.h"
 
-#include "src/directory.h"
+#include "src/base/directory.h"
 
 enum { MAX_NESTING = 32 };
 

@@ -1,0 +1,71 @@
+/* An open container: one file or a series of them, and the ranks that share it. */
+#ifndef CKPT_CONTAINER_H
+#define CKPT_CONTAINER_H
+
+#include "reuse.h"
+#include "src/base/group.h"
+#include "src/base/lock.h"
+#include "src/volume/query.h"
+#include "src/volume/spool.h"
+
+typedef struct ckpt_series ckpt_series;
+
+struct ckpt_container {
+    ckpt_group group;
+    ckpt_setup setup;
+    ckpt_mode mode;
+    char *name;          /* the path as given, for messages */
+    ckpt_buffer path;    /* absolute, with links resolved, and a NUL */
+    ckpt_lock lock;      /* rank 0's */
+    ckpt_volume *volume; /* exactly one of these two */
+    ckpt_series *series;
+    ckpt_failure doom; /* the outcome of a header write is unknown, so it only closes */
+
+    ckpt_writer *writer;     /* between begin and commit */
+    ckpt_writer *background; /* between ckpt_commit_async() and its outcome */
+    ckpt_spool *spool;
+    ckpt_coder *coder;
+    ckpt_reuse bases[2]; /* for other steps, and for checkpoints */
+    unsigned readers;
+    bool stage_swept;
+
+    ckpt_rows refused;            /* checkpoints that restart will not offer again */
+    ckpt_failure refusal;         /* why the last one was */
+    bool refused_damage;          /* some were damaged, and not just rejected */
+    ckpt_failure restart_failure; /* what an older checkpoint would not cure */
+
+    bool has_listing;
+    ckpt_rows listed, found;
+    ckpt_buffer steps; /* ckpt_step, one for each of `listed` */
+};
+
+/* ckpt_open() on any group and driver. The container owns the group from here on, or frees it. */
+ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *path,
+                       ckpt_mode mode, const char *options, ckpt_container **out);
+
+/* As ckpt_open_serial() for reading, but also a file that has been cut short. For verifying. */
+ckpt_status ckpt__open_remains(const char *path, ckpt_container **out);
+
+static inline const char *ckpt__real_path(const ckpt_container *c) {
+    return (const char *)c->path.data;
+}
+
+static inline bool ckpt__is_leader(const ckpt_container *c) {
+    return c->group.rank == 0;
+}
+
+/* A failure that leaves the library says where it happened. */
+ckpt_status ckpt__in_container(const ckpt_container *c, ckpt_status status);
+ckpt_status ckpt__in_step(const ckpt_container *c, int64_t number, ckpt_status status);
+
+/* Collective, with an agreed status. Gives the other ranks a volume that follows rank 0's, with
+ * its catalog if asked. */
+ckpt_status ckpt__share_volume(ckpt_container *c, ckpt_status status, bool with_catalog,
+                               ckpt_volume **v);
+/* Collective. Agrees on the outcome of rank 0's change to `v`, which may be NULL. */
+ckpt_status ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status);
+
+/* Local. Where routed files go, cleared of what crashed jobs left there. */
+const char *ckpt__stage_ready(ckpt_container *c);
+
+#endif

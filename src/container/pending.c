@@ -1,0 +1,105 @@
+#include "pending.h"
+
+#include "format/index.h"
+#include "history.h"
+#include "series.h"
+#include "src/volume/publish.h"
+
+ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active) {
+    return ckpt__lock_probe(ckpt__real_path(c), c->volume && c->volume->header.job != 0, active);
+}
+
+/* Rank 0. The volume that has a pending step, or NULL. */
+static ckpt_status find_volume(ckpt_container *c, ckpt_volume **v) {
+    bool reading = c->mode == CKPT_READ, active = false;
+    if (c->volume && c->volume->header.pending.length == 0) return CKPT_OK;
+    if (reading) CKPT_TRY(ckpt__writer_active(c, &active));
+    if (active) return CKPT_OK;
+    if (c->series) return ckpt__series_orphan(c, reading ? CKPT_ACCESS_READ : CKPT_ACCESS_WRITE, v);
+    *v = ckpt__volume_hold(c->volume);
+    return CKPT_OK;
+}
+
+/* Extents are padded to whole blocks, and the mark may come to lie after that padding. */
+static ckpt_status check_length(ckpt_contents *step) {
+    uint64_t size = 0, end = step->row.record.at + step->row.record.length;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, step->record.extents); i++) {
+        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, step->record.extents)[i];
+        end = ckpt__max(end, extent->offset + extent->length);
+    }
+    CKPT_TRY(ckpt__file_size(&step->volume->file, &size));
+    return size >= ckpt__padded(end) ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
+}
+
+static ckpt_status check_chunks(void *context, const ckpt_record *record) {
+    ckpt_contents *step = context;
+    ckpt_list_record held;
+    CKPT_TRY(ckpt__record_chunks(record, &step->record, &held));
+    for (size_t i = 0; i < held.count; i++)
+        CKPT_TRY(ckpt__contents_check(step, &held.chunks[i]));
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
+                                 ckpt_contents *step) {
+    CKPT_TRY(ckpt__share_buffer(g, status, &step->frame));
+    if (g->rank != 0) status = ckpt__contents_decode(step, v, NULL);
+    ckpt_search share = {.part = g->rank, .parts = g->size, .visit = check_chunks, .context = step};
+    return ckpt__agree(g, status == CKPT_OK ? ckpt__tree_walk(&step->index, &share) : status);
+}
+
+static ckpt_status check_whole(ckpt_container *c, ckpt_volume *v, ckpt_contents *step) {
+    ckpt_status status = CKPT_OK;
+    if (ckpt__is_leader(c)) status = ckpt__contents_open_unlisted(step, v, &v->header.pending);
+    if (ckpt__is_leader(c) && status == CKPT_OK) status = check_length(step);
+    return ckpt__check_together(&c->group, status, v, step);
+}
+
+ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
+    ckpt_volume *v = NULL;
+    ckpt_status status = ckpt__is_leader(c) ? find_volume(c, &v) : CKPT_OK;
+    uint64_t found = v != NULL;
+    status = ckpt__agree_sum(&c->group, status, &found, 1);
+    if (status == CKPT_OK && found) status = ckpt__share_volume(c, status, false, &v);
+    if (status == CKPT_OK && found) {
+        status = check_whole(c, v, step);
+        if (status == CKPT_ECORRUPT && v->leads) ckpt__volume_discard(v);
+        if (status != CKPT_OK) ckpt__contents_close(step);
+        if (status == CKPT_ECORRUPT || status == CKPT_ESTALE) status = CKPT_OK;
+    }
+    ckpt__volume_free(v);
+    return status;
+}
+
+/* For a series' draft that lacks only its name. */
+static ckpt_status install_committed(ckpt_container *c, ckpt_contents *step) {
+    ckpt_rows replaced = {0};
+    ckpt_status status = ckpt__history_find(c, step->row.step.number, &replaced);
+    if (status == CKPT_OK) status = ckpt__series_install(c, step->volume, &replaced);
+    ckpt__rows_free(&replaced);
+    return status;
+}
+
+static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
+    ckpt_volume *v = step->volume;
+    if (c->series && v->catalog.steps > 0) return install_committed(c, step);
+    ckpt_addition addition = {0};
+    ckpt_status status =
+        ckpt__history_prepare(c, v, &step->record, &step->row.record, NULL, 0, &addition);
+    /* The claim comes in the same header, since by itself it would clear the pending step. */
+    if (!c->series) addition.header.job = c->setup.job;
+    memcpy(addition.header.holder, c->setup.holder, sizeof addition.header.holder);
+    if (status == CKPT_OK) status = ckpt__history_publish(c, v, &addition);
+    ckpt__rows_free(&addition.removed);
+    return status;
+}
+
+ckpt_status ckpt__adopt_pending(ckpt_container *c) {
+    ckpt_contents step = {0};
+    ckpt_status status = ckpt__open_pending(c, &step);
+    if (step.volume)
+        status = ckpt__after_change(c, step.volume,
+                                    ckpt__is_leader(c) ? commit_pending(c, &step) : CKPT_OK);
+    ckpt__contents_close(&step);
+    return status;
+}

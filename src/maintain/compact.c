@@ -1,0 +1,161 @@
+#include "compact.h"
+
+#include "relocate.h"
+#include "src/base/permissions.h"
+#include "src/container/history.h"
+#include "src/volume/change.h"
+#include "src/volume/publish.h"
+#include "src/write/commit.h"
+
+#include <stdlib.h>
+
+ckpt_status ckpt__read_what_is_left(ckpt_volume *v, uint64_t offset, uint8_t *data, size_t size) {
+    uint64_t length = 0;
+    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_size(&v->file, &length));
+    size_t present = offset < length ? ckpt__min(size, length - offset) : 0;
+    memset(data + present, 0, size - present);
+    ckpt_status status = ckpt__volume_read(v, offset, data, present);
+    if (!ckpt__is_lost(status)) return status;
+    for (size_t done = 0; done < present; done += CKPT_BLOCK_BYTES) {
+        size_t block = ckpt__min(CKPT_BLOCK_BYTES, present - done);
+        status = ckpt__volume_read(v, offset + done, data + done, block);
+        if (ckpt__is_lost(status))
+            memset(data + done, 0, block);
+        else
+            CKPT_TRY(status);
+    }
+    return CKPT_OK;
+}
+
+ckpt_range ckpt__own_part(const ckpt_container *c, uint64_t length, uint64_t unit) {
+    uint64_t each = ckpt__round_up(length / (uint64_t)c->group.size + 1, unit);
+    uint64_t offset = ckpt__min(each * (uint64_t)c->group.rank, length);
+    return (ckpt_range){offset, ckpt__min(each, length - offset)};
+}
+
+typedef struct {
+    const ckpt_holdings *steps;
+    ckpt_volume *draft;
+    ckpt_meter meter;
+    uint8_t *buffer;
+} mover;
+
+/* The part of a move that lands in `part`. */
+static ckpt_status copy_move(const mover *m, const ckpt_move *move, ckpt_range part) {
+    ckpt_volume *source = m->steps->volume;
+    uint64_t end = ckpt__min(move->to + move->length, part.offset + part.length);
+    for (uint64_t to = ckpt__max(move->to, part.offset); to < end; to += CKPT_BULK_BYTES) {
+        uint64_t from = move->from + (to - move->to);
+        size_t size = ckpt__min(CKPT_BULK_BYTES, end - to);
+        CKPT_TRY(m->steps->damaged ? ckpt__read_what_is_left(source, from, m->buffer, size)
+                                   : ckpt__volume_read(source, from, m->buffer, size));
+        CKPT_TRY(ckpt__volume_write(m->draft, to, m->buffer, size));
+        if (size == CKPT_BULK_BYTES) ckpt__volume_advise(m->draft, CKPT_WILL_SYNC, to, size);
+        ckpt__meter_advance(m->meter, size);
+    }
+    return CKPT_OK;
+}
+
+/* Each rank fills its own stripes of the new file. */
+static ckpt_status copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer *moves) {
+    const ckpt_move *all = CKPT_ITEMS(ckpt_move, *moves);
+    size_t count = CKPT_COUNT(ckpt_move, *moves);
+    uint64_t stripe = c->setup.options.align;
+    if (stripe == 0 && ckpt__is_leader(c)) stripe = ckpt__file_stripe(&m->draft->file);
+    CKPT_TRY(ckpt__share(&c->group, CKPT_OK, &stripe, sizeof stripe));
+    if (count == 0) return CKPT_OK;
+    ckpt_range part = ckpt__own_part(c, all[count - 1].to + all[count - 1].length, stripe);
+    m->buffer = malloc(CKPT_BULK_BYTES);
+    ckpt_status status = m->buffer ? CKPT_OK : CKPT_NO_MEMORY();
+    for (size_t i = 0; i < count && status == CKPT_OK; i++)
+        status = copy_move(m, &all[i], part);
+    free(m->buffer);
+    return status == CKPT_OK ? ckpt__volume_sync(m->draft) : status;
+}
+
+/* Rank 0. */
+static ckpt_status start_draft(ckpt_container *c, const ckpt_holdings *steps, ckpt_volume **draft,
+                               ckpt_relocation *relocation) {
+    ckpt_volume *old = c->volume;
+    char *draft_path = ckpt__hidden_sibling(old->path, "new");
+    if (!draft_path) return CKPT_NO_MEMORY();
+    ckpt_status status =
+        ckpt__volume_create(&c->setup, old->path, draft_path, CKPT_ZONE_END, &old->header, draft);
+    free(draft_path);
+    CKPT_TRY(status);
+    CKPT_TRY(ckpt__copy_permissions(old->file.fd, (*draft)->file.fd));
+    return ckpt__relocate(steps->volume, &steps->rows, *draft, relocation);
+}
+
+/* Rank 0. */
+static ckpt_status install_draft(ckpt_volume *old, const ckpt_holdings *steps, ckpt_volume *draft,
+                                 const ckpt_relocation *relocation) {
+    ckpt_change change = {.put = &relocation->rows,
+                          .taken = &relocation->taken,
+                          .has_current = steps->has_current,
+                          .current = steps->current,
+                          .next_serial = steps->next_serial,
+                          .next_address = steps->next_address};
+    ckpt_header header;
+    CKPT_TRY(ckpt__change_prepare(draft, &change, &header));
+    header.job = 0;
+    CKPT_TRY(ckpt__volume_publish(draft, &header));
+    CKPT_TRY(ckpt__volume_check_name(old));
+    CKPT_TRY(ckpt__volume_check_lead(old));
+    ckpt_status status = ckpt__volume_install(draft, true);
+    /* Only the directory's sync can fail after the rename, and then either file may survive. */
+    old->doomed = status != CKPT_OK && !draft->draft_path;
+    return status;
+}
+
+static void move_into(ckpt_container *c, ckpt_volume *draft) {
+    free(draft->draft_path);
+    draft->draft_path = NULL;
+    ckpt__volume_free(c->volume);
+    c->volume = ckpt__volume_hold(draft);
+    /* They hold offsets in the old file. */
+    ckpt__reuse_free(&c->bases[0]);
+    ckpt__reuse_free(&c->bases[1]);
+}
+
+ckpt_status ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
+                          ckpt_meter meter) {
+    bool leader = ckpt__is_leader(c);
+    ckpt_relocation relocation = {0};
+    mover m = {.steps = steps, .meter = meter};
+    if (leader && status == CKPT_OK) status = start_draft(c, steps, &m.draft, &relocation);
+    status = ckpt__share_volume(c, status, false, &m.draft);
+    if (status == CKPT_OK) status = ckpt__share_buffer(&c->group, status, &relocation.moves);
+    if (status == CKPT_OK) status = ckpt__agree(&c->group, copy_own_part(c, &m, &relocation.moves));
+    if (status == CKPT_OK)
+        status = ckpt__after_change(
+            c, c->volume, leader ? install_draft(c->volume, steps, m.draft, &relocation) : CKPT_OK);
+    if (status == CKPT_OK) move_into(c, m.draft);
+    ckpt_failure outcome = {0};
+    ckpt__remember(&outcome, status);
+    if (leader) ckpt__volume_discard(m.draft);
+    ckpt__volume_free(m.draft);
+    ckpt__relocation_free(&relocation);
+    return ckpt__recall(&outcome);
+}
+
+/* Rank 0. */
+static ckpt_status list_holdings(ckpt_container *c, ckpt_holdings *steps) {
+    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    CKPT_TRY(ckpt__history_query(c, &all, &steps->rows));
+    steps->next_serial = c->volume->catalog.next_serial;
+    steps->next_address = c->volume->catalog.next_address;
+    return ckpt__history_current(c, &steps->has_current, &steps->current);
+}
+
+ckpt_status ckpt__compact(ckpt_container *c, ckpt_meter meter) {
+    CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c)));
+    /* A draft is a container being overwritten, which has no step yet. */
+    if (c->series || c->volume->draft_path) return CKPT_OK;
+    ckpt_holdings steps = {.volume = c->volume};
+    ckpt_status status = ckpt__is_leader(c) ? list_holdings(c, &steps) : CKPT_OK;
+    status = ckpt__rebuild(c, status, &steps, meter);
+    ckpt__rows_free(&steps.rows);
+    return ckpt__in_container(c, status);
+}

@@ -1,0 +1,39 @@
+/* Rewriting a container without its free space.
+ * Invariant: the new file is built beside the old one, under the writer's lock, and takes its name
+ * only when it is whole and durable. Until then the old file is not written. */
+#ifndef CKPT_COMPACT_H
+#define CKPT_COMPACT_H
+
+#include "src/tooling.h"
+#include "src/volume/query.h"
+
+/* Collective. Keeps the steps' stored bytes and serials, and the file's UUID, owner and
+ * permissions. The handle goes on in the new file. A series has no free space, and is left alone.
+ */
+ckpt_status ckpt__compact(ckpt_container *c, ckpt_meter meter);
+
+/* Steps of any volume, and what their catalog says of them. */
+typedef struct {
+    ckpt_volume *volume;
+    /* What cannot be read counts as zeros, since it may be a part that no step uses. */
+    bool damaged;
+    /* The rest matter on rank 0 alone. */
+    ckpt_rows rows; /* sorted */
+    bool has_current;
+    int64_t current;
+    uint64_t next_serial, next_address;
+} ckpt_holdings;
+
+/* Collective, with an agreed status that includes `status`. Replaces the one file of `c` by a dense
+ * one that holds these steps. */
+ckpt_status ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
+                          ckpt_meter meter);
+
+enum { CKPT_BULK_BYTES = 4 << 20 };
+
+/* Local. Gives zeros for each block that is unreadable or past the end of the file. */
+ckpt_status ckpt__read_what_is_left(ckpt_volume *v, uint64_t offset, uint8_t *data, size_t size);
+/* Local. This rank's part of the first `length` bytes of a file, in whole `unit`s. */
+ckpt_range ckpt__own_part(const ckpt_container *c, uint64_t length, uint64_t unit);
+
+#endif

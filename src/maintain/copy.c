@@ -1,0 +1,212 @@
+/* Every rank walks a step's index, and puts the entries that fall in its share of the bytes. */
+#include "copy.h"
+
+#include "src/container/history.h"
+#include "src/read/reader.h"
+
+typedef struct {
+    ckpt_reader *reader;
+    ckpt_writer *writer;
+    const ckpt_group *group;
+    ckpt_failure unreadable; /* the commit would blame it on the container being written */
+    ckpt_arena arena;
+    uint64_t share, position; /* each rank's bytes, and those that have been dealt out */
+    uint64_t attributes;
+    /* Of the array being walked. */
+    const ckpt_entry *array;
+    const char *name;
+    int last_writer;
+    bool takes_writer;
+} copier;
+
+typedef struct {
+    copier *copier;
+    const char *name;
+    ckpt_block block;
+} block_origin;
+
+typedef struct {
+    copier *copier;
+    char name[];
+} file_origin;
+
+static ckpt_status end_read(copier *c, ckpt_status status) {
+    int64_t number = ckpt_reader_step(c->reader)->number;
+    return ckpt__remember(&c->unreadable, ckpt__in_step(c->reader->container, number, status));
+}
+
+static ckpt_status read_block(void *context, uint64_t offset, size_t size, void *data) {
+    const block_origin *origin = context;
+    copier *c = origin->copier;
+    return end_read(c,
+                    ckpt__read_block(c->reader, origin->name, &origin->block, offset, size, data));
+}
+
+static ckpt_status read_file(void *context, uint64_t offset, size_t size, void *data) {
+    const file_origin *origin = context;
+    copier *c = origin->copier;
+    return end_read(c, ckpt__read_file(c->reader, origin->name, offset, size, data));
+}
+
+/* Deals out the next `size` bytes, to the rank whose share holds their middle. */
+static bool deal(copier *c, uint64_t size) {
+    uint64_t rank = (c->position + size / 2) / c->share;
+    c->position += size;
+    return ckpt__min(rank, (uint64_t)c->group->size - 1) == (uint64_t)c->group->rank;
+}
+
+static ckpt_status copy_file(copier *c, const ckpt_entry *entry) {
+    if (!deal(c, entry->size)) return CKPT_OK;
+    size_t name_size = strlen(entry->name) + 1;
+    file_origin *origin = ckpt__arena_alloc(&c->arena, sizeof *origin + name_size);
+    if (!origin) return CKPT_NO_MEMORY();
+    origin->copier = c;
+    memcpy(origin->name, entry->name, name_size);
+    ckpt__act_as(c->writer, entry->writer);
+    return ckpt__put_file_source(c->writer, entry->name, (ckpt_source){read_file, origin},
+                                 entry->size, entry->shared ? CKPT_SHARED : 0);
+}
+
+/* One writer's blocks stay on one rank, which keeps their order. */
+static ckpt_status copy_block(void *context, const ckpt_block *block) {
+    copier *c = context;
+    bool takes = deal(c, block->size);
+    if (block->writer != c->last_writer) c->takes_writer = takes;
+    c->last_writer = block->writer;
+    if (!c->takes_writer) return CKPT_OK;
+    if (!c->name) c->name = ckpt__arena_text(&c->arena, c->array->name);
+    block_origin *origin = ckpt__arena_alloc(&c->arena, sizeof *origin);
+    if (!c->name || !origin) return CKPT_NO_MEMORY();
+    *origin = (block_origin){c, c->name, *block};
+    ckpt__act_as(c->writer, block->writer);
+    return ckpt__put_block_source(c->writer, c->name, c->array->type, &block->box,
+                                  (ckpt_source){read_block, origin},
+                                  c->array->untiled ? CKPT_UNTILED : 0);
+}
+
+static ckpt_status copy_array(copier *c, const ckpt_entry *entry) {
+    c->array = entry;
+    c->name = NULL;
+    c->last_writer = -1;
+    CKPT_TRY(ckpt__each_block(c->reader, entry->name, copy_block, c));
+    if (c->last_writer >= 0 || !deal(c, 0)) return CKPT_OK;
+    ckpt_box empty = {.ndims = entry->ndims};
+    memcpy(empty.shape, entry->shape, sizeof empty.shape);
+    ckpt__act_as(c->writer, 0);
+    return ckpt_put_array(c->writer, entry->name, entry->type, &empty, NULL,
+                          entry->untiled ? CKPT_UNTILED : 0);
+}
+
+static ckpt_status copy_entry(void *context, const ckpt_entry *entry) {
+    return entry->is_array ? copy_array(context, entry) : copy_file(context, entry);
+}
+
+static ckpt_status copy_attribute(void *context, const char *owner, const ckpt_attr *attr,
+                                  const void *values) {
+    copier *c = context;
+    if (c->attributes++ % (uint64_t)c->group->size != (uint64_t)c->group->rank) return CKPT_OK;
+    return ckpt_put_attr(c->writer, owner, attr->key, attr->type, values, attr->count);
+}
+
+typedef struct {
+    const ckpt_step_record *step;
+    ckpt_codec codec;
+} codec_search;
+
+static ckpt_status note_codec(void *context, const ckpt_record *record) {
+    codec_search *search = context;
+    ckpt_list_record held;
+    CKPT_TRY(ckpt__record_chunks(record, search->step, &held));
+    for (size_t i = 0; i < held.count && search->codec == CKPT_CODEC_NONE; i++)
+        if (held.chunks[i].pipeline.codec > CKPT_CODEC_NONE)
+            search->codec = held.chunks[i].pipeline.codec;
+    return search->codec == CKPT_CODEC_NONE ? CKPT_OK : CKPT_STOP;
+}
+
+/* The format records a codec for each chunk, and no level. */
+static ckpt_status adopt_codec(ckpt_contents *step, ckpt_options *options) {
+    codec_search search = {&step->record, CKPT_CODEC_NONE};
+    CKPT_TRY(
+        ckpt__tree_walk(&step->index, &(ckpt_search){.visit = note_codec, .context = &search}));
+    return ckpt__codec_parse(ckpt__codec_name(search.codec), &options->codec, &options->level);
+}
+
+static ckpt_status put_step(copier *c, ckpt_container *to, ckpt_meter meter) {
+    const ckpt_step *step = ckpt_reader_step(c->reader);
+    c->share = step->bytes / (uint64_t)c->group->size + 1;
+    ckpt__set_origin(c->writer, step->writers, step->time_ns);
+    ckpt__on_progress(c->writer, meter.advance, meter.context);
+    if (!to->setup.options.codec_given)
+        CKPT_TRY(adopt_codec(&c->reader->contents, &to->setup.options));
+    CKPT_TRY(ckpt__each_entry(c->reader, NULL, copy_entry, c));
+    return ckpt__each_attr(c->reader, copy_attribute, c);
+}
+
+static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
+    const ckpt_step *step = ckpt_reader_step(c->reader);
+    CKPT_TRY(ckpt_begin(to, step->number, step->label, step->flags, &c->writer));
+    bool valid = end_read(c, put_step(c, to, meter)) == CKPT_OK;
+    ckpt_status status = ckpt_commit(c->writer, valid);
+    if (status != CKPT_OK) CKPT_TRY(ckpt__agree(&to->group, ckpt__recall(&c->unreadable)));
+    return status;
+}
+
+static ckpt_status copy_step(ckpt_container *from, ckpt_container *to, int64_t number,
+                             ckpt_meter meter) {
+    copier c = {.group = &to->group};
+    CKPT_TRY(ckpt_select(from, number, &c.reader));
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, write_step(&c, to, meter));
+    ckpt__remember(&failure, ckpt_finish(c.reader, true));
+    ckpt__arena_free(&c.arena);
+    return ckpt__recall(&failure);
+}
+
+typedef struct {
+    int64_t number;
+    uint64_t serial;
+} turn;
+
+static int by_serial(const void *a, const void *b) {
+    return ckpt__order(((const turn *)a)->serial, ((const turn *)b)->serial);
+}
+
+/* Rank 0. */
+static ckpt_status order_steps(ckpt_container *from, const int64_t *numbers, size_t count,
+                               ckpt_buffer *turns) {
+    for (size_t i = 0; i < count; i++) {
+        ckpt_step step;
+        CKPT_TRY(ckpt_find_step(from, numbers[i], &step));
+        ckpt__buffer_add(turns, &(turn){step.number, step.serial}, sizeof(turn));
+    }
+    ckpt__buffer_sort(turns, sizeof(turn), by_serial);
+    return ckpt__buffer_status(turns);
+}
+
+typedef struct {
+    bool found;
+    int64_t number;
+} choice;
+
+/* Rank 0. As if the steps that were not copied had been dropped. */
+static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, choice *current) {
+    CKPT_TRY(ckpt__history_current(from, &current->found, &current->number));
+    if (!current->found) return CKPT_OK;
+    return ckpt__history_successor(to, current->number, NULL, &current->found, &current->number);
+}
+
+ckpt_status ckpt__copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
+                             size_t count, ckpt_meter meter) {
+    bool leader = ckpt__is_leader(to);
+    ckpt_buffer turns = {0};
+    ckpt_status status = leader ? order_steps(from, numbers, count, &turns) : CKPT_OK;
+    status = ckpt__share_buffer(&to->group, status, &turns);
+    for (size_t i = 0; i < CKPT_COUNT(turn, turns) && status == CKPT_OK; i++)
+        status = copy_step(from, to, CKPT_ITEMS(turn, turns)[i].number, meter);
+    ckpt__buffer_free(&turns);
+    if (status != CKPT_OK || to->series) return status;
+    choice current = {0};
+    CKPT_TRY(ckpt__share(&to->group, leader ? choose_current(from, to, &current) : CKPT_OK,
+                         &current, sizeof current));
+    return current.found ? ckpt_set_current(to, current.number) : CKPT_OK;
+}

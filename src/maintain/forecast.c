@@ -1,0 +1,84 @@
+#include "forecast.h"
+
+#include "src/container/history.h"
+#include "src/container/series.h"
+#include "src/volume/space.h"
+#include "src/volume/survey.h"
+
+/* Sorts the ranges, and gives the size of their union and where it ends. */
+static uint64_t measure(ckpt_buffer *ranges, uint64_t *end) {
+    ckpt__buffer_sort(ranges, sizeof(ckpt_range), ckpt__range_order);
+    uint64_t size = 0;
+    *end = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, *ranges); i++) {
+        ckpt_range range = CKPT_ITEMS(ckpt_range, *ranges)[i];
+        uint64_t next_end = ckpt__max(*end, range.offset + range.length);
+        size += next_end - ckpt__max(*end, range.offset);
+        *end = next_end;
+    }
+    return size;
+}
+
+/* Adds the ranges of the steps that go, or of those that stay. A step whose record cannot be read
+ * counts for nothing, so that it can still be removed. */
+static ckpt_status survey(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone, bool going,
+                          ckpt_buffer *ranges) {
+    for (size_t i = 0; i < ckpt__rows_count(all); i++) {
+        const ckpt_row *row = ckpt__rows_at(all, i);
+        if (ckpt__rows_have(gone, row->step.number) != going) continue;
+        if (ckpt__survey_step(v, row, ranges) == CKPT_ENOMEM) return CKPT_ENOMEM;
+    }
+    return ckpt__buffer_status(ranges);
+}
+
+static ckpt_status forecast_file(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone,
+                                 ckpt_buffer *ranges, ckpt_forecast *out) {
+    uint64_t end = 0, unused = 0;
+    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_size(&v->file, &out->length));
+    CKPT_TRY(ckpt__survey_catalog(v, ranges));
+    uint64_t catalog = measure(ranges, &unused);
+    ckpt__buffer_clear(ranges);
+    ckpt__buffer_add(ranges, &(ckpt_range){0, v->header.zone_end}, sizeof(ckpt_range));
+    CKPT_TRY(survey(v, all, gone, false, ranges));
+    uint64_t staying = measure(ranges, &end);
+    CKPT_TRY(survey(v, all, gone, true, ranges));
+    out->freed = measure(ranges, &unused) - staying;
+    out->compacted = ckpt__min(staying + catalog, out->length);
+    out->length_after = ckpt__min(ckpt__max(end, out->compacted), out->length);
+    return CKPT_OK;
+}
+
+static ckpt_status forecast_series(ckpt_container *c, const ckpt_rows *all, const ckpt_rows *gone,
+                                   ckpt_forecast *out) {
+    for (size_t i = 0; i < ckpt__rows_count(all); i++) {
+        int64_t number = ckpt__rows_at(all, i)->step.number;
+        uint64_t length = 0;
+        CKPT_TRY(ckpt__series_length(c, number, &length));
+        out->length += length;
+        if (ckpt__rows_have(gone, number)) out->freed += length;
+    }
+    out->compacted = out->length_after = out->length - out->freed;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__forecast(ckpt_container *c, const int64_t *numbers, size_t count,
+                           ckpt_forecast *out) {
+    *out = (ckpt_forecast){0};
+    ckpt_query everything = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    ckpt_rows all = {0}, gone = {0};
+    ckpt_buffer ranges = {0};
+    ckpt_status status = ckpt__history_query(c, &everything, &all);
+    for (size_t i = 0; i < count && status == CKPT_OK; i++)
+        status = ckpt__history_require(c, numbers[i], &gone);
+    ckpt__rows_sort(&gone);
+    if (status == CKPT_OK)
+        status = ckpt__history_current_without(c, &gone, &out->has_current, &out->current);
+    if (status == CKPT_OK)
+        status = c->series ? forecast_series(c, &all, &gone, out)
+                           : forecast_file(c->volume, &all, &gone, &ranges, out);
+    ckpt__buffer_free(&ranges);
+    ckpt__rows_free(&gone);
+    ckpt__rows_free(&all);
+    return ckpt__in_container(c, status);
+}

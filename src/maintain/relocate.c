@@ -1,0 +1,126 @@
+#include "relocate.h"
+
+#include "src/volume/publish.h"
+#include "src/volume/survey.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    ckpt_volume *from, *to;
+    uint64_t from_length;
+    ckpt_buffer pieces; /* ckpt_move, by `from`, none overlapping; `to` is 0 until it is placed */
+    ckpt_space space;
+    ckpt_relocation *out;
+} relocator;
+
+typedef ckpt_status (*record_visitor)(relocator *r, ckpt_step_record *record);
+
+static void clip_extents(ckpt_buffer *extents, uint64_t file_length) {
+    ckpt_extent *table = CKPT_ITEMS(ckpt_extent, *extents);
+    size_t kept = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *extents); i++) {
+        ckpt_extent extent = table[i];
+        if (extent.offset >= file_length) continue;
+        extent.length = ckpt__min(extent.length, file_length - extent.offset);
+        extent.used = ckpt__min(extent.used, extent.length);
+        table[kept++] = extent;
+    }
+    extents->size = kept * sizeof *table;
+}
+
+static ckpt_status visit_record(relocator *r, const ckpt_row *row, record_visitor visit) {
+    ckpt_loaded_record loaded = {0};
+    ckpt_status status = ckpt__record_load(&loaded, r->from, &row->record);
+    if (status == CKPT_ECORRUPT)
+        status = CKPT_FAIL(status, "%s; drop this step first, or use `ckpt-edit salvage`",
+                           ckpt_last_error());
+    if (status == CKPT_OK) status = ckpt__check_features(&loaded.record.features, true);
+    if (status == CKPT_OK) {
+        clip_extents(&loaded.record.extents, r->from_length);
+        loaded.record.step.flags = row->step.flags;
+        status = visit(r, &loaded.record);
+    }
+    ckpt__record_unload(&loaded);
+    return ckpt__context(status, "step %" PRId64, row->step.number);
+}
+
+static ckpt_status visit_records(relocator *r, const ckpt_rows *rows, record_visitor visit) {
+    for (size_t i = 0; i < ckpt__rows_count(rows); i++)
+        CKPT_TRY(visit_record(r, ckpt__rows_at(rows, i), visit));
+    return CKPT_OK;
+}
+
+static ckpt_status add_pieces(relocator *r, ckpt_step_record *record) {
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, record->extents); i++) {
+        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, record->extents)[i];
+        ckpt_move piece = {.from = extent->offset, .length = ckpt__padded(extent->length)};
+        ckpt__buffer_add(&r->pieces, &piece, sizeof piece);
+    }
+    return ckpt__buffer_status(&r->pieces);
+}
+
+static int by_origin(const void *a, const void *b) {
+    return ckpt__order(((const ckpt_move *)a)->from, ((const ckpt_move *)b)->from);
+}
+
+static void merge_overlaps(ckpt_buffer *pieces) {
+    ckpt__buffer_sort(pieces, sizeof(ckpt_move), by_origin);
+    ckpt_move *all = CKPT_ITEMS(ckpt_move, *pieces);
+    size_t kept = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_move, *pieces); i++) {
+        ckpt_move *last = kept > 0 ? &all[kept - 1] : NULL;
+        if (last && all[i].from < last->from + last->length)
+            last->length = ckpt__max(last->length, all[i].from + all[i].length - last->from);
+        else
+            all[kept++] = all[i];
+    }
+    pieces->size = kept * sizeof *all;
+}
+
+static int offset_against_piece(const void *key, const void *item) {
+    uint64_t offset = *(const uint64_t *)key;
+    const ckpt_move *piece = item;
+    return offset < piece->from ? -1 : offset - piece->from >= piece->length;
+}
+
+static ckpt_status place_extent(relocator *r, ckpt_extent *extent) {
+    ckpt_move *piece = bsearch(&extent->offset, r->pieces.data, CKPT_COUNT(ckpt_move, r->pieces),
+                               sizeof *piece, offset_against_piece);
+    if (!piece) return CKPT_FAIL(CKPT_ECORRUPT, "its record changed between two reads");
+    if (piece->to == 0) {
+        piece->to = ckpt__space_allocate(&r->space, piece->length, r->space.zone_end);
+        ckpt__buffer_add(&r->out->moves, piece, sizeof *piece);
+    }
+    extent->offset = piece->to + (extent->offset - piece->from);
+    return ckpt__buffer_status(&r->out->moves);
+}
+
+static ckpt_status place_step(relocator *r, ckpt_step_record *record) {
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, record->extents); i++)
+        CKPT_TRY(place_extent(r, &CKPT_ITEMS(ckpt_extent, record->extents)[i]));
+    ckpt_pointer place;
+    CKPT_TRY(ckpt__volume_write_step(r->to, &r->space, record, &place));
+    ckpt_row row = ckpt__row_of(record, &place);
+    return ckpt__rows_add(&r->out->rows, &row);
+}
+
+ckpt_status ckpt__relocate(ckpt_volume *from, const ckpt_rows *rows, ckpt_volume *to,
+                           ckpt_relocation *out) {
+    uint64_t start = to->header.zone_end;
+    relocator r = {.from = from, .to = to, .space = {.mark = start, .zone_end = start}, .out = out};
+    ckpt_status status = ckpt__file_size(&from->file, &r.from_length);
+    if (status == CKPT_OK) status = visit_records(&r, rows, add_pieces);
+    merge_overlaps(&r.pieces);
+    if (status == CKPT_OK) status = visit_records(&r, rows, place_step);
+    ckpt__buffer_add(&out->taken, &(ckpt_range){start, r.space.mark - start}, sizeof(ckpt_range));
+    ckpt__buffer_free(&r.pieces);
+    ckpt__space_free(&r.space);
+    return status == CKPT_OK ? ckpt__buffer_status(&out->taken) : status;
+}
+
+void ckpt__relocation_free(ckpt_relocation *relocation) {
+    ckpt__buffer_free(&relocation->moves);
+    ckpt__buffer_free(&relocation->taken);
+    ckpt__rows_free(&relocation->rows);
+}

@@ -1,0 +1,171 @@
+/* Rank 0 names one candidate after another, and all ranks check it together. */
+#include "salvage.h"
+
+#include "compact.h"
+#include "salvage_scan.h"
+#include "src/container/pending.h"
+#include "src/container/series.h"
+#include "src/write/commit.h"
+
+typedef struct {
+    const ckpt_row *row;
+    bool listed;
+} candidate;
+
+typedef struct {
+    ckpt_container *to;
+    const ckpt_salvage_hooks *hooks;
+    ckpt_holdings taken;
+    /* Rank 0's. */
+    ckpt_findings findings;
+    ckpt_buffer candidates; /* by number, and the best of each number first */
+    size_t next;
+} salvager;
+
+static ckpt_status list_candidates(salvager *s) {
+    const ckpt_rows *listed = &s->findings.listed, *others = &s->findings.others;
+    size_t listed_count = ckpt__rows_count(listed), other_count = ckpt__rows_count(others);
+    for (size_t l = 0, o = 0; l < listed_count || o < other_count;) {
+        candidate next = {.listed =
+                              o == other_count ||
+                              (l < listed_count && ckpt__rows_at(listed, l)->step.number <=
+                                                       ckpt__rows_at(others, o)->step.number)};
+        next.row = next.listed ? ckpt__rows_at(listed, l++) : ckpt__rows_at(others, o++);
+        ckpt__buffer_add(&s->candidates, &next, sizeof next);
+    }
+    return ckpt__buffer_status(&s->candidates);
+}
+
+static void keep_numbers(ckpt_buffer *candidates, const ckpt_buffer *numbers) {
+    candidate *all = CKPT_ITEMS(candidate, *candidates);
+    const int64_t *wanted = CKPT_ITEMS(int64_t, *numbers);
+    size_t kept = 0, w = 0, wanted_count = CKPT_COUNT(int64_t, *numbers);
+    for (size_t i = 0; i < CKPT_COUNT(candidate, *candidates); i++) {
+        while (w < wanted_count && wanted[w] < all[i].row->step.number)
+            w++;
+        if (w < wanted_count && wanted[w] == all[i].row->step.number) all[kept++] = all[i];
+    }
+    candidates->size = kept * sizeof *all;
+}
+
+static ckpt_status choose_candidates(salvager *s) {
+    const ckpt_salvage_hooks *hooks = s->hooks;
+    if (!s->findings.catalog_whole && hooks->catalog_lost) hooks->catalog_lost(hooks->context);
+    CKPT_TRY(list_candidates(s));
+    if (!hooks->choose) return CKPT_OK;
+    ckpt_buffer steps = {0}, numbers = {0};
+    size_t count = CKPT_COUNT(candidate, s->candidates);
+    for (size_t i = 0; i < count; i++)
+        ckpt__buffer_add(&steps, &CKPT_ITEMS(candidate, s->candidates)[i].row->step,
+                         sizeof(ckpt_step));
+    ckpt_status status = ckpt__buffer_status(&steps);
+    if (status == CKPT_OK)
+        status = hooks->choose(hooks->context, CKPT_ITEMS(ckpt_step, steps), count, &numbers);
+    keep_numbers(&s->candidates, &numbers);
+    ckpt__buffer_free(&steps);
+    ckpt__buffer_free(&numbers);
+    return status;
+}
+
+/* NULL at the end, and on other ranks than 0. */
+static const candidate *next_candidate(salvager *s) {
+    while (s->next < CKPT_COUNT(candidate, s->candidates)) {
+        const candidate *next = &CKPT_ITEMS(candidate, s->candidates)[s->next++];
+        if (!ckpt__rows_have(&s->taken.rows, next->row->step.number)) return next;
+    }
+    return NULL;
+}
+
+/* Collective, with an agreed status. Rank 0 alone has the row. */
+static ckpt_status check_step(salvager *s, ckpt_volume *v, const ckpt_row *row) {
+    ckpt_contents step = {0};
+    ckpt_status status = row ? ckpt__contents_open_unlisted(&step, v, &row->record) : CKPT_OK;
+    if (row && status == CKPT_OK) status = ckpt__check_features(&step.record.features, true);
+    if (row && status == CKPT_OK && step.row.step.number != row->step.number)
+        status = CKPT_FAIL(CKPT_ECORRUPT, "the catalog and the step record disagree");
+    status = ckpt__check_together(&s->to->group, status, v, &step);
+    ckpt__meter_advance(s->hooks->meter, step.row.step.stored_bytes / (uint64_t)s->to->group.size);
+    ckpt__contents_close(&step);
+    return status;
+}
+
+static ckpt_status judge(salvager *s, const candidate *checked, ckpt_status status) {
+    const ckpt_salvage_hooks *hooks = s->hooks;
+    ckpt_row row = *checked->row;
+    if (!checked->listed) row.step.flags |= CKPT_FAILED;
+    ckpt_fate fate = checked->listed ? CKPT_RECOVERED : CKPT_RECOVERED_UNLISTED;
+    if (status != CKPT_OK) fate = CKPT_LOST;
+    /* The remains of a step that was removed on purpose are no loss. */
+    bool worth_telling = fate != CKPT_LOST || checked->listed || !s->findings.catalog_whole;
+    if (worth_telling && hooks->judged)
+        hooks->judged(hooks->context, &row.step, fate,
+                      fate == CKPT_LOST ? ckpt_last_error() : NULL);
+    return fate == CKPT_LOST ? CKPT_OK : ckpt__rows_add(&s->taken.rows, &row);
+}
+
+/* Collective, with an agreed status that includes `status`. */
+static ckpt_status take_sound_steps(salvager *s, ckpt_status status) {
+    for (;;) {
+        const candidate *next = next_candidate(s);
+        uint64_t more = next != NULL;
+        CKPT_TRY(ckpt__agree_sum(&s->to->group, status, &more, 1));
+        if (!more) return CKPT_OK;
+        status = check_step(s, s->taken.volume, next ? next->row : NULL);
+        if (status == CKPT_ENOMEM) return status;
+        status = next ? judge(s, next, status) : CKPT_OK;
+    }
+}
+
+/* The catalog's current checkpoint; if that is lost, the next lower; failing that, the highest. */
+static ckpt_status choose_current(salvager *s) {
+    ckpt_holdings *taken = &s->taken;
+    if (ckpt__rows_count(&taken->rows) == 0)
+        return CKPT_FAIL(CKPT_ECORRUPT, "holds no sound step, so there is nothing to recover");
+    int64_t limit = s->findings.has_current ? s->findings.current : INT64_MAX;
+    for (size_t i = 0; i < ckpt__rows_count(&taken->rows); i++) {
+        const ckpt_step *step = &ckpt__rows_at(&taken->rows, i)->step;
+        if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) continue;
+        if (step->number > limit && taken->has_current && taken->current <= limit) break;
+        taken->has_current = true;
+        taken->current = step->number;
+    }
+    return CKPT_OK;
+}
+
+/* Collective, with an agreed status. Failing storage need not give the same bytes twice. */
+static ckpt_status check_result(salvager *s) {
+    ckpt_container *to = s->to;
+    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    ckpt_rows rows = {0};
+    ckpt_status status =
+        ckpt__is_leader(to) ? ckpt__volume_query(to->volume, &all, &rows) : CKPT_OK;
+    uint64_t count = ckpt__rows_count(&rows);
+    status = ckpt__agree_sum(&to->group, status, &count, 1);
+    for (size_t i = 0; i < count && status == CKPT_OK; i++)
+        status = check_step(s, to->volume, ckpt__is_leader(to) ? ckpt__rows_at(&rows, i) : NULL);
+    ckpt__rows_free(&rows);
+    return ckpt__context(status, "a step that was sound is not so in the copy; try again");
+}
+
+static ckpt_status salvage(salvager *s, const char *path) {
+    bool leader = ckpt__is_leader(s->to);
+    CKPT_TRY(ckpt__salvage_scan(s->to, path, s->hooks->meter, &s->taken.volume, &s->findings));
+    CKPT_TRY(take_sound_steps(s, leader ? choose_candidates(s) : CKPT_OK));
+    CKPT_TRY(
+        ckpt__rebuild(s->to, leader ? choose_current(s) : CKPT_OK, &s->taken, s->hooks->meter));
+    return check_result(s);
+}
+
+ckpt_status ckpt__salvage(const char *path, ckpt_container *to, const ckpt_salvage_hooks *hooks) {
+    if (ckpt__is_series(path) || to->series)
+        return CKPT_FAIL(CKPT_EARG, "salvage takes one file and makes one; each file of a series "
+                                    "stands alone, so name the damaged one");
+    CKPT_TRY(ckpt__in_container(to, ckpt__before_change(to)));
+    salvager s = {.to = to, .hooks = hooks, .taken.damaged = true};
+    ckpt_status status = salvage(&s, path);
+    ckpt__buffer_free(&s.candidates);
+    ckpt__findings_free(&s.findings);
+    ckpt__rows_free(&s.taken.rows);
+    ckpt__volume_free(s.taken.volume);
+    return ckpt__context(status, "%s", path);
+}

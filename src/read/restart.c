@@ -1,0 +1,250 @@
+/* The life of a reader: which step it gets, and what its end means for the next restart. */
+#include "reader.h"
+#include "src/base/arguments.h"
+#include "src/container/history.h"
+#include "src/container/keep.h"
+#include "src/container/pending.h"
+#include "src/container/series.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+static void free_reader(ckpt_reader *r) {
+    if (!r) return;
+    ckpt__routes_free(&r->routes);
+    ckpt__contents_close(&r->contents);
+    ckpt__arena_free(&r->arena);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_buffer, r->answers); i++)
+        ckpt__buffer_free(&CKPT_ITEMS(ckpt_buffer, r->answers)[i]);
+    ckpt__buffer_free(&r->answers);
+    ckpt__buffer_free(&r->key);
+    ckpt__buffer_free(&r->scratch);
+    ckpt__buffer_free(&r->wants.all);
+    ckpt__arena_free(&r->wants.arena);
+    ckpt__reuse_free(&r->learned);
+    free(r);
+}
+
+static ckpt_status new_reader(ckpt_container *c, ckpt_reader **out, ckpt_reader **r) {
+    CKPT_TRY(ckpt__check_out(out));
+    *out = NULL;
+    CKPT_TRY(ckpt__recall(&c->doom));
+    *r = calloc(1, sizeof **r);
+    if (!*r) return CKPT_NO_MEMORY();
+    (*r)->container = c;
+    return CKPT_OK;
+}
+
+static ckpt_status hand_over(ckpt_reader *r, ckpt_status status, ckpt_reader **out) {
+    if (status != CKPT_OK || !r) {
+        free_reader(r);
+        return status;
+    }
+    r->container->readers++;
+    *out = r;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_contents *step) {
+    ckpt_rows rows = {0};
+    ckpt_volume *v = c->volume ? ckpt__volume_hold(c->volume) : NULL;
+    ckpt_status status = ckpt__history_require(c, number, &rows);
+    if (status == CKPT_OK && c->series) status = ckpt__series_step(c, number, &v, &rows);
+    if (status == CKPT_OK)
+        status = ckpt__contents_open(step, v, ckpt__rows_at(&rows, ckpt__rows_count(&rows) - 1));
+    ckpt__volume_free(v);
+    ckpt__rows_free(&rows);
+    return status;
+}
+
+/* Rank 0 reads the step's record, with the top of its index, for all. */
+static ckpt_status open_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
+    bool leader = ckpt__is_leader(c);
+    struct {
+        ckpt_row row;
+        char label[CKPT_MAX_LABEL + 1];
+        bool in_own_volume;
+    } found = {0};
+    ckpt_status status = leader ? ckpt__open_step_here(c, number, step) : CKPT_OK;
+    if (c->group.size == 1) return status;
+    if (leader && status == CKPT_OK) {
+        found.row = step->row;
+        memcpy(found.label, step->row.step.label, strlen(step->row.step.label));
+        found.in_own_volume = step->volume == c->volume;
+    }
+    CKPT_TRY(ckpt__share(&c->group, status, &found, sizeof found));
+    CKPT_TRY(ckpt__share_buffer(&c->group, CKPT_OK, &step->frame));
+    found.row.step.label = found.label;
+    if (!found.in_own_volume) CKPT_TRY(ckpt__share_volume(c, CKPT_OK, false, &step->volume));
+    if (!leader)
+        status =
+            ckpt__contents_decode(step, found.in_own_volume ? c->volume : step->volume, &found.row);
+    return ckpt__agree(&c->group, status);
+}
+
+ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
+    if (!c) return CKPT_NO_HANDLE("container");
+    ckpt_reader *r = NULL;
+    ckpt_status status = ckpt__agree_same(&c->group, new_reader(c, out, &r), &number, sizeof number,
+                                          "the step number");
+    if (status != CKPT_OK || !r) return ckpt__in_container(c, hand_over(r, status, out));
+    status = hand_over(r, open_step(c, number, &r->contents), out);
+    return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
+}
+
+/* Collective, for an agreed CKPT_ECORRUPT or CKPT_EREJECTED. Gives an agreed status of its own. */
+static ckpt_status refuse(ckpt_container *c, const ckpt_step *step, ckpt_status why) {
+    c->refusal.status = CKPT_OK;
+    ckpt__remember(&c->refusal, ckpt__context(why, "step %" PRId64, step->number));
+    c->refused_damage |= why == CKPT_ECORRUPT;
+    ckpt_row row = {.step = {.number = step->number, .serial = step->serial, .label = ""}};
+    return ckpt__agree(&c->group, ckpt__rows_add(&c->refused, &row));
+}
+
+static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
+    if (ckpt__rows_count(&c->refused) > 0)
+        return CKPT_FAIL(c->refused_damage ? CKPT_ECORRUPT : CKPT_EREJECTED,
+                         "no checkpoint is left to try after %zu; the last was %s",
+                         ckpt__rows_count(&c->refused), c->refusal.message);
+    ckpt_query any = ckpt__query_highest(CKPT_ROLE_FAILED, INT64_MAX);
+    CKPT_TRY(ckpt__history_query(c, &any, rows));
+    if (ckpt__series_outdated(c))
+        return CKPT_FAIL(CKPT_ESTALE, "a writer has removed the checkpoints that this handle saw; "
+                                      "call ckpt_refresh and try again");
+    if (ckpt__rows_count(rows) == 0) return CKPT_FAIL(CKPT_ENOENT, "holds no checkpoint yet");
+    return CKPT_FAIL(
+        CKPT_EREJECTED,
+        "every checkpoint is marked as failed; `ckpt-edit current` clears the mark on one");
+}
+
+/* Rank 0. The current checkpoint, or the next lower that has not been refused. */
+static ckpt_status choose(ckpt_container *c, ckpt_rows *rows, ckpt_step *offer) {
+    bool found = false;
+    int64_t current = 0;
+    CKPT_TRY(ckpt__history_current(c, &found, &current));
+    ckpt_query query = ckpt__query_highest(CKPT_ROLE_KEPT, found ? current : INT64_MAX);
+    query.limit += ckpt__rows_count(&c->refused);
+    CKPT_TRY(ckpt__history_query(c, &query, rows));
+    for (size_t i = 0; i < ckpt__rows_count(rows); i++) {
+        *offer = ckpt__rows_at(rows, i)->step;
+        if (!ckpt__rows_have_step(&c->refused, offer)) return CKPT_OK;
+    }
+    return explain_no_offer(c, rows);
+}
+
+/* A handle that cannot write offers a dead job's pending checkpoint without committing it. */
+static ckpt_status offer_pending(ckpt_container *c, ckpt_contents *step) {
+    if (c->mode != CKPT_READ || ckpt__rows_count(&c->refused) > 0) return CKPT_OK;
+    CKPT_TRY(ckpt__open_pending(c, step));
+    if (!step->volume) return CKPT_OK;
+    bool has_current = false;
+    int64_t current = 0;
+    ckpt_status status = c->series && ckpt__is_leader(c)
+                             ? ckpt__history_current(c, &has_current, &current)
+                             : CKPT_OK;
+    uint64_t outranked = has_current && current > step->row.step.number;
+    CKPT_TRY(ckpt__agree_sum(&c->group, status, &outranked, 1));
+    if (outranked || ckpt__role(step->row.step.flags) < CKPT_ROLE_KEPT) ckpt__contents_close(step);
+    return CKPT_OK;
+}
+
+static ckpt_status offer(ckpt_container *c, ckpt_contents *step) {
+    CKPT_TRY(ckpt__recall(&c->restart_failure));
+    CKPT_TRY(offer_pending(c, step));
+    while (!step->volume) {
+        ckpt_rows rows = {0};
+        ckpt_step chosen = {0};
+        ckpt_status status = ckpt__is_leader(c) ? choose(c, &rows, &chosen) : CKPT_OK;
+        ckpt__rows_free(&rows);
+        CKPT_TRY(ckpt__share(&c->group, status, &chosen, sizeof chosen));
+        status = open_step(c, chosen.number, step);
+        /* The container has checkpoints, so CKPT_ENOENT would make a job start afresh. */
+        if (status == CKPT_ENOENT) status = CKPT_ESTALE;
+        if (status != CKPT_ECORRUPT) return ckpt__context(status, "step %" PRId64, chosen.number);
+        ckpt__contents_close(step);
+        CKPT_TRY(refuse(c, &chosen, status));
+    }
+    return CKPT_OK;
+}
+
+ckpt_status ckpt_restart(ckpt_container *c, ckpt_reader **out) {
+    if (!c) return CKPT_NO_HANDLE("container");
+    ckpt_reader *r = NULL;
+    ckpt_status status = ckpt__agree(&c->group, new_reader(c, out, &r));
+    if (status == CKPT_OK && r) {
+        r->restarting = true;
+        r->learning = c->setup.options.incremental && c->mode != CKPT_READ;
+        status = offer(c, &r->contents);
+    }
+    return ckpt__in_container(c, hand_over(r, status, out));
+}
+
+size_t ckpt_refused(const ckpt_container *c, const char **why) {
+    if (why) *why = c ? c->refusal.message : "";
+    return c ? ckpt__rows_count(&c->refused) : 0;
+}
+
+const ckpt_step *ckpt_reader_step(const ckpt_reader *r) {
+    return r ? &r->contents.row.step : NULL;
+}
+
+ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status) {
+    if (status == CKPT_OK) return status;
+    if (name) ckpt__context(status, "entry \"%s\"", name);
+    return ckpt__in_step(r->container, r->contents.row.step.number,
+                         ckpt__remember(&r->failure, status));
+}
+
+ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_status status) {
+    if (status != CKPT_OK) r->failure.status = CKPT_OK;
+    return ckpt__end_read(r, NULL, status);
+}
+
+ckpt_status ckpt_fetch(ckpt_reader *r) {
+    if (!r) return CKPT_NO_HANDLE("reader");
+    return ckpt__end_read_together(
+        r, ckpt__fetch(r, &r->container->group, &r->wants, ckpt__recall(&r->failure)));
+}
+
+/* What a restart has verified is the base of the next incremental checkpoint. */
+static void become_base(ckpt_reader *r) {
+    ckpt_container *c = r->container;
+    if (!r->learning || c->writer || c->background) return;
+    r->learned.extents = r->contents.record.extents;
+    r->contents.record.extents = (ckpt_buffer){0};
+    ckpt__reuse_advance(&c->bases[1], &r->learned, &r->contents.row.step);
+}
+
+/* Gives `status` with its message, having noted what it means for the next restart. */
+static ckpt_status judge_restart(ckpt_reader *r, ckpt_status status) {
+    ckpt_container *c = r->container;
+    const ckpt_step *step = &r->contents.row.step;
+    ckpt_failure outcome = {0};
+    ckpt__remember(&outcome, status);
+    if (status == CKPT_OK)
+        become_base(r);
+    else if (status == CKPT_ECORRUPT || status == CKPT_EREJECTED)
+        ckpt__remember(&c->restart_failure, refuse(c, step, status));
+    else /* a missing entry must not pass for a missing checkpoint */
+        ckpt__remember(&c->restart_failure,
+                       ckpt__context(status == CKPT_ENOENT ? CKPT_EMISMATCH : status,
+                                     "step %" PRId64, step->number));
+    return ckpt__recall(&outcome);
+}
+
+ckpt_status ckpt_finish(ckpt_reader *r, bool valid) {
+    if (!r) return CKPT_NO_HANDLE("reader");
+    ckpt_container *c = r->container;
+    ckpt_status status = ckpt__recall(&r->failure);
+    if (status == CKPT_OK && !valid)
+        status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = false", c->group.rank);
+    status = ckpt__fetch(r, &c->group, &r->wants, status);
+    if (r->restarting) status = judge_restart(r, status);
+    ckpt_failure outcome = {0};
+    ckpt__remember(&outcome, ckpt__in_step(c, r->contents.row.step.number, status));
+    c->readers--;
+    free_reader(r);
+    /* No rank returns while its node still has a copy. */
+    ckpt__remember(&outcome, ckpt__agree(&c->group, CKPT_OK));
+    return ckpt__recall(&outcome);
+}

@@ -1,0 +1,275 @@
+#include "publish.h"
+
+#include "src/base/directory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/random.h>
+#include <unistd.h>
+
+/* Address 0 is never used, so a step with no extents shares none with another. */
+enum { FIRST_ADDRESS = CKPT_BLOCK_BYTES, FIRST_SERIAL = 1 };
+
+static ckpt_status fill_randomly(void *data, size_t size) {
+    if (getrandom(data, size, 0) == (ssize_t)size) return CKPT_OK;
+    return ckpt__fail_errno(errno, "cannot get random bytes");
+}
+
+ckpt_status ckpt__setup_job(ckpt_setup *setup) {
+    char host[HOST_NAME_MAX + 1] = "";
+    (void)gethostname(host, sizeof host - 1);
+    (void)snprintf(setup->holder, sizeof setup->holder, "process %ld of user %ld on host %s",
+                   (long)getpid(), (long)getuid(), host);
+    CKPT_TRY(fill_randomly(&setup->job, sizeof setup->job));
+    setup->job |= 1;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__volume_write_blocks(ckpt_volume *v, uint64_t offset, ckpt_buffer *bytes,
+                                      int copies) {
+    size_t padded = ckpt__padded(bytes->size);
+    ckpt__buffer_reserve(bytes, (size_t)copies * padded - bytes->size);
+    CKPT_TRY(ckpt__buffer_status(bytes));
+    ckpt__put_zeros(bytes, padded - bytes->size);
+    for (int copy = 1; copy < copies; copy++)
+        ckpt__buffer_add(bytes, bytes->data, padded);
+    return ckpt__volume_write(v, offset, bytes->data, bytes->size);
+}
+
+ckpt_status ckpt__volume_write_step(ckpt_volume *v, ckpt_space *space,
+                                    const ckpt_step_record *record, ckpt_pointer *place) {
+    ckpt_buffer bytes = {0};
+    ckpt__step_encode(&bytes, record);
+    ckpt_frame frame = {CKPT_FRAME_STEP, .serial = record->step.serial};
+    frame.self.at = ckpt__space_allocate(space, bytes.size, space->zone_end);
+    memcpy(frame.uuid, v->header.uuid, sizeof frame.uuid);
+    ckpt__frame_seal(&bytes, &frame);
+    *place = frame.self;
+    bytes.failed |= space->holes.failed;
+    ckpt_status status = ckpt__volume_write_blocks(v, place->at, &bytes, 1);
+    ckpt__buffer_free(&bytes);
+    return status;
+}
+
+static ckpt_header claimed(const ckpt_volume *v) {
+    ckpt_header header = v->header;
+    header.job = v->setup->job;
+    header.pending = (ckpt_pointer){0};
+    memcpy(header.holder, v->setup->holder, sizeof header.holder);
+    return header;
+}
+
+/* The whole zone is written, so that its blocks exist when the disk is full. */
+static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *image) {
+    static const uint8_t empty_page[CKPT_PAGE_HEAD_BYTES] = {0};
+    ckpt_header *header = &v->header;
+    ckpt_range hole = {.offset = CKPT_HEADERS_BYTES + 2 * CKPT_BLOCK_BYTES};
+    hole.length = header->zone_end - hole.offset;
+    ckpt__catalog_encode(frame,
+                         &(ckpt_catalog){.next_serial = FIRST_SERIAL,
+                                         .next_address = FIRST_ADDRESS,
+                                         .holes = {.data = (uint8_t *)&hole, .size = sizeof hole},
+                                         .root = {empty_page, sizeof empty_page}});
+    ckpt_frame seal = {CKPT_FRAME_CATALOG, .self.at = CKPT_HEADERS_BYTES,
+                       .serial = header->generation};
+    memcpy(seal.uuid, header->uuid, sizeof seal.uuid);
+    ckpt__frame_seal(frame, &seal);
+    ckpt__put_zeros(frame, CKPT_BLOCK_BYTES - frame->size);
+    header->catalog = seal.self;
+    for (int copy = 0; copy < 2; copy++)
+        ckpt__header_encode(image, header);
+    for (int copy = 0; copy < 2; copy++)
+        ckpt__buffer_add(image, frame->data, frame->size);
+    ckpt__put_zeros(image, hole.length);
+    image->failed |= frame->failed;
+    return ckpt__volume_write_blocks(v, 0, image, 1);
+}
+
+ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const char *draft_path,
+                                uint64_t zone_end, const ckpt_header *model, ckpt_volume **out) {
+    CKPT_TRY(ckpt__volume_new(setup, path, CKPT_ACCESS_CREATE, out));
+    ckpt_volume *v = *out;
+    v->draft_path = strdup(draft_path);
+    if (!v->draft_path) return CKPT_NO_MEMORY();
+    v->leads = v->headers_equal = true;
+    v->header = claimed(v);
+    v->header.generation = model ? model->generation + 1 : 1;
+    v->header.mark = v->header.zone_end = zone_end;
+    if (model)
+        memcpy(v->header.uuid, model->uuid, sizeof model->uuid);
+    else
+        CKPT_TRY(fill_randomly(v->header.uuid, sizeof v->header.uuid));
+    CKPT_TRY(setup->driver.remove(&setup->driver, draft_path));
+    ckpt_buffer frame = {0}, image = {0};
+    ckpt_status status = write_empty(v, &frame, &image);
+    ckpt__buffer_free(&frame);
+    ckpt__buffer_free(&image);
+    return status;
+}
+
+ckpt_status ckpt__volume_doom(ckpt_volume *v, ckpt_status status) {
+    if (status == CKPT_OK) return status;
+    v->doomed = true;
+    return ckpt__context(status, "the outcome is unknown; close the container and open it again");
+}
+
+ckpt_status ckpt__sync_directory_of(const ckpt_setup *setup, const char *path) {
+    if (setup->options.skip_sync) return CKPT_OK;
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s", (int)(ckpt__path_base(path) - path), path);
+    return setup->driver.sync_directory(&setup->driver, directory[0] ? directory : ".");
+}
+
+static ckpt_status check_is_container(ckpt_volume *v) {
+    uint8_t start[CKPT_HEADERS_BYTES];
+    uint64_t size = 0;
+    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_size(&v->file, &size));
+    size = ckpt__min(size, sizeof start);
+    CKPT_TRY(ckpt__volume_read(v, 0, start, size));
+    ckpt_slice copies[2];
+    ckpt__header_copies((ckpt_slice){start, size}, copies);
+    if (size == 0 || ckpt__header_has_magic(copies[0]) || ckpt__header_has_magic(copies[1]))
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_ECORRUPT,
+                     "is not a ckpt container, so it is left alone; remove it first");
+}
+
+ckpt_status ckpt__check_replaceable(const ckpt_setup *setup, const char *path, ckpt_access access) {
+    if (faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0 && errno == ENOENT) return CKPT_OK;
+    ckpt_volume *v = NULL;
+    ckpt_status status = ckpt__volume_new(setup, path, access, &v);
+    if (status == CKPT_OK) status = check_is_container(v);
+    ckpt__volume_free(v);
+    return status;
+}
+
+ckpt_status ckpt__volume_check_name(const ckpt_volume *v) {
+    if (ckpt__file_is_at(&v->file, ckpt__volume_location(v))) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EBUSY, "the file has been removed or replaced since this job opened it");
+}
+
+ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace) {
+    const ckpt_driver *driver = &v->setup->driver;
+    CKPT_TRY(ckpt__volume_sync(v));
+    CKPT_TRY(ckpt__volume_check_name(v));
+    CKPT_TRY(driver->rename(driver, v->draft_path, v->path, replace));
+    free(v->draft_path);
+    v->draft_path = NULL;
+    return ckpt__volume_doom(v, ckpt__sync_directory_of(v->setup, v->path));
+}
+
+void ckpt__volume_discard(ckpt_volume *v) {
+    if (!v || !v->draft_path || !ckpt__file_is_at(&v->file, v->draft_path)) return;
+    /* If this fails, the next writer removes the draft. */
+    (void)v->setup->driver.remove(&v->setup->driver, v->draft_path);
+}
+
+static ckpt_status write_header(ckpt_volume *v, int copy, const ckpt_buffer *block) {
+    CKPT_TRY(ckpt__volume_write(v, (uint64_t)copy * CKPT_BLOCK_BYTES, block->data, block->size));
+    return ckpt__volume_sync(v);
+}
+
+static ckpt_status equalize(ckpt_volume *v) {
+    uint8_t start[CKPT_HEADERS_BYTES];
+    CKPT_TRY(ckpt__volume_read(v, 0, start, sizeof start));
+    ckpt_header first;
+    bool first_stands =
+        ckpt__header_decode((ckpt_slice){start, CKPT_BLOCK_BYTES}, &first) == CKPT_OK &&
+        first.generation == v->header.generation;
+    ckpt_buffer block = {start + (first_stands ? 0 : CKPT_BLOCK_BYTES), .size = CKPT_BLOCK_BYTES};
+    return write_header(v, first_stands ? 1 : 0, &block);
+}
+
+ckpt_status ckpt__volume_lead(ckpt_volume *v) {
+    v->leads = true;
+    v->unclean = v->header.job != 0;
+    /* A job that died may have left either header in memory only, and we are about to build on it.
+     */
+    v->dirty = v->unclean || !v->headers_equal;
+    CKPT_TRY(ckpt__volume_sync(v));
+    if (!v->headers_equal) CKPT_TRY(equalize(v));
+    v->headers_equal = true;
+    /* Even a clean close may have died before its last sync, leaving copy B in memory only. So the
+     * first change syncs before it overwrites copy A. */
+    v->dirty = !v->unclean;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__volume_check_lead(ckpt_volume *v) {
+    ckpt_header found;
+    bool equal = false;
+    /* Any other writer would have changed copy A first. */
+    uint8_t first[CKPT_HEADER_BYTES];
+    CKPT_TRY(ckpt__volume_read(v, 0, first, sizeof first));
+    if (ckpt__header_decode((ckpt_slice){first, sizeof first}, &found) != CKPT_OK)
+        CKPT_TRY(ckpt__volume_read_header(v, &found, &equal));
+    if (found.generation == v->header.generation && found.job == v->header.job) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EBUSY, "has been written by %s since this job opened it",
+                     found.holder[0] ? found.holder : "another job");
+}
+
+ckpt_status ckpt__volume_claim(ckpt_volume *v) {
+    if (v->header.job == v->setup->job && v->header.pending.length == 0) return CKPT_OK;
+    ckpt_header next = claimed(v);
+    return ckpt__volume_publish(v, &next);
+}
+
+ckpt_status ckpt__volume_space(ckpt_volume *v, ckpt_space *space) {
+    *space = (ckpt_space){0};
+    CKPT_TRY(ckpt__volume_need_catalog(v));
+    *space = ckpt__space_copy(&v->catalog.holes, v->header.mark, v->header.zone_end);
+    if (v->unclean) {
+        uint64_t size = 0;
+        CKPT_TRY(ckpt__file_size(&v->file, &size));
+        size = ckpt__padded(ckpt__max(size, space->mark));
+        ckpt__space_take(space, (ckpt_range){space->zone_end, size - space->zone_end});
+    }
+    return ckpt__buffer_status(&space->holes);
+}
+
+ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
+    ckpt_header header = *next;
+    header.generation = v->header.generation + 1;
+    ckpt_buffer block = {0};
+    ckpt__header_encode(&block, &header);
+    /* With no sync between them, one write does for both copies. */
+    int writes = v->setup->options.skip_sync ? 1 : 2;
+    if (writes == 1) ckpt__header_encode(&block, &header);
+    ckpt_status status = ckpt__buffer_status(&block);
+    if (status == CKPT_OK) status = ckpt__volume_sync(v);
+    if (status == CKPT_OK) status = ckpt__volume_check_name(v);
+    if (status == CKPT_OK) status = ckpt__volume_check_lead(v);
+    for (int copy = 0; copy < writes && status == CKPT_OK; copy++)
+        status = ckpt__volume_doom(v, write_header(v, copy, &block));
+    ckpt__buffer_free(&block);
+    CKPT_TRY(status);
+    if (header.catalog.at != v->header.catalog.at) {
+        ckpt__volume_forget_catalog(v);
+        v->unclean = false;
+    }
+    v->header = header;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__volume_cut(ckpt_volume *v, uint64_t spared) {
+    uint64_t length = ckpt__max(v->header.mark, spared);
+    uint64_t size = 0;
+    CKPT_TRY(ckpt__file_size(&v->file, &size));
+    if (size <= length) return CKPT_OK;
+    CKPT_TRY(ckpt__volume_check_lead(v));
+    return v->setup->driver.resize(&v->setup->driver, &v->file, length);
+}
+
+ckpt_status ckpt__volume_release(ckpt_volume *v) {
+    if (v->doomed || v->header.job != v->setup->job) return CKPT_OK;
+    ckpt_header next = claimed(v);
+    next.job = 0;
+    ckpt_status status = ckpt__volume_claim(v);
+    if (status == CKPT_OK) status = ckpt__volume_cut(v, 0);
+    if (status == CKPT_OK) status = ckpt__volume_publish(v, &next);
+    return status == CKPT_EBUSY && ckpt__file_is_at(&v->file, ckpt__volume_location(v)) ? CKPT_OK
+                                                                                        : status;
+}

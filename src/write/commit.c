@@ -1,0 +1,318 @@
+/* The life of a writer, from ckpt_begin() to a step that counts.
+ * Invariant: the header names a step only after every rank that wrote any of it has synced, and all
+ * have agreed on that. Until then the step lies in free space, and a failure leaves no trace. */
+#include "commit.h"
+
+#include "src/base/arguments.h"
+#include "src/container/history.h"
+#include "src/container/keep.h"
+#include "src/container/series.h"
+#include "src/volume/publish.h"
+#include "writer.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+/* Tells whether a restart is now sure not to find the series' draft. */
+static bool discard_draft(ckpt_volume *v) {
+    ckpt__volume_discard(v);
+    bool holds_step = v->doomed || v->header.pending.length > 0 || v->header.job == 0;
+    if (!v->draft_path || !holds_step) return true;
+    return !ckpt__file_is_at(&v->file, v->draft_path) &&
+           ckpt__sync_directory_of(v->setup, v->path) == CKPT_OK;
+}
+
+/* Tells whether the header is now sure not to name the step as pending. */
+static bool retract(ckpt_writer *w) {
+    ckpt_volume *v = w->volume;
+    if (v->doomed || v->header.job != v->setup->job) return true;
+    if (ckpt__volume_claim(v) != CKPT_OK) return false;
+    if (w->old_length > 0) (void)ckpt__volume_cut(v, w->old_length);
+    return true;
+}
+
+/* Rank 0 takes back what it can, and gives the failure again. A step that is reported as absent
+ * must not come back as a dead job's pending one. */
+static ckpt_status undo(ckpt_writer *w, ckpt_status status) {
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, status);
+    bool absent = w->container->series ? discard_draft(w->volume) : retract(w);
+    status = ckpt__recall(&failure);
+    return absent || w->volume->doomed ? status : ckpt__volume_doom(w->volume, status);
+}
+
+static void free_writer(ckpt_writer *w) {
+    ckpt__routes_free(&w->routes);
+    ckpt__stream_free(&w->stream);
+    ckpt__buffer_free(&w->record.extents);
+    ckpt__buffer_free(&w->dropped);
+    ckpt__buffer_free(&w->items);
+    ckpt__buffer_free(&w->blocks);
+    ckpt__buffer_free(&w->records);
+    ckpt__buffer_free(&w->inherited);
+    ckpt__arena_free(&w->flush_arena);
+    ckpt__arena_free(&w->arena);
+    ckpt__table_free(&w->shared_names);
+    ckpt__draft_free(&w->draft);
+    ckpt__reuse_free(&w->next);
+    ckpt__volume_free(w->volume);
+    free(w);
+}
+
+/* Collective, for an agreed status. */
+static ckpt_status end_writer(ckpt_container *c, ckpt_writer *w, ckpt_status status) {
+    if (status != CKPT_OK) {
+        ckpt_failure failure = {0};
+        ckpt__remember(&failure, status);
+        /* The step's space is free only once no rank has a write on its way there. */
+        (void)ckpt__spool_drain(c->spool);
+        (void)ckpt__agree(&c->group, CKPT_OK);
+        status = ckpt__recall(&failure);
+        ckpt_volume *v = w ? w->volume : NULL;
+        if (v && ckpt__is_leader(c)) status = undo(w, status);
+        status = ckpt__after_change(c, v, ckpt__is_leader(c) ? status : CKPT_OK);
+    }
+    if (w) free_writer(w);
+    return status;
+}
+
+static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *label, unsigned flags,
+                              ckpt_writer **out) {
+    unsigned unknown = flags & ~(unsigned)(CKPT_STORED_FLAGS | CKPT_REPLACE);
+    if (unknown) return CKPT_FAIL(CKPT_EARG, "flags 0x%x are not step flags", unknown);
+    if (strlen(label) > CKPT_MAX_LABEL)
+        return CKPT_FAIL(CKPT_ELIMIT, "the label is longer than %d bytes", CKPT_MAX_LABEL);
+    ckpt_writer *w = *out = calloc(1, sizeof *w);
+    if (!w) return CKPT_NO_MEMORY();
+    w->container = c;
+    w->acting_as = c->group.rank;
+    w->record.chunk_bytes = c->setup.options.chunk_bytes;
+    w->record.step = (ckpt_step){.number = number,
+                                 .label = ckpt__arena_text(&w->arena, label),
+                                 .flags = flags & CKPT_STORED_FLAGS,
+                                 .writers = c->group.size};
+    if (c->volume) w->volume = ckpt__volume_hold(c->volume);
+    if (c->setup.options.incremental) {
+        w->base = &c->bases[flags & CKPT_CHECKPOINT ? 1 : 0];
+        ckpt__put_zeros(&w->inherited,
+                        CKPT_COUNT(ckpt_extent, w->base->extents) * sizeof(uint64_t));
+    }
+    return w->record.step.label ? ckpt__buffer_status(&w->inherited) : CKPT_NO_MEMORY();
+}
+
+/* What rank 0 decides for a new step. */
+typedef struct {
+    uint64_t serial, address, stripe, has_base, may_go_direct;
+} opening;
+
+static ckpt_status check_number(ckpt_writer *w, bool replace, ckpt_rows *rows) {
+    ckpt_container *c = w->container;
+    if (!replace) CKPT_TRY(ckpt__history_find(c, w->record.step.number, rows));
+    if (ckpt__rows_count(rows) == 0 ||
+        ckpt__rows_have_step(&c->refused, &ckpt__rows_at(rows, 0)->step))
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_EEXIST, "this number is taken; pass CKPT_REPLACE, or truncate first");
+}
+
+static ckpt_status open_step(ckpt_writer *w, bool replace, ckpt_rows *rows, opening *out) {
+    ckpt_container *c = w->container;
+    CKPT_TRY(check_number(w, replace, rows));
+    if (w->base && w->base->serial > 0) {
+        ckpt_step base = {.number = w->base->number, .serial = w->base->serial};
+        CKPT_TRY(ckpt__history_find(c, base.number, rows));
+        out->has_base = ckpt__rows_have_step(rows, &base);
+    }
+    if (c->series) CKPT_TRY(ckpt__series_start(c, w->record.step.number, &w->volume, &out->serial));
+    ckpt_volume *v = w->volume;
+    CKPT_TRY(ckpt__volume_claim(v));
+    CKPT_TRY(ckpt__volume_space(v, &w->stream.space));
+    w->old_length = w->stream.space.mark;
+    const ckpt_options *options = &c->setup.options;
+    if (v->stripe == 0) {
+        v->stripe = options->align ? options->align : ckpt__file_stripe(&v->file);
+        v->direct = options->direct_chosen
+                        ? options->direct
+                        : !options->skip_sync && ckpt__file_suits_direct(&v->file);
+    }
+    out->may_go_direct = v->direct && !options->no_threads;
+    out->serial = ckpt__max(out->serial, v->catalog.next_serial);
+    out->address = v->catalog.next_address;
+    out->stripe = v->stripe;
+    return CKPT_OK;
+}
+
+static ckpt_status start(ckpt_writer *w, bool replace) {
+    ckpt_container *c = w->container;
+    opening decided = {0};
+    ckpt_rows rows = {0};
+    ckpt_status status = ckpt__is_leader(c) ? open_step(w, replace, &rows, &decided) : CKPT_OK;
+    ckpt__rows_free(&rows);
+    CKPT_TRY(ckpt__share(&c->group, status, &decided, sizeof decided));
+    if (c->series) CKPT_TRY(ckpt__share_volume(c, CKPT_OK, false, &w->volume));
+    if (w->base && !decided.has_base) {
+        ckpt__reuse_free(w->base);
+        w->inherited.size = 0;
+    }
+    w->record.step.serial = decided.serial;
+    w->record.align = w->stream.stripe = decided.stripe;
+    w->stream.placed = w->stream.end = decided.address;
+    w->stream.may_go_direct = decided.may_go_direct;
+    w->stream.spool = &c->spool;
+    w->stream.group = &c->group;
+    w->stream.volume = w->volume;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, unsigned flags,
+                       ckpt_writer **out) {
+    if (out) *out = NULL;
+    if (!c) return CKPT_NO_HANDLE("container");
+    CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c)));
+    ckpt_writer *w = NULL;
+    if (!label) label = "";
+    ckpt_status status = ckpt__check_out(out);
+    if (status == CKPT_OK) status = new_writer(c, number, label, flags, &w);
+    uint64_t facts[] = {(uint64_t)number, flags, ckpt__checksum(label, strlen(label))};
+    status = ckpt__agree_same(&c->group, status, facts, sizeof facts,
+                              "the step's number, label or flags");
+    if (status != CKPT_OK || !w) return ckpt__in_container(c, end_writer(c, w, status));
+    status = start(w, flags & CKPT_REPLACE);
+    if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
+    *out = c->writer = w;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt_flush(ckpt_writer *w) {
+    if (!w) return CKPT_NO_HANDLE("writer");
+    ckpt_status status = ckpt__pack(w, ckpt__recall(&w->failure));
+    if (status == CKPT_OK) status = ckpt__agree(&w->container->group, ckpt__recall(&w->failure));
+    /* Every rank keeps the agreed failure, so that the commit gives it again. */
+    if (status != CKPT_OK) w->failure.status = CKPT_OK;
+    return ckpt__in_step(w->container, w->record.step.number, ckpt__remember(&w->failure, status));
+}
+
+/* Rank 0. */
+static ckpt_status write_record(ckpt_writer *w) {
+    ckpt_step_record *record = &w->record;
+    ckpt_volume *v = w->volume;
+    CKPT_TRY(ckpt__stream_drain(&w->stream));
+    if (w->base) ckpt__reuse_inherit(w->base, CKPT_ITEMS(uint64_t, w->inherited), &record->extents);
+    ckpt__buffer_add(&record->extents, w->stream.extents.data, w->stream.extents.size);
+    CKPT_TRY(ckpt__buffer_status(&record->extents));
+    if (CKPT_COUNT(ckpt_extent, record->extents) > CKPT_MAX_EXTENTS)
+        return CKPT_FAIL(CKPT_ELIMIT, "the step lies in over %d pieces; run `ckpt-edit compact`",
+                         CKPT_MAX_EXTENTS);
+    struct timespec now;
+    if (!w->has_origin && clock_gettime(CLOCK_REALTIME, &now) == 0)
+        record->step.time_ns = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
+    return ckpt__volume_write_step(v, &w->stream.space, record, &w->place);
+}
+
+/* Writes all of the step but for its row in the catalog. */
+static ckpt_status write_step(ckpt_writer *w, bool valid) {
+    ckpt_container *c = w->container;
+    ckpt_status status = ckpt__recall(&w->failure);
+    if (status == CKPT_OK && !valid)
+        status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = false", c->group.rank);
+    if (status == CKPT_OK) status = ckpt__put_routed(w);
+    CKPT_TRY(ckpt__pack(w, status));
+    ckpt__routes_free(&w->routes);
+    CKPT_TRY(ckpt__list_blocks(w));
+    CKPT_TRY(ckpt__build_index(w));
+    ckpt__reduce(&c->group, CKPT_ITEMS(uint64_t, w->inherited), CKPT_COUNT(uint64_t, w->inherited),
+                 CKPT_SUM);
+    status = ckpt__is_leader(c) ? write_record(w) : CKPT_OK;
+    /* Rank 0's failure waits for the next agreement. */
+    ckpt__remember(&w->failure, status);
+    if (!w->base) return CKPT_OK;
+    ckpt__buffer_add(&w->next.extents, w->record.extents.data, w->record.extents.size);
+    return ckpt__share_buffer(&c->group, status, &w->next.extents);
+}
+
+static ckpt_status publish_step(ckpt_writer *w) {
+    ckpt_container *c = w->container;
+    ckpt_addition addition = {0};
+    ckpt_status status = ckpt__recall(&w->failure);
+    if (status == CKPT_OK && ckpt__is_leader(c))
+        status = ckpt__history_prepare(c, w->volume, &w->record, &w->place, &w->dropped,
+                                       c->setup.options.keep, &addition);
+    status = ckpt__agree(&c->group, status == CKPT_OK ? ckpt__volume_sync(w->volume) : status);
+    if (status == CKPT_OK)
+        status = ckpt__after_change(
+            c, w->volume,
+            ckpt__is_leader(c) ? ckpt__history_publish(c, w->volume, &addition) : CKPT_OK);
+    if (status == CKPT_OK && w->base) ckpt__reuse_advance(w->base, &w->next, &w->record.step);
+    ckpt__rows_free(&addition.removed);
+    return status;
+}
+
+ckpt_status ckpt_commit(ckpt_writer *w, bool valid) {
+    if (!w) return CKPT_NO_HANDLE("writer");
+    ckpt_container *c = w->container;
+    int64_t number = w->record.step.number;
+    c->writer = NULL;
+    ckpt_status status = write_step(w, valid);
+    if (status == CKPT_OK) status = publish_step(w);
+    return ckpt__in_step(c, number, end_writer(c, w, status));
+}
+
+/* Rank 0. A series' draft must also be found after a crash. */
+static ckpt_status announce(ckpt_writer *w) {
+    ckpt_header next = w->volume->header;
+    next.pending = w->place;
+    CKPT_TRY(ckpt__recall(&w->failure));
+    CKPT_TRY(ckpt__volume_publish(w->volume, &next));
+    return w->container->series ? ckpt__sync_directory_of(w->volume->setup, w->volume->path)
+                                : CKPT_OK;
+}
+
+ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
+    if (!w) return CKPT_NO_HANDLE("writer");
+    ckpt_container *c = w->container;
+    /* A restart would look for a pending step in the container that is being overwritten. */
+    if (c->setup.options.no_threads || (c->volume && c->volume->draft_path))
+        return ckpt_commit(w, valid);
+    int64_t number = w->record.step.number;
+    c->writer = NULL;
+    ckpt__remember(&w->failure, ckpt__stream_settle(&w->stream));
+    w->stream.spooling.held = true;
+    ckpt_status status = write_step(w, valid);
+    if (status == CKPT_OK)
+        status = ckpt__agree(&c->group, ckpt__is_leader(c) ? announce(w) : CKPT_OK);
+    if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
+    ckpt__spool_release(c->spool);
+    c->background = w;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__end_background(ckpt_container *c) {
+    ckpt_writer *w = c->background;
+    if (!w) return CKPT_OK;
+    int64_t number = w->record.step.number;
+    c->background = NULL;
+    ckpt_status status = ckpt__agree(&c->group, ckpt__spool_drain(c->spool));
+    if (status == CKPT_OK) status = publish_step(w);
+    return ckpt__context(end_writer(c, w, status), "background commit of step %lld",
+                         (long long)number);
+}
+
+ckpt_status ckpt__before_change(ckpt_container *c) {
+    CKPT_TRY(ckpt__recall(&c->doom));
+    if (c->mode == CKPT_READ)
+        return CKPT_FAIL(CKPT_EARG,
+                         "is open for reading only; open it with CKPT_APPEND to change it");
+    if (c->writer) return CKPT_FAIL(CKPT_EARG, "a step is being written; commit it first");
+    return ckpt__end_background(c);
+}
+
+ckpt_status ckpt_wait(ckpt_container *c) {
+    return c ? ckpt__in_container(c, ckpt__end_background(c)) : CKPT_NO_HANDLE("container");
+}
+
+ckpt_status ckpt_test(ckpt_container *c, bool *done) {
+    if (!c) return CKPT_NO_HANDLE("container");
+    uint64_t busy = c->background && !ckpt__spool_finished(c->spool);
+    CKPT_TRY(ckpt__in_container(c, ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1)));
+    if (done) *done = busy == 0;
+    return busy == 0 ? ckpt_wait(c) : CKPT_OK;
+}

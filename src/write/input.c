@@ -1,0 +1,122 @@
+#include "input.h"
+
+#include "format/checksum.h"
+#include "src/base/storage.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum {
+    SAMPLE_BYTES = 64,
+    MOST_SAMPLES = 64,
+    BYTES_PER_SAMPLE = 8192,
+    SMALL_BYTES = 4 * SAMPLE_BYTES
+};
+
+const uint8_t *ckpt__input_in_place(const ckpt_input *in, uint64_t offset) {
+    return in->kind == CKPT_FROM_MEMORY && !in->view ? in->data + offset : NULL;
+}
+
+static void gather(const ckpt_input *in, uint64_t offset, size_t size, void *out) {
+    if (in->view)
+        ckpt__view_gather(in->view, in->data, 0, offset, size, out);
+    else if (size > 0)
+        memcpy(out, in->data + offset, size);
+}
+
+/* Both ends, and samples spread evenly between them. */
+static uint64_t fingerprint_memory(const ckpt_input *in) {
+    uint8_t samples[MOST_SAMPLES * SAMPLE_BYTES];
+    size_t size = in->size;
+    if (size <= SMALL_BYTES) {
+        gather(in, 0, size, samples);
+    } else {
+        size_t count = ckpt__min(3 + in->size / BYTES_PER_SAMPLE, MOST_SAMPLES);
+        uint64_t last = in->size - SAMPLE_BYTES, gap = last / (count - 1);
+        for (size_t i = 0; i < count; i++)
+            gather(in, i + 1 < count ? i * gap : last, SAMPLE_BYTES, samples + i * SAMPLE_BYTES);
+        size = count * SAMPLE_BYTES;
+    }
+    return ckpt__checksum(samples, size);
+}
+
+static uint64_t fingerprint_file(const struct stat *info) {
+    uint64_t facts[] = {(uint64_t)info->st_size, info->st_ino, (uint64_t)info->st_mtim.tv_sec,
+                        (uint64_t)info->st_mtim.tv_nsec};
+    return ckpt__checksum(facts, sizeof facts);
+}
+
+ckpt_status ckpt__input_memory(ckpt_input *in, const void *data, uint64_t size, const ckpt_box *box,
+                               size_t element_size, ckpt_arena *arena) {
+    *in = (ckpt_input){.kind = CKPT_FROM_MEMORY, .size = size, .data = data};
+    if (size > 0 && !data) return CKPT_FAIL(CKPT_EARG, "the data pointer is NULL");
+    if (size > 0 && box) {
+        int64_t stride[CKPT_MAX_DIMS];
+        ckpt__box_strides(box, element_size, stride);
+        ckpt_bounds bounds = ckpt__bounds_of_box(box);
+        ckpt_view view = ckpt__view_of(&bounds, stride, element_size);
+        if (view.ndims > 0) in->view = ckpt__arena_copy(arena, &view, sizeof view);
+        if (view.ndims > 0 && !in->view) return CKPT_NO_MEMORY();
+    }
+    in->fingerprint = fingerprint_memory(in);
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__input_path(ckpt_input *in, const char *path, ckpt_arena *arena) {
+    struct stat info;
+    if (!path) return CKPT_FAIL(CKPT_EARG, "the path is NULL");
+    if (stat(path, &info) != 0) return ckpt__fail_errno(errno, "cannot read %s", path);
+    if (!S_ISREG(info.st_mode)) return CKPT_FAIL(CKPT_EARG, "%s is not a regular file", path);
+    *in = (ckpt_input){.kind = CKPT_FROM_PATH,
+                       .fd = -1,
+                       .size = (uint64_t)info.st_size,
+                       .fingerprint = fingerprint_file(&info),
+                       .path = ckpt__arena_text(arena, path)};
+    return in->path ? CKPT_OK : CKPT_NO_MEMORY();
+}
+
+ckpt_status ckpt__input_copy(ckpt_input *in, ckpt_arena *arena) {
+    void *copy = ckpt__arena_alloc(arena, in->size);
+    if (!copy) return CKPT_NO_MEMORY();
+    CKPT_TRY(ckpt__input_begin(in));
+    CKPT_TRY(ckpt__input_end(in, ckpt__input_read(in, 0, in->size, copy)));
+    return ckpt__input_memory(in, copy, in->size, NULL, 1, arena);
+}
+
+static ckpt_status file_changed(const ckpt_input *in) {
+    return CKPT_FAIL(CKPT_EARG, "%s changed after it was put; finish and close it first", in->path);
+}
+
+ckpt_status ckpt__input_begin(ckpt_input *in) {
+    if (in->kind == CKPT_FROM_MEMORY && fingerprint_memory(in) != in->fingerprint)
+        return CKPT_FAIL(CKPT_EARG,
+                         "its buffer changed after the put; leave it alone until the next "
+                         "flush or commit, or pass CKPT_COPY");
+    if (in->kind != CKPT_FROM_PATH) return CKPT_OK;
+    in->fd = open(in->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return in->fd >= 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot read %s", in->path);
+}
+
+ckpt_status ckpt__input_end(ckpt_input *in, ckpt_status status) {
+    if (in->kind != CKPT_FROM_PATH || in->fd < 0) return status;
+    struct stat info;
+    if (status == CKPT_OK &&
+        (fstat(in->fd, &info) != 0 || fingerprint_file(&info) != in->fingerprint))
+        status = file_changed(in);
+    close(in->fd);
+    in->fd = -1;
+    return status;
+}
+
+ckpt_status ckpt__input_read(ckpt_input *in, uint64_t offset, size_t size, void *out) {
+    if (in->kind == CKPT_FROM_SOURCE) return in->source.read(in->source.context, offset, size, out);
+    if (in->kind == CKPT_FROM_MEMORY) {
+        gather(in, offset, size, out);
+        return CKPT_OK;
+    }
+    size_t got = 0;
+    CKPT_TRY(ckpt__context(ckpt__read_fd(in->fd, offset, out, size, &got), "%s", in->path));
+    return got == size ? CKPT_OK : file_changed(in);
+}

@@ -1,0 +1,236 @@
+/* Turns queued puts into chunks in the stream. Work goes in rounds of bounded memory; bytes that
+ * need no change are written from where they lie, and are summed on the way. */
+#include "src/base/roster.h"
+#include "writer.h"
+
+enum {
+    ROUND_BYTES = 8 << 20,     /* of bytes that had to be gathered or compressed */
+    ROUND_EXAMINED = 32 << 20, /* keeps ranks in step when few of their bytes are stored */
+    ROUND_PIECES = 1 << 16
+};
+
+/* A chunk whose address the round's append will give. */
+typedef struct {
+    size_t chunk;
+    ckpt_hash raw;
+} unplaced;
+
+typedef struct {
+    ckpt_writer *writer;
+    const ckpt_options *options;
+    size_t listed, item; /* items before the first are recorded; the second is being read */
+    uint64_t offset;
+    bool reading;
+    ckpt_buffer chunks;   /* ckpt_chunk: those of the items from `listed` on */
+    ckpt_buffer pieces;   /* ckpt_piece */
+    ckpt_buffer unplaced; /* one for each piece */
+    ckpt_buffer round, raw;
+    uint64_t examined, taken;
+} packer;
+
+static bool is_zero(const uint8_t *bytes, size_t size) {
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+static void fold_digest(ckpt_item *item, ckpt_hash chunk) {
+    ckpt_hash both[] = {item->digest, chunk};
+    item->digest = ckpt__hash(both, sizeof both);
+}
+
+/* Pieces point into the round's buffer, so it never moves while it has any. */
+static ckpt_status round_room(packer *p, uint8_t **room) {
+    if (!p->round.data && !ckpt__buffer_reserve(&p->round, ROUND_BYTES + p->options->chunk_bytes))
+        return CKPT_NO_MEMORY();
+    *room = p->round.data + p->round.size;
+    return CKPT_OK;
+}
+
+static ckpt_status read_raw(packer *p, ckpt_item *item, size_t size, const uint8_t **raw) {
+    *raw = ckpt__input_in_place(&item->input, p->offset);
+    if (*raw) return CKPT_OK;
+    uint8_t *room = NULL;
+    if (p->options->codec == CKPT_CODEC_NONE)
+        CKPT_TRY(round_room(p, &room));
+    else if (ckpt__buffer_reserve(&p->raw, size))
+        room = p->raw.data;
+    else
+        return CKPT_NO_MEMORY();
+    *raw = room;
+    return ckpt__input_read(&item->input, p->offset, size, room);
+}
+
+static ckpt_status encode(packer *p, const ckpt_item *item, ckpt_piece *piece, ckpt_chunk *chunk) {
+    const ckpt_options *options = p->options;
+    bool in_place = ckpt__input_in_place(&item->input, 0) != NULL;
+    chunk->pipeline.codec = CKPT_CODEC_NONE;
+    if (options->codec != CKPT_CODEC_NONE) {
+        uint8_t *room = NULL;
+        ckpt_pipeline pipeline;
+        size_t size = 0, width = item->block ? ckpt_type_size(item->block->type) : 1;
+        CKPT_TRY(round_room(p, &room));
+        CKPT_TRY(ckpt__compress(&p->writer->container->coder, options->codec, options->level,
+                                (unsigned)width, piece->data, piece->size, room, &size, &pipeline));
+        if (pipeline.codec != CKPT_CODEC_NONE) {
+            chunk->pipeline = pipeline;
+            *piece = (ckpt_piece){.data = room, .size = size, .unsummed = true};
+            in_place = false;
+        } else if (!in_place) {
+            piece->data = memcpy(room, piece->data, piece->size);
+        }
+    }
+    chunk->stored_size = (uint32_t)piece->size;
+    if (in_place) return CKPT_OK;
+    p->round.size += piece->size;
+    if (piece->unsummed) piece->checksum = ckpt__checksum(piece->data, piece->size);
+    piece->unsummed = false;
+    return CKPT_OK;
+}
+
+static ckpt_status pack_chunk(packer *p, ckpt_item *item, size_t size, ckpt_chunk *chunk) {
+    ckpt_writer *w = p->writer;
+    ckpt_piece piece = {.size = size, .unsummed = true};
+    CKPT_TRY(read_raw(p, item, size, &piece.data));
+    bool zero = is_zero(piece.data, size);
+    if (zero || w->base || item->shared || p->options->codec != CKPT_CODEC_NONE)
+        p->examined += size;
+    unplaced pending = {.chunk = CKPT_COUNT(ckpt_chunk, p->chunks), .raw.low = size};
+    if (!zero && (w->base || item->shared)) {
+        pending.raw = ckpt__hash(piece.data, size);
+        piece.checksum = pending.raw.low;
+        piece.unsummed = false;
+    }
+    if (item->shared) fold_digest(item, pending.raw);
+    if (zero || item->duplicate) return CKPT_OK;
+    if (w->base &&
+        ckpt__reuse_find(w->base, pending.raw, CKPT_ITEMS(uint64_t, w->inherited), chunk))
+        return ckpt__reuse_note(&w->next, pending.raw, chunk);
+    CKPT_TRY(encode(p, item, &piece, chunk));
+    ckpt__buffer_add(&p->pieces, &piece, sizeof piece);
+    ckpt__buffer_add(&p->unplaced, &pending, sizeof pending);
+    return p->pieces.failed ? CKPT_NO_MEMORY() : ckpt__buffer_status(&p->unplaced);
+}
+
+static bool is_round_full(const packer *p) {
+    return p->round.size >= ROUND_BYTES || p->examined >= ROUND_EXAMINED ||
+           CKPT_COUNT(ckpt_piece, p->pieces) >= ROUND_PIECES;
+}
+
+static ckpt_status pack_item(packer *p, ckpt_item *item) {
+    if (!p->reading) CKPT_TRY(ckpt__input_begin(&item->input));
+    p->reading = true;
+    while (p->offset < item->input.size) {
+        if (is_round_full(p)) return CKPT_OK;
+        size_t size = ckpt__min(item->input.size - p->offset, p->options->chunk_bytes);
+        ckpt_chunk chunk = {0};
+        CKPT_TRY(pack_chunk(p, item, size, &chunk));
+        ckpt__buffer_add(&p->chunks, &chunk, sizeof chunk);
+        CKPT_TRY(ckpt__buffer_status(&p->chunks));
+        p->offset += size;
+        p->taken += size;
+    }
+    p->reading = false;
+    p->offset = 0;
+    p->item++;
+    return ckpt__input_end(&item->input, CKPT_OK);
+}
+
+static ckpt_item *item_at(const ckpt_writer *w, size_t index) {
+    return index < CKPT_COUNT(ckpt_item, w->items) ? &CKPT_ITEMS(ckpt_item, w->items)[index] : NULL;
+}
+
+static ckpt_status fill_round(packer *p) {
+    p->round.size = p->pieces.size = p->unplaced.size = 0;
+    p->examined = p->taken = 0;
+    for (ckpt_item *item; !is_round_full(p) && (item = item_at(p->writer, p->item)) != NULL;)
+        CKPT_TRY(ckpt__context(pack_item(p, item), "entry \"%s\"", item->name));
+    return CKPT_OK;
+}
+
+static ckpt_status place_round(packer *p, uint64_t address) {
+    ckpt_writer *w = p->writer;
+    ckpt_chunk *chunks = CKPT_ITEMS(ckpt_chunk, p->chunks);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_piece, p->pieces); i++) {
+        const unplaced *pending = &CKPT_ITEMS(unplaced, p->unplaced)[i];
+        ckpt_chunk *chunk = &chunks[pending->chunk];
+        chunk->address = address;
+        chunk->checksum = CKPT_ITEMS(ckpt_piece, p->pieces)[i].checksum;
+        address += chunk->stored_size;
+        w->record.step.stored_bytes += chunk->stored_size;
+        if (w->base) CKPT_TRY(ckpt__reuse_note(&w->next, pending->raw, chunk));
+    }
+    size_t done = 0;
+    for (; p->listed < p->item; p->listed++) {
+        const ckpt_item *item = item_at(w, p->listed);
+        CKPT_TRY(ckpt__list_item(w, item, chunks ? chunks + done : NULL));
+        done += ckpt__chunk_count(item->input.size, p->options->chunk_bytes);
+    }
+    p->chunks.size -= done * sizeof *chunks;
+    if (done > 0) memmove(chunks, chunks + done, p->chunks.size);
+    if (w->advance) w->advance(w->advance_context, p->taken);
+    return CKPT_OK;
+}
+
+/* Of all the puts of a shared file, the first of the lowest rank in the earliest flush stores it.
+ */
+static ckpt_status mark_duplicates(ckpt_writer *w, const ckpt_roster *roster) {
+    const uint64_t nothing = 0;
+    ckpt_item *item = NULL;
+    for (size_t i = 0; (item = item_at(w, i)) != NULL; i++) {
+        if (!item->shared) continue;
+        ckpt_hash name = ckpt__hash(item->name, strlen(item->name));
+        int lowest = ckpt__roster_lowest_rank(roster, ckpt__roster_index(roster, item->name));
+        item->duplicate =
+            lowest != w->container->group.rank || ckpt__table_find(&w->shared_names, name, 0);
+        CKPT_TRY(ckpt__table_set(&w->shared_names, name, &nothing, 0));
+    }
+    for (size_t i = 0; i < ckpt__roster_count(roster); i++) {
+        ckpt_slice name = CKPT_ITEMS(ckpt_record, roster->names)[i].key;
+        CKPT_TRY(ckpt__table_set(&w->shared_names, ckpt__hash(name.data, name.size), &nothing, 0));
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status assign_shared(ckpt_writer *w) {
+    ckpt_group *g = &w->container->group;
+    ckpt_roster roster = {0};
+    for (size_t i = 0; item_at(w, i); i++)
+        if (item_at(w, i)->shared) ckpt__roster_add(&roster, g, item_at(w, i)->name);
+    ckpt_status status = ckpt__roster_call(&roster, g);
+    if (status == CKPT_OK) status = ckpt__agree(g, mark_duplicates(w, &roster));
+    ckpt__roster_free(&roster);
+    return status;
+}
+
+static ckpt_status pack_rounds(packer *p) {
+    ckpt_writer *w = p->writer;
+    ckpt_status local = CKPT_OK;
+    for (bool again = true; again;) {
+        uint64_t address = 0;
+        if (local == CKPT_OK) local = fill_round(p);
+        again = item_at(w, p->item) != NULL;
+        CKPT_TRY(ckpt__stream_append(&w->stream, local, CKPT_ITEMS(ckpt_piece, p->pieces),
+                                     CKPT_COUNT(ckpt_piece, p->pieces), &again, &address));
+        local = place_round(p, address);
+    }
+    ckpt__remember(&w->failure, local != CKPT_OK ? local : ckpt__recall(&w->stream.failure));
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status) {
+    packer p = {.writer = w, .options = &w->container->setup.options};
+    uint64_t shared = 0;
+    for (size_t i = 0; item_at(w, i); i++)
+        shared += item_at(w, i)->shared;
+    status = ckpt__agree_sum(&w->container->group, status, &shared, 1);
+    if (status == CKPT_OK && shared > 0) status = assign_shared(w);
+    if (status == CKPT_OK) status = pack_rounds(&p);
+    if (p.reading) (void)ckpt__input_end(&item_at(w, p.item)->input, status);
+    ckpt__buffer_free(&p.chunks);
+    ckpt__buffer_free(&p.pieces);
+    ckpt__buffer_free(&p.unplaced);
+    ckpt__buffer_free(&p.round);
+    ckpt__buffer_free(&p.raw);
+    ckpt__buffer_clear(&w->items);
+    ckpt__arena_free(&w->flush_arena);
+    return status;
+}

@@ -1,0 +1,223 @@
+/* Puts: local calls that check their arguments and queue the work. */
+#include "claims.h"
+#include "format/name.h"
+#include "src/base/arguments.h"
+#include "writer.h"
+
+enum { FILE_FLAGS = CKPT_COPY | CKPT_SHARED, ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED };
+
+ckpt_status ckpt__check_name(const char *name) {
+    if (!name) return CKPT_FAIL(CKPT_EARG, "the name is NULL");
+    ckpt_slice bytes = ckpt__slice_of_text(name);
+    const char *fault = ckpt__name_fault(bytes);
+    if (!fault) return CKPT_OK;
+    return CKPT_FAIL(bytes.size > CKPT_MAX_NAME ? CKPT_ELIMIT : CKPT_EARG,
+                     "the name \"%.200s\" %s; use a relative path such as \"dir/file\"", name,
+                     fault);
+}
+
+static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed) {
+    CKPT_TRY(ckpt__check_name(name));
+    if (flags & ~allowed)
+        return CKPT_FAIL(CKPT_EARG, "flags 0x%x do not apply to this call", flags & ~allowed);
+    return CKPT_OK;
+}
+
+static ckpt_status end_put(ckpt_writer *w, const char *name, ckpt_status status) {
+    if (status == CKPT_OK) return status;
+    if (name && !ckpt__name_fault(ckpt__slice_of_text(name)))
+        ckpt__context(status, "entry \"%s\"", name);
+    return ckpt__in_step(w->container, w->record.step.number, ckpt__remember(&w->failure, status));
+}
+
+static ckpt_status queue(ckpt_writer *w, ckpt_item *item, unsigned flags) {
+    if (item->input.size > CKPT_MAX_SIZE) return CKPT_FAIL(CKPT_ELIMIT, "it has over 2^62 bytes");
+    if (flags & CKPT_COPY) CKPT_TRY(ckpt__input_copy(&item->input, &w->flush_arena));
+    item->writer = w->acting_as;
+    item->shared = flags & CKPT_SHARED;
+    ckpt__buffer_add(&w->items, item, sizeof *item);
+    return ckpt__buffer_status(&w->items);
+}
+
+static ckpt_status queue_file(ckpt_writer *w, const char *name, const ckpt_input *input,
+                              unsigned flags) {
+    CKPT_TRY(check_put(name, flags, FILE_FLAGS));
+    ckpt_item item = {.name = ckpt__arena_text(&w->flush_arena, name), .input = *input};
+    return item.name ? queue(w, &item, flags) : CKPT_NO_MEMORY();
+}
+
+ckpt_status ckpt_put_file(ckpt_writer *w, const char *name, const void *data, uint64_t size,
+                          unsigned flags) {
+    if (!w) return CKPT_NO_HANDLE("writer");
+    ckpt_input input;
+    ckpt_status status = size <= CKPT_MAX_SIZE
+                             ? ckpt__input_memory(&input, data, size, NULL, 1, &w->flush_arena)
+                             : CKPT_FAIL(CKPT_ELIMIT, "it has over 2^62 bytes");
+    return end_put(w, name, status == CKPT_OK ? queue_file(w, name, &input, flags) : status);
+}
+
+static ckpt_status queue_path(ckpt_writer *w, const char *name, const char *path, unsigned flags) {
+    ckpt_input input;
+    CKPT_TRY(ckpt__input_path(&input, path, &w->flush_arena));
+    return queue_file(w, name, &input, flags);
+}
+
+ckpt_status ckpt_put_path(ckpt_writer *w, const char *name, const char *path, unsigned flags) {
+    return w ? end_put(w, name, queue_path(w, name, path, flags)) : CKPT_NO_HANDLE("writer");
+}
+
+ckpt_status ckpt__put_file_source(ckpt_writer *w, const char *name, ckpt_source source,
+                                  uint64_t size, unsigned flags) {
+    ckpt_input input = {.kind = CKPT_FROM_SOURCE, .size = size, .source = source};
+    return end_put(w, name, queue_file(w, name, &input, flags));
+}
+
+/* Gives a box that lies in its array. A joined block stands alone in it, for now. */
+static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned flags, ckpt_box *box,
+                             uint64_t *size) {
+    if (ckpt_type_size(type) == 0 || type == CKPT_TEXT)
+        return CKPT_FAIL(CKPT_EARG, "%d is not a type for an array", (int)type);
+    CKPT_TRY(ckpt__check_dimensions(given));
+    *box = *given;
+    if (flags & CKPT_JOINED) {
+        if (box->ndims == 0) return CKPT_FAIL(CKPT_EARG, "a joined array needs a dimension");
+        box->start[0] = 0;
+        box->shape[0] = box->count[0];
+    }
+    if (!ckpt__array_bytes(box->ndims, box->shape, ckpt_type_size(type), size))
+        return CKPT_FAIL(CKPT_ELIMIT, "the array has over 2^62 bytes");
+    return ckpt__check_box(box, box->shape, ckpt_type_size(type), size);
+}
+
+static ckpt_status queue_block(ckpt_writer *w, const char *name, ckpt_type type,
+                               const ckpt_box *box, const ckpt_input *input, unsigned flags) {
+    size_t count = CKPT_COUNT(ckpt_put_block *, w->blocks),
+           row = (size_t)box->ndims * sizeof(uint64_t);
+    const char *last_name =
+        count > 0 ? CKPT_ITEMS(ckpt_put_block *, w->blocks)[count - 1]->name : "";
+    const char *kept_name =
+        strcmp(name, last_name) == 0 ? last_name : ckpt__arena_text(&w->arena, name);
+    ckpt_put_block *block = ckpt__arena_alloc(&w->arena, sizeof *block + 3 * row);
+    if (!kept_name || !block) return CKPT_NO_MEMORY();
+    *block = (ckpt_put_block){.name = kept_name,
+                              .type = type,
+                              .flags = flags & (CKPT_JOINED | CKPT_UNTILED),
+                              .ndims = box->ndims,
+                              .writer = w->acting_as,
+                              .sequence = count,
+                              .empty = input->size == 0};
+    memcpy(block->numbers, box->shape, row);
+    memcpy(block->numbers + box->ndims, box->start, row);
+    memcpy(block->numbers + 2 * (size_t)box->ndims, box->count, row);
+    ckpt__buffer_add(&w->blocks, &block, sizeof(ckpt_put_block *));
+    CKPT_TRY(ckpt__buffer_status(&w->blocks));
+    if (block->empty) return CKPT_OK;
+    return queue(w, &(ckpt_item){.name = kept_name, .block = block, .input = *input}, flags);
+}
+
+/* From `source`, or from `data` if that has no function. */
+static ckpt_status put_block(ckpt_writer *w, const char *name, ckpt_type type,
+                             const ckpt_box *given, const void *data, ckpt_source source,
+                             unsigned flags) {
+    ckpt_box box;
+    uint64_t size = 0;
+    CKPT_TRY(check_put(name, flags, ARRAY_FLAGS));
+    CKPT_TRY(check_box(type, given, flags, &box, &size));
+    ckpt_input input = {.kind = CKPT_FROM_SOURCE, .size = size, .source = source};
+    if (!source.read)
+        CKPT_TRY(ckpt__input_memory(&input, data, box.ndims == 0 && !data ? 0 : size, &box,
+                                    ckpt_type_size(type), &w->flush_arena));
+    return queue_block(w, name, type, &box, &input, flags);
+}
+
+ckpt_status ckpt_put_array(ckpt_writer *w, const char *name, ckpt_type type, const ckpt_box *box,
+                           const void *data, unsigned flags) {
+    if (!w) return CKPT_NO_HANDLE("writer");
+    return end_put(w, name, put_block(w, name, type, box, data, (ckpt_source){0}, flags));
+}
+
+ckpt_status ckpt__put_block_source(ckpt_writer *w, const char *name, ckpt_type type,
+                                   const ckpt_box *box, ckpt_source source, unsigned flags) {
+    return end_put(w, name, put_block(w, name, type, box, NULL, source, flags));
+}
+
+static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, ckpt_type type,
+                            const void *values, size_t count) {
+    size_t element_size = ckpt_type_size(type);
+    if (owner) CKPT_TRY(ckpt__check_name(owner));
+    if (!key || !key[0]) return CKPT_FAIL(CKPT_EARG, "an attribute's key is NULL or empty");
+    if (strlen(key) > CKPT_MAX_NAME)
+        return CKPT_FAIL(CKPT_ELIMIT, "an attribute's key is longer than %d bytes", CKPT_MAX_NAME);
+    if (element_size == 0 || (count > 0 && !values))
+        return CKPT_FAIL(CKPT_EARG, "attribute \"%s\" has no valid type, or NULL values", key);
+    if (count > CKPT_MAX_ATTR / element_size)
+        return CKPT_FAIL(CKPT_ELIMIT,
+                         "attribute \"%s\" has over %d bytes; put it as an array or file", key,
+                         CKPT_MAX_ATTR);
+    ckpt__attr_encode(&w->draft,
+                      &(ckpt_attr_record){.owner = ckpt__slice_of_text(owner ? owner : ""),
+                                          .key = ckpt__slice_of_text(key),
+                                          .type = type,
+                                          .values = {values, count * element_size}});
+    ckpt__claim_attach(&w->draft, &(ckpt_claim){.rank = w->container->group.rank});
+    ckpt__draft_finish(&w->draft, &w->records);
+    return ckpt__buffer_status(&w->records);
+}
+
+ckpt_status ckpt_put_attr(ckpt_writer *w, const char *owner, const char *key, ckpt_type type,
+                          const void *values, size_t count) {
+    return w ? end_put(w, owner, put_attr(w, owner, key, type, values, count))
+             : CKPT_NO_HANDLE("writer");
+}
+
+static ckpt_status route_write(ckpt_writer *w, const char *name, unsigned flags,
+                               const char **path) {
+    ckpt_route *route = NULL;
+    CKPT_TRY(ckpt__check_out(path));
+    *path = NULL;
+    CKPT_TRY(check_put(name, flags, CKPT_SHARED));
+    CKPT_TRY(ckpt__routes_add(&w->routes, name, &route));
+    if (!route->path)
+        CKPT_TRY(ckpt__routes_place(&w->routes, route, ckpt__stage_ready(w->container)));
+    route->flags = flags;
+    route->writer = w->acting_as;
+    *path = route->path;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt_route_write(ckpt_writer *w, const char *name, unsigned flags, const char **path) {
+    return w ? end_put(w, name, route_write(w, name, flags, path)) : CKPT_NO_HANDLE("writer");
+}
+
+ckpt_status ckpt__put_routed(ckpt_writer *w) {
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_route, w->routes.all); i++) {
+        const ckpt_route *route = &CKPT_ITEMS(ckpt_route, w->routes.all)[i];
+        w->acting_as = route->writer;
+        ckpt_status status = queue_path(w, route->name, route->path, route->flags);
+        if (status == CKPT_ENOENT)
+            ckpt__set_error("it was routed to %s, but never created", route->path);
+        CKPT_TRY(ckpt__context(status, "entry \"%s\"", route->name));
+    }
+    return CKPT_OK;
+}
+
+void ckpt__set_origin(ckpt_writer *w, int writers, int64_t time_ns) {
+    w->record.step.writers = writers;
+    w->record.step.time_ns = time_ns;
+    w->has_origin = true;
+}
+
+void ckpt__act_as(ckpt_writer *w, int writer) {
+    w->acting_as = writer;
+}
+
+ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number) {
+    ckpt__buffer_add(&w->dropped, &number, sizeof number);
+    return end_put(w, NULL, ckpt__buffer_status(&w->dropped));
+}
+
+void ckpt__on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),
+                       void *context) {
+    w->advance = advance;
+    w->advance_context = context;
+}

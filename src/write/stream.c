@@ -1,0 +1,267 @@
+#include "stream.h"
+
+#include "format/checksum.h"
+#include "src/base/mail.h"
+#include "src/base/plan.h"
+#include "src/volume/publish.h"
+
+enum { WRITE_BYTES = 256 << 10, DIRECT_BYTES = 4 << 20, WRITE_BEHIND_BYTES = 4 << 20 };
+
+/* The device works while we prepare the next bytes, and the final sync has little left. */
+static void write_behind(ckpt_stream *s) {
+    if (s->unsynced.length > 0)
+        ckpt__volume_advise(s->volume, CKPT_WILL_SYNC, s->unsynced.offset, s->unsynced.length);
+    s->unsynced.length = 0;
+}
+
+static ckpt_status write_at(ckpt_stream *s, uint64_t offset, ckpt_slice bytes) {
+    if (s->spooling.direct || s->spooling.held)
+        return ckpt__spool_add(s->spool, s->volume, s->spooling, offset, bytes);
+    CKPT_TRY(ckpt__volume_write(s->volume, offset, bytes.data, bytes.size));
+    if (offset != s->unsynced.offset + s->unsynced.length) write_behind(s);
+    if (s->unsynced.length == 0) s->unsynced.offset = offset;
+    s->unsynced.length += bytes.size;
+    if (s->unsynced.length >= WRITE_BEHIND_BYTES) write_behind(s);
+    return CKPT_OK;
+}
+
+static void store(ckpt_stream *s, uint64_t address, ckpt_slice bytes) {
+    for (ckpt_cursor in = ckpt__cursor(bytes); in.left > 0 && s->failure.status == CKPT_OK;) {
+        const ckpt_extent *extent = ckpt__extent_find(&s->extents, address);
+        uint64_t skip = address - extent->address;
+        ckpt_slice part = ckpt__take_bytes(&in, ckpt__min(in.left, extent->length - skip));
+        ckpt__remember(&s->failure, write_at(s, extent->offset + skip, part));
+        address += part.size;
+    }
+}
+
+static ckpt_status add_extent(ckpt_stream *s, ckpt_range place) {
+    size_t count = CKPT_COUNT(ckpt_extent, s->extents);
+    ckpt_extent *last = count > 0 ? &CKPT_ITEMS(ckpt_extent, s->extents)[count - 1] : NULL;
+    ckpt_extent next = {s->placed, place.offset, place.length, place.length, 0};
+    s->placed += place.length;
+    if (last && last->offset + last->length == place.offset)
+        last->used = last->length += place.length;
+    else
+        ckpt__buffer_add(&s->extents, &next, sizeof next);
+    return ckpt__buffer_status(&s->extents);
+}
+
+static ckpt_status allocate_stripes(ckpt_stream *s, uint64_t length, ckpt_buffer *places) {
+    CKPT_TRY(ckpt__volume_check_lead(s->volume));
+    while (length > 0) {
+        ckpt_range place = ckpt__space_allocate_stripes(&s->space, length, s->stripe);
+        CKPT_TRY(ckpt__buffer_status(&s->space.holes));
+        ckpt__volume_advise(s->volume, CKPT_WILL_WRITE, place.offset, place.length);
+        ckpt__buffer_add(places, &place, sizeof place);
+        length -= place.length;
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status place_stripes(ckpt_stream *s, uint64_t length) {
+    ckpt_buffer places = {0};
+    ckpt_status status = s->group->rank == 0 ? allocate_stripes(s, length, &places) : CKPT_OK;
+    status = ckpt__share_buffer(s->group, status, &places);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, places) && status == CKPT_OK; i++)
+        ckpt__remember(&s->failure, add_extent(s, CKPT_ITEMS(ckpt_range, places)[i]));
+    ckpt__buffer_free(&places);
+    return status;
+}
+
+/* A rank's bytes, taken in order: first what waited on it, then its pieces. */
+typedef struct {
+    ckpt_cursor now;
+    ckpt_piece *next;
+    uint64_t address;
+} feed;
+
+static ckpt_slice enter_piece(feed *f) {
+    ckpt_piece *piece = f->next++;
+    if (piece->unsummed) piece->checksum = ckpt__checksum(piece->data, piece->size);
+    return (ckpt_slice){piece->data, piece->size};
+}
+
+/* As many of the next `size` bytes as lie together in memory. */
+static ckpt_slice take_run(feed *f, size_t size) {
+    if (f->now.left == 0) f->now = ckpt__cursor(enter_piece(f));
+    while (f->now.left < size && f->next->data == f->now.at + f->now.left)
+        f->now.left += enter_piece(f).size;
+    ckpt_slice run = ckpt__take_bytes(&f->now, ckpt__min(size, f->now.left));
+    f->address += run.size;
+    return run;
+}
+
+static void take_into(feed *f, size_t size, uint8_t *out) {
+    for (size_t done = 0; done < size;) {
+        ckpt_slice run = take_run(f, size - done);
+        memmove(out + done, run.data, run.size);
+        done += run.size;
+    }
+}
+
+typedef enum { TO_WRITE, TO_SHARED, TO_WAITING } errand;
+
+typedef struct {
+    uint64_t errand, at, size; /* `at` is an address to write, or else an offset in the buffer */
+} parcel;
+
+static ckpt_status open_parcels(void *context, int from, ckpt_slice letter) {
+    (void)from;
+    ckpt_stream *s = context;
+    for (ckpt_cursor in = ckpt__cursor(letter); in.left > 0 && s->failure.status == CKPT_OK;) {
+        parcel head;
+        memcpy(&head, ckpt__take_bytes(&in, sizeof head).data, sizeof head);
+        ckpt_slice bytes = ckpt__take_bytes(&in, head.size);
+        if (head.errand == TO_WRITE)
+            store(s, head.at, bytes);
+        else
+            memcpy((head.errand == TO_SHARED ? &s->shared : &s->waiting)->data + head.at,
+                   bytes.data, bytes.size);
+    }
+    return CKPT_OK;
+}
+
+static void send_parcels(ckpt_mail *mail, int to, errand what, uint64_t at, feed *f,
+                         uint64_t size) {
+    for (uint64_t done = 0; done < size;) {
+        parcel head = {what, at + done, ckpt__min(size - done, WRITE_BYTES)};
+        uint8_t *room = ckpt__mail_item(mail, to, sizeof head + head.size);
+        memcpy(room, &head, sizeof head);
+        take_into(f, head.size, room + sizeof head);
+        done += head.size;
+    }
+}
+
+static void write_feed(ckpt_stream *s, ckpt_mail *aggregated, feed *f, uint64_t size) {
+    while (size > 0) {
+        uint64_t address = f->address;
+        size_t part = ckpt__min(size, WRITE_BYTES);
+        ckpt_slice run = take_run(f, part);
+        if (run.size < part) {
+            memcpy(s->gathered.data, run.data, run.size);
+            take_into(f, part - run.size, s->gathered.data + run.size);
+            run = (ckpt_slice){s->gathered.data, part};
+        }
+        store(s, address, run);
+        size -= run.size;
+        if (aggregated) ckpt__mail_poll(aggregated);
+    }
+}
+
+/* Writes whole stripes, or has this rank's aggregator write them. Collective if there are such. */
+static void write_stripes(ckpt_stream *s, feed *f, uint64_t size) {
+    ckpt_group *g = s->group;
+    uint64_t aggregators = s->volume->setup->options.aggregators;
+    if (aggregators == 0 || aggregators >= (uint64_t)g->size) {
+        write_feed(s, NULL, f, size);
+        return;
+    }
+    ckpt_mail mail;
+    ckpt__mail_begin(&mail, g, open_parcels, s);
+    int writer = ckpt__plan_aggregator(g->rank, g->size, aggregators);
+    if (writer == g->rank)
+        write_feed(s, &mail, f, size);
+    else
+        send_parcels(&mail, writer, TO_WRITE, f->address, f, size);
+    (void)ckpt__mail_end(&mail);
+}
+
+/* Room for all that this append keeps on this rank. The feed may point into `waiting` after it. */
+static void reserve_buffers(ckpt_stream *s, const ckpt_stripe_plan *plan, uint64_t rest) {
+    bool enough = (plan->body == 0 ||
+                   ckpt__buffer_reserve(&s->gathered, ckpt__min(plan->body, WRITE_BYTES))) &&
+                  (plan->tail == 0 || ckpt__buffer_reserve(&s->shared, s->stripe)) &&
+                  (s->group->rank != 0 || rest <= s->waiting.size ||
+                   ckpt__buffer_reserve(&s->waiting, rest - s->waiting.size));
+    if (!enough) ckpt__remember(&s->failure, CKPT_NO_MEMORY());
+}
+
+/* Stream offsets count from `s->placed`, as it was before this append. */
+static void distribute(ckpt_stream *s, feed *f, const ckpt_stripe_plan *plan, uint64_t begin,
+                       uint64_t whole, int head_writer) {
+    ckpt_group *g = s->group;
+    ckpt_mail mail;
+    /* The head must reach its writer in the same exchange as the rest, after this rank's body. */
+    feed head = *f;
+    for (uint64_t left = plan->head; left > 0;)
+        left -= take_run(f, left).size;
+    if (whole > 0) write_stripes(s, f, plan->body);
+    feed shared = {.address = f->address};
+    take_into(f, plan->tail, s->shared.data);
+    uint64_t rest_at = begin + plan->head + plan->body + plan->tail - whole;
+    if (g->rank == 0 && s->failure.status == CKPT_OK) take_into(f, plan->rest, s->waiting.data);
+    if (g->size > 1) {
+        ckpt__mail_begin(&mail, g, open_parcels, s);
+        send_parcels(&mail, head_writer, TO_SHARED, begin % s->stripe, &head, plan->head);
+        if (g->rank != 0) send_parcels(&mail, 0, TO_WAITING, rest_at, f, plan->rest);
+        (void)ckpt__mail_end(&mail);
+    }
+    shared.now = (ckpt_cursor){s->shared.data, plan->tail > 0 ? s->stripe : 0, false};
+    if (whole > 0) write_stripes(s, &shared, shared.now.left);
+}
+
+ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *pieces,
+                                size_t count, bool *again, uint64_t *address) {
+    ckpt_group *g = s->group;
+    uint64_t size = s->waiting.size, origin = s->placed;
+    for (size_t i = 0; i < count; i++)
+        size += pieces[i].size;
+    uint64_t sums[] = {size, *again}, begin = size;
+    CKPT_TRY(ckpt__agree_sum(g, status != CKPT_OK ? status : ckpt__recall(&s->failure), sums, 2));
+    uint64_t total = sums[0], whole = ckpt__round_down(total, s->stripe);
+    *again = sums[1] > 0;
+    *address = s->end;
+    if (origin + total == s->end) return CKPT_OK;
+
+    ckpt__scan(g, &begin, 1, CKPT_SUM);
+    *address = origin + begin + s->waiting.size;
+    s->end = origin + total;
+    ckpt_stripe_plan plan = ckpt__plan_stripes(begin, begin + size, total, s->stripe);
+    uint64_t head_writer = plan.tail > 0 ? (uint64_t)g->rank : 0;
+    if (whole > 0) {
+        ckpt__scan(g, &head_writer, 1, CKPT_MAXIMUM);
+        CKPT_TRY(place_stripes(s, whole));
+        /* All ranks switch together, as direct and cached writes at once can meet in one large
+         * page. */
+        s->placed_bytes += whole;
+        s->spooling.direct = s->may_go_direct && s->placed_bytes >= DIRECT_BYTES;
+    }
+    reserve_buffers(s, &plan, total - whole);
+    /* With no stripe to write only rank 0 can have failed, and it then drops what it is sent. */
+    if (whole > 0) CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
+    feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), pieces, origin + begin};
+    distribute(s, &f, &plan, begin, whole, (int)head_writer);
+    write_behind(s);
+    if (g->rank == 0 && s->failure.status == CKPT_OK) s->waiting.size = total - whole;
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__stream_settle(ckpt_stream *s) {
+    if (!s->spooling.held) {
+        ckpt__remember(&s->failure, ckpt__spool_drain(*s->spool));
+        s->spooling.direct = false;
+    }
+    return ckpt__recall(&s->failure);
+}
+
+ckpt_status ckpt__stream_drain(ckpt_stream *s) {
+    size_t size = s->waiting.size;
+    CKPT_TRY(ckpt__recall(&s->failure));
+    CKPT_TRY(ckpt__volume_check_lead(s->volume));
+    if (size == 0) return CKPT_OK;
+    uint64_t offset = ckpt__space_allocate(&s->space, size, s->space.zone_end);
+    CKPT_TRY(ckpt__buffer_status(&s->space.holes));
+    CKPT_TRY(add_extent(s, (ckpt_range){offset, size}));
+    ckpt__put_zeros(&s->waiting, ckpt__padded(size) - size);
+    CKPT_TRY(ckpt__buffer_status(&s->waiting));
+    return write_at(s, offset, ckpt__slice_of(&s->waiting));
+}
+
+void ckpt__stream_free(ckpt_stream *s) {
+    ckpt__buffer_free(&s->extents);
+    ckpt__space_free(&s->space);
+    ckpt__buffer_free(&s->waiting);
+    ckpt__buffer_free(&s->shared);
+    ckpt__buffer_free(&s->gathered);
+}

@@ -1,0 +1,47 @@
+/* The stream of a step being written: one dense run of addresses, to which the ranks append
+ * together, in rank order.
+ * Invariant: each stripe of the file is written by one rank. Only whole stripes get a place; what
+ * follows the last one waits on rank 0 for the next append, or for the drain. */
+#ifndef CKPT_STREAM_H
+#define CKPT_STREAM_H
+
+#include "src/base/group.h"
+#include "src/volume/space.h"
+#include "src/volume/spool.h"
+
+typedef struct {
+    const uint8_t *data;
+    size_t size;
+    uint64_t checksum;
+    bool unsummed; /* the stream computes the checksum, while it has the bytes in cache */
+} ckpt_piece;
+
+typedef struct {
+    ckpt_group *group;
+    ckpt_volume *volume;
+    ckpt_spool **spool; /* takes the writes if they are direct or held */
+    ckpt_spooling spooling;
+    bool may_go_direct;
+    uint64_t stripe;
+    uint64_t placed, end; /* addresses: what waits begins at the first, and ends at the second */
+    uint64_t placed_bytes;
+    ckpt_buffer extents;  /* ckpt_extent: the places so far */
+    ckpt_space space;     /* rank 0's */
+    ckpt_buffer waiting;  /* rank 0's */
+    ckpt_buffer shared;   /* the stripe that higher ranks are finishing for this one */
+    ckpt_buffer gathered; /* small pieces on their way to one write */
+    ckpt_range unsynced;  /* written, and not yet on its way to the device */
+    ckpt_failure failure; /* local; the next append or the caller agrees on it */
+} ckpt_stream;
+
+/* Collective, with an agreed status that includes `status`. Gives the address of this rank's first
+ * piece; the others follow it. `*again` comes out true on all ranks if it goes in true on any. */
+ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *pieces,
+                                size_t count, bool *again, uint64_t *address);
+/* Local. Waits for this rank's writes, unless they are held, and gives its local status. */
+ckpt_status ckpt__stream_settle(ckpt_stream *s);
+/* Rank 0 alone, once all have settled. Places and writes what waits. */
+ckpt_status ckpt__stream_drain(ckpt_stream *s);
+void ckpt__stream_free(ckpt_stream *s);
+
+#endif

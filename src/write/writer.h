@@ -1,0 +1,79 @@
+/* A step being written. put.c queues what the caller gives, pack.c turns that into chunks in the
+ * stream, listing.c into index records, index_build.c into the index, and commit.c makes the step
+ * count. */
+#ifndef CKPT_WRITER_H
+#define CKPT_WRITER_H
+
+#include "format/index.h"
+#include "input.h"
+#include "src/base/routes.h"
+#include "src/container/container.h"
+#include "stream.h"
+
+/* One block of an array. It stays until the commit, when joined blocks learn their place. */
+typedef struct {
+    const char *name;
+    ckpt_type type;
+    unsigned flags;
+    int ndims, writer;
+    uint64_t sequence;
+    bool empty;
+    ckpt_slice payload; /* encoded, once flushed */
+    uint64_t numbers[]; /* shape, start and count, `ndims` of each */
+} ckpt_put_block;
+
+/* One put that waits for a flush. */
+typedef struct {
+    const char *name;
+    ckpt_put_block *block; /* NULL for a file */
+    ckpt_input input;
+    int writer;
+    bool shared;
+    bool duplicate;   /* another put stores this shared file; this one is only compared */
+    ckpt_hash digest; /* of a shared file */
+} ckpt_item;
+
+struct ckpt_writer {
+    ckpt_container *container;
+    ckpt_volume *volume;
+    ckpt_step_record record;
+    ckpt_pointer place;  /* rank 0: of the record, once written */
+    uint64_t old_length; /* rank 0: what the file may be cut back to */
+    ckpt_buffer dropped; /* int64_t: steps that go when this one comes */
+    int acting_as;
+    bool has_origin;
+    ckpt_failure failure;
+    void (*advance)(void *context, uint64_t bytes);
+    void *advance_context;
+
+    ckpt_buffer items;      /* ckpt_item */
+    ckpt_arena flush_arena; /* what the items refer to */
+    ckpt_arena arena;       /* what stays until the commit */
+    ckpt_buffer blocks;     /* ckpt_put_block * */
+    ckpt_routes routes;
+    ckpt_table shared_names; /* of the shared files that some rank has stored */
+
+    ckpt_stream stream;
+    ckpt_buffer records; /* for the index, in no order */
+    ckpt_draft draft;
+    uint64_t lists; /* of chunks, so far */
+
+    ckpt_reuse *base; /* NULL unless incremental */
+    ckpt_reuse next;
+    ckpt_buffer inherited; /* uint64_t: bytes used of each of the base's extents */
+};
+
+/* Local. Queues the routed files as puts. */
+ckpt_status ckpt__put_routed(ckpt_writer *w);
+/* Collective, with an agreed status that includes `status`. Streams the queued puts. A local
+ * failure at the very end is left in `failure`, for the next agreement. */
+ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status);
+/* Local. Records where one put's chunks went. */
+ckpt_status ckpt__list_item(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks);
+/* Collective, with an agreed status. Records all blocks, and places the joined ones. */
+ckpt_status ckpt__list_blocks(ckpt_writer *w);
+/* Collective, with an agreed status. Streams the index, and fills in the record's totals and, on
+ * rank 0, its root. */
+ckpt_status ckpt__build_index(ckpt_writer *w);
+
+#endif
