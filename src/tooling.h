@@ -3,7 +3,7 @@
 #ifndef CKPT_TOOLING_H
 #define CKPT_TOOLING_H
 
-#include "format/error.h"
+#include "src/base/arguments.h"
 
 /* Told of each amount of bytes that this rank has dealt with. Zeroed tells no one. */
 typedef struct {
@@ -40,9 +40,6 @@ ckpt_status ckpt__put_file_source(ckpt_writer *w, const char *name, ckpt_source 
                                   uint64_t size, unsigned flags);
 ckpt_status ckpt__put_block_source(ckpt_writer *w, const char *name, ckpt_type type,
                                    const ckpt_box *box, ckpt_source source, unsigned flags);
-
-/* Checks an entry name as a put does: CKPT_EARG or CKPT_ELIMIT, with the cause. */
-ckpt_status ckpt__check_name(const char *name);
 
 /* ---- Editing: collective, and each one atomic ---- */
 

@@ -1,6 +1,18 @@
 #include "arguments.h"
 
+#include "format/name.h"
+
 #include <inttypes.h>
+
+ckpt_status ckpt__check_name(const char *name) {
+    if (!name) return CKPT_FAIL(CKPT_EARG, "the name is NULL");
+    ckpt_slice bytes = ckpt__slice_of_text(name);
+    const char *fault = ckpt__name_fault(bytes);
+    if (!fault) return CKPT_OK;
+    return CKPT_FAIL(bytes.size > CKPT_MAX_NAME ? CKPT_ELIMIT : CKPT_EARG,
+                     "the name \"%.200s\" %s; use a relative path such as \"dir/file\"", name,
+                     fault);
+}
 
 ckpt_status ckpt__check_dimensions(const ckpt_box *box) {
     if (!box) return CKPT_FAIL(CKPT_EARG, "the box is NULL");

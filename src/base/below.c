@@ -1,7 +1,7 @@
 #include "below.h"
 
+#include "arguments.h"
 #include "directory.h"
-#include "src/tooling.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -6,16 +6,6 @@
 
 enum { FILE_FLAGS = CKPT_COPY | CKPT_SHARED, ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED };
 
-ckpt_status ckpt__check_name(const char *name) {
-    if (!name) return CKPT_FAIL(CKPT_EARG, "the name is NULL");
-    ckpt_slice bytes = ckpt__slice_of_text(name);
-    const char *fault = ckpt__name_fault(bytes);
-    if (!fault) return CKPT_OK;
-    return CKPT_FAIL(bytes.size > CKPT_MAX_NAME ? CKPT_ELIMIT : CKPT_EARG,
-                     "the name \"%.200s\" %s; use a relative path such as \"dir/file\"", name,
-                     fault);
-}
-
 static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed) {
     CKPT_TRY(ckpt__check_name(name));
     if (flags & ~allowed)
