@@ -6,7 +6,9 @@
 
 #include "format/bytes.h"
 
-enum { CKPT_SEND_SLOTS = 8, CKPT_LETTER_BYTES = (1 << 20) + 4096, CKPT_ANY_RANK = -1 };
+/* Enough letters may be on their way that a rank need not wait while its partner waits for storage.
+ */
+enum { CKPT_SEND_SLOTS = 64, CKPT_LETTER_BYTES = (256 << 10) + 4096, CKPT_ANY_RANK = -1 };
 
 typedef enum { CKPT_SUM, CKPT_MAXIMUM } ckpt_reduction;
 

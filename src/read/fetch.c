@@ -6,7 +6,7 @@
 enum {
     WINDOW_BYTES = 256 << 10, /* small neighbours are read together, up to this */
     DIRECT_BYTES = 32 << 10,  /* a whole chunk of this size goes straight to the caller */
-    PARCEL_BYTES = 1 << 20
+    PARCEL_BYTES = 256 << 10
 };
 
 typedef struct {

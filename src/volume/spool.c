@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-enum { HUGE_PAGE = 2 << 20, SLAB_BYTES = 2 * HUGE_PAGE, SLABS_ON_THE_WAY = 3 };
+enum { SLAB_BYTES = 4 << 20, SLABS_ON_THE_WAY = 3 };
 
 /* One write. */
 typedef struct slab {
@@ -129,8 +129,11 @@ static ckpt_status start_slab(ckpt_spool *s, uint64_t offset) {
     CKPT_TRY(status);
     if (!fresh) {
         fresh = malloc(sizeof *fresh);
-        uint8_t *data = fresh ? aligned_alloc(HUGE_PAGE, SLAB_BYTES) : NULL;
-        if (!data) {
+        /* A mapping of its own, so that the advice does not stick to the application's heap. */
+        void *data = fresh ? mmap(NULL, SLAB_BYTES, PROT_READ | PROT_WRITE,
+                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
+                           : MAP_FAILED;
+        if (data == MAP_FAILED) {
             free(fresh);
             return CKPT_NO_MEMORY();
         }
@@ -212,7 +215,7 @@ ckpt_status ckpt__spool_drain(ckpt_spool *s) {
 void ckpt__spool_free(ckpt_spool *s) {
     while (s && s->spare) {
         slab *next = s->spare->next;
-        free(s->spare->data);
+        munmap(s->spare->data, SLAB_BYTES);
         free(s->spare);
         s->spare = next;
     }

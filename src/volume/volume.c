@@ -96,9 +96,13 @@ ckpt_status ckpt__volume_read(ckpt_volume *v, uint64_t offset, void *data, size_
     enum { SHIFT = 64, WORTH_SHIFTING = 32 << 10 };
     if (size < WORTH_SHIFTING || offset > CKPT_MAX_SIZE || !copies_slowly(offset, data))
         return read_all(v, offset, data, size);
+    /* In file order, or the kernel stops reading ahead. */
+    uint8_t first[SHIFT];
+    CKPT_TRY(read_all(v, offset, first, SHIFT));
     CKPT_TRY(read_all(v, offset + SHIFT, data, size - SHIFT));
     memmove((uint8_t *)data + SHIFT, data, size - SHIFT);
-    return read_all(v, offset, data, SHIFT);
+    memcpy(data, first, SHIFT);
+    return CKPT_OK;
 }
 
 ckpt_status ckpt__volume_write(ckpt_volume *v, uint64_t offset, const void *data, size_t size) {

@@ -5,7 +5,12 @@
 #include "src/base/plan.h"
 #include "src/volume/publish.h"
 
-enum { WRITE_BYTES = 256 << 10, DIRECT_BYTES = 4 << 20, WRITE_BEHIND_BYTES = 4 << 20 };
+enum {
+    WRITE_BYTES = 256 << 10,
+    DIRECT_BYTES = 4 << 20,
+    WRITE_BEHIND_BYTES = 4 << 20,
+    LEAD_IN_BYTES = 64
+};
 
 /* The device works while we prepare the next bytes, and the final sync has little left. */
 static void write_behind(ckpt_stream *s) {
@@ -207,6 +212,13 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *
     uint64_t size = s->waiting.size, origin = s->placed;
     for (size_t i = 0; i < count; i++)
         size += pieces[i].size;
+    /* Large arrays then lie where reading them into memory from malloc() needs no shifting: see
+     * ckpt__volume_read(). */
+    if (g->rank == 0 && s->extents.size == 0 && s->waiting.size == 0 && size >= DIRECT_BYTES) {
+        ckpt__put_zeros(&s->waiting, LEAD_IN_BYTES);
+        ckpt__remember(&s->failure, ckpt__buffer_status(&s->waiting));
+        size += s->waiting.size;
+    }
     uint64_t sums[] = {size, *again}, begin = size;
     CKPT_TRY(ckpt__agree_sum(g, status != CKPT_OK ? status : ckpt__recall(&s->failure), sums, 2));
     uint64_t total = sums[0], whole = ckpt__round_down(total, s->stripe);
