@@ -19,8 +19,7 @@ enum { CHECKPOINT = 1, OUTPUT = 2, FAILED = 4, FRAME_HEAD = 56, MAX_FEATURES = 6
 static jmp_buf *trial;
 static const char *features[MAX_FEATURES];
 
-void require(bool holds, const char *rule) {
-    if (holds) return;
+void reject(const char *rule) {
     if (trial) longjmp(*trial, 1);
     fprintf(stderr, "damaged: %s\n", rule);
     exit(1);

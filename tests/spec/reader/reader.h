@@ -100,8 +100,10 @@ bytes take_payload(const step *s, bytes *b);
 
 /* ---- main.c ---- */
 
-/* Both end the run, or the trial of a pending step. */
-void require(bool holds, const char *rule);
+/* Ends the run, or the trial of a pending step. */
+_Noreturn void reject(const char *rule);
+#define require(holds, rule) ((holds) ? (void)0 : reject(rule))
+/* Ends the run. */
 void require_known(bool known, const char *what);
 /* Records that the container uses a feature of the format. */
 void uses(const char *feature);

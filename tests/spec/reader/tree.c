@@ -48,7 +48,7 @@ static void walk_page(walk *w, bytes page, uint64_t level, bool is_root) {
         }
         size_t first = w->leaves.count;
         walk_page(w, w->load(w->context, take_pointer(&r.value)), level - 1, false);
-        require(compare(w->leaves.at[first].key, r.key) == 0, "PAG-2");
+        require(w->leaves.at && compare(w->leaves.at[first].key, r.key) == 0, "PAG-2");
         for (size_t i = first; i < w->leaves.count; i++)
             require(encloses(&r.box, &w->leaves.at[i].box), "PAG-4");
     }
