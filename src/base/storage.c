@@ -9,6 +9,7 @@
 #include <linux/magic.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
 #include <unistd.h>
@@ -151,6 +152,16 @@ bool ckpt__file_is_at(const ckpt_file *file, const char *path) {
 bool ckpt__file_suits_direct(const ckpt_file *file) {
     uint64_t system = file_system_of(file);
     return system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC;
+}
+
+bool ckpt__file_is_cached(const ckpt_file *file, uint64_t offset) {
+    uint64_t page = ckpt__round_down(offset, (uint64_t)sysconf(_SC_PAGESIZE));
+    void *mapped = mmap(NULL, 1, PROT_NONE, MAP_SHARED, file->fd, (off_t)page);
+    if (mapped == MAP_FAILED) return true;
+    unsigned char resident = 1;
+    (void)mincore(mapped, 1, &resident);
+    munmap(mapped, 1);
+    return resident & 1;
 }
 
 /* From Lustre's lustre_user.h, which only its clients install. */

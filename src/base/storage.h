@@ -56,6 +56,8 @@ ckpt_status ckpt__file_size(const ckpt_file *file, uint64_t *size);
 bool ckpt__file_is_at(const ckpt_file *file, const char *path);
 /* Tells whether it lies on a disk of this machine that is known to take direct I/O well. */
 bool ckpt__file_suits_direct(const ckpt_file *file);
+/* Tells whether this byte is in the page cache. True also where the system will not say. */
+bool ckpt__file_is_cached(const ckpt_file *file, uint64_t offset);
 /* The unit in which the file system shares this file between clients. */
 uint64_t ckpt__file_stripe(const ckpt_file *file);
 

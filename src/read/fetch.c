@@ -127,7 +127,7 @@ static uint64_t end_of_run(const fetcher *f, size_t first) {
     return end;
 }
 
-static ckpt_status read_chunks(fetcher *f) {
+static ckpt_status read_in_order(fetcher *f) {
     uint64_t run_end = 0;
     for (size_t i = 0; i < f->count; i = end_of_chunk(f, i)) {
         const ckpt_want *want = &f->wants[i];
@@ -147,6 +147,31 @@ static ckpt_status read_chunks(fetcher *f) {
         if (status != CKPT_OK) return ckpt__context(status, "entry \"%s\"", want->name);
     }
     return CKPT_OK;
+}
+
+/* A restart reads its bytes once. Any other step may be read again, and is left to the cache. */
+static void announce_runs(const fetcher *f) {
+    ckpt_buffer runs = {0};
+    ckpt_range *run = NULL;
+    for (size_t i = 0; i < f->count; i++) {
+        const ckpt_chunk *chunk = &f->wants[i].chunk;
+        if (f->wants[i].source != f->group->rank) continue;
+        if (!run || chunk->address > run->offset + run->length) {
+            run = (ckpt_range *)ckpt__buffer_extend(&runs, sizeof *run);
+            if (!run) break;
+            run->offset = chunk->address;
+        }
+        run->length = chunk->address + chunk->stored_size - run->offset;
+    }
+    ckpt__contents_expect(&f->reader->contents, &runs);
+    ckpt__buffer_free(&runs);
+}
+
+static ckpt_status read_chunks(fetcher *f) {
+    if (f->reader->restarting) announce_runs(f);
+    ckpt_status status = read_in_order(f);
+    ckpt__contents_expect(&f->reader->contents, NULL);
+    return status;
 }
 
 /* The ranks find the same chunks here, in the same order. */

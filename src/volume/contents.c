@@ -15,8 +15,14 @@ static ckpt_status decode_record(ckpt_contents *c) {
     return ckpt__step_decode(ckpt__slice_of(&c->frame), &c->arena, &c->record);
 }
 
+void ckpt__contents_expect(ckpt_contents *c, const ckpt_buffer *runs) {
+    ckpt__intake_stop(c->intake);
+    c->intake = runs ? ckpt__intake_start(c->volume, &c->record.extents, runs) : NULL;
+}
+
 /* Compaction has moved the step to a new file. Its addresses, and so its index, are unchanged. */
 static ckpt_status follow_move(ckpt_contents *c, ckpt_volume *fresh, const ckpt_row *row) {
+    ckpt__contents_expect(c, NULL);
     ckpt__volume_free(c->volume);
     c->volume = ckpt__volume_hold(fresh);
     c->row.record = row->record;
@@ -58,6 +64,12 @@ static ckpt_status diagnose(ckpt_contents *c) {
 static ckpt_status read_addresses(ckpt_contents *c, uint64_t address, uint64_t size,
                                   uint8_t *data) {
     for (uint64_t done = 0; done < size;) {
+        ckpt_slice early = ckpt__intake_take(c->intake, address + done, size - done);
+        if (early.size > 0) {
+            memcpy(data + done, early.data, early.size);
+            done += early.size;
+            continue;
+        }
         const ckpt_extent *extent = ckpt__extent_find(&c->record.extents, address + done);
         if (!extent) return CKPT_FAIL(CKPT_ECORRUPT, "a pointer leaves the step's extents");
         uint64_t skip = address + done - extent->address;

@@ -5,7 +5,7 @@
 #define CKPT_CONTENTS_H
 
 #include "format/chunk.h"
-#include "volume.h"
+#include "intake.h"
 
 /* Zeroed is closed. It must stay at one address while it is open. */
 typedef struct {
@@ -24,6 +24,7 @@ typedef struct {
     const uint8_t *last_bytes;
     size_t last_size;
     ckpt_coder *coder;
+    ckpt_intake *intake;
 } ckpt_contents;
 
 /* Each holds the volume. Close `contents` whatever the outcome. */
@@ -37,6 +38,9 @@ ckpt_status ckpt__contents_open_unlisted(ckpt_contents *contents, ckpt_volume *v
 ckpt_status ckpt__contents_decode(ckpt_contents *contents, ckpt_volume *v, const ckpt_row *row);
 void ckpt__contents_close(ckpt_contents *contents);
 
+/* Says which runs of addresses (ckpt_range, ascending) will be read next, in order and only once.
+ * NULL says that this is over. */
+void ckpt__contents_expect(ckpt_contents *contents, const ckpt_buffer *runs);
 /* Reads and checks the stored bytes of one chunk or page. */
 ckpt_status ckpt__contents_read(ckpt_contents *contents, const ckpt_pointer *pointer, void *data);
 /* Reads, checks and decodes a stored chunk of `size` raw bytes. They go to `into` or, if that is

@@ -1,11 +1,8 @@
 #include "spool.h"
 
-#include <pthread.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <sys/mman.h>
+#include "background.h"
 
-enum { SLAB_BYTES = 4 << 20, SLABS_ON_THE_WAY = 3 };
+#include <stdlib.h>
 
 /* One write. */
 typedef struct slab {
@@ -80,27 +77,12 @@ static void *run(void *spool) {
     return NULL;
 }
 
-/* A descriptor of its own is the only way to direct I/O, and may be refused. */
-static void choose_file(ckpt_spool *s) {
-    const ckpt_driver *driver = &s->setup->driver;
-    const char *path = ckpt__volume_location(s->volume);
-    s->file = (ckpt_file){-1, CKPT_ACCESS_WRITE, &s->setup->options, .in_background = true,
-                          .direct = true};
-    if (s->how.direct && driver->open(driver, path, &s->file) == CKPT_OK) {
-        if (ckpt__file_is_at(&s->volume->file, path) && ckpt__file_is_at(&s->file, path)) return;
-        driver->close(driver, &s->file);
+static void start_writing(ckpt_spool *s) {
+    if (!s->how.direct || !ckpt__open_direct(s->volume, CKPT_ACCESS_WRITE, &s->file)) {
+        s->file = s->volume->file;
+        s->file.in_background = true;
     }
-    s->file = s->volume->file;
-    s->file.in_background = true;
-}
-
-/* The application's signals must go to the application's threads. */
-static void start_thread(ckpt_spool *s) {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    s->running = pthread_create(&s->thread, NULL, run, s) == 0;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    s->running = ckpt__start_thread(&s->thread, run, s);
 }
 
 static void queue_filling(ckpt_spool *s, bool close) {
@@ -120,7 +102,7 @@ static void queue_filling(ckpt_spool *s, bool close) {
 
 static ckpt_status start_slab(ckpt_spool *s, uint64_t offset) {
     pthread_mutex_lock(&s->mutex);
-    while (!s->how.held && s->queued >= SLABS_ON_THE_WAY)
+    while (!s->how.held && s->queued >= CKPT_SLABS_ON_THE_WAY)
         pthread_cond_wait(&s->changed, &s->mutex);
     ckpt_status status = ckpt__recall(&s->failure);
     slab *fresh = status == CKPT_OK ? s->spare : NULL;
@@ -129,16 +111,10 @@ static ckpt_status start_slab(ckpt_spool *s, uint64_t offset) {
     CKPT_TRY(status);
     if (!fresh) {
         fresh = malloc(sizeof *fresh);
-        /* A mapping of its own, so that the advice does not stick to the application's heap. */
-        void *data = fresh ? mmap(NULL, SLAB_BYTES, PROT_READ | PROT_WRITE,
-                                  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)
-                           : MAP_FAILED;
-        if (data == MAP_FAILED) {
+        if (!fresh || (fresh->data = ckpt__slab_map()) == NULL) {
             free(fresh);
             return CKPT_NO_MEMORY();
         }
-        (void)madvise(data, SLAB_BYTES, MADV_HUGEPAGE);
-        fresh->data = data;
     }
     *fresh = (slab){.data = fresh->data, .offset = offset};
     s->filling = fresh;
@@ -160,8 +136,7 @@ static ckpt_status begin(ckpt_spool **spool, ckpt_volume *v, ckpt_spooling how) 
     s->setup = v->setup;
     s->how = how;
     if (how.held) return CKPT_OK;
-    choose_file(s);
-    start_thread(s);
+    start_writing(s);
     return CKPT_OK;
 }
 
@@ -172,11 +147,12 @@ ckpt_status ckpt__spool_add(ckpt_spool **spool, ckpt_volume *v, ckpt_spooling ho
     for (ckpt_cursor in = ckpt__cursor(bytes); in.left > 0;) {
         if (s->filling && s->filling->offset + s->filling->size != offset) queue_filling(s, false);
         if (!s->filling) CKPT_TRY(start_slab(s, offset));
-        ckpt_slice part = ckpt__take_bytes(&in, ckpt__min(in.left, SLAB_BYTES - s->filling->size));
+        ckpt_slice part =
+            ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_SLAB_BYTES - s->filling->size));
         memcpy(s->filling->data + s->filling->size, part.data, part.size);
         s->filling->size += part.size;
         offset += part.size;
-        if (s->filling->size == SLAB_BYTES) queue_filling(s, false);
+        if (s->filling->size == CKPT_SLAB_BYTES) queue_filling(s, false);
     }
     return CKPT_OK;
 }
@@ -184,8 +160,7 @@ ckpt_status ckpt__spool_add(ckpt_spool **spool, ckpt_volume *v, ckpt_spooling ho
 void ckpt__spool_release(ckpt_spool *s) {
     if (!s || !s->volume) return;
     queue_filling(s, true);
-    choose_file(s);
-    start_thread(s);
+    start_writing(s);
     if (!s->running) run(s);
 }
 
@@ -215,7 +190,7 @@ ckpt_status ckpt__spool_drain(ckpt_spool *s) {
 void ckpt__spool_free(ckpt_spool *s) {
     while (s && s->spare) {
         slab *next = s->spare->next;
-        munmap(s->spare->data, SLAB_BYTES);
+        ckpt__slab_unmap(s->spare->data);
         free(s->spare);
         s->spare = next;
     }

@@ -66,6 +66,12 @@ ckpt_status ckpt__volume_need_file(ckpt_volume *v) {
     return status == CKPT_OK && v->file.access != CKPT_ACCESS_READ ? check_same_file(v) : status;
 }
 
+bool ckpt__volume_suits_direct(const ckpt_volume *v) {
+    const ckpt_options *options = &v->setup->options;
+    if (options->no_threads) return false;
+    return options->direct_chosen ? options->direct : ckpt__file_suits_direct(&v->file);
+}
+
 static ckpt_status read_some(ckpt_volume *v, uint64_t offset, void *data, size_t size,
                              size_t *got) {
     CKPT_TRY(ckpt__volume_need_file(v));

@@ -60,6 +60,8 @@ static inline bool ckpt__is_lost(ckpt_status status) {
 }
 
 ckpt_status ckpt__volume_need_file(ckpt_volume *v);
+/* Tells whether the options, or else the open file's file system, call for direct I/O. */
+bool ckpt__volume_suits_direct(const ckpt_volume *v);
 /* Reading past the end of the file is CKPT_ECORRUPT. */
 ckpt_status ckpt__volume_read(ckpt_volume *v, uint64_t offset, void *data, size_t size);
 ckpt_status ckpt__volume_write(ckpt_volume *v, uint64_t offset, const void *data, size_t size);

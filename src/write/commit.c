@@ -130,11 +130,9 @@ static ckpt_status open_step(ckpt_writer *w, bool replace, ckpt_rows *rows, open
     const ckpt_options *options = &c->setup.options;
     if (v->stripe == 0) {
         v->stripe = options->align ? options->align : ckpt__file_stripe(&v->file);
-        v->direct = options->direct_chosen
-                        ? options->direct
-                        : !options->skip_sync && ckpt__file_suits_direct(&v->file);
+        v->direct = (options->direct_chosen || !options->skip_sync) && ckpt__volume_suits_direct(v);
     }
-    out->may_go_direct = v->direct && !options->no_threads;
+    out->may_go_direct = v->direct;
     out->serial = ckpt__max(out->serial, v->catalog.next_serial);
     out->address = v->catalog.next_address;
     out->stripe = v->stripe;

@@ -1,7 +1,7 @@
 file(GLOB cases CONFIGURE_DEPENDS cases_*.c)
 ckpt_add_worker(fault_worker ${cases} disk.c heap.c journal.c spy.c story.c LIBRARIES test_cases)
 foreach(name IN ITEMS ckpt__open pread64 pwrite64 fcntl64 # in spy.c
-    malloc calloc realloc aligned_alloc strdup free pthread_create vtext) # in heap.c
+    malloc calloc realloc strdup free pthread_create vtext) # in heap.c
   target_link_options(fault_worker PRIVATE LINKER:--wrap=${name})
 endforeach()
 ckpt_add_test(faults test_faults.c DEPENDS fault_worker)

@@ -133,7 +133,7 @@ static uint64_t check_disks(recording *r, effort e) {
 }
 
 static bool is_chosen(const job *j, const story *s) {
-    return j->arguments[0] ? strcmp(j->arguments[0], s->name) == 0 : !s->bulky;
+    return !j->arguments[0] || strcmp(j->arguments[0], s->name) == 0;
 }
 
 static void report(const job *j, uint64_t count, const char *what, uint64_t least) {

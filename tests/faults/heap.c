@@ -53,7 +53,6 @@ static void *forget(void *memory) {
 WRAPPED(malloc);
 WRAPPED(calloc);
 WRAPPED(realloc);
-WRAPPED(aligned_alloc);
 WRAPPED(strdup);
 WRAPPED(free);
 WRAPPED(pthread_create);
@@ -69,10 +68,6 @@ void *__wrap_calloc(size_t count, size_t size) {
 
 void *__wrap_realloc(void *memory, size_t size) {
     return is_refused() ? NULL : track(__real_realloc(forget(memory), size));
-}
-
-void *__wrap_aligned_alloc(size_t alignment, size_t size) {
-    return is_refused() ? NULL : track(__real_aligned_alloc(alignment, size));
 }
 
 char *__wrap_strdup(const char *original) {

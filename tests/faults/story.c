@@ -20,7 +20,7 @@ const story stories[] = {
     {"commit", 2, .acts = APPENDING({COMMIT, 3, 3})},
     {"commit by several writers", 1, APPENDING({COMMIT, 2, 2}),
      .options = "io=posix align=4096 aggregators=8"},
-    {"direct commit", 1, APPENDING({BULKY, 2, 2}), .options = "direct=on", .bulky = true},
+    {"direct commit", 1, APPENDING({BULKY, 2, 2}), .options = "direct=on"},
     {"compressed commit", 1, APPENDING({COMMIT, 2, 2}), .options = "codec=zlib:1 chunk=4096"},
     {"incremental commit", 1, APPENDING({RESTART, 0, 0}, {COMMIT, 2, 2}, {DROP, 1, 0}),
      .options = "incremental=on chunk=4096"},

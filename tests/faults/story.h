@@ -36,7 +36,6 @@ typedef struct {
     const char *options;
     int keep;
     bool series;
-    bool bulky;        /* too large to build thousands of disks from */
     bool removes_late; /* keep=N waits for the next commit, if a dead job's step is recovered */
 } story;
 

@@ -16,6 +16,10 @@ Test(faults, a_failed_allocation_at_any_call_on_any_rank_loses_and_leaks_nothing
     run_group(3, "memory");
 }
 
+Test(faults, a_cold_restart_is_read_ahead_and_survives_faults_in_that) {
+    run_group(2, "cold");
+}
+
 Test(faults, a_power_loss_keeps_every_acknowledged_change_and_each_sync_is_needed) {
     run_group(3, "power");
 }

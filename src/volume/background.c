@@ -1,0 +1,36 @@
+#include "background.h"
+
+#include <signal.h>
+#include <sys/mman.h>
+
+/* A mapping of its own, so that the advice does not stick to the application's heap. */
+uint8_t *ckpt__slab_map(void) {
+    void *slab =
+        mmap(NULL, CKPT_SLAB_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (slab == MAP_FAILED) return NULL;
+    (void)madvise(slab, CKPT_SLAB_BYTES, MADV_HUGEPAGE);
+    return slab;
+}
+
+void ckpt__slab_unmap(uint8_t *slab) {
+    if (slab) munmap(slab, CKPT_SLAB_BYTES);
+}
+
+bool ckpt__start_thread(pthread_t *thread, void *(*run)(void *), void *argument) {
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    bool started = pthread_create(thread, NULL, run, argument) == 0;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return started;
+}
+
+bool ckpt__open_direct(const ckpt_volume *v, ckpt_access access, ckpt_file *file) {
+    const ckpt_driver *driver = &v->setup->driver;
+    const char *path = ckpt__volume_location(v);
+    *file = (ckpt_file){-1, access, &v->setup->options, .in_background = true, .direct = true};
+    if (driver->open(driver, path, file) != CKPT_OK) return false;
+    if (ckpt__file_is_at(&v->file, path) && ckpt__file_is_at(file, path)) return true;
+    driver->close(driver, file);
+    return false;
+}
