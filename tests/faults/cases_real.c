@@ -63,7 +63,8 @@ CASE(killed, resume_check_and_write_until_killed) {
         text("keep=3 stage_dir=stage chunk=4096 incremental=%s", dice.state % 2 ? "on" : "off");
     ckpt_container *c = open_container(j, CKPT_APPEND, options);
     int number = 0;
-    CHECK_STATUS(restart_sample(j, c, &number), acknowledged || number ? CKPT_OK : CKPT_ENOENT);
+    ckpt_status status = restart_sample(j, c, &number);
+    CHECK_STATUS(status, acknowledged || number ? CKPT_OK : CKPT_ENOENT);
     CHECK_THAT(number == acknowledged || number == acknowledged + 1,
                "resumed from %d, but %d was acknowledged", number, acknowledged);
     CHECK_EQ(check_every_step(j, c), number);
