@@ -18,7 +18,7 @@
 #define AVX2 __attribute__((target("avx2")))
 
 /* A group is two runs of LANE elements, one in each half of `width` vectors. */
-enum { LANE = 16, GROUP = 2 * LANE, PAIR = 2 * GROUP };
+enum { LANE = 16, GROUP = 2 * LANE, PAIR = 2 * GROUP, PAGE = 4096 };
 
 /* Number a run's bytes across the vectors. Each round rotates the bits of that number left by one:
  * so four rounds turn (element, byte) into (byte, element), and log2(width) turn it back. */
@@ -47,6 +47,10 @@ AVX2 KERNEL void split_group(size_t width, const uint8_t *low, __m256i vectors[]
 AVX2 KERNEL void split_groups(size_t width, const uint8_t *elements, size_t count,
                               uint8_t *const planes[]) {
     for (size_t first = 0; first < count; first += PAIR) {
+        /* The processor's own prefetching stops at the end of a page. */
+        UNROLLED for (size_t line = 0; line < width; line++) {
+            __builtin_prefetch(elements + first * width + PAGE + line * PAIR);
+        }
         __m256i early[CKPT_MAX_WIDTH], late[CKPT_MAX_WIDTH];
         split_group(width, elements + first * width, early);
         split_group(width, elements + (first + GROUP) * width, late);

@@ -111,7 +111,9 @@ static ckpt_status pack_chunk(packer *p, ckpt_item *item, size_t size, ckpt_chun
 }
 
 static bool is_round_full(const packer *p) {
-    return p->round.size >= ROUND_BYTES || p->examined >= ROUND_EXAMINED ||
+    /* Compressing takes time by the raw byte, so ranks that count stored ones would drift apart. */
+    uint64_t most_examined = p->options->codec != CKPT_CODEC_NONE ? ROUND_BYTES : ROUND_EXAMINED;
+    return p->round.size >= ROUND_BYTES || p->examined >= most_examined ||
            CKPT_COUNT(ckpt_piece, p->pieces) >= ROUND_PIECES;
 }
 
