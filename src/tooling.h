@@ -22,8 +22,8 @@ void ckpt__set_origin(ckpt_writer *w, int writers, int64_t time_ns);
 /* Local. Later puts of this rank are recorded as `writer`'s. One writer's blocks of an array must
  * all come from one rank. */
 void ckpt__act_as(ckpt_writer *w, int writer);
-/* The step `number`, if there is one, goes in the header write that adds w's step. Every rank
- * passes the same numbers. Not for a series. */
+/* The step `number`, if there is one, goes in the header write that adds w's step. Only
+ * rank 0's calls count. Not for a series. */
 ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number);
 /* Local. Flush and commit call `advance` with each amount of this rank's bytes that they take. */
 void ckpt__on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),

@@ -125,7 +125,8 @@ ckpt_status ckpt__history_prepare(ckpt_container *c, ckpt_volume *v, const ckpt_
     ckpt_row row = ckpt__row_of(record, place);
     ckpt_rows put = {.rows = {.data = (uint8_t *)&row, .size = sizeof row}};
     ckpt_buffer taken = {0};
-    ckpt_change change = {.put = &put, .taken = &taken, .removed = &addition->removed};
+    ckpt_change change = {
+        .put = &put, .taken = &taken, .removed = &addition->removed, .in_zone = addition->in_zone};
     CKPT_TRY(plan_addition(c, &row, dropped, keep, &addition->removed, &change));
     if (c->series) {
         change.removed = NULL;
@@ -154,9 +155,7 @@ static ckpt_status apply(ckpt_volume *v, const ckpt_change *change) {
     CKPT_TRY(ckpt__volume_claim(v));
     CKPT_TRY(ckpt__change_prepare(v, change, &next));
     CKPT_TRY(ckpt__volume_publish(v, &next));
-    /* The change stands. If only the tidying fails, the next change or the close does it. */
-    ckpt_status status = ckpt__change_settle(v);
-    return v->doomed ? status : CKPT_OK;
+    return ckpt__change_settle(v);
 }
 
 ckpt_status ckpt__history_remove(ckpt_container *c, const ckpt_rows *removed) {

@@ -21,6 +21,7 @@ ckpt_status ckpt__history_current_without(ckpt_container *c, const ckpt_rows *go
 
 /* A step on its way into the container. Zeroed is empty. */
 typedef struct {
+    bool in_zone; /* the caller's choice: see ckpt_change */
     ckpt_header header;
     ckpt_rows removed;
 } ckpt_addition;

@@ -3,6 +3,7 @@
 #include "format/index.h"
 #include "history.h"
 #include "series.h"
+#include "src/volume/change.h"
 #include "src/volume/publish.h"
 
 ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active) {
@@ -66,6 +67,11 @@ ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
         if (status == CKPT_ECORRUPT && v->leads) ckpt__volume_discard(v);
         if (status != CKPT_OK) ckpt__contents_close(step);
         if (status == CKPT_ECORRUPT || status == CKPT_ESTALE) status = CKPT_OK;
+        if (status == CKPT_EIO)
+            status = CKPT_FAIL(status,
+                               "cannot check the step that a dead job left (%s); if this lasts, "
+                               "try `ckpt-edit salvage`",
+                               ckpt_last_error());
     }
     ckpt__volume_free(v);
     return status;
@@ -83,7 +89,9 @@ static ckpt_status install_committed(ckpt_container *c, ckpt_contents *step) {
 static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
     ckpt_volume *v = step->volume;
     if (c->series && v->catalog.steps > 0) return install_committed(c, step);
-    ckpt_addition addition = {0};
+    CKPT_TRY(ckpt__check_features(&step->record.features, true));
+    /* The disk may be full, and no step can be removed until this one is in. */
+    ckpt_addition addition = {.in_zone = !c->series};
     ckpt_status status =
         ckpt__history_prepare(c, v, &step->record, &step->row.record, NULL, 0, &addition);
     /* The claim comes in the same header, since by itself it would clear the pending step. */
@@ -91,7 +99,7 @@ static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
     memcpy(addition.header.holder, c->setup.holder, sizeof addition.header.holder);
     if (status == CKPT_OK) status = ckpt__history_publish(c, v, &addition);
     ckpt__rows_free(&addition.removed);
-    return status;
+    return status == CKPT_OK && addition.in_zone ? ckpt__change_settle(v) : status;
 }
 
 ckpt_status ckpt__adopt_pending(ckpt_container *c) {

@@ -21,6 +21,7 @@ struct ckpt_series {
     ckpt_buffer numbers;  /* int64_t: what a reader saw when it last looked */
     bool outdated;        /* one of those files has gone since */
     uint64_t next_serial; /* 0 until it is needed */
+    ckpt_table roles; /* by number: what a writer last knew a file to be; CKPT_ROLES if nothing */
 };
 
 /* Finds "%T" or "%06T". */
@@ -137,6 +138,7 @@ ckpt_status ckpt__series_open(ckpt_container *c) {
 void ckpt__series_free(ckpt_series *series) {
     if (!series) return;
     ckpt__buffer_free(&series->numbers);
+    ckpt__table_free(&series->roles);
     free(series->draft_path);
     free(series);
 }
@@ -162,6 +164,20 @@ ckpt_status ckpt__series_length(ckpt_container *c, int64_t number, uint64_t *len
     return CKPT_OK;
 }
 
+static ckpt_status note_role(ckpt_container *c, int64_t number, uint64_t role) {
+    if (c->mode == CKPT_READ) return CKPT_OK;
+    return ckpt__table_set(&c->series->roles, ckpt__hash(&number, sizeof number), &role,
+                           sizeof role);
+}
+
+/* Spares keep=N the opening of every output file at every commit. If a user has since put a
+ * checkpoint in the place of one, keep only removes less. */
+static bool is_passed_over(const ckpt_container *c, int64_t number, const ckpt_query *query) {
+    const uint64_t *role =
+        ckpt__table_find(&c->series->roles, ckpt__hash(&number, sizeof number), sizeof *role);
+    return query->limit == 0 && role && *role < query->box.low[CKPT_BY_ROLE];
+}
+
 static ckpt_status query_step(ckpt_container *c, int64_t number, const ckpt_query *query,
                               ckpt_rows *rows) {
     ckpt_volume *v = NULL;
@@ -173,6 +189,8 @@ static ckpt_status query_step(ckpt_container *c, int64_t number, const ckpt_quer
     if (status == CKPT_ECORRUPT)
         status = ckpt__rows_add(
             rows, &(ckpt_row){.step = {.number = number, .label = "", .flags = CKPT_CHECKPOINT}});
+    if (status == CKPT_OK)
+        status = note_role(c, number, ckpt__role(ckpt__rows_at(rows, before)->step.flags));
     if (status == CKPT_OK && !ckpt__query_matches(query, ckpt__rows_at(rows, before)))
         rows->rows.size -= sizeof(ckpt_row);
     return status;
@@ -186,7 +204,7 @@ ckpt_status ckpt__series_query(ckpt_container *c, const ckpt_query *query, ckpt_
     for (size_t i = 0;
          i < count && (query->limit == 0 || ckpt__rows_count(rows) - before < query->limit); i++) {
         int64_t number = CKPT_ITEMS(int64_t, *numbers)[query->descending ? count - 1 - i : i];
-        if (number >= query->low && number <= query->high)
+        if (number >= query->low && number <= query->high && !is_passed_over(c, number, query))
             CKPT_TRY(query_step(c, number, query, rows));
     }
     return CKPT_OK;
@@ -284,6 +302,7 @@ ckpt_status ckpt__series_install(ckpt_container *c, ckpt_volume *v, const ckpt_r
     int64_t number = 0;
     bool replace =
         number_in(c, ckpt__path_base(v->path), &number) && ckpt__rows_have(removed, number);
+    CKPT_TRY(note_role(c, number, CKPT_ROLES));
     CKPT_TRY(ckpt__volume_install(v, replace));
     /* The step stands. What keep fails to remove now, the next commit will. */
     (void)remove_files(c, removed, v->path);

@@ -33,7 +33,5 @@ ckpt_status ckpt__verify_step(ckpt_container *c, int64_t number, const ckpt_veri
 ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks);
 /* Sorts steps into the order in which they are checked. */
 void ckpt__sort_newest_first(const ckpt_container *c, ckpt_step *steps, size_t count);
-/* The records, then every step, newest first. */
-ckpt_status ckpt__verify(ckpt_container *c, const ckpt_verify_hooks *hooks);
 
 #endif

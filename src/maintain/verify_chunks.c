@@ -187,7 +187,7 @@ static ckpt_status report_damaged_entry(ckpt_chunk_checker *c) {
 static ckpt_status examine_suspect(ckpt_chunk_checker *c, const task *t) {
     if (t->entry != c->damaged_entry) CKPT_TRY(report_damaged_entry(c));
     ckpt_status status = load(c->step, t, 0);
-    if (!ckpt__is_finding(status)) return status;
+    if (!ckpt__is_lost(status)) return status;
     ckpt__remember(&c->first_damage, status);
     const char *name = (const char *)c->names.data + t->name_at;
     memcpy(c->damaged_name, name, strlen(name) + 1);

@@ -21,7 +21,7 @@ typedef struct {
 
 /* Keeps a finding and gives CKPT_OK, or gives any other status back. */
 static ckpt_status note(audit *a, ckpt_status status) {
-    if (!ckpt__is_finding(status)) return status;
+    if (!ckpt__is_lost(status)) return status;
     ckpt_failure finding = {0};
     ckpt__remember(&finding, status);
     if (CKPT_COUNT(ckpt_failure, a->findings) < MOST_FINDINGS)
@@ -145,7 +145,7 @@ static ckpt_status check_space(const ckpt_volume *v, const ckpt_layout *layout) 
 
 static ckpt_status check_volume(audit *a) {
     ckpt_volume *v = a->volume;
-    CKPT_TRY(ckpt__volume_read(v, 0, a->headers, sizeof a->headers));
+    CKPT_TRY(ckpt__volume_read_start(v, a->headers, &(size_t){0}));
     CKPT_TRY(ckpt__volume_reload(v));
     CKPT_TRY(note(a, ckpt__volume_check_length(v)));
     CKPT_TRY(check_copies(a));
@@ -158,8 +158,8 @@ static ckpt_status check_volume(audit *a) {
 }
 
 static bool headers_moved(const audit *a) {
-    uint8_t now[CKPT_HEADERS_BYTES];
-    return ckpt__volume_read(a->volume, 0, now, sizeof now) == CKPT_OK &&
+    uint8_t now[CKPT_HEADERS_BYTES] = {0};
+    return ckpt__volume_read_start(a->volume, now, &(size_t){0}) == CKPT_OK &&
            memcmp(now, a->headers, sizeof now) != 0;
 }
 

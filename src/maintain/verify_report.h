@@ -2,6 +2,7 @@
 #ifndef CKPT_VERIFY_REPORT_H
 #define CKPT_VERIFY_REPORT_H
 
+#include "src/volume/volume.h"
 #include "verify.h"
 
 typedef struct {
@@ -9,13 +10,9 @@ typedef struct {
     ckpt_failure verdict; /* the first damage, or else the first other finding */
 } ckpt_report;
 
-static inline bool ckpt__is_finding(ckpt_status status) {
-    return status == CKPT_ECORRUPT || status == CKPT_EIO;
-}
-
 ckpt_report ckpt__report_begin(const ckpt_verify_hooks *hooks);
-/* If `status` is a finding, reports the last error and gives CKPT_OK. Gives any other status back.
- * `entry` may be NULL. */
+/* If `status` is a finding (see ckpt__is_lost()), reports the last error and gives CKPT_OK. Gives
+ * any other status back. `entry` may be NULL. */
 ckpt_status ckpt__report(ckpt_report *report, const char *entry, ckpt_status status);
 /* Reports `status` likewise, and gives the outcome of the whole check. */
 ckpt_status ckpt__report_end(ckpt_report *report, ckpt_status status);

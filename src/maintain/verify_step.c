@@ -164,11 +164,11 @@ ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks) 
 }
 
 ckpt_status ckpt__verify_step(ckpt_container *c, int64_t number, const ckpt_verify_hooks *hooks) {
-    ckpt_report report = ckpt__report_begin(hooks);
     ckpt_reader r = {.container = c};
     ckpt_status status = ckpt__open_step_here(c, number, &r.contents);
-    if (status == CKPT_OK) status = check_step(&r, &report);
+    ckpt_report report = ckpt__report_begin(hooks);
+    status = status == CKPT_OK ? ckpt__verify_reader(&r, hooks) : ckpt__report_end(&report, status);
     ckpt__contents_close(&r.contents);
     ckpt__buffer_free(&r.key);
-    return ckpt__in_step(c, number, ckpt__report_end(&report, status));
+    return ckpt__in_step(c, number, status);
 }

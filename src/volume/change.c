@@ -41,7 +41,7 @@ static void finish(changer *c) {
 }
 
 static bool is_unreadable(ckpt_status status) {
-    return status == CKPT_ECORRUPT || status == CKPT_ELIMIT || status == CKPT_EVERSION;
+    return ckpt__is_lost(status) || status == CKPT_ELIMIT || status == CKPT_EVERSION;
 }
 
 static ckpt_status survey_query(ckpt_volume *v, const ckpt_query *query, const ckpt_rows *except,
@@ -199,7 +199,7 @@ ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt
     if (status == CKPT_OK) {
         apply(&c.usable, change->taken, ckpt__space_take);
         apply(&c.next, change->taken, ckpt__space_take);
-        if (!change->taken) c.pages_from = 0;
+        if (!change->taken || change->in_zone) c.pages_from = 0;
         c.catalog.has_current = change->has_current;
         c.catalog.current = change->current;
         c.catalog.next_serial = ckpt__max(c.catalog.next_serial, change->next_serial);
@@ -229,7 +229,7 @@ static ckpt_status plan_moves(changer *c, bool *any) {
     return status;
 }
 
-ckpt_status ckpt__change_settle(ckpt_volume *v) {
+static ckpt_status settle(ckpt_volume *v) {
     /* Cutting first gives a full disk the room for what follows. */
     CKPT_TRY(ckpt__volume_cut(v, 0));
     changer c;
@@ -244,4 +244,10 @@ ckpt_status ckpt__change_settle(ckpt_volume *v) {
     }
     finish(&c);
     return status == CKPT_OK ? ckpt__volume_cut(v, 0) : status;
+}
+
+ckpt_status ckpt__change_settle(ckpt_volume *v) {
+    /* What cannot be tidied now is left to the next removal, or to the close. */
+    ckpt_status status = settle(v);
+    return v->doomed ? status : CKPT_OK;
 }

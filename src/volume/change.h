@@ -11,15 +11,18 @@ typedef struct {
     const ckpt_rows *put;     /* new steps, or new flags for old ones */
     const ckpt_buffer *taken; /* ckpt_range: the records and extents of the new steps */
     const ckpt_rows *removed;
+    bool in_zone; /* even the pages for new steps go into the zone */
     bool has_current;
     int64_t current;
     uint64_t next_serial, next_address; /* at least; the new steps raise them as needed */
 } ckpt_change;
 
 /* Writes the catalog, and gives the header that will make it count: see ckpt__volume_publish(). A
- * change that takes no space writes only into the catalog's zone, so it works on a full disk. */
+ * change that takes no space, or is `in_zone`, writes only into the catalog's zone, so it works on
+ * a full disk. */
 ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt_header *next);
-/* After a removal: moves the catalog down and out of the zone, and cuts the file. */
+/* After such a change: moves the catalog down and out of the zone, and cuts the file. The change
+ * stands whatever happens, so the only failure is a header write of unknown outcome. */
 ckpt_status ckpt__change_settle(ckpt_volume *v);
 
 #endif

@@ -124,11 +124,8 @@ ckpt_status ckpt__sync_directory_of(const ckpt_setup *setup, const char *path) {
 
 static ckpt_status check_is_container(ckpt_volume *v) {
     uint8_t start[CKPT_HEADERS_BYTES];
-    uint64_t size = 0;
-    CKPT_TRY(ckpt__volume_need_file(v));
-    CKPT_TRY(ckpt__file_size(&v->file, &size));
-    size = ckpt__min(size, sizeof start);
-    CKPT_TRY(ckpt__volume_read(v, 0, start, size));
+    size_t size = 0;
+    CKPT_TRY(ckpt__volume_read_start(v, start, &size));
     ckpt_slice copies[2];
     ckpt__header_copies((ckpt_slice){start, size}, copies);
     if (size == 0 || ckpt__header_has_magic(copies[0]) || ckpt__header_has_magic(copies[1]))
@@ -174,13 +171,16 @@ static ckpt_status write_header(ckpt_volume *v, int copy, const ckpt_buffer *blo
 
 static ckpt_status equalize(ckpt_volume *v) {
     uint8_t start[CKPT_HEADERS_BYTES];
-    CKPT_TRY(ckpt__volume_read(v, 0, start, sizeof start));
-    ckpt_header first;
-    bool first_stands =
-        ckpt__header_decode((ckpt_slice){start, CKPT_BLOCK_BYTES}, &first) == CKPT_OK &&
-        first.generation == v->header.generation;
-    ckpt_buffer block = {start + (first_stands ? 0 : CKPT_BLOCK_BYTES), .size = CKPT_BLOCK_BYTES};
-    return write_header(v, first_stands ? 1 : 0, &block);
+    size_t size = 0;
+    CKPT_TRY(ckpt__volume_read_start(v, start, &size));
+    for (int copy = 0; copy < 2 && size == sizeof start; copy++) {
+        ckpt_buffer block = {start + (size_t)copy * CKPT_BLOCK_BYTES, .size = CKPT_BLOCK_BYTES};
+        ckpt_header found;
+        if (ckpt__header_decode(ckpt__slice_of(&block), &found) == CKPT_OK &&
+            found.generation == v->header.generation)
+            return write_header(v, 1 - copy, &block);
+    }
+    return CKPT_FAIL(CKPT_EBUSY, "its header changed while it was being opened; try again");
 }
 
 ckpt_status ckpt__volume_lead(ckpt_volume *v) {
@@ -203,8 +203,8 @@ ckpt_status ckpt__volume_check_lead(ckpt_volume *v) {
     bool equal = false;
     /* Any other writer would have changed copy A first. */
     uint8_t first[CKPT_HEADER_BYTES];
-    CKPT_TRY(ckpt__volume_read(v, 0, first, sizeof first));
-    if (ckpt__header_decode((ckpt_slice){first, sizeof first}, &found) != CKPT_OK)
+    if (ckpt__volume_read(v, 0, first, sizeof first) != CKPT_OK ||
+        ckpt__header_decode((ckpt_slice){first, sizeof first}, &found) != CKPT_OK)
         CKPT_TRY(ckpt__volume_read_header(v, &found, &equal));
     if (found.generation == v->header.generation && found.job == v->header.job) return CKPT_OK;
     return CKPT_FAIL(CKPT_EBUSY, "has been written by %s since this job opened it",

@@ -129,7 +129,6 @@ static ckpt_status begin(ckpt_spool **spool, ckpt_volume *v, ckpt_spooling how) 
             (ckpt_spool){.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
     }
     ckpt_spool *s = *spool;
-    if (how.held) s->how = how;
     if (s->volume) return CKPT_OK;
     CKPT_TRY(ckpt__volume_need_file(v));
     s->volume = v;
@@ -157,8 +156,9 @@ ckpt_status ckpt__spool_add(ckpt_spool **spool, ckpt_volume *v, ckpt_spooling ho
     return CKPT_OK;
 }
 
-void ckpt__spool_release(ckpt_spool *s) {
+void ckpt__spool_release(ckpt_spool *s, bool direct) {
     if (!s || !s->volume) return;
+    s->how.direct = direct;
     queue_filling(s, true);
     start_writing(s);
     if (!s->running) run(s);

@@ -23,7 +23,7 @@ ckpt_status ckpt__spool_add(ckpt_spool **spool, ckpt_volume *v, ckpt_spooling ho
 /* These accept NULL. */
 
 /* Starts to write what is held, and then to sync it. */
-void ckpt__spool_release(ckpt_spool *spool);
+void ckpt__spool_release(ckpt_spool *spool, bool direct);
 bool ckpt__spool_finished(ckpt_spool *spool);
 /* Waits until nothing is on its way. What is still held is dropped. */
 ckpt_status ckpt__spool_drain(ckpt_spool *spool);

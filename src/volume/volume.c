@@ -128,12 +128,27 @@ void ckpt__volume_advise(ckpt_volume *v, ckpt_advice advice, uint64_t offset, ui
     v->setup->driver.advise(&v->setup->driver, &v->file, advice, offset, size);
 }
 
+ckpt_status ckpt__volume_read_start(ckpt_volume *v, uint8_t start[CKPT_HEADERS_BYTES],
+                                    size_t *size) {
+    CKPT_TRY(ckpt__volume_need_file(v));
+    ckpt_status status = read_some(v, 0, start, CKPT_HEADERS_BYTES, size);
+    if (status != CKPT_EIO) return status;
+    for (size_t at = 0; at < CKPT_HEADERS_BYTES; at += CKPT_BLOCK_BYTES) {
+        size_t got = 0;
+        if (read_some(v, at, start + at, CKPT_BLOCK_BYTES, &got) != CKPT_OK) got = 0;
+        memset(start + at + got, 0, CKPT_BLOCK_BYTES - got);
+        if (ckpt__header_has_magic((ckpt_slice){start + at, got})) status = CKPT_OK;
+    }
+    *size = CKPT_HEADERS_BYTES;
+    return status;
+}
+
 ckpt_status ckpt__volume_read_header(ckpt_volume *v, ckpt_header *header, bool *equal) {
     uint8_t reads[2][CKPT_HEADERS_BYTES];
     ckpt_slice last = {0};
     for (int attempt = 0;; attempt++) {
         ckpt_slice start = {reads[attempt % 2], 0};
-        CKPT_TRY(read_some(v, 0, reads[attempt % 2], CKPT_HEADERS_BYTES, &start.size));
+        CKPT_TRY(ckpt__volume_read_start(v, reads[attempt % 2], &start.size));
         ckpt_status status = ckpt__header_choose(start, header, equal);
         /* A slow read can catch a writer in each copy. Damage reads the same twice. */
         if (status != CKPT_ECORRUPT || ckpt__slice_compare(start, last) == 0 ||

@@ -69,6 +69,9 @@ ckpt_status ckpt__volume_write(ckpt_volume *v, uint64_t offset, const void *data
 ckpt_status ckpt__volume_sync(ckpt_volume *v);
 void ckpt__volume_advise(ckpt_volume *v, ckpt_advice advice, uint64_t offset, uint64_t size);
 
+/* Both header blocks, or as much as the file has. If storage gives only one, the other is zeros. */
+ckpt_status ckpt__volume_read_start(ckpt_volume *v, uint8_t start[CKPT_HEADERS_BYTES],
+                                    size_t *size);
 /* The header that the file has now. Leaves the volume's own alone. */
 ckpt_status ckpt__volume_read_header(ckpt_volume *v, ckpt_header *header, bool *equal);
 /* Reads and checks the frame that `pointer` names, or with `twin` the copy that follows it. */

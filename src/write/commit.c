@@ -278,7 +278,7 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     if (status == CKPT_OK)
         status = ckpt__agree(&c->group, ckpt__is_leader(c) ? announce(w) : CKPT_OK);
     if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
-    ckpt__spool_release(c->spool);
+    ckpt__spool_release(c->spool, w->stream.spooling.direct);
     c->background = w;
     return CKPT_OK;
 }

@@ -1,7 +1,7 @@
 #include "src/container/container.h"
 #include "src/maintain/compact.h"
-#include "src/maintain/verify.h"
 #include "tests/history/fixture.h"
+#include "tests/support/verify_whole.h"
 
 #include <sys/stat.h>
 #include <sys/xattr.h>
@@ -38,7 +38,7 @@ Test(compact, keeps_identity_and_order_and_never_reuses_a_serial) {
     ASSERT_OK(ckpt_list_steps(c, &steps, &count));
     for (size_t i = 0; i < count; i++)
         cr_assert_eq(steps[i].serial, (uint64_t)steps[i].number);
-    ASSERT_OK(ckpt__verify(c, NULL));
+    ASSERT_OK(verify_whole(c, NULL));
     ASSERT_OK(ckpt_close(c));
 }
 
@@ -95,7 +95,7 @@ Test(compact, copies_what_steps_share_once) {
     ASSERT_OK(ckpt_truncate(c, 4));
     ASSERT_OK(ckpt_drop(c, 2));
     add_checkpoints(c, 5, 9);
-    ASSERT_OK(ckpt__verify(c, NULL));
+    ASSERT_OK(verify_whole(c, NULL));
     ASSERT_OK(ckpt_close(c));
 }
 

@@ -1,7 +1,7 @@
 #include "format/checksum.h"
-#include "src/maintain/verify.h"
 #include "src/tooling.h"
 #include "tests/history/fixture.h"
+#include "tests/support/verify_whole.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -81,7 +81,7 @@ static ckpt_status describe_attr(void *context, const char *owner, const ckpt_at
 /* All that a copy must keep. */
 static const char *describe(const char *path) {
     ckpt_container *c = opened(path, CKPT_READ, NULL);
-    ASSERT_OK(ckpt__verify(c, NULL));
+    ASSERT_OK(verify_whole(c, NULL));
     const ckpt_step *steps = NULL;
     size_t count = 0;
     ASSERT_OK(ckpt_list_steps(c, &steps, &count));

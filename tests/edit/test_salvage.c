@@ -1,9 +1,9 @@
 #include "src/container/container.h"
 #include "src/maintain/salvage.h"
-#include "src/maintain/verify.h"
 #include "src/volume/publish.h"
 #include "src/volume/survey.h"
 #include "tests/history/fixture.h"
+#include "tests/support/verify_whole.h"
 
 #include <unistd.h>
 
@@ -22,7 +22,7 @@ static const char *salvaged_with(const ckpt_driver *driver, const char *path) {
     ASSERT_OK(ckpt__open(CKPT_ALONE, driver, out, CKPT_CREATE, "sync=off", &to));
     ckpt_status status = ckpt__salvage(path, to, &(ckpt_salvage_hooks){0});
     if (status != CKPT_ECORRUPT) ASSERT_OK(status);
-    ASSERT_OK(ckpt__verify(to, &(ckpt_verify_hooks){.threads = 1}));
+    ASSERT_OK(verify_whole(to, &(ckpt_verify_hooks){.threads = 1}));
     ASSERT_OK(ckpt_close(to));
     return status == CKPT_OK ? checked_history(out) : "none";
 }
@@ -78,7 +78,7 @@ Test(salvage, without_any_catalog_offers_nothing_until_the_user_chooses) {
     ASSERT_RAN(RUN("ckpt-edit", "current", "out.ckpt", "4"));
     ckpt_container *c = opened(scratch("out.ckpt"), CKPT_APPEND, NULL);
     add_checkpoints(c, 5, 5);
-    ASSERT_OK(ckpt__verify(c, NULL));
+    ASSERT_OK(verify_whole(c, NULL));
     ASSERT_OK(ckpt_close(c));
 }
 

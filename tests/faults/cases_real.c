@@ -1,6 +1,6 @@
 /* Faults that are not simulated: SIGKILL, a full or read-only file system, and jobs that race. */
-#include "src/maintain/verify.h"
 #include "tests/api/sample.h"
+#include "tests/support/verify_whole.h"
 
 #include <fcntl.h>
 #include <signal.h>
@@ -17,7 +17,7 @@ static int check_every_step(const job *j, ckpt_container *c) {
     CHECK_OK(ckpt_list_steps(c, &steps, &count));
     for (size_t i = 0; i < count; i++)
         check_sample(j, c, steps[i].number, (int)steps[i].number);
-    if (j->rank == 0) CHECK_OK(ckpt__verify(c, NULL));
+    if (j->rank == 0) CHECK_OK(verify_whole(c, NULL));
     return count > 0 ? (int)steps[count - 1].number : 0;
 }
 
@@ -140,6 +140,27 @@ CASE(mounted, a_full_disk_fails_the_commit_and_still_lets_steps_be_removed) {
     fill_and_recover(j, "io=mpiio", false);
     fill_and_recover(j, "io=posix", false);
     fill_and_recover(j, "io=mpiio align=4096 aggregators=8", true);
+}
+
+/* The catalog has outgrown its root, so committing that step takes new pages. */
+CASE(mounted, a_dead_jobs_step_does_not_block_removals_on_a_full_disk) {
+    enum { STEPS = 150 };
+    job dead = with_file(j, "../dead.ckpt");
+    ckpt_container *c = open_container(&dead, CKPT_CREATE, "sync=off");
+    for (int number = 1; number <= STEPS; number++)
+        CHECK_OK(
+            (number < STEPS ? ckpt_commit : ckpt_commit_async)(begin_checkpoint(c, number), true));
+    mount_small(j, 0);
+    if (leads(j)) copy_file(dead.path, j->path);
+    CHECK_OK(ckpt_close(c));
+    take_all_free_space(j);
+    c = open_container(j, CKPT_APPEND, NULL);
+    CHECK_EQ(find_step(c, STEPS).number, STEPS);
+    take_all_free_space(j);
+    CHECK_OK(ckpt_truncate(c, 2));
+    CHECK_TEXT(step_numbers(c), "1 2");
+    CHECK_OK(verify_whole(c, NULL));
+    CHECK_OK(ckpt_close(c));
 }
 
 CASE(mounted, creating_on_a_full_disk_leaves_no_file) {

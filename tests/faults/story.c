@@ -2,7 +2,7 @@
 #include "tests/faults/story.h"
 
 #include "src/maintain/compact.h"
-#include "src/maintain/verify.h"
+#include "tests/support/verify_whole.h"
 
 #include <fcntl.h>
 #include <unistd.h>
@@ -285,7 +285,7 @@ ckpt_status go_on(const job *j, const story *s, state found, state in_flight) {
     ckpt_container *c = NULL;
     CKPT_TRY(ckpt_open(j->comm, j->path, CKPT_APPEND, "io=posix", &c));
     CHECK_OK(perform(j, NULL, &c, last));
-    CHECK_OK(ckpt__verify(c, &(ckpt_verify_hooks){.threads = 1}));
+    CHECK_OK(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}));
     CHECK_OK(ckpt_close(c));
 
     found.exists = true;

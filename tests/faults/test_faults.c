@@ -20,6 +20,10 @@ Test(faults, a_cold_restart_is_read_ahead_and_survives_faults_in_that) {
     run_group(2, "cold");
 }
 
+Test(faults, an_unreadable_block_costs_only_what_it_holds) {
+    run_group(2, "sectors");
+}
+
 Test(faults, a_power_loss_keeps_every_acknowledged_change_and_each_sync_is_needed) {
     run_group(3, "power");
 }

@@ -9,8 +9,8 @@
 #include "src/base/directory.h"
 #include "src/maintain/compact.h"
 #include "src/maintain/salvage.h"
-#include "src/maintain/verify.h"
 #include "src/tooling.h"
+#include "tests/support/verify_whole.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -135,7 +135,7 @@ static void read_and_finish(visit *v) {
 }
 
 static bool is_sound(ckpt_container *c) {
-    return ckpt__verify(c, &(ckpt_verify_hooks){.threads = 1}) == CKPT_OK;
+    return verify_whole(c, &(ckpt_verify_hooks){.threads = 1}) == CKPT_OK;
 }
 
 /* Tells whether the container verifies. */

@@ -4,8 +4,8 @@
 #include "src/container/series.h"
 #include "src/maintain/compact.h"
 #include "src/maintain/copy.h"
-#include "src/maintain/verify.h"
 #include "tests/history/model.h"
+#include "tests/support/verify_whole.h"
 #include "tests/support/worker.h"
 
 #include <stdio.h>
@@ -63,7 +63,7 @@ static void check_afresh(const model *m, const char *path) {
     ckpt_container *c = NULL;
     CHECK_OK(ckpt_open_serial(path, CKPT_READ, NULL, &c));
     check_contents(m, c);
-    CHECK_OK(ckpt__verify(c, &(ckpt_verify_hooks){.threads = 1}));
+    CHECK_OK(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}));
     CHECK_OK(ckpt_close(c));
 }
 

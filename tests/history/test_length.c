@@ -39,6 +39,15 @@ static void find(ckpt_container *c, int64_t number) {
 
 enum { OPEN, APPEND, FIND, TASKS };
 
+static ckpt_container *open_counting(const char *path, const char *options, reads *count) {
+    ckpt_driver driver = ckpt__posix_driver;
+    driver.read = counting_read;
+    driver.context = count;
+    ckpt_container *c = NULL;
+    ASSERT_OK(ckpt__open(CKPT_ALONE, &driver, path, CKPT_APPEND, options, &c));
+    return c;
+}
+
 static void measure(int64_t steps, reads cost[TASKS]) {
     const char *path = scratch("%lld.ckpt", (long long)steps);
     const char *options = "sync=off align=4096 keep=2";
@@ -49,10 +58,7 @@ static void measure(int64_t steps, reads cost[TASKS]) {
 
     for (int task = 0; task < TASKS; task++) {
         reads count = {0};
-        ckpt_driver driver = ckpt__posix_driver;
-        driver.read = counting_read;
-        driver.context = &count;
-        ASSERT_OK(ckpt__open(CKPT_ALONE, &driver, path, CKPT_APPEND, options, &c));
+        c = open_counting(path, options, &count);
         if (task != OPEN) count = (reads){0};
         if (task == APPEND) append(c, steps);
         if (task == FIND) find(c, steps / 3);
@@ -76,4 +82,28 @@ Test(long_history, opening_appending_and_finding_read_little_more_at_100000_step
         cr_expect_leq(many[task].calls, few[task].calls + (task == OPEN ? 0 : LEVELS));
         cr_expect_leq(many[task].bytes, few[task].bytes + LEVELS * CKPT_BLOCK_BYTES);
     }
+}
+
+static void commit_empty(ckpt_container *c, int64_t number, unsigned flags) {
+    ckpt_writer *w = NULL;
+    ASSERT_OK(ckpt_begin(c, number, NULL, flags | CKPT_REPLACE, &w));
+    ASSERT_OK(ckpt_commit(w, true));
+}
+
+Test(long_history, keep_in_a_series_does_not_read_every_output_again) {
+    reads count = {0};
+    uint64_t early = 0;
+    ckpt_container *c = open_counting(scratch("%%T"), "sync=off keep=1", &count);
+    for (int64_t number = 0; number <= 200; number++) {
+        count = (reads){0};
+        commit_empty(c, number, number % 10 == 0 ? CKPT_CHECKPOINT : CKPT_OUTPUT);
+        if (number == 20) early = count.calls;
+    }
+    cr_assert_leq(count.calls, early);
+    /* An output that has become a checkpoint is removed like any other. */
+    commit_empty(c, 5, CKPT_CHECKPOINT);
+    commit_empty(c, 201, CKPT_CHECKPOINT);
+    cr_assert(!file_exists(scratch("5")) && !file_exists(scratch("200")));
+    cr_assert(file_exists(scratch("6")));
+    ASSERT_OK(ckpt_close(c));
 }

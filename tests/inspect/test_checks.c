@@ -1,7 +1,7 @@
 /* The library's verification: rot against a model, and mistakes that no checksum shows. */
 #include "fixture.h"
-#include "src/maintain/verify.h"
 #include "src/read/reader.h"
+#include "tests/support/verify_whole.h"
 
 typedef struct {
     const char *entries; /* each followed by a space */
@@ -27,7 +27,7 @@ static tally verify_all(unsigned threads, ckpt_status expected) {
     tally seen = {.entries = ""};
     ckpt_container *c = opened(CKPT_READ, NULL);
     ckpt_verify_hooks hooks = {note_finding, note_bytes, &seen, .threads = threads};
-    ASSERT_STATUS(ckpt__verify(c, &hooks), expected);
+    ASSERT_STATUS(verify_whole(c, &hooks), expected);
     ASSERT_OK(ckpt_close(c));
     return seen;
 }
@@ -76,7 +76,7 @@ static ckpt_status verify_through_driver(uint64_t *bad_byte, tally *seen) {
     ckpt_container *c = NULL;
     ASSERT_OK(ckpt__open(CKPT_ALONE, &driver, scratch("a"), CKPT_READ, NULL, &c));
     ckpt_status status =
-        ckpt__verify(c, &(ckpt_verify_hooks){note_finding, NULL, seen, .threads = 1});
+        verify_whole(c, &(ckpt_verify_hooks){note_finding, NULL, seen, .threads = 1});
     ASSERT_OK(ckpt_close(c));
     return status;
 }
@@ -218,7 +218,7 @@ Test(checks, a_catalog_that_miscounts_is_found) {
         make_sample("a");
         ckpt_container *c = opened(CKPT_APPEND, "sync=off");
         ASSERT_OK(ckpt_drop(c, 2));
-        ASSERT_OK(ckpt__verify(c, NULL));
+        ASSERT_OK(verify_whole(c, NULL));
         ASSERT_OK(ckpt__volume_need_catalog(c->volume));
         mistakes[i].spoil(&c->volume->catalog);
         ASSERT_OK(ckpt_set_current(c, 1));

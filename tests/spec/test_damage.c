@@ -2,8 +2,8 @@
  * give the right bytes or a diagnosis, and lose no step whose own bytes are sound. */
 #include "describe.h"
 #include "src/maintain/salvage.h"
-#include "src/maintain/verify.h"
 #include "tests/support/test.h"
+#include "tests/support/verify_whole.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -171,7 +171,7 @@ static void check_reading(const specimen *s, damage d, bool sound[STEPS + 1]) {
 static void check_rescued(const specimen *s, damage d, const bool sound[STEPS + 1]) {
     ckpt_container *c = NULL;
     ckpt_status status = ckpt_open_serial(s->rescued, CKPT_READ, NULL, &c);
-    EXPECT(d, status == CKPT_OK && ckpt__verify(c, &(ckpt_verify_hooks){.threads = 1}) == CKPT_OK,
+    EXPECT(d, status == CKPT_OK && verify_whole(c, &(ckpt_verify_hooks){.threads = 1}) == CKPT_OK,
            "what salvage wrote is damaged");
     for (int number = 1; number <= STEPS; number++) {
         ckpt_reader *r = NULL;

@@ -1,8 +1,8 @@
 /* What a later version of the format may write, and how this one must take it. */
 #include "craft.h"
 #include "describe.h"
-#include "src/maintain/verify.h"
 #include "tests/support/test.h"
+#include "tests/support/verify_whole.h"
 
 #include <stdlib.h>
 
@@ -30,7 +30,7 @@ static ckpt_container *open_as(ckpt_mode mode) {
 
 static void assert_verifies(ckpt_status expected) {
     ckpt_container *c = open_as(CKPT_READ);
-    ASSERT_STATUS(ckpt__verify(c, NULL), expected);
+    ASSERT_STATUS(verify_whole(c, NULL), expected);
     ASSERT_OK(ckpt_close(c));
 }
 
@@ -155,5 +155,7 @@ Test(evolution, a_step_with_an_unknown_bit_to_write_is_never_moved_but_can_be_re
 Test(evolution, a_pending_step_that_is_too_new_is_not_thrown_away) {
     ASSERT_CONTAINS(craft((craft_options){.pending = true}), "pending step 2");
     craft_container(path(), (craft_options){.pending = true, .of_step_2.to_read = 1});
+    assert_is_refused_untouched(CKPT_APPEND);
+    craft_container(path(), (craft_options){.pending = true, .of_step_2.to_write = 1});
     assert_is_refused_untouched(CKPT_APPEND);
 }

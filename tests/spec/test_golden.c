@@ -1,7 +1,7 @@
 /* The containers of spec/golden/ must open for ever, and spec/example.md must show one truly. */
 #include "describe.h"
-#include "src/maintain/verify.h"
 #include "tests/support/test.h"
+#include "tests/support/verify_whole.h"
 
 #include <stdlib.h>
 
@@ -26,7 +26,7 @@ static void assert_library_reads(const char *directory, const char *name) {
     free(content);
     ckpt_container *c = NULL;
     ASSERT_OK(ckpt_open_serial(path, CKPT_READ, NULL, &c));
-    ASSERT_OK(ckpt__verify(c, NULL));
+    ASSERT_OK(verify_whole(c, NULL));
     ASSERT_OK(ckpt_close(c));
 }
 
@@ -81,7 +81,7 @@ Test(golden, each_can_be_appended_to) {
         ASSERT_OK(ckpt_begin(c, 999, NULL, CKPT_CHECKPOINT, &w));
         ASSERT_OK(ckpt_put_file(w, "new", "!", 1, 0));
         ASSERT_OK(ckpt_commit(w, true));
-        ASSERT_OK(ckpt__verify(c, NULL));
+        ASSERT_OK(verify_whole(c, NULL));
         ASSERT_OK(ckpt_close(c));
         const char *now = second_reader("", scratch_dir(), names[i]);
         ASSERT_CONTAINS(now, "999 file \"new\" writer 0 1:21\n");

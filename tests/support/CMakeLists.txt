@@ -1,4 +1,4 @@
-add_library(test_support STATIC support.c files.c run.c)
+add_library(test_support STATIC support.c files.c run.c verify_whole.c)
 target_link_libraries(test_support PUBLIC ckpt_core)
 target_compile_definitions(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"

@@ -39,9 +39,10 @@ static void print_header(ckpt_slice block) {
 static void print_headers(const char *path) {
     const ckpt_setup setup = {.driver = ckpt__posix_driver};
     uint8_t start[CKPT_HEADERS_BYTES];
+    size_t size = 0;
     ckpt_volume *v = NULL;
     if (ckpt__volume_new(&setup, path, CKPT_ACCESS_READ, &v) == CKPT_OK &&
-        ckpt__volume_read(v, 0, start, sizeof start) == CKPT_OK) {
+        ckpt__volume_read_start(v, start, &size) == CKPT_OK && size == sizeof start) {
         ckpt_slice copies[2];
         ckpt__header_copies((ckpt_slice){start, sizeof start}, copies);
         printf("file %s\nheader A\n", CLI_ESCAPED(path));

@@ -26,19 +26,28 @@ static void name_output(ckpt_scr_output *output, const char *name) {
         (void)snprintf(output->name, sizeof output->name, "scr.dataset.%" PRId64, output->id);
 }
 
+/* Collective. Frees the output's id of any dataset with another name, whose files must stay. */
+static ckpt_status vacate_id(ckpt_scr_job *job, const ckpt_scr_output *output) {
+    ckpt_step holder;
+    ckpt_status status =
+        job->world.rank == 0 ? ckpt_find_step(job->container, output->id, &holder) : CKPT_ENOENT;
+    uint64_t held = status == CKPT_OK && strcmp(holder.label, output->name) != 0;
+    CKPT_TRY(ckpt__agree_sum(&job->group, status == CKPT_ENOENT ? CKPT_OK : status, &held, 1));
+    return held ? ckpt__scr_preserve(job, output->id) : CKPT_OK;
+}
+
 /* After a restart from an older checkpoint, ids are used again. SCR then forgets the dataset that
  * had the id, but not its files. If those cannot be kept, the new dataset takes a fresh id. */
 static void choose_id(ckpt_scr_job *job, ckpt_scr_output *output, const char *name) {
     output->id = job->next_id;
     name_output(output, name);
-    ckpt_step holder;
-    if (ckpt_find_step(job->container, output->id, &holder) == CKPT_OK &&
-        strcmp(holder.label, output->name) != 0 && ckpt__scr_preserve(job, output->id) != CKPT_OK) {
+    if (vacate_id(job, output) != CKPT_OK) {
         CKPT_SCR_SAY_ONCE(&job->world, "dataset %" PRId64 " keeps its id: %s", output->id,
                           ckpt_last_error());
         size_t count = 0;
         const ckpt_step *steps = ckpt__scr_steps(job, &count);
-        output->id = steps[count - 1].number + 1;
+        if (count > 0 && steps[count - 1].number >= output->id)
+            output->id = steps[count - 1].number + 1;
         name_output(output, name);
     }
     job->next_id = output->id + 1;
@@ -112,7 +121,7 @@ static ckpt_status put(const ckpt_scr_job *job, ckpt_writer *w, ckpt_scr_route *
 /* The commit reports whatever fails before it. */
 static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
     size_t count = 0;
-    const ckpt_step *steps = ckpt__scr_steps(job, &count);
+    const ckpt_step *steps = job->world.rank == 0 ? ckpt__scr_steps(job, &count) : NULL;
     ckpt_buffer namesakes = {0};
     for (size_t i = 0; i < count; i++)
         if (steps[i].number != output->id && strcmp(steps[i].label, output->name) == 0)
