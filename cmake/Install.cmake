@@ -38,7 +38,7 @@ if(NOT PROJECT_IS_TOP_LEVEL)
 endif()
 
 install(FILES README.md CHANGELOG.md TYPE DOC OPTIONAL)
-install(DIRECTORY docs examples TYPE DOC PATTERN man EXCLUDE)
+install(DIRECTORY docs examples spec TYPE DOC PATTERN man EXCLUDE)
 
 set(CPACK_GENERATOR DEB)
 set(CPACK_PACKAGE_CONTACT "ckpt developers" CACHE STRING "Maintainer field of the Debian package")

@@ -113,12 +113,27 @@ void ckpt__header_copies(ckpt_slice start, ckpt_slice copies[2]) {
         copies[i] = ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_BLOCK_BYTES));
 }
 
+static ckpt_status refuse_stranger(ckpt_slice start) {
+    static const struct {
+        const char *magic, *remark;
+    } kinds[] = {{"\211CKPT\n", ": a copy in text mode has changed its line ends; copy it again"},
+                 {"\211CKPT\r\r", ": a copy in text mode has changed its line ends; copy it again"},
+                 {"\211HDF", ", but an HDF5 file; `ckpt-convert from-hdf5` converts it"},
+                 {"\037\213", ", but a gzip file; unpack it first"}};
+    const char *remark = "";
+    for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
+        if (start.size >= strlen(kinds[i].magic) &&
+            memcmp(start.data, kinds[i].magic, strlen(kinds[i].magic)) == 0)
+            remark = kinds[i].remark;
+    return CKPT_FAIL(CKPT_ECORRUPT, "is not a ckpt container%s", remark);
+}
+
 ckpt_status ckpt__header_choose(ckpt_slice start, ckpt_header *header, bool *equal) {
     ckpt_slice copies[2];
     ckpt__header_copies(start, copies);
     if (start.size == 0) return CKPT_FAIL(CKPT_ECORRUPT, "is empty, so not a ckpt container");
     if (!ckpt__header_has_magic(copies[0]) && !ckpt__header_has_magic(copies[1]))
-        return CKPT_FAIL(CKPT_ECORRUPT, "is not a ckpt container");
+        return refuse_stranger(start);
     *equal = ckpt__slice_compare(copies[0], copies[1]) == 0;
     bool found = false;
     for (int i = 0; i < (*equal ? 1 : 2); i++) {

@@ -6,7 +6,8 @@
  * finish. A program that checks only those is correct.
  *
  * The library never aborts, exits or prints. Names, labels and boxes are copied at the call.
- * A container and its writer and readers belong to one thread at a time.
+ * A container and its writer and readers belong to one thread at a time. A call that ends one of
+ * them frees it, as fclose() does, so the pointer must not be used again.
  *
  * Define CKPT_NO_MPI to use this header without <mpi.h>, through ckpt_open_serial(). */
 #ifndef CKPT_H
@@ -91,7 +92,8 @@ CKPT_API ckpt_status ckpt_open(MPI_Comm comm, const char *path, ckpt_mode mode, 
 CKPT_API ckpt_status ckpt_open_serial(const char *path, ckpt_mode mode, const char *options,
                                       ckpt_container **out);
 /** Collective. Waits for a background commit, and returns its outcome. While a writer or reader is
- *  open it returns CKPT_EARG and leaves `c` open; otherwise `c` is gone. Accepts NULL. */
+ *  open, or after MPI_Finalize(), it returns CKPT_EARG and leaves `c` open; otherwise `c` is gone.
+ *  Accepts NULL. */
 CKPT_API ckpt_status ckpt_close(ckpt_container *c);
 /** Collective. Sees another job's newer commits. `writer_active`, unless NULL, tells whether such
  *  a job still has the container open. */
@@ -165,7 +167,8 @@ typedef struct {
     uint64_t shape[CKPT_MAX_DIMS]; /**< The whole array. A get checks each one that is not 0. */
     uint64_t start[CKPT_MAX_DIMS];
     uint64_t count[CKPT_MAX_DIMS]; /**< An empty box takes NULL data, and creates the entry. */
-    int64_t stride[CKPT_MAX_DIMS]; /**< Bytes, for ghost cells or struct fields. All 0: dense. */
+    int64_t stride[CKPT_MAX_DIMS]; /**< Bytes, for ghost cells or struct fields. All 0: dense.
+                                        Otherwise give all, none less than an element. */
 } ckpt_box;
 
 /** Entry flags. */

@@ -118,7 +118,10 @@ static ckpt_status new_container(const ckpt_driver *driver, const char *path, ck
                                  const char *options, ckpt_container **out) {
     if (!path || !path[0]) return CKPT_FAIL(CKPT_EARG, "the container's path is NULL or empty");
     if ((unsigned)mode > CKPT_APPEND)
-        return CKPT_FAIL(CKPT_EARG, "%d is not a ckpt_mode", (int)mode);
+        return CKPT_FAIL(CKPT_EARG,
+                         "%d is not a ckpt_mode; use one of CKPT_READ, CKPT_CREATE, CKPT_OVERWRITE "
+                         "and CKPT_APPEND",
+                         (int)mode);
     size_t name_size = strlen(path) + 1;
     ckpt_container *c = *out = calloc(1, sizeof *c + name_size);
     if (!c) return CKPT_NO_MEMORY();
@@ -135,7 +138,8 @@ static ckpt_status agree_on_arguments(ckpt_group *g, ckpt_status status, const c
         facts[1] = c->mode;
         facts[2] = ckpt__checksum(&c->setup.options, offsetof(ckpt_options, stage_dir));
     }
-    return ckpt__agree_same(g, status, facts, sizeof facts, "the path, mode or options");
+    return ckpt__agree_same(g, status, facts, sizeof facts,
+                            "the path, mode or options; all ranks open one container, in one way");
 }
 
 /* A failed open removes the file that it created, so that CKPT_CREATE can be tried again. */
@@ -189,6 +193,8 @@ ckpt_status ckpt__open_remains(const char *path, ckpt_container **out) {
 
 ckpt_status ckpt_close(ckpt_container *c) {
     if (!c) return CKPT_OK;
+    if (c->group.ops && !c->group.ops->is_running())
+        return CKPT_FAIL(CKPT_EARG, "%s: call ckpt_close before MPI_Finalize", c->name);
     if (c->writer || c->readers > 0)
         return CKPT_FAIL(CKPT_EARG, "%s: cannot close while a %s", c->name,
                          c->writer ? "step is being written; call ckpt_commit first"

@@ -29,6 +29,7 @@ typedef struct {
     bool (*all_arrived)(ckpt_group *g);
     void (*split)(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
     void (*free)(ckpt_group *g);
+    bool (*is_running)(void); /* if not, no other may be called */
 } ckpt_group_ops;
 
 /* A group of one needs no back end. */

@@ -37,8 +37,7 @@ static ckpt_status refuse(int fd) {
     for (int attempt = 0; attempt < ATTEMPTS && pread(fd, holder, sizeof holder - 1, 0) == 0;
          attempt++)
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
-    return CKPT_FAIL(CKPT_EBUSY,
-                     "is being written by %s; wait for that job, or open it for reading",
+    return CKPT_FAIL(CKPT_EBUSY, "is being written by %s; until that job ends it can only be read",
                      holder[0] ? holder : "another job");
 }
 

@@ -124,8 +124,10 @@ static ckpt_status apply_all(ckpt_options *options, const char *text, bool from_
             return CKPT_FAIL(CKPT_EARG,
                              "options have the form \"key=value key=value\", unlike \"%.80s\"",
                              setting);
-        CKPT_TRY(
-            ckpt__context(apply(options, key, value, from_program), "option %s=%s", key, value));
+        ckpt_status status = apply(options, key, value, from_program);
+        if (status != CKPT_OK && strchr(value, '=') && strpbrk(value, ",;"))
+            status = CKPT_FAIL(status, "put spaces between options");
+        CKPT_TRY(ckpt__context(status, "option %s=%s", key, value));
     }
     return CKPT_OK;
 }

@@ -26,12 +26,15 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file 
     file->fd = open(path, flags[file->access] | O_CLOEXEC | O_NONBLOCK, 0666);
     if (file->fd < 0 && errno != EISDIR)
         return ckpt__fail_errno(errno, "cannot %s", verbs[file->access]);
-    struct stat info;
+    struct stat info = {.st_mode = S_IFDIR}; /* which is what EISDIR said */
     if (file->fd >= 0 && fstat(file->fd, &info) == 0 && S_ISREG(info.st_mode) &&
         fcntl(file->fd, F_SETFL, file->direct ? O_DIRECT : 0) == 0)
         return CKPT_OK;
     if (file->fd >= 0) close(file->fd);
     file->fd = -1;
+    if (S_ISDIR(info.st_mode))
+        return CKPT_FAIL(CKPT_ECORRUPT,
+                         "is a directory, so not a ckpt container; name a file in it");
     return CKPT_FAIL(CKPT_ECORRUPT, "is not a regular file, so not a ckpt container");
 }
 

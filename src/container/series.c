@@ -19,6 +19,7 @@ struct ckpt_series {
     int width;
     char *draft_path;
     ckpt_buffer numbers;  /* int64_t: what a reader saw when it last looked */
+    size_t other_width;   /* unless 0, the digits in a name that differs only in its padding */
     bool outdated;        /* one of those files has gone since */
     uint64_t next_serial; /* 0 until it is needed */
     ckpt_table roles; /* by number: what a writer last knew a file to be; CKPT_ROLES if nothing */
@@ -48,7 +49,7 @@ static ckpt_status path_of(const ckpt_container *c, int64_t number, char path[PA
 
 /* A name belongs to the series only if its number gives that very name again. */
 static bool number_in(const ckpt_container *c, const char *name, int64_t *number) {
-    const ckpt_series *s = c->series;
+    ckpt_series *s = c->series;
     size_t before = s->field_at - s->name_at;
     char path[PATH_MAX];
     if (strncmp(name, ckpt__real_path(c) + s->name_at, before) != 0) return false;
@@ -57,7 +58,11 @@ static bool number_in(const ckpt_container *c, const char *name, int64_t *number
     if (size <= before + after || size - before - after >= sizeof digits) return false;
     (void)snprintf(digits, sizeof digits, "%.*s", (int)(size - before - after), name + before);
     *number = strtoll(digits, NULL, 10);
-    return path_of(c, *number, path) == CKPT_OK && strcmp(path + s->name_at, name) == 0;
+    if (path_of(c, *number, path) == CKPT_OK && strcmp(path + s->name_at, name) == 0) return true;
+    if (!digits[strspn(digits, "0123456789")] &&
+        strcmp(name + size - after, ckpt__real_path(c) + s->field_end) == 0)
+        s->other_width = strlen(digits);
+    return false;
 }
 
 static int ascending(const void *a, const void *b) {
@@ -120,7 +125,13 @@ static ckpt_status check_mode(ckpt_container *c) {
     bool being_written = false;
     /* A job that died may have left a rename or a removal in memory only. */
     if (c->mode != CKPT_READ) CKPT_TRY(ckpt__sync_directory_of(&c->setup, ckpt__real_path(c)));
-    if (c->mode == CKPT_CREATE) CKPT_TRY(scan(c, &s->numbers));
+    if (c->mode != CKPT_READ) CKPT_TRY(scan(c, &s->numbers));
+    /* Or a job would start afresh beside its own checkpoints. */
+    if (s->numbers.size == 0 && s->other_width > 0)
+        return CKPT_FAIL(CKPT_EARG,
+                         "no file matches this pattern, but some would with %%0%zuT; use that, or "
+                         "move them away",
+                         s->other_width);
     if (c->mode == CKPT_CREATE && s->numbers.size > 0)
         return CKPT_FAIL(CKPT_EEXIST, "already has steps; open it with CKPT_APPEND");
     if (c->mode != CKPT_READ || s->numbers.size > 0 || access(s->draft_path, F_OK) == 0)

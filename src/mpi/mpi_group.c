@@ -122,13 +122,19 @@ static void free_family(ckpt_group *g) {
     free(all);
 }
 
-static const ckpt_group_ops mpi_ops = {reduce,  scan,   broadcast,   send,  sent,
-                                       receive, arrive, all_arrived, split, free_family};
+static bool is_running(void) {
+    int started = 0, finished = 0;
+    return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&finished) == MPI_SUCCESS &&
+           started && !finished;
+}
+
+static const ckpt_group_ops mpi_ops = {reduce, scan,        broadcast, send,
+                                       sent,   receive,     arrive,    all_arrived,
+                                       split,  free_family, is_running};
 
 static ckpt_status check_communicator(MPI_Comm comm) {
-    int started = 0, finished = 0, inter = 0;
-    if (MPI_Initialized(&started) != MPI_SUCCESS || MPI_Finalized(&finished) != MPI_SUCCESS ||
-        !started || finished)
+    int inter = 0;
+    if (!is_running())
         return CKPT_FAIL(CKPT_EARG, "MPI is not running; call MPI_Init, or use ckpt_open_serial");
     if (comm == MPI_COMM_NULL || MPI_Comm_test_inter(comm, &inter) != MPI_SUCCESS || inter)
         return CKPT_FAIL(CKPT_EARG, "the communicator is null or an intercommunicator");

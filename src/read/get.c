@@ -164,7 +164,8 @@ static ckpt_status check_array(const ckpt_entry *array, ckpt_type type, const ck
     for (int d = 0; d < box->ndims; d++)
         same &= box->shape[d] == 0 || box->shape[d] == array->shape[d];
     if (same) return CKPT_OK;
-    return CKPT_FAIL(CKPT_EMISMATCH, "it is stored as %s, but its type or shape was given as %s",
+    return CKPT_FAIL(CKPT_EMISMATCH,
+                     "it is stored as %s, but its type or shape was given as %s (in C order)",
                      ckpt__describe_shape(array->type, array->ndims, array->shape).text,
                      ckpt__describe_shape(type, box->ndims, box->shape).text);
 }

@@ -15,7 +15,8 @@ ckpt_status ckpt__lookup(ckpt_reader *r, const char *name, ckpt_entry_record *ou
     const ckpt_record *record = NULL;
     ckpt__key_entry(&r->key, bytes);
     CKPT_TRY(find(r, &record));
-    if (!record) return CKPT_FAIL(CKPT_ENOENT, "the step has no such entry");
+    if (!record)
+        return CKPT_FAIL(CKPT_ENOENT, "the step has no such entry; `ckpt-inspect ls` lists them");
     CKPT_TRY(ckpt__entry_decode(record, &r->contents.record, out));
     out->name = bytes;
     out->entry.name = name;

@@ -111,7 +111,9 @@ static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
     if (ckpt__series_outdated(c))
         return CKPT_FAIL(CKPT_ESTALE, "a writer has removed the checkpoints that this handle saw; "
                                       "call ckpt_refresh and try again");
-    if (ckpt__rows_count(rows) == 0) return CKPT_FAIL(CKPT_ENOENT, "holds no checkpoint yet");
+    if (ckpt__rows_count(rows) == 0)
+        return CKPT_FAIL(CKPT_ENOENT,
+                         "holds no checkpoint yet: no step was begun with CKPT_CHECKPOINT");
     return CKPT_FAIL(
         CKPT_EREJECTED,
         "every checkpoint is marked as failed; `ckpt-edit current` clears the mark on one");

@@ -234,7 +234,8 @@ ckpt_status ckpt__volume_check_length(ckpt_volume *v) {
     if (size >= v->header.mark) return CKPT_OK;
     return CKPT_FAIL(CKPT_ECORRUPT,
                      "has been cut short: it has %" PRIu64 " of its %" PRIu64
-                     " bytes; `ckpt-edit salvage` recovers the steps that are whole",
+                     " bytes; if it is a copy, copy it again, or else `ckpt-edit salvage` recovers "
+                     "the steps that are whole",
                      size, v->header.mark);
 }
 

@@ -166,11 +166,15 @@ static ckpt_status check_tiling(party *p) {
     const char *fault = given < needed   ? "leave a hole"
                         : given > needed ? "overlap"
                                          : "overlap and leave a hole";
-    return CKPT_FAIL(
-        CKPT_ETILING,
-        "the blocks of array \"%.*s\" %s: %" PRIu64 " of them hold %" PRIu64
-        " elements, and %s has %" PRIu64 "; cover each element once, or pass CKPT_UNTILED",
-        NAMED(p->said.name), fault, p->said.blocks, given, shape_of(array).text, needed);
+    const char *suspect = array->ndims == 0 ? "ndims, which is 0 for a scalar that one rank puts"
+                          : given == needed ? "start, which counts from the whole array's origin"
+                                            : "count, and that one rank alone puts each part";
+    return CKPT_FAIL(CKPT_ETILING,
+                     "the blocks of array \"%.*s\" %s: %" PRIu64 " of them hold %" PRIu64
+                     " elements, and %s has %" PRIu64
+                     "; check each box's %s (or pass CKPT_UNTILED, if this is meant)",
+                     NAMED(p->said.name), fault, p->said.blocks, given, shape_of(array).text,
+                     needed, suspect);
 }
 
 static ckpt_status settle_entry(ckpt_arbiter *arbiter, const ckpt_record *record,

@@ -9,7 +9,10 @@ enum { FILE_FLAGS = CKPT_COPY | CKPT_SHARED, ARRAY_FLAGS = CKPT_COPY | CKPT_JOIN
 static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed) {
     CKPT_TRY(ckpt__check_name(name));
     if (flags & ~allowed)
-        return CKPT_FAIL(CKPT_EARG, "flags 0x%x do not apply to this call", flags & ~allowed);
+        return CKPT_FAIL(CKPT_EARG,
+                         "flags 0x%x do not apply to this call: CKPT_SHARED is for files, "
+                         "CKPT_JOINED and CKPT_UNTILED for arrays, and CKPT_COPY for puts",
+                         flags & ~allowed);
     return CKPT_OK;
 }
 
@@ -66,7 +69,8 @@ ckpt_status ckpt__put_file_source(ckpt_writer *w, const char *name, ckpt_source 
 static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned flags, ckpt_box *box,
                              uint64_t *size) {
     if (ckpt_type_size(type) == 0 || type == CKPT_TEXT)
-        return CKPT_FAIL(CKPT_EARG, "%d is not a type for an array", (int)type);
+        return CKPT_FAIL(CKPT_EARG, "%d is not a type for an array; use CKPT_F64 or its like",
+                         (int)type);
     CKPT_TRY(ckpt__check_dimensions(given));
     *box = *given;
     if (flags & CKPT_JOINED) {

@@ -2,6 +2,8 @@
 #include "tests/api/sample.h"
 
 #include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <sys/resource.h>
 
 CASE(calls, ranks_that_disagree_at_open_all_fail_and_create_nothing) {
@@ -125,4 +127,13 @@ CASE(calls, a_file_size_limit_reads_as_a_full_disk) {
         check_restart(j, c, 1);
         CHECK_OK(ckpt_close(c));
     }
+}
+
+CASE(finalized, a_late_close_is_refused) {
+    ckpt_container *c = open_container(j, CKPT_CREATE, NULL);
+    MPI_Finalize();
+    if (ckpt_close(c) == CKPT_EARG) puts(ckpt_last_error());
+    fflush(stdout);
+    /* The handle cannot be freed now, which a leak checker would report. */
+    _Exit(EXIT_SUCCESS);
 }

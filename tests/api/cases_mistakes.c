@@ -89,6 +89,8 @@ BAD_BOX(overlap, put_grid(a, box, 0))
 BAD_BOX(overlap_as_large_as_the_hole, box.start[0] = (box.start[0] + 1) % box.shape[0])
 BAD_BOX(box_outside, box.start[1] = 1)
 BAD_BOX(box_wraps_round, box.start[1] = UINT64_MAX - 4)
+BAD_BOX(strides_in_elements, (box.stride[0] = 10, box.stride[1] = 1))
+BAD_BOX(stride_left_out, box.stride[0] = 40)
 BAD_BOX(too_many_dimensions, box.ndims = CKPT_MAX_DIMS + 1)
 BAD_BOX(negative_dimensions, box.ndims = -1)
 BAD_BOX(no_array_data, a->data = NULL)
@@ -165,6 +167,8 @@ static const mistake writing[] = {
     {hole, CKPT_ETILING, "grid"},
     {overlap, CKPT_ETILING, "grid"},
     {overlap_as_large_as_the_hole, CKPT_ETILING, "grid"},
+    {strides_in_elements, CKPT_EARG, "stride[1] is 1"},
+    {stride_left_out, CKPT_EARG, "stride[1] is 0"},
     {box_outside, CKPT_EARG, "grid"},
     {box_wraps_round, CKPT_EARG, "grid"},
     {too_many_dimensions, CKPT_ELIMIT, "grid"},

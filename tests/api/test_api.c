@@ -26,6 +26,10 @@ Test(api, a_bad_collective_call_on_one_rank_is_reported_alike_on_all) {
     run_group(3, "calls");
 }
 
+Test(api, closing_after_mpi_has_ended_is_an_error_and_no_abort) {
+    ASSERT_CONTAINS(RUN_MPI(2, "api_worker", "finalized").out, "before MPI_Finalize");
+}
+
 Test(api, a_restart_falls_back_on_all_ranks_together) {
     run_group(3, "restart");
 }

@@ -174,6 +174,16 @@ Test(copy, replaces_an_output_only_by_force_and_never_the_input) {
     cr_assert_str_eq(checked_history(out), "1 2*");
 }
 
+Test(copy, never_replaces_a_container_that_is_being_written) {
+    const char *path = container_of("in.ckpt", 1, NULL), *out = container_of("out.ckpt", 2, NULL);
+    ckpt_container *c = opened(out, CKPT_APPEND, NULL);
+    ASSERT_CONTAINS(RUN("ckpt-edit", "copy", path, out, "--force").err, "is being written");
+    ASSERT_EXIT(RUN("ckpt-edit", "salvage", path, out, "--force"), 3);
+    add_checkpoints(c, 3, 3);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(checked_history(out), "1 2 3*");
+}
+
 Test(copy, tells_of_a_dead_jobs_background_commit_which_compaction_keeps) {
     const char *path = container_of("in.ckpt", 1, NULL);
     crash_while_writing(path, CHECKPOINT(2), true);

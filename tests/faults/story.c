@@ -179,8 +179,8 @@ static ckpt_status commit_in_bulk(const job *j, ckpt_container *c, act a) {
     ckpt_writer *w = NULL;
     CKPT_TRY(AGREED(j, ckpt_begin(c, a.number, NULL, CKPT_CHECKPOINT, &w)));
     put_sample(j, w, a.version);
-    /* Each row is the same memory. */
-    ckpt_box rows = {2, {0, 1 << 16}, {0}, {BYTES >> 16, 1 << 16}, {0, 1}};
+    /* The rows overlap in memory. */
+    ckpt_box rows = {2, {0, 1 << 16}, {0}, {BYTES >> 16, 1 << 16}, {1, 1}};
     ckpt_put_array(w, "bulk", CKPT_U8, &rows, bulk, CKPT_JOINED);
     return ckpt_commit(w, true);
 }

@@ -70,6 +70,21 @@ Test(modes, none_touches_some_other_file) {
     }
 }
 
+Test(modes, a_familiar_file_that_is_no_container_is_named) {
+    const char *kinds[][2] = {{"\211HDF\r\n", "from-hdf5"},
+                              {"\211CKPT\n\032", "text mode"},
+                              {"\211CKPT\r\r\n", "text mode"},
+                              {"\037\213", "gzip"}};
+    for (size_t i = 0; i < LENGTH_OF(kinds); i++) {
+        write_text(scratch("a"), kinds[i][0]);
+        assert_refused(scratch("a"), CKPT_READ, CKPT_ECORRUPT);
+        ASSERT_CONTAINS(ckpt_last_error(), kinds[i][1]);
+    }
+    make_dirs(scratch("d"));
+    assert_refused(scratch("d"), CKPT_APPEND, CKPT_ECORRUPT);
+    ASSERT_CONTAINS(ckpt_last_error(), "is a directory");
+}
+
 Test(modes, overwrite_without_a_commit_keeps_the_old_container) {
     const char *path = container_of("run.ckpt", 2, NULL);
     ckpt_container *c = opened(path, CKPT_OVERWRITE, NULL);

@@ -10,6 +10,13 @@ Test(series, each_step_is_a_container_of_its_own) {
     cr_assert_str_eq(checked_history(scratch("run_0002.ckpt")), "2*");
 }
 
+Test(series, a_pattern_of_the_wrong_width_does_not_start_afresh) {
+    container_of("run_%04T.ckpt", 2, NULL);
+    ckpt_container *c = NULL;
+    ASSERT_STATUS(ckpt_open_serial(scratch("run_%%T.ckpt"), CKPT_APPEND, NULL, &c), CKPT_EARG);
+    ASSERT_CONTAINS(ckpt_last_error(), "some would with %04T");
+}
+
 Test(series, old_steps_are_read_while_a_new_one_is_written) {
     const char *path = container_of("run_%T.ckpt", 2, NULL);
     ckpt_container *c = opened(path, CKPT_APPEND, NULL);

@@ -45,6 +45,12 @@ Test(rank_counts, rejection_on_another_count_marks_nothing_failed) {
     ASSERT_RAN(WORKER(2, "restarts_from_the_third"));
 }
 
+Test(rank_counts, a_restart_on_fewer_that_leaves_files_unread_is_pointed_out) {
+    ASSERT_RAN(WORKER(3, "writes_three"));
+    cr_assert_str_empty(WORKER(3, "restarts_from_the_third").err);
+    ASSERT_CONTAINS(WORKER(2, "restarts_from_the_third").err, "routed only 2 of its files");
+}
+
 Test(rank_counts, the_example_gives_the_same_sums_on_any) {
     ASSERT_CONTAINS(RUN_MPI(3, "scr_campaign").out, "step 10: sum 185700\n");
     ASSERT_CONTAINS(RUN_MPI(2, "scr_campaign").out, "step 20: sum 191700\n");
@@ -129,11 +135,11 @@ Test(mistakes, each_aborts_with_its_cause) {
         /* calls, argument, message */
         {"O", "", "SCR_Start_output was called before a successful SCR_Init"},
         {"II", "", "SCR_Init was called after SCR_Init"},
-        {"Io", "", "belongs between SCR_Start_output and SCR_Complete_output"},
+        {"Io", "", "call SCR_Start_output first"},
         {"IOc", "", "belongs between SCR_Start_checkpoint and"},
         {"IOF", "", "SCR_Finalize was called between SCR_Start_output and"},
         {"IR", "", "no checkpoint is on offer"},
-        {"Ir", "", "belongs between SCR_Start_restart and"},
+        {"Ir", "", "call SCR_Start_restart first"},
         {"IB", "", "SCR_Bcast_file was called"},
         {"IW", "", "belongs between an offer"},
         {"L", "", "at most 1023 bytes"},

@@ -72,6 +72,9 @@ cli_exit cli_misuse(const cli_call *call, const char *format, ...) {
     warn(call, format, arguments);
     va_end(arguments);
     bool named = call->command && call->command != call->tool->fallback;
+    if (call->rank == 0 && named && call->command->examples)
+        (void)fprintf(stderr, "For example: %.*s\n", (int)strcspn(call->command->examples, "\n"),
+                      call->command->examples);
     if (call->rank == 0)
         (void)fprintf(stderr, "Try '%s%s%s --help'.\n", call->tool->name, named ? " " : "",
                       named ? call->command->name : "");
@@ -145,6 +148,21 @@ static request read_arguments(cli_call *call, int argc, char **argv, ckpt_buffer
     return wanted;
 }
 
+static const cli_command *find_command(const cli_tool *tool, const char *name) {
+    const cli_command *const *command = tool->commands;
+    while (*command && strcmp((*command)->name, name) != 0)
+        command++;
+    return *command;
+}
+
+static cli_exit refuse_command(const cli_call *call, const char *word) {
+    char names[256] = "";
+    for (const cli_command *const *command = call->tool->commands; *command; command++)
+        (void)snprintf(names + strlen(names), sizeof names - strlen(names), " %s",
+                       (*command)->name);
+    return cli_misuse(call, "'%s' is not a command; put one of these first:%s", word, names);
+}
+
 static cli_exit run_command(const cli_call *call) {
     const char *synopsis = call->command->operands;
     size_t count = 0;
@@ -155,8 +173,7 @@ static cli_exit run_command(const cli_call *call) {
         word += length + (word[length] == ' ');
     }
     if (call->operand_count <= count || strstr(synopsis, "...")) return call->command->run(call);
-    if (call->command == call->tool->fallback)
-        return cli_misuse(call, "'%s' is not a command", call->operands[0]);
+    if (call->command == call->tool->fallback) return refuse_command(call, call->operands[0]);
     return cli_misuse(call, "unexpected operand '%s'", call->operands[count]);
 }
 
@@ -175,21 +192,15 @@ static cli_exit respond(const cli_call *call, request wanted, bool named) {
     return CLI_SOUND;
 }
 
-static const cli_command *find_command(const cli_tool *tool, const char *name) {
-    const cli_command *const *command = tool->commands;
-    while (*command && strcmp((*command)->name, name) != 0)
-        command++;
-    return *command;
-}
-
 cli_exit cli_main(const cli_tool *tool, int argc, char **argv, int rank, int ranks) {
     /* Names are UTF-8 whatever the user's locale, which a batch job seldom sets. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     const cli_command *named = argc > 1 ? find_command(tool, argv[1]) : NULL;
     cli_call call = {
         .tool = tool, .command = named ? named : tool->fallback, .rank = rank, .ranks = ranks};
-    if (!call.command && argc > 1 && is_operand(argv[1]))
-        return cli_misuse(&call, "'%s' is not a command", argv[1]);
+    if (argc == 2 && strcmp(argv[1], "help") == 0 && access(argv[1], F_OK) != 0)
+        return respond(&call, WANT_HELP, false);
+    if (!call.command && argc > 1 && is_operand(argv[1])) return refuse_command(&call, argv[1]);
 
     int skipped = named ? 1 : 0;
     ckpt_buffer operands = {0};

@@ -4,8 +4,8 @@
 
 enum { HELP_COLUMN = 28 };
 
-static const char exit_statuses[] =
-    "Exit status: 0 sound, 1 damaged or different, 2 bad usage, 3 could not do it.";
+static const char exit_statuses[] = "Exit status: 0 all is well, 1 something is damaged, different "
+                                    "or left out,\n2 bad usage, 3 could not do it.";
 
 /* Ends a row whose first column took `used` characters. */
 static void finish_row(int used, const char *help) {

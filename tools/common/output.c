@@ -2,6 +2,7 @@
 
 #include "src/base/below.h"
 #include "src/base/directory.h"
+#include "src/base/lock.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -37,6 +38,11 @@ static bool is_empty_directory(const char *path) {
 }
 
 static ckpt_status check_vacant(const char *path, bool force) {
+    bool in_use = false;
+    CKPT_TRY(ckpt__lock_probe(path, false, &in_use));
+    if (in_use)
+        return CKPT_FAIL(CKPT_EBUSY, "%s is being written by a job; wait, or give another name",
+                         path);
     struct stat info;
     if (lstat(path, &info) != 0)
         return errno == ENOENT ? CKPT_OK : ckpt__fail_errno(errno, "%s", path);

@@ -32,7 +32,8 @@ static ckpt_status open_prefix(conversion *job) {
     if (status == CKPT_ENOENT)
         return CKPT_FAIL(status,
                          "%s; PREFIX is the directory that holds " CKPT_SCR_METADATA
-                         ", and from-dir packs one without it",
+                         ", and from-dir packs one without it. What ckpt's own libscr wrote is "
+                         "already a container, PREFIX/scr.ckpt",
                          ckpt_last_error());
     if (status == CKPT_ECORRUPT || status == CKPT_ELIMIT)
         return CKPT_FAIL(CKPT_ECORRUPT,

@@ -32,6 +32,7 @@ static ckpt_status parse_bound(const char *text, uint64_t least, uint64_t most, 
 static ckpt_status parse_range(void *context, char *item) {
     box_parser *parser = context;
     int d = parser->dimension++;
+    if (strstr(item, "..")) return CKPT_FAIL(CKPT_EARG, "--box: write a range as START:END");
     if (d >= parser->box.ndims)
         return CKPT_FAIL(CKPT_EARG, "--box: the entry has only %s",
                          cli_count((uint64_t)parser->box.ndims, "dimension", "dimensions").text);

@@ -85,7 +85,10 @@ static void advise_new_copy(const adviser *a, const char *purpose, const char *v
 static void advise_salvage(const adviser *a) {
     const inspect_verdict *verdict = a->verdict;
     const char *name = ckpt__path_base(a->path);
-    if (!verdict->is_series)
+    if (!verdict->is_series && verdict->counts[OUTCOME_SOUND] == 0 && !verdict->opens)
+        advise_new_copy(a, "search it for steps, if it was a container and no better copy exists",
+                        "salvage", name);
+    else if (!verdict->is_series)
         advise_new_copy(a, "copy every sound step to a new container, and leave this one as it is",
                         "salvage", name);
     else if (*verdict->wreck)

@@ -1,5 +1,6 @@
 #include "view.h"
 
+#include "src/volume/publish.h"
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
 
@@ -23,9 +24,16 @@ ckpt_status inspect_locate_error(const inspect_view *view, ckpt_status status) {
                          ckpt_reader_step(view->reader)->number);
 }
 
+/* A file with neither header's magic gives `verify` nothing to go by. */
+static bool may_be_container(const inspect_view *view) {
+    const ckpt_setup setup = {.driver = ckpt__posix_driver};
+    return view->container ||
+           ckpt__check_replaceable(&setup, view->path, CKPT_ACCESS_READ) == CKPT_OK;
+}
+
 cli_exit inspect_report(const inspect_view *view, ckpt_status status) {
     cli_exit outcome = cli_report(view->call, status);
-    if (status == CKPT_ECORRUPT)
+    if (status == CKPT_ECORRUPT && may_be_container(view))
         cli_warn(view->call, "to see what is still good: ckpt-inspect verify %s",
                  CLI_QUOTED(view->path));
     return outcome;

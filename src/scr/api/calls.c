@@ -29,6 +29,11 @@ static bool enter(const char *call, phase needed) {
         [RESTART] = "between SCR_Start_restart and SCR_Complete_restart",
         [OUTPUT] = "between SCR_Start_output and SCR_Complete_output",
         [CHECKPOINT] = "between SCR_Start_checkpoint and SCR_Complete_checkpoint"};
+    static const char *const openers[] = {[RESTART] = "SCR_Start_restart",
+                                          [OUTPUT] = "SCR_Start_output",
+                                          [CHECKPOINT] = "SCR_Start_checkpoint"};
+    if (now == IDLE && openers[needed])
+        ckpt__scr_abort("%s was called %s; call %s first", call, places[now], openers[needed]);
     if (now != needed && now != DISABLED)
         ckpt__scr_abort("%s was called %s, but belongs %s", call, places[now], places[needed]);
     return now != DISABLED;

@@ -147,6 +147,9 @@ static void read_numbers(const ckpt_scr_config *config, ckpt_scr_settings *s) {
 }
 
 static ckpt_status copy_setting(char *to, const char *key, const char *value) {
+    if (value && strchr(value, '\r'))
+        return CKPT_FAIL(
+            CKPT_EARG, "%s holds a carriage return; save the job script with Unix line ends", key);
     if (snprintf(to, SCR_MAX_FILENAME, "%s", value ? value : "") < SCR_MAX_FILENAME) return CKPT_OK;
     return CKPT_FAIL(CKPT_ELIMIT, "%s is longer than %d bytes", key, SCR_MAX_FILENAME - 1);
 }

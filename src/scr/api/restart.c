@@ -4,6 +4,8 @@
 #include "src/scr/metadata/descriptor.h"
 #include "src/tooling.h"
 
+#include <inttypes.h>
+
 /* The current checkpoint or, once this run has given up on it, the next valid one below. */
 static const ckpt_step *next_candidate(ckpt_scr_job *job, uint64_t too_old) {
     int64_t highest = job->highest_offer, current = 0;
@@ -89,13 +91,28 @@ static bool explain(const ckpt_scr_job *job, const ckpt_step *step, ckpt_status 
     bool resized = step->writers != job->world.size;
     bool blamed = status == CKPT_ECORRUPT || (status == CKPT_EREJECTED && !resized);
     if (!blamed && resized)
-        (void)ckpt__context(
-            status, "\"%s\" was written by %d ranks, not %d, and stays valid for later runs",
-            step->label, step->writers, job->world.size);
+        (void)ckpt__context(status,
+                            "\"%s\" was written by %d ranks, not %d, and stays valid for later "
+                            "runs (SCR_Restart_file gives each rank its share of the files)",
+                            step->label, step->writers, job->world.size);
     else
         (void)ckpt__context(status, "\"%s\" %s", step->label,
-                            blamed ? "is marked failed" : "stays valid for later runs");
+                            blamed ? "is marked failed (`ckpt-edit current` clears that)"
+                                   : "stays valid for later runs");
     return blamed;
+}
+
+/* SCR offers nothing on fewer ranks, so a program that was only relinked may read just a part. */
+static void warn_of_unread_files(ckpt_scr_job *job, const ckpt_scr_restart *restart) {
+    const ckpt_step *step = ckpt_reader_step(restart->reader);
+    if (step->writers <= job->world.size || restart->at_real_paths) return;
+    uint64_t routed = restart->routed;
+    ckpt__reduce(&job->group, &routed, 1, CKPT_SUM);
+    if (routed < ckpt__min(step->entries, (uint64_t)step->writers))
+        CKPT_SCR_SAY_ONCE(&job->world,
+                          "%d ranks wrote \"%s\", but this run routed only %" PRIu64
+                          " of its files; SCR_Restart_file gives each rank its share",
+                          step->writers, step->label, routed);
 }
 
 ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *restart, bool valid) {
@@ -108,7 +125,9 @@ ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *rest
     ckpt_status status = ckpt__recall(&restart->failure);
     if (!rejected && status != CKPT_ECORRUPT) status = CKPT_OK;
     if (status == CKPT_OK && !valid)
-        status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = 0", world->rank);
+        status =
+            CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = 0%s%s", world->rank,
+                      *restart->missed.text ? ", having found no file " : "", restart->missed.text);
     status = ckpt__scr_agree(world, status);
     if (status == CKPT_OK) {
         ckpt_scr_descriptor descriptor;
@@ -116,6 +135,7 @@ ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *rest
             descriptor.checkpoint > 0)
             job->checkpoints = descriptor.checkpoint;
         job->next_id = id + 1;
+        warn_of_unread_files(job, restart);
         CKPT_SCR_DEBUG(job, "restarted from \"%s\"", step->label);
         ckpt__scr_withdraw(restart);
         return CKPT_OK;

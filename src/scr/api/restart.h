@@ -21,6 +21,8 @@ typedef struct {
     size_t share_count;
     bool share_is_known;
     ckpt_container *history; /* this rank's own view of the other datasets, opened on first use */
+    ckpt_scr_path missed;    /* the last name that no file answered to */
+    uint64_t routed;         /* how many routes found a file */
     ckpt_failure failure;    /* the first file that could not be delivered */
 } ckpt_scr_restart;
 

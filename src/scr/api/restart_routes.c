@@ -202,9 +202,13 @@ static ckpt_status route(ckpt_scr_job *job, ckpt_scr_restart *restart, const cha
 
 ckpt_status ckpt__scr_route_restart(ckpt_scr_job *job, ckpt_scr_restart *restart,
                                     ckpt_scr_path *path) {
-    ckpt_status status = route(job, restart, ckpt__scr_join("", path->text).text, path);
-    if (status == CKPT_ENOENT || status == CKPT_EREJECTED) return CKPT_ENOENT;
-    return ckpt__remember(&restart->failure, status);
+    ckpt_scr_path asked = *path;
+    ckpt_status status = route(job, restart, asked.text, path);
+    restart->routed += status == CKPT_OK;
+    if (status != CKPT_ENOENT && status != CKPT_EREJECTED)
+        return ckpt__remember(&restart->failure, status);
+    restart->missed = asked;
+    return CKPT_ENOENT;
 }
 
 /* ---- Broadcasting ---- */
