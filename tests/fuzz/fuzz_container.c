@@ -68,8 +68,9 @@ typedef struct {
     ckpt_reader *reader;
     bool verified;
     const ckpt_entry *entry;
-    uint8_t sample[SAMPLE_BYTES];
 } visit;
+
+static uint8_t sample[SAMPLE_BYTES];
 
 static void note(const visit *v, ckpt_status status) {
     insist(!v->verified || status == CKPT_OK, "what verifies can be read");
@@ -90,7 +91,7 @@ static ckpt_box corner_of(const ckpt_entry *array, bool at_end) {
 static ckpt_status read_block(void *context, const ckpt_block *block) {
     visit *v = context;
     uint64_t size = ckpt__min(block->size, SAMPLE_BYTES);
-    return ckpt__read_block(v->reader, v->entry->name, block, block->size - size, size, v->sample);
+    return ckpt__read_block(v->reader, v->entry->name, block, block->size - size, size, sample);
 }
 
 static ckpt_status read_entry(void *context, const ckpt_entry *entry) {
@@ -99,13 +100,13 @@ static ckpt_status read_entry(void *context, const ckpt_entry *entry) {
     note(v, ckpt_stat(v->reader, entry->name, &found));
     if (!entry->is_array) {
         uint64_t size = ckpt__min(entry->size, SAMPLE_BYTES);
-        note(v, ckpt__read_file(v->reader, entry->name, 0, size, v->sample));
-        note(v, ckpt_get_file(v->reader, entry->name, entry->size - size, size, v->sample));
+        note(v, ckpt__read_file(v->reader, entry->name, 0, size, sample));
+        note(v, ckpt_get_file(v->reader, entry->name, entry->size - size, size, sample));
         return CKPT_OK;
     }
     ckpt_box first = corner_of(entry, false), last = corner_of(entry, true);
-    note(v, ckpt__read_array(v->reader, entry->name, entry->type, &first, v->sample));
-    note(v, ckpt_get_array(v->reader, entry->name, entry->type, &last, v->sample,
+    note(v, ckpt__read_array(v->reader, entry->name, entry->type, &first, sample));
+    note(v, ckpt_get_array(v->reader, entry->name, entry->type, &last, sample,
                            entry->untiled ? CKPT_UNTILED : 0));
     v->entry = entry;
     note(v, ckpt__each_block(v->reader, entry->name, read_block, v));
@@ -165,16 +166,20 @@ static bool read_container(void) {
 /* ---- Writing ---- */
 
 static void append_step(ckpt_container *c, bool sound) {
-    static const uint8_t written[SAMPLE_BYTES] = {1, [SAMPLE_BYTES - 1] = 2};
+    uint8_t written[SAMPLE_BYTES];
+    memset(written, 0, sizeof written);
+    written[0] = 1;
+    written[SAMPLE_BYTES - 1] = 2;
     ckpt_writer *w = NULL;
     if (ckpt_begin(c, NEW_STEP, NULL, CKPT_CHECKPOINT | CKPT_REPLACE, &w) != CKPT_OK) return;
     (void)ckpt_put_file(w, "state", written, sizeof written, 0);
     if (ckpt_commit(w, true) != CKPT_OK || !sound) return;
     visit v = {.verified = true};
+    memset(sample, 0, sizeof sample);
     note(&v, ckpt_select(c, NEW_STEP, &v.reader));
-    note(&v, ckpt_get_file(v.reader, "state", 0, sizeof written, v.sample));
+    note(&v, ckpt_get_file(v.reader, "state", 0, sizeof written, sample));
     note(&v, ckpt_finish(v.reader, true));
-    insist(memcmp(v.sample, written, sizeof written) == 0, "a committed step reads back");
+    insist(memcmp(sample, written, sizeof written) == 0, "a committed step reads back");
 }
 
 static void check_growth(const char *file) {
