@@ -1,4 +1,4 @@
-/* What the parts of verification share. verify_records.c checks what all steps share, verify_step.c
+/* What the parts of verification share. verify_records.c checks headers and catalog, verify_step.c
  * one step's index, and verify_chunks.c its payload. */
 #include "src/container/container.h"
 #include "verify_report.h"

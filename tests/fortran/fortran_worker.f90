@@ -318,6 +318,8 @@ contains
     call ckpt_refresh(alone, status, answer)
     call check(status == CKPT_OK .and. answer, 'the writer is seen')
     call ckpt_close(alone, status)
+    ! Rank 0 holds the lock, and must not close before the others have looked.
+    call MPI_Barrier(MPI_COMM_WORLD, status)
   end subroutine
 
   subroutine put_assumed_size(a)
