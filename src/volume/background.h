@@ -14,6 +14,8 @@ enum { CKPT_SLAB_BYTES = 4 << 20, CKPT_SLABS_ON_THE_WAY = 3 };
 uint8_t *ckpt__slab_map(void);
 /* Accepts NULL. */
 void ckpt__slab_unmap(uint8_t *slab);
+/* Copies past the processor's cache where it can, since the rank never reads the copy. */
+void ckpt__slab_fill(uint8_t *to, ckpt_slice bytes);
 
 /* Tells whether the thread runs. It takes no signals, which are the application's. */
 bool ckpt__start_thread(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -148,7 +148,7 @@ ckpt_status ckpt__spool_add(ckpt_spool **spool, ckpt_volume *v, ckpt_spooling ho
         if (!s->filling) CKPT_TRY(start_slab(s, offset));
         ckpt_slice part =
             ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_SLAB_BYTES - s->filling->size));
-        memcpy(s->filling->data + s->filling->size, part.data, part.size);
+        ckpt__slab_fill(s->filling->data + s->filling->size, part);
         s->filling->size += part.size;
         offset += part.size;
         if (s->filling->size == CKPT_SLAB_BYTES) queue_filling(s, false);

@@ -79,12 +79,22 @@ typedef struct {
     ckpt_cursor now;
     ckpt_piece *next;
     uint64_t address;
+    size_t entered; /* how many pieces before `next` have yet to be summed */
 } feed;
 
 static ckpt_slice enter_piece(feed *f) {
     ckpt_piece *piece = f->next++;
-    if (piece->unsummed) piece->checksum = ckpt__checksum(piece->data, piece->size);
+    f->entered++;
     return (ckpt_slice){piece->data, piece->size};
+}
+
+/* A copy draws bytes from memory as fast as a hash alone does, so the hash goes second. */
+static void sum_passed_pieces(feed *f) {
+    for (size_t unfinished = f->now.left > 0; f->entered > unfinished; f->entered--) {
+        ckpt_piece *piece = f->next - f->entered;
+        if (piece->unsummed) piece->checksum = ckpt__checksum(piece->data, piece->size);
+        piece->unsummed = false;
+    }
 }
 
 /* As many of the next `size` bytes as lie together in memory. */
@@ -103,6 +113,7 @@ static void take_into(feed *f, size_t size, uint8_t *out) {
         memmove(out + done, run.data, run.size);
         done += run.size;
     }
+    sum_passed_pieces(f);
 }
 
 typedef enum { TO_WRITE, TO_SHARED, TO_WAITING } errand;
@@ -149,6 +160,7 @@ static void write_feed(ckpt_stream *s, ckpt_mail *aggregated, feed *f, uint64_t 
             run = (ckpt_slice){s->gathered.data, part};
         }
         store(s, address, run);
+        sum_passed_pieces(f);
         size -= run.size;
         if (aggregated) ckpt__mail_poll(aggregated);
     }
@@ -191,6 +203,7 @@ static void distribute(ckpt_stream *s, feed *f, const ckpt_stripe_plan *plan, ui
     feed head = *f;
     for (uint64_t left = plan->head; left > 0;)
         left -= take_run(f, left).size;
+    sum_passed_pieces(f);
     if (whole > 0) write_stripes(s, f, plan->body);
     feed shared = {.address = f->address};
     take_into(f, plan->tail, s->shared.data);
@@ -242,7 +255,7 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *
     reserve_buffers(s, &plan, total - whole);
     /* With no stripe to write only rank 0 can have failed, and it then drops what it is sent. */
     if (whole > 0) CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
-    feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), pieces, origin + begin};
+    feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), pieces, origin + begin, 0};
     distribute(s, &f, &plan, begin, whole, (int)head_writer);
     write_behind(s);
     if (g->rank == 0 && s->failure.status == CKPT_OK) s->waiting.size = total - whole;
