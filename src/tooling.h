@@ -29,6 +29,13 @@ ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number);
 void ckpt__on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),
                        void *context);
 
+enum { CKPT_LEAST_SPILL = 32 << 10, CKPT_USUAL_SPILL = 2 << 20 };
+
+/* Local, before any put. Keeps the step's index in pieces of about `bytes`, at least
+ * CKPT_LEAST_SPILL, and the rest in scratch files beside the container. With a flush now and then,
+ * memory then no longer grows with the step. A program's own steps never need such files. */
+void ckpt__spill_index(ckpt_writer *w, size_t bytes);
+
 /* Bytes that the next flush or commit asks for, once, in ascending pieces of at most a chunk. */
 typedef struct {
     ckpt_status (*read)(void *context, uint64_t offset, size_t size, void *data);

@@ -3,16 +3,21 @@
 #include "format/checksum.h"
 #include "mail.h"
 
-static void note(ckpt_records *r, ckpt_status status) {
-    if (ckpt__remember(&r->failure, status) != CKPT_OK) ckpt__buffer_clear(&r->list);
+#include <limits.h>
+
+void ckpt__records_replace(ckpt_records *r, ckpt_tape list) {
+    ckpt__tape_free(&r->list);
+    ckpt__remember(&r->failure, ckpt__buffer_status(&list.held));
+    if (r->failure.status != CKPT_OK) ckpt__tape_free(&list);
+    r->list = list;
 }
 
 /* A sorted list being written, into which equal keys are combined. */
 typedef struct {
     ckpt_records *records;
-    ckpt_buffer out, combined;
-    size_t last_at;
-    ckpt_slice last_key; /* in the input, which outlives the merger */
+    ckpt_tape out;
+    ckpt_buffer combined;
+    size_t last_at; /* the last record is always held, so that it can still change */
 } merger;
 
 typedef struct {
@@ -25,9 +30,21 @@ static item take_item(ckpt_cursor *in) {
     return (item){record.key, whole};
 }
 
+/* An empty item after the last. It lives until the next. */
+static item play_item(ckpt_playback *p) {
+    return ckpt__playback_more(p) ? take_item(&p->window) : (item){0};
+}
+
+static merger begin_merge(ckpt_records *r, uint64_t size) {
+    merger m = {.records = r, .out.spill = r->list.spill};
+    ckpt__tape_expect(&m.out, size);
+    return m;
+}
+
 static ckpt_status merge_in(merger *m, item next) {
-    if (m->out.size > 0 && ckpt__slice_compare(m->last_key, next.key) == 0) {
-        ckpt_cursor last = {m->out.data + m->last_at, m->out.size - m->last_at, false};
+    ckpt_buffer *out = &m->out.held;
+    ckpt_cursor last = {out->data + m->last_at, out->size - m->last_at, false}, key = last;
+    if (last.left > 0 && ckpt__slice_compare(ckpt__take_blob(&key), next.key) == 0) {
         ckpt_cursor other = ckpt__cursor(next.whole);
         ckpt_record a, b;
         ckpt__take_record(&last, &a);
@@ -35,101 +52,126 @@ static ckpt_status merge_in(merger *m, item next) {
         ckpt__buffer_clear(&m->combined);
         CKPT_TRY(m->records->combine(m->records->context, &a, &b, &m->combined));
         CKPT_TRY(ckpt__buffer_status(&m->combined));
-        m->out.size = m->last_at;
+        out->size = m->last_at;
         next.whole = ckpt__slice_of(&m->combined);
+    } else {
+        CKPT_TRY(ckpt__tape_ease(&m->out));
     }
-    m->last_at = m->out.size;
-    m->last_key = next.key;
-    ckpt__buffer_add(&m->out, next.whole.data, next.whole.size);
-    return ckpt__buffer_status(&m->out);
+    m->last_at = out->size;
+    ckpt__buffer_add(out, next.whole.data, next.whole.size);
+    return ckpt__buffer_status(out);
 }
 
-static void end_merge(merger *m, ckpt_status status) {
+static ckpt_tape end_merge(merger *m, ckpt_status status) {
     ckpt__buffer_free(&m->combined);
-    ckpt__buffer_free(&m->records->list);
-    m->records->list = m->out;
-    note(m->records, status);
+    ckpt__remember(&m->records->failure, status);
+    return m->out;
 }
 
 static int by_key(const void *a, const void *b) {
     return ckpt__slice_compare(((const item *)a)->key, ((const item *)b)->key);
 }
 
-void ckpt__records_sort(ckpt_records *r) {
-    note(r, ckpt__buffer_status(&r->list));
+static ckpt_tape sort_window(ckpt_records *r, ckpt_cursor in) {
+    merger m = begin_merge(r, in.left);
     ckpt_buffer items = {0};
-    for (ckpt_cursor in = ckpt__cursor(ckpt__slice_of(&r->list)); in.left > 0;) {
+    while (in.left > 0) {
         item next = take_item(&in);
         ckpt__buffer_add(&items, &next, sizeof next);
     }
     ckpt__buffer_sort(&items, sizeof(item), by_key);
-    merger m = {.records = r};
-    ckpt__buffer_reserve(&m.out, r->list.size);
     ckpt_status status = ckpt__buffer_status(&items);
+    if (status == CKPT_OK) status = ckpt__buffer_status(&m.out.held);
     for (size_t i = 0; i < CKPT_COUNT(item, items) && status == CKPT_OK; i++)
         status = merge_in(&m, CKPT_ITEMS(item, items)[i]);
-    end_merge(&m, status);
     ckpt__buffer_free(&items);
+    return end_merge(&m, status);
 }
 
-static void merge_list(ckpt_records *r, ckpt_slice other) {
-    merger m = {.records = r};
-    ckpt__buffer_reserve(&m.out, r->list.size + other.size);
-    ckpt_cursor in[2] = {ckpt__cursor(ckpt__slice_of(&r->list)), ckpt__cursor(other)};
-    item next[2] = {take_item(&in[0]), take_item(&in[1])};
-    ckpt_status status = CKPT_OK;
+/* Frees both. */
+static ckpt_tape merge(ckpt_records *r, ckpt_tape *a, ckpt_tape *b) {
+    merger m = begin_merge(r, ckpt__tape_size(a) + ckpt__tape_size(b));
+    ckpt_playback in[2] = {{.tape = a, .failure = &r->failure},
+                           {.tape = b, .failure = &r->failure}};
+    item next[2] = {play_item(&in[0]), play_item(&in[1])};
+    ckpt_status status = ckpt__buffer_status(&m.out.held);
     while (status == CKPT_OK && (next[0].whole.size > 0 || next[1].whole.size > 0)) {
         int side =
             next[0].whole.size == 0 || (next[1].whole.size > 0 && by_key(&next[1], &next[0]) < 0);
         status = merge_in(&m, next[side]);
-        next[side] = take_item(&in[side]);
+        if (status == CKPT_OK) next[side] = play_item(&in[side]);
     }
-    end_merge(&m, status);
+    for (int side = 0; side < 2; side++) {
+        ckpt__playback_free(&in[side]);
+        ckpt__tape_free(in[side].tape);
+    }
+    return end_merge(&m, status);
+}
+
+/* Sorts the next 2^depth windows, or as many as there are. */
+static ckpt_tape sort_windows(ckpt_records *r, ckpt_playback *in, int depth) {
+    (void)ckpt__playback_advance(in);
+    ckpt_tape sorted = sort_window(r, in->window);
+    for (int done = 0; done < depth && !ckpt__playback_is_last(in); done++) {
+        ckpt_tape next = sort_windows(r, in, done);
+        sorted = merge(r, &sorted, &next);
+    }
+    return sorted;
+}
+
+void ckpt__records_sort(ckpt_records *r) {
+    ckpt_playback in = {.tape = &r->list, .failure = &r->failure};
+    ckpt_tape sorted = sort_windows(r, &in, INT_MAX);
+    ckpt__playback_free(&in);
+    ckpt__records_replace(r, sorted);
 }
 
 typedef struct {
     int from;
-    ckpt_buffer list;
+    ckpt_tape list;
 } arrival;
 
+typedef struct {
+    ckpt_spill spill;
+    ckpt_buffer arrivals;
+} inbox;
+
 static ckpt_status file_letter(void *context, int from, ckpt_slice letter) {
-    ckpt_buffer *arrivals = context;
+    inbox *box = context;
+    ckpt_buffer *arrivals = &box->arrivals;
     size_t count = CKPT_COUNT(arrival, *arrivals), at = 0;
     while (at < count && CKPT_ITEMS(arrival, *arrivals)[at].from != from)
         at++;
-    if (at == count) ckpt__buffer_add(arrivals, &(arrival){.from = from}, sizeof(arrival));
+    if (at == count)
+        ckpt__buffer_add(arrivals, &(arrival){from, {.spill = box->spill}}, sizeof(arrival));
     CKPT_TRY(ckpt__buffer_status(arrivals));
-    ckpt_buffer *list = &CKPT_ITEMS(arrival, *arrivals)[at].list;
-    ckpt__buffer_add(list, letter.data, letter.size);
-    return ckpt__buffer_status(list);
+    return ckpt__tape_add(&CKPT_ITEMS(arrival, *arrivals)[at].list, letter);
 }
 
 /* The rank to which a record goes. */
 typedef int (*router)(void *context, item record);
 
 static void move(ckpt_records *r, router route, void *context) {
-    ckpt_buffer arrivals = {0};
+    inbox box = {.spill = r->list.spill};
+    ckpt_tape kept = {.spill = r->list.spill};
+    ckpt_playback in = {.tape = &r->list, .failure = &r->failure};
     ckpt_mail mail;
-    ckpt__mail_begin(&mail, r->group, file_letter, &arrivals);
-    size_t kept = 0;
-    for (ckpt_cursor in = ckpt__cursor(ckpt__slice_of(&r->list)); in.left > 0;) {
-        item next = take_item(&in);
+    ckpt__tape_expect(&kept, ckpt__tape_size(&r->list));
+    ckpt__mail_begin(&mail, r->group, file_letter, &box);
+    while (r->failure.status == CKPT_OK && ckpt__playback_more(&in)) {
+        item next = take_item(&in.window);
         int to = route(context, next);
-        if (to != r->group->rank) {
+        if (to == r->group->rank)
+            ckpt__remember(&r->failure, ckpt__tape_add(&kept, next.whole));
+        else
             ckpt__mail_bytes(&mail, to, next.whole);
-            continue;
-        }
-        memmove(r->list.data + kept, next.whole.data, next.whole.size);
-        kept += next.whole.size;
     }
-    r->list.size = kept;
-    note(r, ckpt__mail_end(&mail));
-    for (size_t i = 0; i < CKPT_COUNT(arrival, arrivals); i++) {
-        ckpt_buffer *list = &CKPT_ITEMS(arrival, arrivals)[i].list;
-        if (r->failure.status == CKPT_OK) merge_list(r, ckpt__slice_of(list));
-        ckpt__buffer_free(list);
-    }
-    ckpt__buffer_free(&arrivals);
+    ckpt__playback_free(&in);
+    ckpt__remember(&r->failure, ckpt__mail_end(&mail));
+    ckpt__records_replace(r, kept);
+    for (size_t i = 0; i < CKPT_COUNT(arrival, box.arrivals); i++)
+        ckpt__records_replace(r, merge(r, &r->list, &CKPT_ITEMS(arrival, box.arrivals)[i].list));
+    ckpt__buffer_free(&box.arrivals);
 }
 
 /* The ranks from `first` up to `end` are sorting their records into two halves. */
@@ -163,13 +205,15 @@ static void choose_pivot(ckpt_records *r, halving *h, uint8_t room[CKPT_MAX_KEY]
     if (h->rank >= h->end || h->middle == h->end) return;
     size_t size = CKPT_MAX_KEY;
     if (h->rank == h->first) {
-        size_t upper = r->list.size / (size_t)(h->end - h->first) * (size_t)(h->end - h->middle);
-        ckpt_cursor in = ckpt__cursor(ckpt__slice_of(&r->list));
-        ckpt_slice key = {room, 0};
-        while (in.left > upper)
-            key = take_item(&in).key;
-        size = key.size;
-        memmove(room, key.data, size);
+        uint64_t left = ckpt__tape_size(&r->list);
+        uint64_t upper = left / (uint64_t)(h->end - h->first) * (uint64_t)(h->end - h->middle);
+        ckpt_playback in = {.tape = &r->list, .failure = &r->failure};
+        item last = {0};
+        while (left > upper && (last = play_item(&in)).whole.size > 0)
+            left -= last.whole.size;
+        size = last.key.size;
+        if (size > 0) memcpy(room, last.key.data, size);
+        ckpt__playback_free(&in);
     }
     ckpt__broadcast_among(r->group, h->first, h->end, room, &size);
     h->pivot = (ckpt_slice){room, size};
@@ -203,7 +247,7 @@ static int route_by_position(void *context, item record) {
 }
 
 void ckpt__records_pack(ckpt_records *r, uint64_t share) {
-    packing p = {.before = r->list.size, .share = share};
+    packing p = {.before = ckpt__tape_size(&r->list), .share = share};
     ckpt__scan(r->group, &p.before, 1, CKPT_SUM);
     move(r, route_by_position, &p);
 }

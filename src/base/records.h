@@ -1,13 +1,12 @@
 /* Lists of index records, spread over the ranks: sorting them, and merging those of one key.
- * A list is a buffer of encoded records. Work goes in about log2(ranks) exchanges with one partner
+ * Work goes in about log2(ranks) exchanges with one partner
  * each, so that no rank's share of it grows with the job.
- * A rank that has failed goes on with an empty list, and the caller
- * agrees afterwards. */
+ * A rank that has failed goes on with an empty list, and the caller agrees afterwards. */
 #ifndef CKPT_RECORDS_H
 #define CKPT_RECORDS_H
 
-#include "format/page.h"
 #include "group.h"
+#include "tape.h"
 
 /* Appends to `out` the one record that stands for two of the same key, or fails. */
 typedef ckpt_status (*ckpt_combiner)(void *context, const ckpt_record *a, const ckpt_record *b,
@@ -17,10 +16,12 @@ typedef struct {
     ckpt_group *group;
     ckpt_combiner combine;
     void *context;
-    ckpt_buffer list;
+    ckpt_tape list;
     ckpt_failure failure; /* the first local one */
 } ckpt_records;
 
+/* Local. Puts `list` in the place of the old one, or drops both after any failure. */
+void ckpt__records_replace(ckpt_records *r, ckpt_tape list);
 /* Local. Sorts the list, and combines equal keys. */
 void ckpt__records_sort(ckpt_records *r);
 /* Collective, for sorted lists. Afterwards the first `holders` ranks have about equal shares, each

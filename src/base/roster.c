@@ -24,10 +24,10 @@ static ckpt_status keep_lowest(void *context, const ckpt_record *a, const ckpt_r
 }
 
 ckpt_status ckpt__roster_call(ckpt_roster *roster, ckpt_group *g) {
-    ckpt_records all = {.group = g, .combine = keep_lowest, .list = roster->list};
+    ckpt_records all = {.group = g, .combine = keep_lowest, .list.held = roster->list};
     ckpt__records_sort(&all);
     ckpt__records_spread(&all, 1);
-    roster->list = all.list;
+    roster->list = all.list.held;
     CKPT_TRY(ckpt__share_buffer(g, ckpt__recall(&all.failure), &roster->list));
     for (ckpt_cursor in = ckpt__cursor(ckpt__slice_of(&roster->list)); in.left > 0;) {
         ckpt_record record;

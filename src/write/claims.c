@@ -193,21 +193,13 @@ static ckpt_status settle_entry(ckpt_arbiter *arbiter, const ckpt_record *record
     return CKPT_OK;
 }
 
-ckpt_status ckpt__claims_settle(ckpt_arbiter *arbiter, ckpt_buffer *list) {
-    ckpt_buffer out = {0};
-    ckpt__buffer_reserve(&out, list->size);
-    ckpt_status status = CKPT_OK;
-    for (ckpt_cursor in = ckpt__cursor(ckpt__slice_of(list)); in.left > 0 && status == CKPT_OK;) {
-        ckpt_record record;
-        ckpt_slice whole = ckpt__take_record(&in, &record);
-        if (record.key.data[0] == CKPT_KEY_ENTRY)
-            status = settle_entry(arbiter, &record, &out);
-        else if (record.key.data[0] == CKPT_KEY_ATTR)
-            ckpt__put_record(&out, &(ckpt_record){.key = record.key, .value = record.value});
-        else
-            ckpt__buffer_add(&out, whole.data, whole.size);
-    }
-    ckpt__buffer_free(list);
-    *list = out;
-    return status == CKPT_OK ? ckpt__buffer_status(list) : status;
+ckpt_status ckpt__claims_settle(ckpt_arbiter *arbiter, ckpt_cursor *in, ckpt_buffer *out) {
+    ckpt_record record;
+    ckpt_slice whole = ckpt__take_record(in, &record);
+    if (record.key.data[0] == CKPT_KEY_ENTRY) return settle_entry(arbiter, &record, out);
+    if (record.key.data[0] == CKPT_KEY_ATTR)
+        ckpt__put_record(out, &(ckpt_record){.key = record.key, .value = record.value});
+    else
+        ckpt__buffer_add(out, whole.data, whole.size);
+    return CKPT_OK;
 }

@@ -35,8 +35,7 @@ typedef struct {
 /* A ckpt_combiner, whose context is a ckpt_arbiter. */
 ckpt_status ckpt__claims_combine(void *context, const ckpt_record *a, const ckpt_record *b,
                                  ckpt_buffer *out);
-/* For a list in which every key's claims have been combined: checks tiling, and drops the claims.
- */
-ckpt_status ckpt__claims_settle(ckpt_arbiter *arbiter, ckpt_buffer *list);
+/* Moves on one record whose claims have all been combined: checks tiling, and drops the claim. */
+ckpt_status ckpt__claims_settle(ckpt_arbiter *arbiter, ckpt_cursor *in, ckpt_buffer *out);
 
 #endif

@@ -47,8 +47,8 @@ static void free_writer(ckpt_writer *w) {
     ckpt__buffer_free(&w->record.extents);
     ckpt__buffer_free(&w->dropped);
     ckpt__buffer_free(&w->items);
-    ckpt__buffer_free(&w->blocks);
-    ckpt__buffer_free(&w->records);
+    ckpt__buffer_free(&w->joined);
+    ckpt__tape_free(&w->records);
     ckpt__buffer_free(&w->inherited);
     ckpt__arena_free(&w->flush_arena);
     ckpt__arena_free(&w->arena);
@@ -215,7 +215,7 @@ static ckpt_status write_step(ckpt_writer *w, bool valid) {
     if (status == CKPT_OK) status = ckpt__put_routed(w);
     CKPT_TRY(ckpt__pack(w, status));
     ckpt__routes_free(&w->routes);
-    CKPT_TRY(ckpt__list_blocks(w));
+    CKPT_TRY(ckpt__list_joined(w));
     CKPT_TRY(ckpt__build_index(w));
     ckpt__reduce(&c->group, CKPT_ITEMS(uint64_t, w->inherited), CKPT_COUNT(uint64_t, w->inherited),
                  CKPT_SUM);

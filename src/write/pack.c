@@ -21,7 +21,7 @@ typedef struct {
     size_t listed, item; /* items before the first are recorded; the second is being read */
     uint64_t offset;
     bool reading;
-    ckpt_buffer chunks;   /* ckpt_chunk: those of the items from `listed` on */
+    ckpt_buffer chunks;   /* ckpt_chunk: those that are not yet recorded */
     ckpt_buffer pieces;   /* ckpt_piece */
     ckpt_buffer unplaced; /* one for each piece */
     ckpt_buffer round, raw;
@@ -163,13 +163,18 @@ static ckpt_status place_round(packer *p, uint64_t address) {
     size_t done = 0;
     for (; p->listed < p->item; p->listed++) {
         const ckpt_item *item = item_at(w, p->listed);
-        CKPT_TRY(ckpt__list_item(w, item, chunks ? chunks + done : NULL));
-        done += ckpt__chunk_count(item->input.size, p->options->chunk_bytes);
+        size_t rest =
+            ckpt__chunk_count(item->input.size, p->options->chunk_bytes) - w->listed_chunks;
+        CKPT_TRY(ckpt__list_item(w, item, chunks ? chunks + done : NULL, rest));
+        done += rest;
     }
+    size_t unfinished = CKPT_COUNT(ckpt_chunk, p->chunks) - done;
+    if (unfinished > 0)
+        done += ckpt__list_some_chunks(w, item_at(w, p->item), chunks + done, unfinished);
     p->chunks.size -= done * sizeof *chunks;
     if (done > 0) memmove(chunks, chunks + done, p->chunks.size);
     if (w->advance) w->advance(w->advance_context, p->taken);
-    return CKPT_OK;
+    return ckpt__tape_ease(&w->records);
 }
 
 /* Of all the puts of a shared file, the first of the lowest rank in the earliest flush stores it.

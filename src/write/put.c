@@ -2,6 +2,7 @@
 #include "claims.h"
 #include "format/name.h"
 #include "src/base/arguments.h"
+#include "src/base/directory.h"
 #include "writer.h"
 
 enum { FILE_FLAGS = CKPT_COPY | CKPT_SHARED, ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED };
@@ -85,27 +86,22 @@ static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned fla
 
 static ckpt_status queue_block(ckpt_writer *w, const char *name, ckpt_type type,
                                const ckpt_box *box, const ckpt_input *input, unsigned flags) {
-    size_t count = CKPT_COUNT(ckpt_put_block *, w->blocks),
-           row = (size_t)box->ndims * sizeof(uint64_t);
-    const char *last_name =
-        count > 0 ? CKPT_ITEMS(ckpt_put_block *, w->blocks)[count - 1]->name : "";
-    const char *kept_name =
-        strcmp(name, last_name) == 0 ? last_name : ckpt__arena_text(&w->arena, name);
-    ckpt_put_block *block = ckpt__arena_alloc(&w->arena, sizeof *block + 3 * row);
+    ckpt_arena *arena = flags & CKPT_JOINED ? &w->arena : &w->flush_arena;
+    size_t row = (size_t)box->ndims * sizeof(uint64_t);
+    const char *kept_name = ckpt__arena_text(arena, name);
+    ckpt_put_block *block = ckpt__arena_alloc(arena, sizeof *block + 3 * row);
     if (!kept_name || !block) return CKPT_NO_MEMORY();
     *block = (ckpt_put_block){.name = kept_name,
                               .type = type,
                               .flags = flags & (CKPT_JOINED | CKPT_UNTILED),
                               .ndims = box->ndims,
                               .writer = w->acting_as,
-                              .sequence = count,
-                              .empty = input->size == 0};
+                              .sequence = w->blocks++};
     memcpy(block->numbers, box->shape, row);
     memcpy(block->numbers + box->ndims, box->start, row);
     memcpy(block->numbers + 2 * (size_t)box->ndims, box->count, row);
-    ckpt__buffer_add(&w->blocks, &block, sizeof(ckpt_put_block *));
-    CKPT_TRY(ckpt__buffer_status(&w->blocks));
-    if (block->empty) return CKPT_OK;
+    if (flags & CKPT_JOINED) ckpt__buffer_add(&w->joined, &block, sizeof(ckpt_put_block *));
+    CKPT_TRY(ckpt__buffer_status(&w->joined));
     return queue(w, &(ckpt_item){.name = kept_name, .block = block, .input = *input}, flags);
 }
 
@@ -154,8 +150,8 @@ static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, 
                                           .type = type,
                                           .values = {values, count * element_size}});
     ckpt__claim_attach(&w->draft, &(ckpt_claim){.rank = w->container->group.rank});
-    ckpt__draft_finish(&w->draft, &w->records);
-    return ckpt__buffer_status(&w->records);
+    ckpt__draft_finish(&w->draft, &w->records.held);
+    return ckpt__tape_ease(&w->records);
 }
 
 ckpt_status ckpt_put_attr(ckpt_writer *w, const char *owner, const char *key, ckpt_type type,
@@ -208,6 +204,12 @@ void ckpt__act_as(ckpt_writer *w, int writer) {
 ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number) {
     ckpt__buffer_add(&w->dropped, &number, sizeof number);
     return end_put(w, NULL, ckpt__buffer_status(&w->dropped));
+}
+
+void ckpt__spill_index(ckpt_writer *w, size_t bytes) {
+    const char *directory = ckpt__path_directory(&w->arena, w->volume->path);
+    if (!directory) (void)end_put(w, NULL, CKPT_NO_MEMORY());
+    w->records.spill = (ckpt_spill){directory, bytes};
 }
 
 void ckpt__on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),

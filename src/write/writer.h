@@ -7,19 +7,19 @@
 #include "format/index.h"
 #include "input.h"
 #include "src/base/routes.h"
+#include "src/base/tape.h"
 #include "src/container/container.h"
 #include "stream.h"
 
-/* One block of an array. It stays until the commit, when joined blocks learn their place. */
+/* One block of an array. A joined one stays until the commit, when it learns its place. */
 typedef struct {
     const char *name;
     ckpt_type type;
     unsigned flags;
     int ndims, writer;
     uint64_t sequence;
-    bool empty;
-    ckpt_slice payload; /* encoded, once flushed */
-    uint64_t numbers[]; /* shape, start and count, `ndims` of each */
+    const ckpt_payload *payload; /* of a joined one, once flushed */
+    uint64_t numbers[];          /* shape, start and count, `ndims` of each */
 } ckpt_put_block;
 
 /* One put that waits for a flush. */
@@ -49,14 +49,16 @@ struct ckpt_writer {
     ckpt_buffer items;      /* ckpt_item */
     ckpt_arena flush_arena; /* what the items refer to */
     ckpt_arena arena;       /* what stays until the commit */
-    ckpt_buffer blocks;     /* ckpt_put_block * */
+    ckpt_buffer joined;     /* ckpt_put_block * */
+    uint64_t blocks;        /* put so far */
     ckpt_routes routes;
     ckpt_table shared_names; /* of the shared files that some rank has stored */
 
     ckpt_stream stream;
-    ckpt_buffer records; /* for the index, in no order */
+    ckpt_tape records; /* for the index, in no order */
     ckpt_draft draft;
-    uint64_t lists; /* of chunks, so far */
+    uint64_t lists;         /* of chunks, finished so far */
+    uint64_t listed_chunks; /* of the put that is being packed */
 
     ckpt_reuse *base; /* NULL unless incremental */
     ckpt_reuse next;
@@ -68,10 +70,15 @@ ckpt_status ckpt__put_routed(ckpt_writer *w);
 /* Collective, with an agreed status that includes `status`. Streams the queued puts. A local
  * failure at the very end is left in `failure`, for the next agreement. */
 ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status);
-/* Local. Records where one put's chunks went. */
-ckpt_status ckpt__list_item(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks);
-/* Collective, with an agreed status. Records all blocks, and places the joined ones. */
-ckpt_status ckpt__list_blocks(ckpt_writer *w);
+/* Local. Takes the next chunks of the put that is being packed, as far as they fill whole lists,
+ * and gives how many. */
+size_t ckpt__list_some_chunks(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks,
+                              size_t count);
+/* Local. Takes the rest of its chunks, and records it. */
+ckpt_status ckpt__list_item(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks,
+                            size_t count);
+/* Collective, with an agreed status. Places the joined blocks, and records them. */
+ckpt_status ckpt__list_joined(ckpt_writer *w);
 /* Collective, with an agreed status. Streams the index, and fills in the record's totals and, on
  * rank 0, its root. */
 ckpt_status ckpt__build_index(ckpt_writer *w);

@@ -43,6 +43,10 @@ Test(api, huge_files_many_entries_and_the_limits_themselves_work) {
     run_group(3, "sizes");
 }
 
+Test(api, an_index_may_pass_through_scratch_files) {
+    run_group(4, "spilled");
+}
+
 Test(api, codecs_zeros_and_incremental_steps_save_space) {
     run_group(3, "stored");
 }

@@ -12,7 +12,7 @@ typedef enum {
     OPEN, /* `number` is the mode */
     CLOSE,
     COMMIT,
-    ELABORATE, /* a commit with every other kind of put as well */
+    ELABORATE, /* a commit with every other kind of put as well, and a spilled index */
     BULKY,     /* a commit that is large enough for direct I/O */
     REPLACE,
     BACKGROUND, /* a background commit, and the wait for it */

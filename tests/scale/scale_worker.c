@@ -269,11 +269,46 @@ static void huge(worker me) {
     measure("one small box", find_one_box);
 }
 
+/* ---- A step that spills its index, at two sizes ---- */
+
+static ckpt_status give_zeros(void *context, uint64_t offset, size_t size, void *data) {
+    (void)context, (void)offset;
+    memset(data, 0, size);
+    return CKPT_OK;
+}
+
+/* As many files, arrays and chunks of one file as `count`. */
+static uint64_t spilling_heap(worker me, int count) {
+    ckpt_container *c =
+        open_metered(MPI_COMM_WORLD, "spilled.ckpt", CKPT_OVERWRITE, "chunk=4K align=64K sync=off");
+    ckpt_writer *w = NULL;
+    char name[NAME_BYTES];
+    CHECK_OK(ckpt_begin(c, 1, NULL, CKPT_CHECKPOINT, &w));
+    ckpt__spill_index(w, 4 * CKPT_LEAST_SPILL);
+    CHECK_OK(ckpt__put_file_source(w, file_name(name, me.rank, 2 * count),
+                                   (ckpt_source){.read = give_zeros}, (uint64_t)count << 12, 0));
+    for (int i = 0; i < count; i++) {
+        ckpt_put_file(w, file_name(name, me.rank, i), "x", 1, 0);
+        ckpt_put_array(w, file_name(name, me.rank, count + i), CKPT_U8, &(ckpt_box){0}, "x", 0);
+        if (i % 1000 == 0) CHECK_OK(ckpt_flush(w));
+    }
+    CHECK_OK(ckpt_commit(w, true));
+    CHECK_OK(ckpt_close(c));
+    return highest_cost(MPI_COMM_WORLD).heap;
+}
+
+static void spilling(worker me) {
+    uint64_t small = spilling_heap(me, 10000), large = spilling_heap(me, 100000);
+    if (me.rank == 0) printf("heap: %" PRIu64 ", then %" PRIu64 " bytes\n", small, large);
+    CHECK(large < small + small / 10);
+}
+
 int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
     CHECK(argc == 2);
-    (strcmp(argv[1], "growth") == 0    ? growth
-     : strcmp(argv[1], "stripes") == 0 ? stripes
-                                       : huge)(me);
+    (strcmp(argv[1], "growth") == 0     ? growth
+     : strcmp(argv[1], "stripes") == 0  ? stripes
+     : strcmp(argv[1], "spilling") == 0 ? spilling
+                                        : huge)(me);
     return worker_finish();
 }

@@ -20,6 +20,10 @@ Test(scale, a_lookup_among_100000_writers_reads_under_1_mib_in_under_16_mib) {
     run_counting(3, "huge");
 }
 
+Test(scale, a_step_that_spills_takes_no_more_memory_at_ten_times_the_size) {
+    run_counting(2, "spilling");
+}
+
 Test(scale, the_stripe_plans_of_a_million_ranks_give_each_stripe_one_writer) {
     enum { RANKS = 1 << 20, STRIPE = 1 << 20 };
     uint64_t *ends = test_alloc(RANKS * sizeof *ends), total = 0;

@@ -123,6 +123,7 @@ ckpt_status ckpt__pack_files(ckpt_container *c, ckpt_writer *w, const ckpt_pack_
                              ckpt_pack_totals *totals) {
     ckpt_group *group = &c->group;
     if (plan->options.advance) ckpt__on_progress(w, plan->options.advance, plan->options.context);
+    ckpt__spill_index(w, CKPT_USUAL_SPILL);
     packer p;
     ckpt_failure failure = {0};
     if (ckpt__remember(&failure, ckpt__agree(group, start(&p, plan))) == CKPT_OK)
