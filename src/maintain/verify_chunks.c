@@ -10,8 +10,8 @@
 #include <stdlib.h>
 
 enum {
-    ROUND_CHUNKS = 1 << 14,
-    ROUND_NAME_BYTES = 2 << 20,
+    ROUND_CHUNKS = 1 << 17, /* names are not in file order, so fewer would scatter the reads */
+    ROUND_NAME_BYTES = 4 << 20,
     ROUND_BYTES_PER_THREAD = 128 << 20,
     SHORTEST_RUN = 4 << 20,
     READ_BYTES = 256 << 10, /* small neighbours are read together */

@@ -33,8 +33,8 @@ static tally verify_all(unsigned threads, ckpt_status expected) {
 }
 
 Test(checks, name_exactly_the_entries_that_rot_has_hit_on_any_number_of_threads) {
-    /* More chunks than one round takes, so that an entry spans two. */
-    enum { FILES = 12, EACH = 1500 * 4096 };
+    /* More bytes than one thread takes in a round, so that the eleventh entry spans two. */
+    enum { FILES = 12, EACH = 3000 * 4096 };
     uint8_t *content = random_bytes(1, (size_t)FILES * EACH);
     draft step = begin_step("a", "chunk=4096 align=4096", 1, NULL);
     for (int i = 0; i < FILES; i++)
