@@ -58,24 +58,29 @@ static void check_step(ckpt_container *c, uint64_t seed, const uint8_t *noise) {
     CHECK(memcmp(long_file, noise, LONG_FILE) == 0);
 }
 
+static void write_and_check(const job *j, uint64_t seed, const uint8_t *noise) {
+    /* With a codec, the long file takes more than one round. */
+    ckpt_container *c = open_container(j, CKPT_OVERWRITE, "sync=off chunk=4K codec=zlib");
+    ckpt_writer *w = begin_spilling(c, (int64_t)seed);
+    ckpt_put_file(w, "long", noise, LONG_FILE, CKPT_SHARED);
+    put_cells(j, w, seed);
+    for (uint64_t i = 0; i < ATTRS; i++)
+        ckpt_put_attr(w, NULL, text("%" PRIu64, i), CKPT_U8, noise + i, attr_size(seed, i));
+    CHECK_OK(ckpt_commit(w, true));
+    check_step(c, seed, noise);
+    CHECK_OK(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}));
+    CHECK_OK(ckpt_close(c));
+}
+
 CASE(spilled, random_steps_read_back_and_verify_on_any_rank_count) {
     const uint8_t *noise = random_bytes(1, LONG_FILE);
-    for (uint64_t seed = 0; seed < (soaking() ? 20U : (uint64_t)j->size); seed++) {
-        job some = first_ranks(j, 1 + (int)(seed % (uint64_t)j->size));
+    const uint64_t tries = soaking() ? 5 : 1;
+    for (int size = 1; size <= j->size; size++) {
+        job some = first_ranks(j, size);
+        for (uint64_t i = 0; i < tries && some.size > 0; i++)
+            write_and_check(&some, (uint64_t)size * tries + i, noise);
+        if (leads(j)) CHECK_EQ(count_files(j->dir), 1);
         meet(j);
-        if (some.size == 0) continue;
-        /* With a codec, the long file takes more than one round. */
-        ckpt_container *c = open_container(&some, CKPT_OVERWRITE, "sync=off chunk=4K codec=zlib");
-        ckpt_writer *w = begin_spilling(c, (int64_t)seed);
-        ckpt_put_file(w, "long", noise, LONG_FILE, CKPT_SHARED);
-        put_cells(&some, w, seed);
-        for (uint64_t i = 0; i < ATTRS; i++)
-            ckpt_put_attr(w, NULL, text("%" PRIu64, i), CKPT_U8, noise + i, attr_size(seed, i));
-        CHECK_OK(ckpt_commit(w, true));
-        check_step(c, seed, noise);
-        CHECK_OK(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}));
-        CHECK_OK(ckpt_close(c));
-        CHECK_EQ(count_files(j->dir), 1);
     }
 }
 
