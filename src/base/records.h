@@ -1,6 +1,6 @@
 /* Lists of index records, spread over the ranks: sorting them, and merging those of one key.
- * Work goes in about log2(ranks) exchanges with one partner
- * each, so that no rank's share of it grows with the job.
+ * Work goes in about log2(ranks) exchanges with one partner each, so that no rank's share of it
+ * grows with the job.
  * A rank that has failed goes on with an empty list, and the caller agrees afterwards. */
 #ifndef CKPT_RECORDS_H
 #define CKPT_RECORDS_H

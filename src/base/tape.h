@@ -1,6 +1,5 @@
 /* A tape: encoded records that are appended, and then played back in order. It stays in memory,
- * unless it may spill and grows too long; then it goes to a scratch file that has no name. Local.
- */
+ * unless it may spill and grows too long; then it goes to a nameless scratch file. Local. */
 #ifndef CKPT_TAPE_H
 #define CKPT_TAPE_H
 
