@@ -36,8 +36,10 @@ AVX2 KERNEL void interleave(size_t width, __m256i vectors[], int rounds) {
 AVX2 KERNEL void split_group(size_t width, const uint8_t *low, __m256i vectors[]) {
     const uint8_t *high = low + LANE * width;
     UNROLLED for (size_t i = 0; i < width; i++) {
-        vectors[i] = _mm256_set_m128i(_mm_loadu_si128((const void *)(high + i * LANE)),
-                                      _mm_loadu_si128((const void *)(low + i * LANE)));
+        /* GCC 7 has no _mm256_set_m128i(). */
+        __m256i lower = _mm256_castsi128_si256(_mm_loadu_si128((const void *)(low + i * LANE)));
+        vectors[i] =
+            _mm256_inserti128_si256(lower, _mm_loadu_si128((const void *)(high + i * LANE)), 1);
     }
     interleave(width, vectors, __builtin_ctz(LANE));
 }

@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "directory.h"
+#include "storage.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -74,7 +75,7 @@ ckpt_status ckpt__create_below(int root, const char *name, bool replace, ckpt_ne
 }
 
 ckpt_status ckpt__rename_in(int directory, const char *from, const char *to, bool replace) {
-    int result = renameat2(directory, from, directory, to, replace ? 0 : RENAME_NOREPLACE);
+    int result = ckpt__rename_at(directory, from, to, replace);
     /* NFS and Lustre take no flag, so there the check is a separate call. */
     if (result != 0 && errno == EINVAL && !replace && check_vacant(directory, to) == 0)
         result = renameat(directory, from, directory, to);

@@ -11,6 +11,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -38,7 +39,7 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file 
     return CKPT_FAIL(CKPT_ECORRUPT, "is not a regular file, so not a ckpt container");
 }
 
-static void posix_close(const ckpt_driver *d, ckpt_file *file) {
+static void posix_close_file(const ckpt_driver *d, ckpt_file *file) {
     (void)d;
     close(file->fd);
 }
@@ -106,10 +107,19 @@ static void posix_advise(const ckpt_driver *d, ckpt_file *file, ckpt_advice advi
         (void)fallocate(file->fd, 0, (off_t)offset, (off_t)size);
 }
 
+/* Neither musl nor glibc before 2.28 has renameat2() or its flag. */
+int ckpt__rename_at(int directory, const char *from, const char *to, bool replace) {
+    enum { NO_REPLACE = 1 };
+    if (replace) return renameat(directory, from, directory, to);
+    if (syscall(SYS_renameat2, directory, from, directory, to, NO_REPLACE) == 0) return 0;
+    if (errno == ENOSYS) errno = EINVAL;
+    return -1;
+}
+
 static ckpt_status posix_rename(const ckpt_driver *d, const char *from, const char *to,
                                 bool replace) {
     (void)d;
-    int result = renameat2(AT_FDCWD, from, AT_FDCWD, to, replace ? 0 : RENAME_NOREPLACE);
+    int result = ckpt__rename_at(AT_FDCWD, from, to, replace);
     /* NFS, Lustre and GPFS refuse the flag. A hard link is as exclusive. */
     if (result != 0 && !replace && errno == EINVAL) {
         result = link(from, to);
@@ -136,8 +146,8 @@ static ckpt_status posix_sync_directory(const ckpt_driver *d, const char *direct
 }
 
 const ckpt_driver ckpt__posix_driver = {
-    posix_open,   posix_close,  posix_read,   posix_write,          posix_sync, posix_resize,
-    posix_advise, posix_rename, posix_remove, posix_sync_directory, NULL};
+    posix_open,   posix_close_file, posix_read,   posix_write,          posix_sync, posix_resize,
+    posix_advise, posix_rename,     posix_remove, posix_sync_directory, NULL};
 
 ckpt_status ckpt__file_size(const ckpt_file *file, uint64_t *size) {
     struct stat info;

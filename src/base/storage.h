@@ -50,6 +50,8 @@ extern const ckpt_driver ckpt__posix_driver;
 /* Whole transfers on any descriptor. */
 ckpt_status ckpt__read_fd(int fd, uint64_t offset, void *data, size_t size, size_t *got);
 ckpt_status ckpt__write_fd(int fd, uint64_t offset, const void *data, size_t size);
+/* As renameat(). Without `replace`: EEXIST if `to` exists, EINVAL where that cannot be promised. */
+int ckpt__rename_at(int directory, const char *from, const char *to, bool replace);
 
 ckpt_status ckpt__file_size(const ckpt_file *file, uint64_t *size);
 /* Tells whether `path` still names this file. */
