@@ -79,6 +79,9 @@ ckpt_status ckpt__each_entry(ckpt_reader *r, const char *prefix, ckpt_entry_visi
 /* By writer, then sequence. */
 ckpt_status ckpt__each_block(ckpt_reader *r, const char *name, ckpt_block_visitor visit,
                              void *context);
+/* Those that meet `box`, by position. */
+ckpt_status ckpt__each_block_in(ckpt_reader *r, const char *name, const ckpt_box *box,
+                                ckpt_block_visitor visit, void *context);
 /* Every attribute of the step, by owner and then key; the step's own come first. */
 ckpt_status ckpt__each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *context);
 /* The same for one owner (NULL: the step). */
@@ -88,6 +91,8 @@ ckpt_status ckpt__each_attr_of(ckpt_reader *r, const char *owner, ckpt_attr_visi
 ckpt_status ckpt__visit_attr(ckpt_reader *r, const char *owner, const char *key,
                              ckpt_attr_visitor visit, void *context);
 
+/* The unit in which the step's bytes are read. */
+uint64_t ckpt__chunk_bytes(const ckpt_reader *r);
 ckpt_status ckpt__find_entry(ckpt_reader *r, const char *name, ckpt_entry *out);
 ckpt_status ckpt__read_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,
                             void *data);

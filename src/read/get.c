@@ -95,7 +95,18 @@ typedef struct {
     bool holes_allowed;
     uint64_t missing;   /* elements that no block has supplied yet */
     ckpt_buffer blocks; /* ckpt_block_record, if they have to be overlaid */
+    ckpt_status *early; /* if set, wants are fetched as they pile up, with this outcome */
 } box_request;
+
+/* Overlaps can cut a box into far more parts than it has blocks. */
+static ckpt_status fetch_early(box_request *q) {
+    enum { MOST_WANTS = 1 << 15 };
+    request *asked = &q->request;
+    if (!q->early || CKPT_COUNT(ckpt_want, asked->wants->all) < MOST_WANTS) return CKPT_OK;
+    *q->early = ckpt__fetch(asked->reader, &CKPT_ALONE, asked->wants, CKPT_OK);
+    CKPT_TRY(*q->early);
+    return start_request(asked, asked->reader, asked->wants, q->array->name);
+}
 
 static ckpt_status want_part(void *context, const ckpt_block_record *block,
                              const ckpt_bounds *part) {
@@ -109,6 +120,7 @@ static ckpt_status want_part(void *context, const ckpt_block_record *block,
     uint64_t volume = ckpt__bounds_volume(part);
     if (volume > q->missing) return CKPT_FAIL(CKPT_ECORRUPT, "the index has blocks that overlap");
     q->missing -= volume;
+    CKPT_TRY(fetch_early(q));
     int64_t stride[CKPT_MAX_DIMS];
     ckpt_box stored = ckpt__box_of_bounds(&block->bounds, q->array->shape);
     ckpt__dense_strides(stored.ndims, stored.count, element_size, stride);
@@ -171,7 +183,7 @@ static ckpt_status check_array(const ckpt_entry *array, ckpt_type type, const ck
 }
 
 static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *name, ckpt_type type,
-                              const ckpt_box *box, void *data, unsigned flags) {
+                              const ckpt_box *box, void *data, unsigned flags, ckpt_status *early) {
     ckpt_entry_record array;
     uint64_t size = 0;
     if (flags & ~(unsigned)CKPT_UNTILED)
@@ -187,6 +199,7 @@ static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *nam
                      .data = data,
                      .holes_allowed = flags & CKPT_UNTILED,
                      .missing = size / ckpt_type_size(type)};
+    q.early = early;
     ckpt__box_strides(box, ckpt_type_size(type), q.stride);
     CKPT_TRY(start_request(&q.request, r, wants, name));
     ckpt_buffer keys[3] = {{0}};
@@ -206,7 +219,7 @@ ckpt_status ckpt_get_file(ckpt_reader *r, const char *name, uint64_t offset, uin
 ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
                            void *data, unsigned flags) {
     if (!r) return CKPT_NO_HANDLE("reader");
-    return ckpt__end_read(r, name, want_array(r, &r->wants, name, type, box, data, flags));
+    return ckpt__end_read(r, name, want_array(r, &r->wants, name, type, box, data, flags, NULL));
 }
 
 static ckpt_status fetch_alone(ckpt_reader *r, ckpt_wants *wants, const char *name,
@@ -223,7 +236,9 @@ ckpt_status ckpt__read_file(ckpt_reader *r, const char *name, uint64_t offset, u
 ckpt_status ckpt__read_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
                              void *data) {
     ckpt_wants wants = {0};
-    return fetch_alone(r, &wants, name, want_array(r, &wants, name, type, box, data, CKPT_UNTILED));
+    ckpt_status early = CKPT_OK;
+    ckpt_status status = want_array(r, &wants, name, type, box, data, CKPT_UNTILED, &early);
+    return early != CKPT_OK ? early : fetch_alone(r, &wants, name, status);
 }
 
 static ckpt_status want_block(ckpt_reader *r, ckpt_wants *wants, const char *name,

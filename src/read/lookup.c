@@ -55,6 +55,10 @@ ckpt_status ckpt__payload_chunk(ckpt_reader *r, const ckpt_payload *payload, uin
     return CKPT_OK;
 }
 
+uint64_t ckpt__chunk_bytes(const ckpt_reader *r) {
+    return r->contents.record.chunk_bytes;
+}
+
 ckpt_status ckpt__find_entry(ckpt_reader *r, const char *name, ckpt_entry *out) {
     ckpt_entry_record found;
     CKPT_TRY(ckpt__context(ckpt__lookup(r, name, &found), "entry \"%s\"", name));
@@ -87,6 +91,7 @@ typedef struct {
     ckpt_attr_visitor on_attr;
     void *context;
     const ckpt_entry *array;
+    const ckpt_bounds *window; /* if set, blocks that miss it are left out */
     ckpt_buffer text;
 } pass;
 
@@ -121,6 +126,8 @@ static ckpt_status visit_block(void *context, const ckpt_record *record) {
     pass *p = context;
     ckpt_block_record found;
     CKPT_TRY(ckpt__block_decode(record, &p->reader->contents.record, p->array, &found));
+    if (p->window && !ckpt__bounds_intersect(&found.bounds, p->window, &(ckpt_bounds){0}))
+        return CKPT_OK;
     return p->on_block(p->context,
                        &(ckpt_block){ckpt__box_of_bounds(&found.bounds, p->array->shape),
                                      found.writer, found.sequence, found.payload.size});
@@ -139,6 +146,7 @@ static ckpt_status visit_attr(void *context, const ckpt_record *record) {
 static ckpt_status run(pass *p) {
     ckpt_search search = {.from = ckpt__slice_of(&p->from),
                           .to = ckpt__slice_of(p->to.size > 0 ? &p->to : &p->from),
+                          .touching = p->window,
                           .visit = p->on_entry   ? visit_entry
                                    : p->on_block ? visit_block
                                                  : visit_attr,
@@ -173,6 +181,20 @@ static ckpt_status each_block(ckpt_reader *r, const char *name, int writer,
 ckpt_status ckpt__each_block(ckpt_reader *r, const char *name, ckpt_block_visitor visit,
                              void *context) {
     return each_block(r, name, -1, visit, context);
+}
+
+ckpt_status ckpt__each_block_in(ckpt_reader *r, const char *name, const ckpt_box *box,
+                                ckpt_block_visitor visit, void *context) {
+    ckpt_entry_record array;
+    CKPT_TRY(ckpt__lookup_array(r, name, &array));
+    ckpt_bounds window = ckpt__bounds_of_box(box);
+    pass p = {.reader = r,
+              .on_block = visit,
+              .context = context,
+              .array = &array.entry,
+              .window = &window};
+    ckpt__key_blocks_at(&p.from, array.name, 0, NULL);
+    return ckpt__context(run(&p), "entry \"%s\"", name);
 }
 
 ckpt_status ckpt__each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *context) {

@@ -30,7 +30,7 @@ typedef struct {
 
 static ckpt_status check_slab(void *context, const ckpt_box *slab) {
     slab_check *check = context;
-    uint64_t elements = inspect_box_elements(slab), first = 0, last = 0;
+    uint64_t elements = cli_box_elements(slab), first = 0, last = 0;
     for (int d = 0; d < slab->ndims; d++) {
         uint64_t offset = slab->start[d] - check->box.start[d];
         cr_assert_leq(offset + slab->count[d], check->box.count[d]);
@@ -50,10 +50,10 @@ Test(slabs, follow_each_other_in_c_order_within_their_budget) {
             check.box.start[d] = rng_below(&r, 3);
             check.box.count[d] = rng_below(&r, 7);
         }
-        unsigned copies = INSPECT_SLAB_BUDGET / (unsigned)check.room;
+        unsigned copies = INSPECT_PIECE_BUDGET / (unsigned)check.room;
         ckpt_entry entry = {.is_array = true, .type = CKPT_U8};
         ASSERT_OK(inspect_each_slab(&entry, &check.box, copies, check_slab, &check));
-        cr_assert_eq(check.next, inspect_box_elements(&check.box));
+        cr_assert_eq(check.next, cli_box_elements(&check.box));
     }
 }
 
@@ -64,7 +64,7 @@ Test(dump, shows_attributes_blocks_and_the_values_of_a_box) {
                      "blocks:\n  writer 0: 0:4,0:3\n  writer 1: 0:4,3:6\n"
                      "values:\n  [1,2] 308 309 310\n  [2,2] 314 315 316\n");
     ASSERT_CONTAINS(INSPECT("dump", "a", "grid", "--box", "3,4:").out,
-                    "values:\n  [3,4] 322 323\n");
+                    "blocks:\n  writer 1: 0:4,3:6\nvalues:\n  [3,4] 322 323\n");
     ASSERT_CONTAINS(INSPECT("dump", "a", "config", "--box", "1:4").out, "00000001  63 6f 6e  ");
     ASSERT_CONTAINS(INSPECT("dump", "a", "ranks").out, "count = 3 (i32)");
 }

@@ -9,7 +9,7 @@
 
 #include <inttypes.h>
 
-enum { SIDES = 2, LONGEST_SHOWN_ATTR = 64, COMPARED_AT_ONCE = 4096 };
+enum { SIDES = 2, LONGEST_SHOWN_ATTR = 64, COMPARED_AT_ONCE = 1024 };
 
 static const cli_option step_b_option = {
     .name = "step-b", .value = "S", .help = "the step of B (default: as for A)"};
@@ -25,9 +25,9 @@ typedef struct {
 typedef struct {
     comparison *job;
     ckpt_entry entries[SIDES];
-    inspect_slab slabs[SIDES];
-    uint64_t compared, first; /* in bytes */
-    uint64_t unequal;         /* elements */
+    inspect_piece pieces[SIDES];
+    ckpt_box whole;
+    uint64_t unequal, first; /* elements; `first` is in C order */
     uint8_t first_value[SIDES][2 * sizeof(double)];
     bool first_is_hole[SIDES];
 } entry_pair;
@@ -39,19 +39,21 @@ static void start_line(comparison *job, const char *name) {
     printf(": ");
 }
 
-static void keep_first_difference(entry_pair *pair, size_t at, size_t width) {
-    pair->first = pair->compared + at;
+static void keep_if_first(entry_pair *pair, const ckpt_box *tile, size_t element, size_t width) {
+    uint64_t place = inspect_element_in(&pair->whole, tile, element);
+    if (place > pair->first) return;
+    pair->first = place;
     for (int side = 0; side < SIDES; side++) {
-        pair->first_is_hole[side] = inspect_is_hole(&pair->slabs[side], at);
-        memcpy(pair->first_value[side], pair->slabs[side].bytes.data + at, width);
+        pair->first_is_hole[side] = inspect_is_hole(&pair->pieces[side], element);
+        memcpy(pair->first_value[side], pair->pieces[side].bytes.data + element * width, width);
     }
 }
 
 static void print_unequal(const entry_pair *pair, const ckpt_box *box) {
     start_line(pair->job, pair->entries->name);
     printf("differs in %" PRIu64 " of %" PRIu64 " %s, first at ", pair->unequal,
-           inspect_box_elements(box), pair->entries->is_array ? "elements" : "bytes");
-    inspect_print_position(box, pair->first / ckpt_type_size(inspect_element_type(pair->entries)));
+           cli_box_elements(box), pair->entries->is_array ? "elements" : "bytes");
+    inspect_print_position(box, pair->first);
     for (int side = 0; side < SIDES; side++) {
         printf(side == 0 ? ": " : " in A, ");
         if (pair->first_is_hole[side])
@@ -62,41 +64,48 @@ static void print_unequal(const entry_pair *pair, const ckpt_box *box) {
     puts(" in B");
 }
 
-static ckpt_status compare_slab(void *context, const ckpt_box *slab) {
+static bool same_elements(const inspect_piece *a, const inspect_piece *b, size_t width,
+                          size_t first, size_t count) {
+    if (memcmp(a->bytes.data + first * width, b->bytes.data + first * width, count * width) != 0)
+        return false;
+    if (a->holes.size > 0 && b->holes.size > 0)
+        return memcmp(a->holes.data + first, b->holes.data + first, count) == 0;
+    const ckpt_buffer *holes = a->holes.size > 0 ? &a->holes : &b->holes;
+    return holes->size == 0 || !memchr(holes->data + first, 1, count);
+}
+
+static ckpt_status compare_tile(void *context, const ckpt_box *tile) {
     entry_pair *pair = context;
     for (int side = 0; side < SIDES; side++) {
         const inspect_view *view = &pair->job->views[side];
         CKPT_TRY(
             inspect_locate_error(view, inspect_read_with_holes(view->reader, &pair->entries[side],
-                                                               slab, &pair->slabs[side])));
+                                                               tile, &pair->pieces[side])));
     }
-    const uint8_t *a = pair->slabs[0].bytes.data, *b = pair->slabs[1].bytes.data;
-    size_t size = pair->slabs[0].bytes.size;
+    const inspect_piece *a = &pair->pieces[0], *b = &pair->pieces[1];
     size_t width = ckpt_type_size(inspect_element_type(pair->entries));
-    bool solid = !pair->entries[0].untiled && !pair->entries[1].untiled;
-    for (size_t run = 0; run < size; run += COMPARED_AT_ONCE) {
-        size_t end = size - run < COMPARED_AT_ONCE ? size : run + COMPARED_AT_ONCE;
-        if (solid && memcmp(a + run, b + run, end - run) == 0) continue;
-        for (size_t at = run; at < end; at += width) {
-            if (memcmp(a + at, b + at, width) == 0 &&
-                inspect_is_hole(&pair->slabs[0], at) == inspect_is_hole(&pair->slabs[1], at))
-                continue;
-            if (pair->unequal++ == 0) keep_first_difference(pair, at, width);
-        }
+    uint64_t before = pair->unequal;
+    for (size_t run = 0, count = a->bytes.size / width; run < count; run += COMPARED_AT_ONCE) {
+        size_t end = count - run < COMPARED_AT_ONCE ? count : run + COMPARED_AT_ONCE;
+        if (same_elements(a, b, width, run, end - run)) continue;
+        for (size_t at = run; at < end; at++)
+            if (!same_elements(a, b, width, at, 1) && pair->unequal++ == before)
+                keep_if_first(pair, tile, at, width);
     }
-    pair->compared += size;
-    cli_progress_advance(&pair->job->progress, size);
+    cli_progress_advance(&pair->job->progress, a->bytes.size);
     return CKPT_OK;
 }
 
 static ckpt_status compare_content(entry_pair *pair) {
-    const ckpt_entry *entry = pair->entries;
-    ckpt_box box = inspect_whole_box(entry);
+    const inspect_view *views = pair->job->views;
+    pair->whole = inspect_whole_box(pair->entries);
+    pair->first = UINT64_MAX;
     unsigned copies = SIDES + pair->entries[0].untiled + pair->entries[1].untiled;
-    ckpt_status status = inspect_each_slab(entry, &box, copies, compare_slab, pair);
-    if (status == CKPT_OK && pair->unequal > 0) print_unequal(pair, &box);
+    ckpt_status status = inspect_each_stored(views[0].reader, views[1].reader, pair->entries,
+                                             copies, compare_tile, pair);
+    if (status == CKPT_OK && pair->unequal > 0) print_unequal(pair, &pair->whole);
     for (int side = 0; side < SIDES; side++)
-        inspect_free_slab(&pair->slabs[side]);
+        inspect_free_piece(&pair->pieces[side]);
     return status;
 }
 

@@ -14,7 +14,7 @@ enum { VALUES_PER_LINE = 8, BYTES_PER_LINE = 16 };
 static const cli_option box_option = {
     .name = "box",
     .value = "RANGES",
-    .help = "only these values: START:END or INDEX for each dimension"};
+    .help = "only these values, and their blocks: START:END or INDEX for each dimension"};
 
 typedef struct {
     ckpt_box box;
@@ -58,8 +58,9 @@ static ckpt_status print_attr(void *any, const char *owner, const ckpt_attr *att
     return CKPT_OK;
 }
 
-static ckpt_status print_block(void *context, const ckpt_block *block) {
-    (void)context;
+static ckpt_status print_block(void *window, const ckpt_block *block) {
+    ckpt_box part = cli_box_clip(&block->box, window);
+    if (cli_box_elements(&part) == 0) return CKPT_OK;
     printf("  writer %d: ", block->writer);
     inspect_print_box(&block->box);
     putchar('\n');
@@ -69,7 +70,7 @@ static ckpt_status print_block(void *context, const ckpt_block *block) {
 typedef struct {
     ckpt_reader *reader;
     const ckpt_entry *entry;
-    inspect_slab values;
+    inspect_piece values;
 } value_printer;
 
 static void print_hex_lines(const ckpt_buffer *bytes, uint64_t offset) {
@@ -95,7 +96,7 @@ static void print_value_lines(const value_printer *printer, const ckpt_box *slab
             inspect_print_position(slab, i);
         }
         putchar(' ');
-        if (inspect_is_hole(&printer->values, at))
+        if (inspect_is_hole(&printer->values, i))
             putchar('-');
         else
             inspect_print_value(printer->entry->type, printer->values.bytes.data + at);
@@ -125,12 +126,12 @@ static ckpt_status dump_entry(const inspect_view *view, const ckpt_entry *entry)
     CKPT_TRY(ckpt__each_attr_of(view->reader, entry->name, print_attr, &(bool){false}));
     if (entry->is_array) {
         puts("blocks:");
-        CKPT_TRY(ckpt__each_block(view->reader, entry->name, print_block, NULL));
+        CKPT_TRY(ckpt__each_block(view->reader, entry->name, print_block, &parser.box));
     }
     puts("values:");
     value_printer printer = {.reader = view->reader, .entry = entry};
     ckpt_status status = inspect_each_slab(entry, &parser.box, 2, print_slab, &printer);
-    inspect_free_slab(&printer.values);
+    inspect_free_piece(&printer.values);
     return status;
 }
 
