@@ -52,8 +52,8 @@ int SCR_Route_file(const char *name, char *file);
 int SCR_Need_checkpoint(int *flag);
 /** Starts a dataset. NULL or "" names it "scr.dataset.ID". */
 int SCR_Start_output(const char *name, int flags);
-/** Stores the routed files, which must be closed. Fails if one is missing or any rank passes 0,
- *  and an older dataset of the same name then stays. */
+/** Stores the routed files, and those written beside them. Fails if one is missing or still open
+ *  for writing, or if any rank passes 0; an older dataset of the same name then stays. */
 int SCR_Complete_output(int valid);
 /** As SCR_Start_output(NULL, SCR_FLAG_CHECKPOINT). */
 int SCR_Start_checkpoint(void);
@@ -67,7 +67,9 @@ int SCR_Should_exit(int *flag);
 int SCR_Have_restart(int *flag, char *name);
 /** Starts reading the checkpoint on offer. `name` is an output, and may be NULL. */
 int SCR_Start_restart(char *name);
-/** Removes all copies. Fails if any rank passes 0; the next older checkpoint is then on offer. */
+/** Removes all copies. Fails if any rank passes 0; the next older checkpoint is then on offer.
+ *  On another number of ranks it aborts a program that rejects the checkpoint or leaves a writer's
+ *  files unread, unless that program has made one of the SCR_Restart_ calls below. */
 int SCR_Complete_restart(int valid);
 
 /* ---- Managing datasets: all collective; an unknown name is no failure ---- */

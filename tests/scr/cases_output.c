@@ -323,20 +323,65 @@ CASE(a_program_may_ignore_the_routed_path) {
     end();
 }
 
-CASE(an_unrouted_file_is_kept_outside_the_dataset) {
-    const char *name = rank_file("a", me.rank), *beside = text("%s.index", name);
-    char path[SCR_MAX_FILENAME];
-    begin_asking("");
+CASE(a_file_beside_a_routed_one_comes_back_beside_it) {
+    const char *name = rank_file("a", me.rank), *beside = text("%s.info", name);
+    begin_asking(arguments[0]);
     SUCCEEDS(SCR_Start_output("a", CKPT));
     put(name, 1);
-    fill(text("%s.index", routed(name)), beside, 1);
+    fill(text("%s.info", routed(name)), beside, 1);
     if (me.rank == 0) CHECK(symlink("a", routed("latest")) == 0);
     SUCCEEDS(SCR_Complete_output(1));
-    CHECK(is_real(beside, 1) && file_exists(text("latest/rank_%d.index", me.rank)));
-    CHECK(unlink(beside) == 0);
+    CHECK(is_real(beside, 1) && file_exists(text("latest/rank_%d.info", me.rank)));
+    CHECK(!file_exists(name) && unlink(beside) == 0);
+    check_entry(name, me.rank, false);
+    int share = 0;
     SUCCEEDS(SCR_Start_restart(NULL));
-    FAILS(SCR_Route_file(beside, path));
+    CHECK(holds(text("%s.info", routed(name)), beside, 1));
+    CHECK(SCR_Restart_file_count(&share) == SCR_SUCCESS && share == 1);
     SUCCEEDS(SCR_Complete_restart(1));
+    end();
+}
+
+static void append(const char *name, int piece) {
+    FILE *log = fopen(routed(name), "a");
+    CHECK(log && fprintf(log, "%d", piece) > 0 && fclose(log) == 0);
+}
+
+CASE(a_file_that_is_only_in_the_container_can_be_appended_to) {
+    const char *always = text("run42/log.%d", me.rank), *seldom = text("seldom.%d", me.rank);
+    for (int step = 0; step < 8; step++) {
+        if (step % 4 == 0) begin_asking("");
+        SUCCEEDS(SCR_Start_output(text("c%d", step), CKPT));
+        append(always, step);
+        if (step % 7 == 0) append(seldom, step);
+        if (step == 0) write_own_part("all");
+        if (step == 7 && me.rank == 1) write_own_part("all");
+        SUCCEEDS(SCR_Complete_output(1));
+        if (step % 4 == 3) end();
+    }
+    begin("");
+    SUCCEEDS(SCR_Start_restart(NULL));
+    CHECK_TEXT(read_file(routed(always), NULL), "01234567");
+    CHECK_TEXT(read_file(routed(seldom), NULL), "07");
+    check_parts(routed("all"), 0);
+    SUCCEEDS(SCR_Complete_restart(1));
+    end();
+}
+
+CASE(closes_a_file_too_late) {
+    begin_asking("");
+    for (int in_place = 0; in_place <= 1; in_place++) {
+        SUCCEEDS(SCR_Start_output("a", CKPT));
+        FILE *file = NULL;
+        if (me.rank == 1) {
+            const char *path = routed(in_place ? "in_place" : "late");
+            file = fopen(in_place ? "in_place" : path, "w");
+            CHECK(file && fputs("buffered", file) >= 0);
+        }
+        FAILS(SCR_Complete_output(1));
+        CHECK(!file || fclose(file) == 0);
+    }
+    CHECK_TEXT(datasets(), "");
     end();
 }
 

@@ -150,14 +150,32 @@ CASE(restarts_from_the_third) {
     end();
 }
 
-CASE(rejects_all_on_another_rank_count) {
-    begin("");
-    reject("c");
-    reject("b");
-    reject("a");
-    CHECK_TEXT(offered(), "");
+/* A program that was only relinked: each rank reads the two files that it wrote, whose names never
+ * change. Arguments: settings, the version to write, and what it does that others do not. */
+CASE(reads_only_its_own) {
+    int version = (int)strtol(arguments[1], NULL, 10), ranks = 0;
+    const char *habits = arguments[2];
+    const char *names[] = {text("state_%d", me.rank), text("%d/mesh", me.rank)};
+    char path[SCR_MAX_FILENAME];
+    bool resumed = false;
+    begin(arguments[0]);
+    while (*offered()) {
+        if (strstr(habits, "asks")) SUCCEEDS(SCR_Restart_ranks(&ranks));
+        SUCCEEDS(SCR_Start_restart(NULL));
+        bool valid = true;
+        for (size_t i = 0; i < LENGTH_OF(names); i++) {
+            bool found = SCR_Route_file(names[i], path) == SCR_SUCCESS;
+            if (found && !strstr(habits, "older")) CHECK(holds(path, names[i], version - 1));
+            valid &= found || strstr(habits, "careless");
+        }
+        resumed = SCR_Complete_restart(valid) == SCR_SUCCESS;
+        if (resumed || strstr(habits, "once")) break;
+    }
+    SUCCEEDS(SCR_Start_output(strstr(habits, "one-name") ? "c" : text("c%d", version), CKPT));
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        put(names[i], version);
+    SUCCEEDS(SCR_Complete_output(1));
     end();
-    CHECK_TEXT(datasets(), "1:a 2:b 3:c*");
 }
 
 CASE(cannot_unpack) {

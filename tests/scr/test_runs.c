@@ -1,5 +1,5 @@
 /* What takes several launches, or ends one: other rank counts, kills, aborts and messages. */
-#include "tests/support/test.h"
+#include "tests/convert/prefixes.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -37,18 +37,61 @@ Test(rank_counts, a_campaign_does_so_through_the_caches_of_two_nodes) {
     run_chain(ON_NODE, TWO_NODES);
 }
 
-Test(rank_counts, rejection_on_another_count_marks_nothing_failed) {
-    ASSERT_RAN(WORKER(2, "writes_three"));
-    run_result resized = WORKER(3, "rejects_all_on_another_rank_count");
-    ASSERT_RAN(resized);
-    ASSERT_CONTAINS(resized.err, "\"c\" was written by 2 ranks, not 3");
-    ASSERT_RAN(WORKER(2, "restarts_from_the_third"));
+#define RELINKED(ranks, settings, version, habits)                                                 \
+    WORKER(ranks, "reads_only_its_own", settings, version, habits)
+
+static void assert_stopped(run_result run, const char *message, const char *steps) {
+    ASSERT_EXIT(run, 255);
+    ASSERT_CONTAINS(run.err, message);
+    cr_assert_str_eq(steps_text("scr.ckpt"), steps);
 }
 
-Test(rank_counts, a_restart_on_fewer_that_leaves_files_unread_is_pointed_out) {
-    ASSERT_RAN(WORKER(3, "writes_three"));
-    cr_assert_str_empty(WORKER(3, "restarts_from_the_third").err);
-    ASSERT_CONTAINS(WORKER(2, "restarts_from_the_third").err, "routed only 2 of its files");
+Test(rank_counts, a_restart_from_a_part_of_the_data_stops_the_job) {
+    ASSERT_RAN(RELINKED(4, "", "1", ""));
+    const char *settings[] = {"SCR_PREFIX_SIZE=1", ON_NODE, "SCR_GLOBAL_RESTART=1"};
+    for (size_t i = 0; i < LENGTH_OF(settings); i++)
+        assert_stopped(RELINKED(2, settings[i], "2", ""), "any other file of writer 2", "1:c1*");
+    assert_stopped(RELINKED(5, "", "2", "careless"), "SCR_RESTART_PARTIAL=1", "1:c1*");
+    ASSERT_RAN(RELINKED(3, "SCR_RESTART_PARTIAL=1", "2", ""));
+    ASSERT_RAN(RELINKED(2, "", "3", "asks"));
+}
+
+static void go_from_4_ranks_to_2_and_back(const char *settings, const char *habits,
+                                          const char *steps) {
+    ASSERT_RAN(RELINKED(4, settings, "1", habits));
+    ASSERT_RAN(RELINKED(2, text("%s;SCR_RESTART_PARTIAL=1", settings), "2", habits));
+    assert_stopped(RELINKED(4, settings, "3", habits), "having found no file", steps);
+}
+
+Test(rank_counts, a_missing_file_never_comes_from_a_dataset_of_another_count) {
+    go_from_4_ranks_to_2_and_back("", "", "1:c1 2:c2*");
+}
+
+Test(rank_counts, nor_does_it_come_from_what_such_a_dataset_left_at_the_real_path) {
+    go_from_4_ranks_to_2_and_back("SCR_CACHE_BYPASS=1", "one-name", "2:c*");
+}
+
+Test(rank_counts, a_rejection_on_another_count_never_leads_to_a_fresh_start) {
+    ASSERT_RAN(RELINKED(2, "", "1", ""));
+    const char *habits[] = {"", "asks", "asks once"};
+    for (size_t i = 0; i < LENGTH_OF(habits); i++)
+        assert_stopped(RELINKED(3, "SCR_PREFIX_SIZE=1", "2", habits[i]),
+                       "to start afresh on purpose", "1:c1*");
+    ASSERT_RAN(RELINKED(2, "", "2", ""));
+}
+
+Test(rank_counts, a_program_that_asks_for_the_count_may_go_back_to_an_older_checkpoint) {
+    ASSERT_RAN(RELINKED(3, "", "1", ""));
+    ASSERT_RAN(RELINKED(2, "", "2", "asks"));
+    ASSERT_RAN(RELINKED(3, "", "3", "asks older"));
+    cr_assert_str_eq(steps_text("scr.ckpt"), "1:c1 2:c3*");
+}
+
+Test(mistakes, a_file_that_is_still_open_fails_the_completion_by_name) {
+    run_result run = WORKER(2, "closes_a_file_too_late");
+    ASSERT_RAN(run);
+    ASSERT_CONTAINS(run.err, "late is still open for writing");
+    ASSERT_CONTAINS(run.err, "in_place is still open for writing");
 }
 
 Test(rank_counts, the_example_gives_the_same_sums_on_any) {

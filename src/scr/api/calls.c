@@ -191,6 +191,7 @@ int SCR_Should_exit(int *flag) {
 static int start_writing(const char *call, phase next, const char *name, int flags) {
     if (!enter(call, IDLE)) return SCR_FAILURE;
     ckpt__scr_withdraw(&restart);
+    ckpt__scr_forbid_fresh_start(&job);
     now = next;
     return result(call, ckpt__scr_start_output(&job, &output, checked_name(call, name), flags));
 }
@@ -225,10 +226,10 @@ int SCR_Complete_checkpoint(int valid) {
 /* A program that is told of no checkpoint starts afresh, and writes over its old ones. */
 static bool make_offer(const char *call, char *name) {
     uint64_t too_old = job.settings.fetch ? 0 : job.inherited_serial;
-    if (result(call, ckpt__scr_offer(&job, &restart, too_old)) != SCR_SUCCESS) {
-        if (job.world.rank == 0) ckpt__scr_abort("the checkpoint is kept; mend that and run again");
-        MPI_Barrier(job.world.comm);
-    }
+    ckpt_status status = ckpt__scr_offer(&job, &restart, too_old);
+    if (ckpt__context(status, "%s stops the job, and the checkpoint is kept", call) != CKPT_OK)
+        ckpt__scr_stop(&job.world);
+    if (!restart.reader) ckpt__scr_forbid_fresh_start(&job);
     if (restart.reader) give_text(call, name, ckpt_reader_step(restart.reader)->label);
     return restart.reader;
 }
@@ -268,6 +269,7 @@ static bool enter_offer(const char *call) {
         ckpt__scr_abort("%s belongs between an offer from SCR_Have_restart and "
                         "SCR_Complete_restart",
                         call);
+    job.maps_ranks = true;
     return now != DISABLED;
 }
 

@@ -136,6 +136,7 @@ static void read_numbers(const ckpt_scr_config *config, ckpt_scr_settings *s) {
     s->unpack_at_init = !s->fetch || is_on(config, "SCR_GLOBAL_RESTART", false) ||
                         is_on(config, "SCR_FLUSH_ON_RESTART", false);
     s->drop_after_current = is_on(config, "SCR_DROP_AFTER_CURRENT", false);
+    s->restart_partial = is_on(config, "SCR_RESTART_PARTIAL", false);
     s->purge = is_on(config, "SCR_PREFIX_PURGE", false);
     s->halt_exit = is_on(config, "SCR_HALT_EXIT", false);
     s->prefix_size = count_of(config, "SCR_PREFIX_SIZE");

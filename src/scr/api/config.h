@@ -24,6 +24,7 @@ typedef struct {
     bool read_on_node;     /* the same, without SCR_FETCH_BYPASS=1 */
     bool wants_real_paths; /* every dataset's files go to their real paths */
     bool unpack_at_init;   /* a checkpoint on offer lies at its real paths */
+    bool restart_partial;  /* a restart on another rank count need not read every writer */
     bool drop_after_current, purge, halt_exit;
     int64_t prefix_size, checkpoint_interval, checkpoint_seconds, halt_seconds, end_time;
     double checkpoint_overhead;

@@ -127,17 +127,21 @@ static ckpt_status delete_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
     return CKPT_OK;
 }
 
-static ckpt_status was_placed(void *placed, const char *owner, const ckpt_attr *attr,
-                              const void *values) {
-    (void)values;
-    if (owner) return CKPT_ENOENT; /* ends the walk: the step's own attributes come first */
-    if (strcmp(attr->key, CKPT_SCR_ATTR_PLACED) == 0) *(bool *)placed = true;
+static ckpt_status note_placed(void *placed, const char *owner, const ckpt_attr *attr,
+                               const void *values) {
+    (void)owner, (void)attr, (void)values;
+    *(bool *)placed = true;
     return CKPT_OK;
 }
 
-static ckpt_status settle_portion(ckpt_scr_job *job, ckpt_reader *r, removal how) {
+bool ckpt__scr_was_placed(ckpt_reader *r) {
     bool placed = false;
-    if (how == KEEP_FILES) (void)ckpt__each_attr(r, was_placed, &placed);
+    (void)ckpt__visit_attr(r, NULL, CKPT_SCR_ATTR_PLACED, note_placed, &placed);
+    return placed;
+}
+
+static ckpt_status settle_portion(ckpt_scr_job *job, ckpt_reader *r, removal how) {
+    bool placed = how == KEEP_FILES && ckpt__scr_was_placed(r);
     ckpt_buffer list = {0};
     ckpt_status status = placed ? CKPT_OK : ckpt__scr_portion(job, r, &list);
     if (status == CKPT_ECORRUPT) status = CKPT_OK;
@@ -229,6 +233,7 @@ ckpt_status ckpt__scr_make_current(ckpt_scr_job *job, const char *name) {
     CKPT_TRY(ckpt_set_current(job->container, id));
     job->next_id = id + 1;
     job->highest_offer = INT64_MAX;
+    job->resize_refusal.status = CKPT_OK;
     return job->settings.drop_after_current ? drop_after(job, id) : CKPT_OK;
 }
 

@@ -13,6 +13,9 @@
  * or remove, and dropping the step does not bring them back. */
 #define CKPT_SCR_ATTR_PLACED "scr.placed"
 
+/* Local. Whether the step has that attribute. */
+bool ckpt__scr_was_placed(ckpt_reader *r);
+
 /* Local. As ckpt_list_steps(). */
 const ckpt_step *ckpt__scr_steps(ckpt_scr_job *job, size_t *count);
 /* Local. 0 if there is no step. */

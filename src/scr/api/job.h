@@ -13,11 +13,13 @@ typedef struct {
     ckpt_container *container;
     ckpt_scr_schedule schedule;
     int64_t next_id;
-    int64_t checkpoints;       /* SCR's checkpoint counter */
-    int64_t highest_offer;     /* this run has given up on the checkpoints above this id */
-    uint64_t inherited_serial; /* steps up to this one are from earlier runs */
-    ckpt_failure trouble;      /* why the last restart failed, if the machine was the cause */
-    bool asked_for_restart;    /* so the program reads its checkpoints through SCR */
+    int64_t checkpoints;         /* SCR's checkpoint counter */
+    int64_t highest_offer;       /* this run has given up on the checkpoints above this id */
+    uint64_t inherited_serial;   /* steps up to this one are from earlier runs */
+    ckpt_failure trouble;        /* why the last restart failed, if the machine was the cause */
+    bool asked_for_restart;      /* so the program reads its checkpoints through SCR */
+    bool maps_ranks;             /* this rank has made an SCR_Restart_ call */
+    ckpt_failure resize_refusal; /* the program's last word on a checkpoint of another rank count */
 } ckpt_scr_job;
 
 /* Collective. With SCR_ENABLE=0 it succeeds, and opens no container. Close the job whatever the

@@ -15,7 +15,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { SMALL_FILE_BYTES = 256 << 10, SHORT_LISTING = 64, MANY_SIBLINGS = 16 };
+enum {
+    SMALL_FILE_BYTES = 256 << 10,
+    SHORT_LISTING = 64,
+    MANY_SIBLINGS = 16,
+    RECENT_CHECKPOINTS = 2
+};
 
 /* ---- Starting ---- */
 
@@ -53,6 +58,19 @@ static void choose_id(ckpt_scr_job *job, ckpt_scr_output *output, const char *na
     job->next_id = output->id + 1;
 }
 
+/* The last few checkpoints that have no output flag, and the one that has the output's name. */
+static void list_recent(ckpt_scr_job *job, ckpt_scr_output *output) {
+    size_t count = 0;
+    const ckpt_step *steps = ckpt__scr_steps(job, &count);
+    while (count-- > 0) {
+        const ckpt_step *step = &steps[count];
+        bool recent =
+            step->number < output->id && CKPT_COUNT(int64_t, output->recent) < RECENT_CHECKPOINTS;
+        if (step->flags == CKPT_CHECKPOINT && (recent || strcmp(step->label, output->name) == 0))
+            ckpt__scr_append(&output->recent, &step->number, sizeof step->number);
+    }
+}
+
 ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
                                    int flags) {
     if (ckpt__agree_same(&job->group, CKPT_OK, name, strlen(name), "the name") != CKPT_OK ||
@@ -65,6 +83,7 @@ ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, c
                                          (flags & SCR_FLAG_OUTPUT ? CKPT_OUTPUT : 0)};
     job->schedule.started = ckpt__scr_clock();
     choose_id(job, output, name);
+    list_recent(job, output);
     const ckpt_scr_world *node = job->settings.write_on_node ? &job->node : NULL;
     return ckpt__remember(&output->failure,
                           ckpt__scr_area_open(&output->area, &job->settings, &job->world, node));
@@ -189,7 +208,8 @@ static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *outp
         siblings = i > 0 && ckpt__scr_same_parent(routes[i - 1].name, name) ? siblings + 1 : 0;
         if (siblings == 0) parent = (listing){0};
         if (siblings == MANY_SIBLINGS && !all) list_real_parent(prefix, name, &parent);
-        routes[i].to_place = !routes[i].in_place && (all || has_real_file(prefix, name, &parent));
+        routes[i].to_place = !routes[i].in_place &&
+                             (all || routes[i].unrouted || has_real_file(prefix, name, &parent));
         any |= routes[i].to_place;
     }
     return any;
@@ -206,8 +226,7 @@ static void place(placing *p, const char *staged, const char *name) {
         &p->failure, ckpt__scr_place(staged, ckpt__scr_join(p->prefix, name).text, p->conflict));
 }
 
-/* What a program writes beside a routed file is no part of the dataset, but SCR does not lose it.
- */
+/* Links and empty directories are no part of the dataset, but SCR does not lose them. */
 static ckpt_status place_unrouted(void *context, const char *name, const struct stat *info) {
     placing *p = context;
     if (ckpt__scr_is_reserved(name)) return CKPT_OK;
@@ -254,6 +273,7 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
     if (!valid)
         (void)ckpt__remember(failure,
                              CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = 0", world->rank));
+    ckpt__scr_history_close(&output->history);
     /* Every rank has closed its files before any looks at them. */
     MPI_Barrier(world->comm);
     (void)ckpt__remember(failure, ckpt__scr_collect_files(job, output));
@@ -279,6 +299,7 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
     }
     ckpt__buffer_free(&output->routes);
     ckpt__buffer_free(&output->directories);
+    ckpt__buffer_free(&output->recent);
     *output = (ckpt_scr_output){0};
     return ckpt__recall(&outcome);
 }

@@ -4,7 +4,7 @@
 #define CKPT_SCR_OUTPUT_H
 
 #include "src/scr/api/area.h"
-#include "src/scr/api/job.h"
+#include "src/scr/api/history.h"
 
 #include <sys/stat.h>
 
@@ -19,6 +19,8 @@ typedef struct {
     ckpt_scr_stamp real; /* as it was when routed */
     uint64_t size;       /* of the staged file, once collected */
     unsigned flags;      /* of its claim */
+    bool seeded;         /* the staged file began as a copy of an earlier version */
+    bool unrouted;       /* the program wrote it beside a routed file */
     bool in_place;       /* the program wrote it at its real path */
     bool to_place;
 } ckpt_scr_route;
@@ -32,7 +34,9 @@ typedef struct {
     ckpt_scr_area area;
     ckpt_buffer routes;      /* ckpt_scr_route */
     ckpt_buffer directories; /* const char *: the real ones that this rank made, parents first */
-    ckpt_failure failure;    /* programs seldom check, so the first one fails the completion */
+    ckpt_buffer recent; /* int64_t: the checkpoints whose file names it is likely to use again */
+    ckpt_scr_history history;
+    ckpt_failure failure; /* programs seldom check, so the first one fails the completion */
 } ckpt_scr_output;
 
 /* Collective. The output has begun even if this fails. */
@@ -46,7 +50,8 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
 /* ---- Between routing and completion; collective ---- */
 
 /* Leaves in `routes` the regular files that this rank is to pack: each file of the dataset goes to
- * one rank, and a directory stands for the files in it. A failure is local. */
+ * one rank. A directory stands for the files in it, and whatever else lies in the area is packed as
+ * shared. A failure is local. */
 ckpt_status ckpt__scr_collect_files(ckpt_scr_job *job, ckpt_scr_output *output);
 /* Removes the real directories that routing made, if they are still empty. */
 void ckpt__scr_remove_unused_directories(const ckpt_scr_job *job, ckpt_scr_output *output);

@@ -1,10 +1,15 @@
 /* The files of an output: where the program writes each one, and which rank then packs it. */
 #include "src/base/directory.h"
+#include "src/scr/api/datasets.h"
 #include "src/scr/api/output.h"
 #include "src/scr/api/owners.h"
 #include "src/scr/api/real_paths.h"
+#include "src/scr/metadata/walk.h"
 
+#include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 /* ---- Routing ---- */
@@ -32,19 +37,65 @@ static ckpt_status make_real_parents(ckpt_scr_output *output, const char *real) 
     return CKPT_OK;
 }
 
-/* Under SCR the program would be given the real path, so it may append to a file that is there, or
- * update it. It gets a copy to do that to. */
-static ckpt_status mirror_real_path(ckpt_scr_output *output, ckpt_scr_route *route,
-                                    const char *real, const struct stat *info) {
-    if (info->st_mode == 0) return make_real_parents(output, real);
-    if (S_ISDIR(info->st_mode)) return ckpt__make_directories(route->staged);
-    route->real = stamp_of(info);
-    ckpt_status status =
-        ckpt__scr_area_create_once(&output->area, route->name, ckpt__scr_file_content(real));
+/* A name that holds no number but the rank's can recur after any gap. A program has few of them, so
+ * looking for each in all datasets costs little. */
+static bool is_unnumbered(const char *name, int rank) {
+    for (char *end = NULL; (name = strpbrk(name, "0123456789")); name = end)
+        if (strtol(name, &end, 10) != rank) return false;
+    return true;
+}
+
+/* The version of a file that the program wrote last. CKPT_ENOENT if there is none, or if it went to
+ * its real path, where it is the user's. */
+static ckpt_status find_earlier(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
+                                ckpt_reader **r, ckpt_entry *entry) {
+    ckpt_status status = CKPT_ENOENT;
+    size_t count = 0;
+    const ckpt_step *steps =
+        is_unnumbered(name, job->world.rank) ? ckpt__scr_steps(job, &count) : NULL;
+    while (status == CKPT_ENOENT && count-- > 0)
+        if (steps[count].number < output->id && !(steps[count].flags & CKPT_FAILED))
+            status =
+                ckpt__scr_history_find(job, &output->history, steps[count].number, name, r, entry);
+    for (size_t i = 0; status == CKPT_ENOENT && i < CKPT_COUNT(int64_t, output->recent); i++)
+        status = ckpt__scr_history_find(job, &output->history,
+                                        CKPT_ITEMS(int64_t, output->recent)[i], name, r, entry);
+    return status == CKPT_OK && ckpt__scr_was_placed(*r) ? CKPT_ENOENT : status;
+}
+
+/* Most programs write the file anew, so damage to the old one must not fail their checkpoints. */
+static ckpt_status write_earlier(const void *file, int fd) {
+    ckpt_status status = ckpt__scr_stored_content(file).write(file, fd);
+    if (status != CKPT_ECORRUPT) return status;
+    ckpt__scr_say("a routed file starts empty, since its earlier version is damaged: %s",
+                  ckpt_last_error());
+    return ftruncate(fd, 0) == 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot empty it");
+}
+
+static ckpt_status seed(ckpt_scr_output *output, ckpt_scr_route *route, ckpt_scr_content content) {
+    route->seeded = true;
+    ckpt_status status = ckpt__scr_area_create_once(&output->area, route->name, content);
     return status == CKPT_EEXIST ? CKPT_OK : status;
 }
 
-static ckpt_status add_route(const ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
+/* Under SCR the program would be given the real path, so it may append to the file that it wrote
+ * there before, or update it. It gets a copy to do that to, from that path or from the container.
+ */
+static ckpt_status mirror_real_path(ckpt_scr_job *job, ckpt_scr_output *output,
+                                    ckpt_scr_route *route, const char *real,
+                                    const struct stat *info) {
+    if (S_ISDIR(info->st_mode)) return ckpt__make_directories(route->staged);
+    route->real = stamp_of(info);
+    if (info->st_mode != 0) return seed(output, route, ckpt__scr_file_content(real));
+    CKPT_TRY(make_real_parents(output, real));
+    ckpt_reader *r = NULL;
+    ckpt_entry entry;
+    ckpt_status status = find_earlier(job, output, route->name, &r, &entry);
+    if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
+    return seed(output, route, (ckpt_scr_content){write_earlier, &(ckpt_scr_stored){r, &entry}});
+}
+
+static ckpt_status add_route(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
                              ckpt_scr_path *path) {
     bool mirrors = !job->settings.write_on_node;
     struct stat info = {0};
@@ -54,7 +105,8 @@ static ckpt_status add_route(const ckpt_scr_job *job, ckpt_scr_output *output, c
         return CKPT_OK;
     ckpt_scr_route route = {.name = ckpt__scr_keep(&output->area.arena, name)};
     CKPT_TRY(ckpt__scr_area_prepare(&output->area, name, &route.staged));
-    ckpt_status status = mirrors ? mirror_real_path(output, &route, path->text, &info) : CKPT_OK;
+    ckpt_status status =
+        mirrors ? mirror_real_path(job, output, &route, path->text, &info) : CKPT_OK;
     ckpt__scr_append(&output->routes, &route, sizeof route);
     (void)stpcpy(path->text, route.staged);
     return status;
@@ -124,7 +176,7 @@ static void keep_owned(const ckpt_scr_job *job, ckpt_scr_output *output) {
 
 static ckpt_status add_found(void *context, const char *name, const struct stat *info) {
     ckpt_scr_output *output = context;
-    if (!S_ISREG(info->st_mode)) return CKPT_OK;
+    if (!S_ISREG(info->st_mode) || ckpt__scr_is_reserved(name)) return CKPT_OK;
     ckpt_scr_area *area = &output->area;
     ckpt_scr_route route = {
         .name = ckpt__scr_keep(&area->arena, name),
@@ -139,8 +191,7 @@ static ckpt_status add_found(void *context, const char *name, const struct stat 
 /* Under SCR a program may ignore the routed path, since it is the real one. */
 static bool was_written_in_place(const ckpt_scr_job *job, const ckpt_scr_route *route,
                                  bool staged) {
-    bool had_copy = route->real.changed.tv_sec != 0;
-    if (job->settings.write_on_node || (staged && !had_copy)) return false;
+    if (job->settings.write_on_node || (staged && !route->seeded)) return false;
     struct stat info;
     return stat(ckpt__scr_join(job->settings.prefix, route->name).text, &info) == 0 &&
            S_ISREG(info.st_mode) && !same_stamp(route->real, stamp_of(&info));
@@ -167,6 +218,79 @@ static ckpt_status collect(const ckpt_scr_job *job, ckpt_scr_output *output, ckp
     return CKPT_OK;
 }
 
+/* Collective. Whether an area holds more files than the ranks have collected. Counting them spares
+ * most datasets a walk that asks after each file. */
+static bool has_unrouted_files(const ckpt_scr_job *job, const ckpt_scr_output *output) {
+    int64_t surplus = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
+        const ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
+        surplus -= (!route->in_place || route->seeded) &&
+                   ckpt__scr_name_in(output->area.files, route->staged);
+    }
+    ckpt_walk walk = {0};
+    if (output->area.stage.directory && output->area.files &&
+        ckpt__walk_open(&walk, output->area.files) == CKPT_OK)
+        while (ckpt__walk_next(&walk) == CKPT_OK && walk.name)
+            surplus += !walk.is_directory || ckpt__walk_enter(&walk) != CKPT_OK;
+    ckpt__walk_close(&walk);
+    MPI_Allreduce(MPI_IN_PLACE, &surplus, 1, MPI_INT64_T, MPI_SUM, job->world.comm);
+    return surplus > 0;
+}
+
+/* Collective. A library may write NAME.info beside the routed NAME, and needs it in a restart. SCR
+ * leaves such a file at its real path. No rank is known to own it, so it is stored as shared. */
+static ckpt_status collect_unrouted(const ckpt_scr_job *job, ckpt_scr_output *output) {
+    size_t routed = CKPT_COUNT(ckpt_scr_route, output->routes);
+    for (size_t i = 0; i < routed; i++)
+        CKPT_ITEMS(ckpt_scr_route, output->routes)[i].flags &= ~CKPT_SCR_IMPLIED;
+    ckpt_status status = output->area.stage.directory && output->area.files
+                             ? ckpt__scr_walk(output->area.files, "", add_found, output)
+                             : CKPT_OK;
+    for (size_t i = routed; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
+        ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
+        route->unrouted = true;
+        route->flags |= CKPT_SCR_SHARED;
+    }
+    keep_owned(job, output);
+    return status;
+}
+
+/* Whether the file at `path` is one that the output is about to store. */
+static bool is_stored(const ckpt_scr_job *job, const ckpt_scr_output *output, const char *path) {
+    if (output->area.files && ckpt__scr_name_in(output->area.directory, path)) return true;
+    const char *name = ckpt__scr_name_in(job->settings.prefix, path);
+    for (size_t i = 0; name && i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
+        const ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
+        if (route->in_place && strcmp(route->name, name) == 0) return true;
+    }
+    return false;
+}
+
+/* Under SCR, what a program writes or flushes after the completion still reaches the file. Here it
+ * would be lost, so a file that this process has open for writing fails the dataset. */
+static ckpt_status check_files_are_closed(const ckpt_scr_job *job, const ckpt_scr_output *output) {
+    DIR *descriptors = opendir("/proc/self/fd");
+    if (!descriptors) return CKPT_OK;
+    ckpt_status status = CKPT_OK;
+    for (const struct dirent *entry; status == CKPT_OK && (entry = readdir(descriptors));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        char path[PATH_MAX];
+        struct stat info;
+        if (fstat(fd, &info) != 0 || !S_ISREG(info.st_mode) || info.st_nlink == 0 ||
+            (fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY)
+            continue;
+        ssize_t length = readlinkat(dirfd(descriptors), entry->d_name, path, sizeof path - 1);
+        path[length > 0 ? length : 0] = '\0';
+        if (!is_stored(job, output, path)) continue;
+        const char *name = output->area.files ? ckpt__scr_name_in(output->area.files, path) : NULL;
+        status =
+            CKPT_FAIL(CKPT_EARG, "%s is still open for writing; close it before the completion",
+                      name ? name : path);
+    }
+    (void)closedir(descriptors);
+    return status;
+}
+
 ckpt_status ckpt__scr_collect_files(ckpt_scr_job *job, ckpt_scr_output *output) {
     keep_owned(job, output);
     ckpt_buffer owned = output->routes;
@@ -178,5 +302,8 @@ ckpt_status ckpt__scr_collect_files(ckpt_scr_job *job, ckpt_scr_output *output) 
             &failure, collect(job, output, CKPT_ITEMS(ckpt_scr_route, owned)[i], &directory));
     ckpt__buffer_free(&owned);
     if (ckpt__scr_any(&job->world, directory)) keep_owned(job, output);
+    if (has_unrouted_files(job, output))
+        (void)ckpt__remember(&failure, collect_unrouted(job, output));
+    (void)ckpt__remember(&failure, check_files_are_closed(job, output));
     return ckpt__recall(&failure);
 }

@@ -5,6 +5,13 @@
 #include "src/tooling.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+
+#define HOW_TO_START_AFRESH "to start afresh on purpose, remove the directory .scr from the prefix"
+
+static int bitmap_bytes(int bits) {
+    return bits / CHAR_BIT + 1;
+}
 
 /* The current checkpoint or, once this run has given up on it, the next valid one below. */
 static const ckpt_step *next_candidate(ckpt_scr_job *job, uint64_t too_old) {
@@ -40,6 +47,13 @@ static ckpt_status unpack(ckpt_scr_job *job, ckpt_scr_restart *restart, int64_t 
     restart->at_real_paths = job->settings.unpack_at_init;
     restart->on_node = job->settings.read_on_node;
     CKPT_TRY(ckpt_select(job->container, id, &restart->reader));
+    int writers = ckpt_reader_step(restart->reader)->writers;
+    if (writers != job->world.size)
+        restart->writers_read = ckpt__scr_allocated(calloc((size_t)bitmap_bytes(writers), 1));
+    size_t count = 0;
+    for (const ckpt_step *step = ckpt__scr_steps(job, &count); count-- > 0; step++)
+        restart->counts_differ |=
+            (step->flags & CKPT_CHECKPOINT) && step->writers != job->world.size;
     CKPT_TRY(ckpt__scr_area_open(&restart->area, &job->settings, &job->world,
                                  restart->on_node ? &job->node : NULL));
     if (restart->at_real_paths)
@@ -50,7 +64,8 @@ static ckpt_status unpack(ckpt_scr_job *job, ckpt_scr_restart *restart, int64_t 
 void ckpt__scr_withdraw(ckpt_scr_restart *restart) {
     (void)ckpt__scr_area_close(&restart->area, NULL, NULL);
     if (restart->reader) (void)ckpt_finish(restart->reader, true);
-    (void)ckpt_close(restart->history);
+    ckpt__scr_history_close(&restart->history);
+    free(restart->writers_read);
     ckpt__buffer_free(&restart->broadcasts);
     ckpt__buffer_free(&restart->by_base);
     *restart = (ckpt_scr_restart){0};
@@ -102,17 +117,48 @@ static bool explain(const ckpt_scr_job *job, const ckpt_step *step, ckpt_status 
     return blamed;
 }
 
-/* SCR offers nothing on fewer ranks, so a program that was only relinked may read just a part. */
-static void warn_of_unread_files(ckpt_scr_job *job, const ckpt_scr_restart *restart) {
+/* Collective. SCR offers nothing on another rank count, so a program that was only relinked may
+ * take a part of the data for the whole. It shows in a writer whose files no rank routed, or in a
+ * rank that asked for a file and got none. */
+static ckpt_status check_whole_was_read(ckpt_scr_job *job, ckpt_scr_restart *restart) {
+    uint8_t *read = restart->writers_read;
+    MPI_Allreduce(MPI_IN_PLACE, read, bitmap_bytes(ckpt_reader_step(restart->reader)->writers),
+                  MPI_BYTE, MPI_BOR, job->world.comm);
+    ckpt_status status = ckpt__scr_list_share(restart);
+    for (size_t i = 0; i < restart->share_count && status == CKPT_OK; i++) {
+        const ckpt_entry *file = &restart->share[i];
+        if (!(read[file->writer / CHAR_BIT] >> file->writer % CHAR_BIT & 1))
+            status = CKPT_FAIL(CKPT_EREJECTED, "no rank routed %s, or any other file of writer %d",
+                               file->name, file->writer);
+    }
+    if (status == CKPT_OK && *restart->missed.text && !restart->routed)
+        status = CKPT_FAIL(CKPT_EREJECTED, "it has no file %s", restart->missed.text);
+    return ckpt__scr_agree(&job->world, status);
+}
+
+static _Noreturn void stop_partial_restart(ckpt_scr_job *job, ckpt_scr_restart *restart) {
     const ckpt_step *step = ckpt_reader_step(restart->reader);
-    if (step->writers <= job->world.size || restart->at_real_paths) return;
-    uint64_t routed = restart->routed;
-    ckpt__reduce(&job->group, &routed, 1, CKPT_SUM);
-    if (routed < ckpt__min(step->entries, (uint64_t)step->writers))
-        CKPT_SCR_SAY_ONCE(&job->world,
-                          "%d ranks wrote \"%s\", but this run routed only %" PRIu64
-                          " of its files; SCR_Restart_file gives each rank its share",
-                          step->writers, step->label, routed);
+    ckpt_failure failure = {0};
+    (void)ckpt__remember(
+        &failure,
+        CKPT_FAIL(CKPT_EREJECTED,
+                  "the job stops, since it would resume from a part of \"%s\", which was written "
+                  "by %d ranks, not %d (%s). Run on %d ranks, or have the program read what "
+                  "SCR_Restart_file lists; if it needs no more than it read, set "
+                  "SCR_RESTART_PARTIAL=1",
+                  step->label, step->writers, job->world.size, ckpt_last_error(), step->writers));
+    ckpt__scr_withdraw(restart);
+    (void)ckpt__recall(&failure);
+    ckpt__scr_stop(&job->world);
+}
+
+void ckpt__scr_forbid_fresh_start(const ckpt_scr_job *job) {
+    if (job->resize_refusal.status == CKPT_OK) return;
+    ckpt__set_error(
+        "the job stops, so as not to write over a checkpoint that it rejected: %s. Run "
+        "on the ranks that wrote it, or name another in SCR_CURRENT; " HOW_TO_START_AFRESH,
+        job->resize_refusal.message);
+    ckpt__scr_stop(&job->world);
 }
 
 ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *restart, bool valid) {
@@ -129,13 +175,18 @@ ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *rest
             CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = 0%s%s", world->rank,
                       *restart->missed.text ? ", having found no file " : "", restart->missed.text);
     status = ckpt__scr_agree(world, status);
+    bool resized = step->writers != world->size,
+         maps_ranks = resized && ckpt__scr_any(world, job->maps_ranks);
+    if (status == CKPT_OK && resized && !maps_ranks && !job->settings.restart_partial &&
+        check_whole_was_read(job, restart) != CKPT_OK)
+        stop_partial_restart(job, restart);
     if (status == CKPT_OK) {
         ckpt_scr_descriptor descriptor;
         if (world->rank == 0 && ckpt__scr_get_descriptor(restart->reader, &descriptor) == CKPT_OK &&
             descriptor.checkpoint > 0)
             job->checkpoints = descriptor.checkpoint;
         job->next_id = id + 1;
-        warn_of_unread_files(job, restart);
+        job->resize_refusal.status = CKPT_OK;
         CKPT_SCR_DEBUG(job, "restarted from \"%s\"", step->label);
         ckpt__scr_withdraw(restart);
         return CKPT_OK;
@@ -148,5 +199,10 @@ ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *rest
         give_up_on(job, id, blamed);
     else
         job->trouble = failure;
+    if (status == CKPT_EREJECTED && resized) {
+        job->resize_refusal = failure;
+        /* Only a program that knows of rank counts can mean to go back to an older checkpoint. */
+        if (!maps_ranks) ckpt__scr_forbid_fresh_start(job);
+    }
     return ckpt__recall(&failure);
 }

@@ -1,12 +1,13 @@
 /* Restarting. A checkpoint is unpacked, each rank taking its portion, before it is offered. So
  * damage is found before the program reads a byte, and it need not check its routes or retry.
  * Invariant: a checkpoint is marked failed only for damage, or when a program on the rank count
- * that wrote it rejects it. Trouble with the machine never passes for "no checkpoint". */
+ * that wrote it rejects it. Neither trouble with the machine nor another rank count passes for "no
+ * checkpoint". */
 #ifndef CKPT_SCR_RESTART_H
 #define CKPT_SCR_RESTART_H
 
 #include "src/scr/api/area.h"
-#include "src/scr/api/job.h"
+#include "src/scr/api/history.h"
 
 /* Zeroed is no offer. */
 typedef struct {
@@ -20,10 +21,14 @@ typedef struct {
     const ckpt_entry *share; /* see ckpt__scr_list_share() */
     size_t share_count;
     bool share_is_known;
-    ckpt_container *history; /* this rank's own view of the other datasets, opened on first use */
-    ckpt_scr_path missed;    /* the last name that no file answered to */
-    uint64_t routed;         /* how many routes found a file */
-    ckpt_failure failure;    /* the first file that could not be delivered */
+    ckpt_scr_history history;
+    bool counts_differ; /* some checkpoint was written by another number of ranks than this job has
+                         */
+    ckpt_scr_path missed; /* the last name that no file answered to */
+    bool routed;          /* this rank was given a file of the checkpoint */
+    uint8_t
+        *writers_read; /* on another rank count: a bit for each writer whose own file it routed */
+    ckpt_failure failure; /* the first file that could not be delivered */
 } ckpt_scr_restart;
 
 /* ---- Collective ---- */
@@ -35,6 +40,9 @@ ckpt_status ckpt__scr_offer(ckpt_scr_job *job, ckpt_scr_restart *restart, uint64
 void ckpt__scr_withdraw(ckpt_scr_restart *restart);
 /* Always withdraws the offer. */
 ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *restart, bool valid);
+/* Stops the job if the program has rejected a checkpoint of another rank count, and taken no other.
+ * Its new checkpoints would replace and trim the good ones. */
+void ckpt__scr_forbid_fresh_start(const ckpt_scr_job *job);
 /* `path` is a real path. */
 ckpt_status ckpt__scr_broadcast(ckpt_scr_job *job, ckpt_scr_restart *restart, const char *path);
 

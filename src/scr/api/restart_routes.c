@@ -1,23 +1,18 @@
 /* Which file a name means in a restart. In order: a file or directory of the checkpoint; whatever
  * is readable at the real path; a file of another dataset, which under SCR would lie there; and a
- * file of this rank, or a broadcast one, that has the same base name. */
+ * file of this rank, or a broadcast one, that has the same base name.
+ * Invariant: what another number of ranks wrote never stands in for a file that the checkpoint
+ * lacks. */
 #include "src/base/directory.h"
 #include "src/scr/api/datasets.h"
 #include "src/scr/api/restart.h"
+#include "src/scr/metadata/walk.h"
 #include "src/tooling.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static ckpt_status find_file(ckpt_reader *r, const char *name, ckpt_entry *entry) {
-    if (!name || ckpt__check_name(name) != CKPT_OK || ckpt__scr_is_reserved(name))
-        return CKPT_ENOENT;
-    CKPT_TRY(ckpt__find_entry(r, name, entry));
-    entry->name = name;
-    return entry->is_array ? CKPT_ENOENT : CKPT_OK;
-}
 
 /* ---- The checkpoint's own files ---- */
 
@@ -34,6 +29,20 @@ static ckpt_status stage_on_demand(ckpt_scr_restart *restart, ckpt_scr_stored fi
                                       ckpt__scr_stored_content(&file));
 }
 
+static void note_routed(ckpt_scr_restart *restart, const ckpt_entry *file) {
+    restart->routed = true;
+    if (restart->writers_read && !file->shared)
+        restart->writers_read[file->writer / CHAR_BIT] |= 1U << file->writer % CHAR_BIT;
+}
+
+/* A library opens the files that it wrote beside a routed one, such as NAME.info, unrouted. Those
+ * are stored as shared. */
+static ckpt_status stage_companion(void *context, const ckpt_entry *entry) {
+    ckpt_scr_restart *restart = context;
+    if (entry->is_array || !entry->shared) return CKPT_OK;
+    return stage_on_demand(restart, (ckpt_scr_stored){restart->reader, entry});
+}
+
 static ckpt_scr_path unpacked_path(const ckpt_scr_job *job, const ckpt_scr_restart *restart,
                                    const char *name) {
     if (restart->at_real_paths) return ckpt__scr_join(job->settings.prefix, name);
@@ -43,15 +52,18 @@ static ckpt_scr_path unpacked_path(const ckpt_scr_job *job, const ckpt_scr_resta
 static ckpt_status route_file(const ckpt_scr_job *job, ckpt_scr_restart *restart, const char *name,
                               ckpt_scr_path *path) {
     ckpt_entry entry;
-    CKPT_TRY(find_file(restart->reader, name, &entry));
+    CKPT_TRY(ckpt__scr_find_file(restart->reader, name, &entry));
+    note_routed(restart, &entry);
     if (find_broadcast(restart, name, false)) {
         const char *copy = NULL;
         CKPT_TRY(ckpt_route_read(restart->reader, name, &copy));
         *path = ckpt__scr_join("", copy);
         if (strlen(copy) < SCR_MAX_FILENAME) return CKPT_OK;
     }
-    if (restart->on_node && !restart->at_real_paths)
+    if (restart->on_node && !restart->at_real_paths) {
         CKPT_TRY(stage_on_demand(restart, (ckpt_scr_stored){restart->reader, &entry}));
+        CKPT_TRY(ckpt__each_entry(restart->reader, name, stage_companion, restart));
+    }
     *path = unpacked_path(job, restart, name);
     return CKPT_OK;
 }
@@ -66,7 +78,10 @@ static ckpt_status stage_member(void *context, const ckpt_entry *entry) {
     ckpt_scr_restart *restart = search->restart;
     if (entry->is_array) return CKPT_OK;
     search->found = true;
-    if (!restart->on_node || restart->at_real_paths) return CKPT_EEXIST; /* all are there */
+    note_routed(restart, entry);
+    /* All are there already, so the walk goes on only to note their writers. */
+    if (!restart->on_node || restart->at_real_paths)
+        return restart->writers_read ? CKPT_OK : CKPT_EEXIST;
     return stage_on_demand(restart, (ckpt_scr_stored){restart->reader, entry});
 }
 
@@ -86,6 +101,7 @@ static ckpt_status route_directory(const ckpt_scr_job *job, ckpt_scr_restart *re
 
 typedef struct {
     const char *base, *name;
+    int writer;
     size_t rank; /* among equal base names, the lowest is meant */
 } base_name;
 
@@ -101,7 +117,7 @@ static int compare_ranked(const void *left, const void *right) {
 
 static void add_base_names(ckpt_buffer *list, const ckpt_entry *files, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        base_name item = {ckpt__path_base(files[i].name), files[i].name,
+        base_name item = {ckpt__path_base(files[i].name), files[i].name, files[i].writer,
                           CKPT_COUNT(base_name, *list)};
         ckpt__scr_append(list, &item, sizeof item);
     }
@@ -126,13 +142,13 @@ static ckpt_status index_base_names(const ckpt_scr_job *job, ckpt_scr_restart *r
 }
 
 static ckpt_status find_own(const ckpt_scr_job *job, ckpt_scr_restart *restart, const char *base,
-                            const char **name) {
+                            bool in_share, const char **name) {
     if (!restart->by_base_is_known) CKPT_TRY(index_base_names(job, restart));
     size_t count = CKPT_COUNT(base_name, restart->by_base);
     if (count == 0) return CKPT_ENOENT;
     const base_name *found = bsearch(&(base_name){.base = base}, restart->by_base.data, count,
                                      sizeof *found, compare_bases);
-    if (!found) return CKPT_ENOENT;
+    if (!found || (!in_share && found->writer != job->world.rank)) return CKPT_ENOENT;
     *name = found->name;
     return CKPT_OK;
 }
@@ -140,7 +156,8 @@ static ckpt_status find_own(const ckpt_scr_job *job, ckpt_scr_restart *restart, 
 static ckpt_status route_by_base(const ckpt_scr_job *job, ckpt_scr_restart *restart,
                                  const char *base, ckpt_scr_path *path) {
     const char *name = NULL;
-    ckpt_status status = find_own(job, restart, base, &name);
+    /* A program that knows nothing of shares would take another rank's file for its own. */
+    ckpt_status status = find_own(job, restart, base, job->maps_ranks, &name);
     if (status == CKPT_ENOENT)
         name = find_broadcast(restart, base, true);
     else
@@ -150,19 +167,16 @@ static ckpt_status route_by_base(const ckpt_scr_job *job, ckpt_scr_restart *rest
 
 /* ---- Other datasets ---- */
 
-static ckpt_status stage_from_step(ckpt_scr_restart *restart, int64_t id, const char *name) {
+static ckpt_status stage_from_step(const ckpt_scr_job *job, ckpt_scr_restart *restart,
+                                   const ckpt_step *step, const char *name) {
+    if (step->writers != ckpt_reader_step(restart->reader)->writers) return CKPT_ENOENT;
     ckpt_reader *r = NULL;
-    if (ckpt_select(restart->history, id, &r) != CKPT_OK) return CKPT_ENOENT;
     ckpt_entry entry;
-    ckpt_failure failure = {.status = CKPT_ENOENT};
-    if (find_file(r, name, &entry) == CKPT_OK) {
-        failure.status = CKPT_OK;
-        (void)ckpt__remember(&failure, stage_on_demand(restart, (ckpt_scr_stored){r, &entry}));
-    }
-    (void)ckpt_finish(r, true);
-    if (failure.status != CKPT_ECORRUPT) return ckpt__recall(&failure);
+    CKPT_TRY(ckpt__scr_history_find(job, &restart->history, step->number, name, &r, &entry));
+    ckpt_status status = stage_on_demand(restart, (ckpt_scr_stored){r, &entry});
+    if (status != CKPT_ECORRUPT) return status;
     /* That is no fault of the checkpoint being read, unless the program says so. */
-    ckpt__scr_say("dataset %" PRId64 " is damaged: %s", id, failure.message);
+    ckpt__scr_say("dataset %" PRId64 " is damaged: %s", step->number, ckpt_last_error());
     return CKPT_EREJECTED;
 }
 
@@ -171,14 +185,11 @@ static ckpt_status route_from_history(ckpt_scr_job *job, ckpt_scr_restart *resta
                                       const char *name, ckpt_scr_path *path) {
     size_t count = 0, own = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
-    if (count > 1 && !restart->history)
-        CKPT_TRY(ckpt_open_serial(ckpt__scr_join(job->settings.prefix, CKPT_SCR_CONTAINER).text,
-                                  CKPT_READ, NULL, &restart->history));
     while (own < count && steps[own].number != ckpt_reader_step(restart->reader)->number)
         own++;
     ckpt_status status = CKPT_ENOENT;
     for (size_t back = 1; back < count && status == CKPT_ENOENT; back++)
-        status = stage_from_step(restart, steps[(own + count - back) % count].number, name);
+        status = stage_from_step(job, restart, &steps[(own + count - back) % count], name);
     CKPT_TRY(status);
     *path = ckpt__scr_area_path(&restart->area, name);
     return CKPT_OK;
@@ -186,13 +197,31 @@ static ckpt_status route_from_history(ckpt_scr_job *job, ckpt_scr_restart *resta
 
 /* ---- Routing ---- */
 
+/* Whether the file at a real path may be left from a run on more ranks: its name differs from one
+ * of the checkpoint's only in its numbers. That run's dataset may be gone, so no list can tell. */
+static bool may_be_stale(const ckpt_scr_restart *restart, const char *name) {
+    const ckpt_entry *files = NULL;
+    size_t count = 0;
+    if (!name || !restart->counts_differ) return false;
+    int last = ckpt_reader_step(restart->reader)->writers - 1;
+    if (ckpt_writer_files(restart->reader, last, &files, &count) != CKPT_OK) return true;
+    ckpt_scr_path asked, stored;
+    ckpt__path_shape(name, asked.text);
+    for (size_t i = 0; i < count; i++) {
+        ckpt__path_shape(files[i].name, stored.text);
+        if (strcmp(asked.text, stored.text) == 0) return true;
+    }
+    return false;
+}
+
 static ckpt_status route(ckpt_scr_job *job, ckpt_scr_restart *restart, const char *real,
                          ckpt_scr_path *path) {
     const char *name = ckpt__scr_name_in(job->settings.prefix, real), *base = ckpt__path_base(real);
     if (name && (!*name || ckpt__scr_is_reserved(name))) name = NULL;
     ckpt_status status = route_file(job, restart, name, path);
     if (status == CKPT_ENOENT && name) status = route_directory(job, restart, name, path);
-    if (status == CKPT_ENOENT && access(real, R_OK) == 0) return CKPT_OK;
+    if (status == CKPT_ENOENT && access(real, R_OK) == 0 && !may_be_stale(restart, name))
+        return CKPT_OK;
     /* A bare name is how programs ask for their own file, and that needs no search of history. */
     if (status == CKPT_ENOENT && name == base) status = route_by_base(job, restart, base, path);
     if (status == CKPT_ENOENT && name) status = route_from_history(job, restart, name, path);
@@ -204,7 +233,6 @@ ckpt_status ckpt__scr_route_restart(ckpt_scr_job *job, ckpt_scr_restart *restart
                                     ckpt_scr_path *path) {
     ckpt_scr_path asked = *path;
     ckpt_status status = route(job, restart, asked.text, path);
-    restart->routed += status == CKPT_OK;
     if (status != CKPT_ENOENT && status != CKPT_EREJECTED)
         return ckpt__remember(&restart->failure, status);
     restart->missed = asked;
@@ -220,11 +248,12 @@ static ckpt_status identify(ckpt_scr_job *job, ckpt_scr_restart *restart, const 
     const ckpt_scr_world *world = &job->world;
     const char *name = ckpt__scr_name_in(job->settings.prefix, path);
     ckpt_entry entry;
-    ckpt_status status = world->rank == 0 ? find_file(restart->reader, name, &entry) : CKPT_OK;
+    ckpt_status status =
+        world->rank == 0 ? ckpt__scr_find_file(restart->reader, name, &entry) : CKPT_OK;
     status = ckpt__scr_agree(world, status);
     int finder = 0;
     if (status == CKPT_ENOENT) {
-        status = find_own(job, restart, ckpt__path_base(path), &name);
+        status = find_own(job, restart, ckpt__path_base(path), true, &name);
         finder = status == CKPT_OK ? world->rank : INT_MAX;
         MPI_Allreduce(MPI_IN_PLACE, &finder, 1, MPI_INT, MPI_MIN, world->comm);
         status = ckpt__scr_agree(world, status == CKPT_ENOENT ? CKPT_OK : status);

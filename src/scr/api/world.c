@@ -64,6 +64,11 @@ void ckpt__scr_abort(const char *format, ...) {
     exit(ABORT_STATUS);
 }
 
+void ckpt__scr_stop(const ckpt_scr_world *world) {
+    if (world->rank != 0) MPI_Barrier(world->comm); /* rank 0 never arrives */
+    ckpt__scr_abort("%s", ckpt_last_error());
+}
+
 void *ckpt__scr_allocated(void *memory) {
     if (!memory) ckpt__scr_abort("out of memory");
     return memory;

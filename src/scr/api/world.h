@@ -30,6 +30,8 @@ void ckpt__scr_from_root(const ckpt_scr_world *world, void *data, size_t size);
 /* Each writes one line to stderr, with control characters escaped. */
 void ckpt__scr_say(const char *format, ...) CKPT_PRINTF(1, 2);
 _Noreturn void ckpt__scr_abort(const char *format, ...) CKPT_PRINTF(1, 2);
+/* Collective. Aborts with rank 0's last error. */
+_Noreturn void ckpt__scr_stop(const ckpt_scr_world *world);
 /* For what all ranks know. */
 #define CKPT_SCR_SAY_ONCE(world, ...) ((world)->rank == 0 ? ckpt__scr_say(__VA_ARGS__) : (void)0)
 

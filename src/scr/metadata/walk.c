@@ -81,3 +81,12 @@ void ckpt__walk_close(ckpt_walk *walk) {
     ckpt__buffer_free(&walk->path);
     walk->name = NULL;
 }
+
+void ckpt__path_shape(const char *path, char *shape) {
+    while (*path) {
+        size_t digits = strspn(path, "0123456789");
+        *shape++ = (char)(digits > 0 ? '0' : *path);
+        path += digits > 0 ? digits : 1;
+    }
+    *shape = '\0';
+}

@@ -21,4 +21,8 @@ ckpt_status ckpt__walk_next(ckpt_walk *walk);
 ckpt_status ckpt__walk_enter(ckpt_walk *walk);
 void ckpt__walk_close(ckpt_walk *walk);
 
+/* Copies `path` to `shape`, which has as much room, with each run of digits as one "0". The files
+ * that a program numbers, by rank for one, have the same shape. */
+void ckpt__path_shape(const char *path, char *shape);
+
 #endif
