@@ -172,14 +172,22 @@ static ckpt_status want_blocks(box_request *q, ckpt_slice name, ckpt_buffer keys
 }
 
 static ckpt_status check_array(const ckpt_entry *array, ckpt_type type, const ckpt_box *box) {
-    bool same = type == array->type && box->ndims == array->ndims;
-    for (int d = 0; d < box->ndims; d++)
-        same &= box->shape[d] == 0 || box->shape[d] == array->shape[d];
-    if (same) return CKPT_OK;
+    bool same = box->ndims == array->ndims;
+    uint64_t asked[CKPT_MAX_DIMS];
+    for (int d = 0; same && d < box->ndims; d++)
+        asked[d] = box->shape[d] > 0 ? box->shape[d] : array->shape[d];
+    same = same && memcmp(asked, array->shape, (size_t)box->ndims * sizeof *asked) == 0;
+    if (same && type == array->type) return CKPT_OK;
+    ckpt_shape_text stored = ckpt__describe_shape(array->type, array->ndims, array->shape);
+    if (box->ndims != array->ndims)
+        return CKPT_FAIL(CKPT_EMISMATCH,
+                         "it is stored as %s, but the box has ndims %d; make that %d", stored.text,
+                         box->ndims, array->ndims);
     return CKPT_FAIL(CKPT_EMISMATCH,
-                     "it is stored as %s, but its type or shape was given as %s (in C order)",
-                     ckpt__describe_shape(array->type, array->ndims, array->shape).text,
-                     ckpt__describe_shape(type, box->ndims, box->shape).text);
+                     "it is stored as %s, but was asked for as %s (in C order); ask for the stored "
+                     "%s, which ckpt_stat gives",
+                     stored.text, ckpt__describe_shape(type, box->ndims, asked).text,
+                     same ? "type" : "shape");
 }
 
 static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *name, ckpt_type type,

@@ -109,8 +109,9 @@ static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
     ckpt_query any = ckpt__query_highest(CKPT_ROLE_FAILED, INT64_MAX);
     CKPT_TRY(ckpt__history_query(c, &any, rows));
     if (ckpt__series_outdated(c))
-        return CKPT_FAIL(CKPT_ESTALE, "a writer has removed the checkpoints that this handle saw; "
-                                      "call ckpt_refresh and try again");
+        return CKPT_FAIL(CKPT_ESTALE,
+                         "a writer has removed the checkpoints that were there at the open; run "
+                         "the command again (in a program, try again after ckpt_refresh)");
     if (ckpt__rows_count(rows) == 0)
         return CKPT_FAIL(CKPT_ENOENT,
                          "holds no checkpoint yet: no step was begun with CKPT_CHECKPOINT");

@@ -6,8 +6,8 @@
 #include <inttypes.h>
 
 static ckpt_status stale(void) {
-    return CKPT_FAIL(CKPT_ESTALE, "a writer removed the step while it was being read; call "
-                                  "ckpt_refresh and choose again");
+    return CKPT_FAIL(CKPT_ESTALE, "a writer removed the step while it was being read; run the "
+                                  "command again (in a program, choose again after ckpt_refresh)");
 }
 
 static ckpt_status decode_record(ckpt_contents *c) {

@@ -5,7 +5,9 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <getopt.h>
+#include <limits.h>
 #include <locale.h>
 #include <stdarg.h>
 #include <unistd.h>
@@ -163,6 +165,27 @@ static cli_exit refuse_command(const cli_call *call, const char *word) {
     return cli_misuse(call, "'%s' is not a command; put one of these first:%s", word, names);
 }
 
+/* For what a shell makes of run_*.ckpt: files whose names differ in one number. */
+static bool suggest_series(const cli_call *call) {
+    if (call->operand_count < 2) return false;
+    const char *a = call->operands[0], *b = call->operands[1];
+    size_t at = 0;
+    while (a[at] && a[at] == b[at])
+        at++;
+    while (at > 0 && isdigit((unsigned char)a[at - 1]))
+        at--;
+    size_t in_a = strspn(a + at, "0123456789"), in_b = strspn(b + at, "0123456789");
+    if (in_a == 0 || in_b == 0 || strcmp(a, b) == 0 || strcmp(a + at + in_a, b + at + in_b) != 0 ||
+        strchr(a + at, '/') || access(a, F_OK) != 0 || access(b, F_OK) != 0)
+        return false;
+    char pattern[PATH_MAX], width[24] = "";
+    if (in_a > 1 && a[at] == '0') (void)snprintf(width, sizeof width, "0%zu", in_a);
+    (void)snprintf(pattern, sizeof pattern, "%.*s%%%sT%s", (int)at, a, width, a + at + in_a);
+    cli_warn(call, "if these files are a series, give its pattern in their place: %s",
+             CLI_QUOTED(pattern));
+    return true;
+}
+
 static cli_exit run_command(const cli_call *call) {
     const char *synopsis = call->command->operands;
     size_t count = 0;
@@ -172,7 +195,12 @@ static cli_exit run_command(const cli_call *call) {
             return cli_misuse(call, "missing %.*s", (int)length, word);
         word += length + (word[length] == ' ');
     }
-    if (call->operand_count <= count || strstr(synopsis, "...")) return call->command->run(call);
+    if (call->operand_count <= count || strstr(synopsis, "...")) {
+        cli_exit outcome = call->command->run(call);
+        if (outcome >= CLI_USAGE) (void)suggest_series(call);
+        return outcome;
+    }
+    if (suggest_series(call)) return CLI_USAGE;
     if (call->command == call->tool->fallback) return refuse_command(call, call->operands[0]);
     return cli_misuse(call, "unexpected operand '%s'", call->operands[count]);
 }
@@ -192,7 +220,15 @@ static cli_exit respond(const cli_call *call, request wanted, bool named) {
     return CLI_SOUND;
 }
 
+bool cli_hold_standard_descriptors(void) {
+    /* For reading only, so that a result written to a closed stdout still fails. */
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd) return false;
+    return true;
+}
+
 cli_exit cli_main(const cli_tool *tool, int argc, char **argv, int rank, int ranks) {
+    if (!cli_hold_standard_descriptors()) return CLI_FAILED;
     /* Names are UTF-8 whatever the user's locale, which a batch job seldom sets. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     const cli_command *named = argc > 1 ? find_command(tool, argv[1]) : NULL;

@@ -37,12 +37,17 @@ static bool is_empty_directory(const char *path) {
     return empty;
 }
 
-static ckpt_status check_vacant(const char *path, bool force) {
+ckpt_status cli_check_idle(const char *path) {
     bool in_use = false;
     CKPT_TRY(ckpt__lock_probe(path, false, &in_use));
     if (in_use)
         return CKPT_FAIL(CKPT_EBUSY, "%s is being written by a job; wait, or give another name",
                          path);
+    return CKPT_OK;
+}
+
+static ckpt_status check_vacant(const char *path, bool force) {
+    CKPT_TRY(cli_check_idle(path));
     struct stat info;
     if (lstat(path, &info) != 0)
         return errno == ENOENT ? CKPT_OK : ckpt__fail_errno(errno, "%s", path);
@@ -73,7 +78,7 @@ ckpt_status cli_output_begin(cli_output *output, const char *final_path, bool fo
     return status == CKPT_OK ? status : cli_output_end(output, status);
 }
 
-static ckpt_status sync_path(const char *path) {
+ckpt_status cli_sync_path(const char *path) {
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     /* Some file systems cannot sync a directory, and say EINVAL. */
     bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
@@ -84,13 +89,25 @@ static ckpt_status sync_path(const char *path) {
 
 static int sync_visitor(const char *path, const struct stat *info, int kind, struct FTW *walk) {
     (void)info;
-    return kind == FTW_SL || walk->level == 0 ? 0 : (int)sync_path(path);
+    return kind == FTW_SL || walk->level == 0 ? 0 : (int)cli_sync_path(path);
 }
 
-static ckpt_status check_child(const cli_output *output, const char *name) {
+/* A directory's bits shield all that is in it. */
+static ckpt_status restrict_child(const cli_output *output, const char *name) {
+    char path[PATH_MAX];
+    CKPT_TRY(join(path, output->workshop, name));
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0) return ckpt__fail_errno(errno, "%s", path);
+    ckpt_status status = cli_restrict(fd, &output->limit);
+    (void)close(fd);
+    return status;
+}
+
+static ckpt_status prepare_child(const cli_output *output, const char *name) {
     char to[PATH_MAX];
     CKPT_TRY(join(to, output->parent, name));
-    return check_vacant(to, output->force);
+    CKPT_TRY(check_vacant(to, output->force));
+    return restrict_child(output, name);
 }
 
 static ckpt_status move_child(const cli_output *output, const char *name) {
@@ -100,22 +117,27 @@ static ckpt_status move_child(const cli_output *output, const char *name) {
     return ckpt__rename_in(AT_FDCWD, from, to, output->force || is_empty_directory(to));
 }
 
-static ckpt_status publish(const cli_output *output) {
+static ckpt_status sync_workshop(const cli_output *output) {
     int walked = nftw(output->workshop, sync_visitor, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
-    if (walked > 0) return (ckpt_status)walked;
+    return walked < 0 ? ckpt__fail_errno(errno, "cannot read %s", output->workshop)
+                      : (ckpt_status)walked;
+}
+
+static ckpt_status publish(const cli_output *output) {
     struct dirent **children = NULL;
-    int count = walked < 0 ? -1 : scandir(output->workshop, &children, is_child, versionsort);
+    int count = scandir(output->workshop, &children, is_child, versionsort);
     if (count < 0) return ckpt__fail_errno(errno, "cannot read %s", output->workshop);
     /* A series is refused as a whole, before any of its files moves. */
     ckpt_status status = CKPT_OK;
     for (int i = 0; i < count && status == CKPT_OK; i++)
-        status = check_child(output, children[i]->d_name);
+        status = prepare_child(output, children[i]->d_name);
+    if (status == CKPT_OK) status = sync_workshop(output);
     for (int i = 0; i < count; i++) {
         if (status == CKPT_OK) status = move_child(output, children[i]->d_name);
         free(children[i]);
     }
     free(children);
-    return status == CKPT_OK ? sync_path(output->parent) : status;
+    return status == CKPT_OK ? cli_sync_path(output->parent) : status;
 }
 
 ckpt_status cli_output_end(cli_output *output, ckpt_status status) {
@@ -127,10 +149,7 @@ ckpt_status cli_output_end(cli_output *output, ckpt_status status) {
 }
 
 ckpt_status cli_check_distinct(const char *input_path, const char *output_path) {
-    struct stat input, output;
-    bool same = strcmp(input_path, output_path) == 0 ||
-                (stat(input_path, &input) == 0 && stat(output_path, &output) == 0 &&
-                 input.st_dev == output.st_dev && input.st_ino == output.st_ino);
-    if (!same) return CKPT_OK;
+    if (strcmp(input_path, output_path) != 0 && !cli_is_source(input_path, output_path))
+        return CKPT_OK;
     return CKPT_FAIL(CKPT_EARG, "%s is the input; give the output another name", output_path);
 }

@@ -3,7 +3,7 @@
 #ifndef CKPT_TOOLS_OUTPUT_H
 #define CKPT_TOOLS_OUTPUT_H
 
-#include "format/error.h"
+#include "access.h"
 
 #include <limits.h>
 
@@ -12,6 +12,7 @@ typedef struct {
     char workshop[PATH_MAX]; /* the private directory */
     char parent[PATH_MAX];   /* where the result goes */
     bool force;
+    cli_access limit; /* set it after the begin, for a result that has a source */
 } cli_output;
 
 /* CKPT_EEXIST if `final_path` exists, unless it is an empty directory, or a file and `force` is
@@ -21,7 +22,12 @@ ckpt_status cli_output_begin(cli_output *output, const char *final_path, bool fo
  * gives `status`. Call it once after a successful begin, with the result closed. */
 ckpt_status cli_output_end(cli_output *output, ckpt_status status);
 
-/* CKPT_EARG if both paths name one file, which --force would otherwise replace. */
+/* CKPT_EBUSY if a job is writing a container at `path`. */
+ckpt_status cli_check_idle(const char *path);
+/* Of a file, or of the names in a directory. */
+ckpt_status cli_sync_path(const char *path);
+
+/* CKPT_EARG if the output is the input or one of its files, which --force would replace. */
 ckpt_status cli_check_distinct(const char *input_path, const char *output_path);
 
 #endif

@@ -13,6 +13,7 @@ static int world_rank(void) {
 }
 
 cli_exit cli_parallel_main(const cli_tool *tool, int argc, char **argv) {
+    if (!cli_hold_standard_descriptors()) return CLI_FAILED;
     /* Without this, Open MPI needs ssh even to run one process. */
     (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);
     int provided = 0, ranks = 1;

@@ -6,7 +6,6 @@
 #include "tools/common/text.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 const cli_option dry_run_option = {.name = "dry-run",
                                    .help = "say what would happen, and change nothing"};
@@ -41,18 +40,12 @@ ckpt_status close_after(ckpt_container *c, ckpt_status status) {
     return ckpt__recall(&failure);
 }
 
-/* A copy of a private file is private. */
-static void withhold_what_input_does(const char *input) {
-    struct stat info;
-    if (stat(input, &info) == 0) umask(umask(0) | (~info.st_mode & (S_IRWXG | S_IRWXO)));
-}
-
 ckpt_status make_container(const cli_call *call, const char *path,
                            ckpt_status (*fill)(void *context, ckpt_container *to), void *context) {
     CKPT_TRY(cli_agree(cli_check_distinct(call->operands[0], path)));
-    withhold_what_input_does(call->operands[0]);
     cli_output output;
     CKPT_TRY(cli_shared_output_begin(&output, path, cli_has(call, &cli_force_option)));
+    if (call->rank == 0) output.limit = cli_access_of(call->operands[0]);
     ckpt_container *to = NULL;
     const ckpt_step *steps = NULL;
     size_t count = 0;

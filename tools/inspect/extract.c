@@ -3,11 +3,13 @@
 #include "commands.h"
 #include "content.h"
 #include "src/base/below.h"
+#include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "view.h"
 
-#include <fcntl.h>
+#include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -18,8 +20,10 @@ enum { NPY_PREAMBLE = 10, NPY_ALIGNMENT = 64, NPY_LONGEST_HEADER = 5 * NPY_ALIGN
 
 typedef struct {
     const inspect_view *view;
-    const char *glob;
+    const char *directory, *glob;
     int root;
+    cli_access limit;
+    char last[CKPT_MAX_NAME + 1]; /* the name last extracted, whose directories await a sync */
     cli_progress progress;
     uint64_t extracted, bytes, missed;
     ckpt_status worst;
@@ -51,13 +55,44 @@ static ckpt_status check_npy_name(const extraction *job, const char *name) {
     return CKPT_FAIL(CKPT_EEXIST, "the step also holds a file %s; extract the array alone", name);
 }
 
-static ckpt_status spare_container(const extraction *job, const char *name) {
-    struct stat container, target;
-    if (fstatat(job->root, name, &target, AT_SYMLINK_NOFOLLOW) != 0 ||
-        stat(job->view->path, &container) != 0 || target.st_dev != container.st_dev ||
-        target.st_ino != container.st_ino)
-        return CKPT_OK;
+typedef struct {
+    char text[PATH_MAX + CKPT_MAX_NAME + sizeof NPY_SUFFIX];
+} full_path;
+
+static full_path path_of(const extraction *job, const char *name, size_t length) {
+    full_path path;
+    (void)snprintf(path.text, sizeof path.text, "%s/%.*s", job->directory, (int)length, name);
+    return path;
+}
+
+static ckpt_status spare_containers(const extraction *job, const char *name) {
+    full_path path = path_of(job, name, strlen(name));
+    if (access(path.text, F_OK) != 0) return CKPT_OK;
+    if (!cli_is_source(job->view->path, path.text)) return cli_check_idle(path.text);
     return CKPT_FAIL(CKPT_EEXIST, "it would replace the container itself");
+}
+
+/* Names come in order, so a directory is complete once the next name lies outside it. */
+static ckpt_status sync_directories(extraction *job, const char *next) {
+    for (size_t end = strlen(job->last); end-- > 0;)
+        if (job->last[end] == '/' && strncmp(job->last, next, end + 1) != 0)
+            CKPT_TRY(cli_sync_path(path_of(job, job->last, end).text));
+    (void)snprintf(job->last, sizeof job->last, "%s", next);
+    return CKPT_OK;
+}
+
+/* Also those above a new root, any of which may be as new. One that we may not use is not. */
+static ckpt_status sync_root(const extraction *job, bool is_new) {
+    char path[PATH_MAX];
+    CKPT_TRY(cli_sync_path(job->directory));
+    if (!is_new || !realpath(job->directory, path)) return CKPT_OK;
+    for (char *slash; (slash = strrchr(path, '/'));) {
+        *slash = '\0';
+        const char *above = *path ? path : "/";
+        if (access(above, R_OK | W_OK) != 0) break;
+        CKPT_TRY(cli_sync_path(above));
+    }
+    return CKPT_OK;
 }
 
 static ckpt_status extract_entry(extraction *job, const ckpt_entry *entry) {
@@ -66,11 +101,14 @@ static ckpt_status extract_entry(extraction *job, const ckpt_entry *entry) {
     if (entry->is_array) CKPT_TRY(check_npy_name(job, name));
     ckpt_new_file file;
     bool force = cli_has(job->view->call, &cli_force_option);
-    if (force) CKPT_TRY(spare_container(job, name));
+    if (force) CKPT_TRY(spare_containers(job, name));
     CKPT_TRY(ckpt__create_below(job->root, name, force, &file));
-    ckpt_status status = entry->is_array ? write_npy_header(entry, file.fd, name) : CKPT_OK;
+    ckpt_status status = cli_restrict(file.fd, &job->limit);
+    if (status == CKPT_OK && entry->is_array) status = write_npy_header(entry, file.fd, name);
     if (status == CKPT_OK)
         status = inspect_write_content(job->view->reader, entry, file.fd, name, &job->progress);
+    if (status == CKPT_OK && fsync(file.fd) != 0)
+        status = ckpt__fail_errno(errno, "cannot sync %s", name);
     return ckpt__finish_below(&file, status);
 }
 
@@ -80,7 +118,7 @@ static ckpt_status extract_or_report(void *context, const ckpt_entry *entry) {
     if (status == CKPT_OK) {
         job->extracted++;
         job->bytes += entry->size;
-        return CKPT_OK;
+        return sync_directories(job, entry->name);
     }
     /* These would fail every later entry too. */
     if (status == CKPT_ENOSPC || status == CKPT_ENOMEM || status == CKPT_ESTALE) return status;
@@ -97,12 +135,23 @@ static ckpt_status add_size(void *total, const ckpt_entry *entry) {
 
 static ckpt_status extract(inspect_view *view) {
     const char *directory = view->call->operands[1];
-    extraction job = {.view = view, .glob = view->call->operands[2]};
+    extraction job = {.view = view,
+                      .directory = directory,
+                      .glob = view->call->operands[2],
+                      .limit = cli_access_of(view->path)};
     uint64_t total = job.glob ? 0 : ckpt_reader_step(view->reader)->bytes;
     if (job.glob) CKPT_TRY(inspect_each_match(view, job.glob, add_size, &total));
+    /* For directories, and for files from their first moment. */
+    umask(umask(0) | job.limit.alike);
+    bool is_new = access(directory, F_OK) != 0;
     CKPT_TRY(ckpt__open_root(directory, &job.root));
     job.progress = cli_progress_start(view->call, "extracting", total);
     ckpt_status status = inspect_each_match(view, job.glob, extract_or_report, &job);
+    ckpt_failure first = {0};
+    (void)ckpt__remember(&first, status);
+    (void)ckpt__remember(&first, sync_directories(&job, ""));
+    (void)ckpt__remember(&first, sync_root(&job, is_new));
+    status = ckpt__recall(&first);
     cli_progress_clear(&job.progress);
     (void)close(job.root);
     printf("extracted %s (%s) of step %" PRId64 " into %s\n",

@@ -36,6 +36,9 @@ cli_exit inspect_report(const inspect_view *view, ckpt_status status) {
     if (status == CKPT_ECORRUPT && may_be_container(view))
         cli_warn(view->call, "to see what is still good: ckpt-inspect verify %s",
                  CLI_QUOTED(view->path));
+    if (status == CKPT_ENOENT && !view->container && strchr(view->path, '*'))
+        cli_warn(view->call,
+                 "to name a series, write %%T for the step's number, as in run_%%T.ckpt");
     return outcome;
 }
 
