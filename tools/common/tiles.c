@@ -71,14 +71,30 @@ static ckpt_status measure_block(void *context, const ckpt_block *block) {
     return CKPT_OK;
 }
 
+static double lesser(double a, double b) {
+    return a < b ? a : b;
+}
+
+/* About how many bytes of a block's chunks are read to get a part of it. */
+static double bytes_touched(const survey *s, const ckpt_block *block, const ckpt_box *part) {
+    double touched = (double)block->size, stride = touched, rows = 1;
+    for (int d = 0; d < part->ndims; d++) {
+        stride /= (double)block->box.count[d];
+        double row = stride * (double)part->count[d];
+        touched = lesser(touched, rows * (row > s->chunk_bytes ? row : s->chunk_bytes));
+        rows *= (double)part->count[d];
+    }
+    return touched;
+}
+
 /* A cut splits one chunk in each of the rows that it crosses, until it has split them all. */
 static ckpt_status price_cuts(void *context, const ckpt_block *block) {
     survey *s = context;
     ckpt_box part = cli_box_clip(&block->box, s->box);
-    double split = s->chunk_bytes, all = (double)cli_box_elements(&part) * s->width;
+    double split = s->chunk_bytes, all = bytes_touched(s, block, &part);
     for (int d = 0; d < part.ndims; d++) {
         if (part.start[d] < s->cut[d] && s->cut[d] < end_of(&part, d))
-            s->read_twice[d] += split < all ? split : all;
+            s->read_twice[d] += lesser(split, all);
         split *= (double)part.count[d];
     }
     return CKPT_OK;
