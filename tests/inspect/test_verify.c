@@ -119,6 +119,18 @@ Test(verify, step_and_first_sound_narrow_the_work) {
     assert_json(column(parsed(result), "steps", "state"), "['damaged','sound']");
 }
 
+Test(verify, an_abandoned_checkpoint_is_the_last_resort) {
+    make_sample("a");
+    ASSERT_RAN(RUN("ckpt-edit", "current", "a", "2"));
+    damage_text("a", sample_text("config", 2));
+    run_result quick = INSPECT("verify", "a", "--first-sound");
+    ASSERT_EXIT(quick, 1);
+    ASSERT_CONTAINS(quick.out, "ckpt-edit current a 1\n");
+    ASSERT_CONTAINS(INSPECT("verify", "a").out, "ckpt-edit current a 1\n");
+    damage_text("a", sample_text("config", 1));
+    ASSERT_CONTAINS(INSPECT("verify", "a", "--first-sound").out, "ckpt-edit current a 3\n");
+}
+
 Test(verify, finds_the_loss_of_any_one_header_or_catalog_copy) {
     for (int number = 1; number <= 12; number++)
         commit_step(begin_step("a", NULL, number, text("%0900d", number)));

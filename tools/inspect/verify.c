@@ -48,23 +48,41 @@ static inspect_outcome judge(verification *job, ckpt_status status) {
     return OUTCOME_UNCHECKED;
 }
 
-/* The steps to check, in order. */
-static ckpt_status choose(const verification *job, ckpt_buffer *chosen) {
-    const char *word = cli_value(job->call, &step_option);
+/* Whether the run has gone back to below this checkpoint, so that no restart would take it. */
+static bool is_abandoned(const inspect_verdict *verdict, const ckpt_step *step) {
+    return verdict->has_current && step->number > verdict->current && inspect_is_offered(step);
+}
+
+/* Adds the wanted steps that are abandoned, or those that are not, newest first. */
+static ckpt_status add_steps(const verification *job, const ckpt_step *steps, size_t count,
+                             const int64_t *only, bool abandoned, ckpt_buffer *chosen) {
     bool checkpoints_only = cli_has(job->call, &first_sound_option);
+    size_t first = CKPT_COUNT(ckpt_step, *chosen);
+    for (size_t i = 0; i < count; i++) {
+        const ckpt_step *step = &steps[i];
+        bool wanted = only ? step->number == *only : !checkpoints_only || inspect_is_offered(step);
+        if (wanted && is_abandoned(&job->verdict, step) == abandoned)
+            ckpt__buffer_add(chosen, step, sizeof *step);
+    }
+    size_t added = CKPT_COUNT(ckpt_step, *chosen) - first;
+    if (added > 0)
+        ckpt__sort_newest_first(job->container, CKPT_ITEMS(ckpt_step, *chosen) + first, added);
+    return ckpt__buffer_status(chosen);
+}
+
+/* The steps to check, in order. */
+static ckpt_status choose(verification *job, ckpt_buffer *chosen) {
+    job->verdict.has_current = ckpt_get_current(job->container, &job->verdict.current) == CKPT_OK;
+    const char *word = cli_value(job->call, &step_option);
     int64_t number = 0;
     if (word) CKPT_TRY(cli_choose_step(job->container, word, &number));
     const ckpt_step *steps = NULL;
     size_t count = 0;
     CKPT_TRY(ckpt_list_steps(job->container, &steps, &count));
-    for (size_t i = 0; i < count; i++)
-        if (word ? steps[i].number == number : !checkpoints_only || inspect_is_offered(&steps[i]))
-            ckpt__buffer_add(chosen, &steps[i], sizeof *steps);
-    CKPT_TRY(ckpt__buffer_status(chosen));
-    if (checkpoints_only && chosen->size == 0)
+    CKPT_TRY(add_steps(job, steps, count, word ? &number : NULL, false, chosen));
+    CKPT_TRY(add_steps(job, steps, count, word ? &number : NULL, true, chosen));
+    if (cli_has(job->call, &first_sound_option) && chosen->size == 0)
         return CKPT_FAIL(CKPT_ENOENT, "%s: has no checkpoint", job->verdict.path);
-    ckpt__sort_newest_first(job->container, CKPT_ITEMS(ckpt_step, *chosen),
-                            CKPT_COUNT(ckpt_step, *chosen));
     return CKPT_OK;
 }
 
@@ -114,7 +132,6 @@ static ckpt_status check_container(verification *job, const ckpt_buffer *chosen)
     inspect_verdict *verdict = &job->verdict;
     bool everything = !cli_has(job->call, &step_option) && !cli_has(job->call, &first_sound_option);
     verdict->is_series = job->container->series != NULL;
-    verdict->has_current = ckpt_get_current(job->container, &verdict->current) == CKPT_OK;
     if (everything || !verdict->opens)
         verdict->records = judge(job, ckpt__verify_records(job->container, &job->hooks));
     CKPT_TRY(check_steps(job, CKPT_ITEMS(ckpt_step, *chosen), CKPT_COUNT(ckpt_step, *chosen)));
