@@ -4,8 +4,9 @@
  * Those writes are independent, into room that is already allocated. So no rank waits for another
  * inside HDF5, and HDF5 sees a true count for each write, which collective MPI-IO does not give on
  * a full disk. */
-#include "export.h"
-
+#include "export_attrs.h"
+#include "export_data.h"
+#include "export_tree.h"
 #include "layout.h"
 #include "tiling.h"
 #include "tools/common/parallel.h"

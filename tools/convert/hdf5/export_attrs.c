@@ -1,5 +1,5 @@
-/* Writes attributes in forms that h5py reads as plain values, and that h5repack can copy. */
-#include "export.h"
+#include "export_attrs.h"
+
 #include "layout.h"
 
 #include <stdio.h>

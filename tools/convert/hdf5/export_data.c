@@ -1,5 +1,5 @@
-/* Copies the content of entries into datasets, a tile at a time. */
-#include "export.h"
+#include "export_data.h"
+
 #include "tiling.h"
 
 /* Up to here, opening a dataset again on another rank costs about as much as writing it. */

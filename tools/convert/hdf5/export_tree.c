@@ -1,7 +1,7 @@
-/* Builds the groups, datasets and attributes of one step.
- * Invariant: every group exists before the first dataset does, so an entry whose name a group
- * needs ("a" beside "a/b") is known by then, and any rank finds the same place for it. */
-#include "export.h"
+#include "export_tree.h"
+
+#include "export_attrs.h"
+#include "export_data.h"
 #include "layout.h"
 #include "src/base/directory.h"
 #include "tiling.h"
@@ -16,37 +16,13 @@ typedef struct {
     char last_group[EXPORT_NAME_BYTES]; /* names come sorted, so most share the last one's */
 } builder;
 
-static bool is_group(const exporter *e, const char *path) {
-    if (H5Lexists(e->group, path, H5P_DEFAULT) <= 0) return false;
-    H5_SCOPED group = H5Gopen2(e->group, path, H5P_DEFAULT);
-    return group >= 0;
-}
-
-static ckpt_status probe_entry(const exporter *e, const char *name, bool *is_entry) {
-    ckpt_entry entry;
-    ckpt_status status =
-        strlen(name) > CKPT_MAX_NAME ? CKPT_ENOENT : ckpt__find_entry(e->reader, name, &entry);
-    *is_entry = status == CKPT_OK;
-    return status == CKPT_ENOENT ? CKPT_OK : status;
-}
-
-ckpt_status export_place(const exporter *e, const char *name, char place[EXPORT_NAME_BYTES]) {
-    (void)snprintf(place, EXPORT_NAME_BYTES, "%s", name);
-    bool is_entry = false;
-    for (uint64_t suffix = 1; is_entry || is_group(e, place); suffix++) {
-        (void)snprintf(place, EXPORT_NAME_BYTES, "%s~%" PRIu64, name, suffix);
-        CKPT_TRY(probe_entry(e, place, &is_entry));
-    }
-    return CKPT_OK;
-}
-
 /* ---- Groups ---- */
 
 static ckpt_status need_group(builder *b, const char *name, size_t length) {
     char *path = b->last_group;
     if (strlen(path) == length && memcmp(path, name, length) == 0) return CKPT_OK;
     (void)snprintf(path, EXPORT_NAME_BYTES, "%.*s", (int)length, name);
-    if (is_group(b->e, path)) return CKPT_OK;
+    if (export_is_group(b->e, path)) return CKPT_OK;
     H5_SCOPED group = H5Gcreate2(b->e->group, path, b->links, H5P_DEFAULT, H5P_DEFAULT);
     H5_TRY_WRITE(group);
     return CKPT_OK;
@@ -62,7 +38,7 @@ static ckpt_status add_owner_group(void *context, const char *owner, const ckpt_
     (void)attr, (void)values;
     builder *b = context;
     bool is_entry = false;
-    if (owner) CKPT_TRY(probe_entry(b->e, owner, &is_entry));
+    if (owner) CKPT_TRY(export_probe_entry(b->e, owner, &is_entry));
     return !owner || is_entry ? CKPT_OK : need_group(b, owner, strlen(owner));
 }
 
@@ -126,7 +102,7 @@ static ckpt_status add_attr(void *context, const char *owner, const ckpt_attr *a
     const exporter *e = context;
     char place[EXPORT_NAME_BYTES];
     bool is_entry = false;
-    if (owner) CKPT_TRY(probe_entry(e, owner, &is_entry));
+    if (owner) CKPT_TRY(export_probe_entry(e, owner, &is_entry));
     if (is_entry) CKPT_TRY(export_place(e, owner, place));
     const char *path = is_entry ? place : owner;
     H5_SCOPED object = H5Oopen(e->group, path ? path : ".", H5P_DEFAULT);

@@ -1,7 +1,7 @@
 /* from-hdf5. Each rank opens the file for itself with HDF5's serial driver, which unlike the MPI-IO
  * one reads virtual datasets and needs no collective call, and reads its share of the blocks. */
-#include "import.h"
-
+#include "import_attrs.h"
+#include "import_tree.h"
 #include "layout.h"
 #include "tools/common/parallel.h"
 #include "tools/common/parse.h"

@@ -1,5 +1,5 @@
-/* Reads attributes: the user's, into the step, and those that to-hdf5 left for us. */
-#include "import.h"
+#include "import_attrs.h"
+
 #include "layout.h"
 
 /* An attribute is read whole. Past this many bytes in memory it is not tried. */

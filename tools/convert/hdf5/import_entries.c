@@ -1,5 +1,6 @@
-/* Turns a dataset into entries. Puts only say where the bytes are; the flush reads them. */
-#include "import.h"
+#include "import_entries.h"
+
+#include "import_attrs.h"
 #include "layout.h"
 #include "src/base/directory.h"
 #include "tools/common/parallel.h"

@@ -1,38 +1,17 @@
-/* Walks the groups of one step. */
-#include "import.h"
+#include "import_tree.h"
+
+#include "import_attrs.h"
+#include "import_entries.h"
 #include "layout.h"
 
 #include <search.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum {
     /* To sort a group's links HDF5 holds them all in memory. */
-    MAX_SORTED_LINKS = 100000,
-    /* A step's group, and the longest name with its suffix. */
-    PATH_BYTES = CKPT_MAX_NAME + 2 * LAYOUT_NAME_BYTES
+    MAX_SORTED_LINKS = 100000
 };
-
-void import_note(importer *im, const char *format, ...) {
-    im->lossy = true;
-    if (++im->notes <= im->noted) return;
-    im->noted = im->notes;
-    char text[PATH_BYTES + CKPT_MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
-    (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
-    cli_progress_clear(&im->progress);
-    cli_warn(im->call, "%s", text);
-}
-
-ckpt_status import_tolerate(importer *im, ckpt_status status, const char *path) {
-    bool unreadable = status == CKPT_ECORRUPT || status == CKPT_EVERSION;
-    if (!unreadable || im->exported) return ckpt__context(status, "%s", path);
-    import_note(im, "%s: left out: %s", path, ckpt_last_error());
-    return CKPT_OK;
-}
 
 /* ---- Groups with several links, which may form a cycle ---- */
 
@@ -53,7 +32,7 @@ typedef struct {
     ckpt_status status;
     void *entered;    /* a search tree of the groups that have several links */
     size_t name_from; /* where in `path` an entry's name begins */
-    char path[PATH_BYTES];
+    char path[IMPORT_PATH_BYTES];
 } walker;
 
 static int compare_ids(const void *a, const void *b) {

@@ -1,12 +1,16 @@
 /* What the parts of from-hdf5 share.
  * Invariant: every rank walks the same tree in the same order and makes the same decisions, so the
  * work is shared out, and flushes line up, with no message between ranks. */
-#ifndef CKPT_TOOLS_HDF5_IMPORT_H
-#define CKPT_TOOLS_HDF5_IMPORT_H
+#ifndef CKPT_TOOLS_HDF5_IMPORTER_H
+#define CKPT_TOOLS_HDF5_IMPORTER_H
 
 #include "dataset.h"
+#include "layout.h"
 #include "src/tooling.h"
 #include "tools/common/progress.h"
+
+/* A step's group, and the longest name with its suffix. */
+enum { IMPORT_PATH_BYTES = CKPT_MAX_NAME + 2 * LAYOUT_NAME_BYTES };
 
 typedef struct {
     const cli_call *call;
@@ -28,28 +32,10 @@ typedef struct {
     bool failure_agreed; /* a flush has told every rank of the failure in hand */
 } importer;
 
-/* ---- import_tree.c ---- */
-
-/* Puts all that is below `group_path` into the step, and the group's attributes on the step. */
-ckpt_status import_tree(importer *im, const char *group_path);
 /* Names what cannot be carried over. A second attempt at a step does not repeat it. */
 void import_note(importer *im, const char *format, ...) CKPT_PRINTF(2, 3);
 /* After a failure to read `path`. If a file of another program's merely loses that object, names it
  * and gives CKPT_OK. An exported step is a checkpoint, which is of no use with a part missing. */
 ckpt_status import_tolerate(importer *im, ckpt_status status, const char *path);
-
-/* ---- import_entries.c ---- */
-
-/* Puts the dataset at `path` as the entry `name`, or as one entry for each of its members. */
-ckpt_status import_dataset(importer *im, const char *path, const char *name);
-
-/* ---- import_attrs.c ---- */
-
-/* Both give CKPT_ENOENT if the object has no such attribute. */
-ckpt_status import_number(hid_t object, const char *key, int64_t *value);
-/* Adds the text and a NUL to `text`. */
-ckpt_status import_text(hid_t object, const char *key, ckpt_buffer *text);
-/* Puts the attributes of `object`, which is at `path`, on `owner`. */
-ckpt_status import_attrs(importer *im, hid_t object, const char *path, const char *owner);
 
 #endif
