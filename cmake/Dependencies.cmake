@@ -21,6 +21,16 @@ macro(ckpt_require prefix module debian_package otherwise)
   endif()
 endmacro()
 
+# A wrapper such as Cray's cc or h5pcc.
+check_c_source_compiles([[
+  #include <hdf5.h>
+  int main(void) { return H5open(); }
+]] CKPT_COMPILER_HAS_HDF5)
+if(CKPT_COMPILER_HAS_HDF5)
+  # h5pcc moves archives behind the shared libraries that they need.
+  add_link_options(LINKER:--no-as-needed)
+endif()
+
 # ---- Checksums and codecs ----
 
 add_library(ckpt_dependencies INTERFACE)

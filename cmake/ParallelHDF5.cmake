@@ -1,11 +1,36 @@
 # Finds a parallel HDF5, and refuses one that was built for another MPI: the two would link, and
 # then crash at the first communicator that passes between them.
 
-macro(ckpt_use_hdf5 target)
-  set(CKPT_HAVE_HDF5 ON)
-  target_link_libraries(ckpt_hdf5 INTERFACE ${target} MPI::MPI_C)
-  target_compile_definitions(ckpt_hdf5 INTERFACE CKPT_HAVE_HDF5)
+# Takes the HDF5 that the given target, if any, brings to the compiler.
+macro(ckpt_use_hdf5)
+  cmake_push_check_state(RESET)
+  set(CMAKE_REQUIRED_LIBRARIES ${ARGN} MPI::MPI_C)
+  unset(CKPT_HDF5_SUITS CACHE)
+  check_c_source_compiles([[
+    #include <hdf5.h>
+    #if !defined(H5_HAVE_PARALLEL) || !H5_VERSION_GE(1, 10, 5)
+    #error
+    #endif
+    int main(void) { return H5Pset_fapl_mpio(0, MPI_COMM_WORLD, MPI_INFO_NULL); }
+  ]] CKPT_HDF5_SUITS)
+  cmake_pop_check_state()
+  if(CKPT_HDF5_SUITS)
+    set(CKPT_HAVE_HDF5 ON)
+    target_link_libraries(ckpt_hdf5 INTERFACE ${ARGN} MPI::MPI_C)
+    target_compile_definitions(ckpt_hdf5 INTERFACE CKPT_HAVE_HDF5)
+  else()
+    message(STATUS "${without_hdf5}")
+  endif()
 endmacro()
+
+set(without_hdf5
+  "No parallel HDF5 1.10.5 or later: ckpt-convert is built without from-hdf5 and to-hdf5")
+
+# Such a compiler links its own HDF5 into every program, so no other will do.
+if(CKPT_COMPILER_HAS_HDF5)
+  ckpt_use_hdf5()
+  return()
+endif()
 
 # Debian has one for each MPI, named after it. FindHDF5 would take the default MPI's.
 if(NOT HDF5_ROOT AND NOT DEFINED ENV{HDF5_ROOT} AND NOT HDF5_C_COMPILER_EXECUTABLE)
@@ -19,7 +44,7 @@ endif()
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 COMPONENTS C)
 if(NOT HDF5_FOUND OR NOT HDF5_IS_PARALLEL)
-  message(STATUS "No parallel HDF5: ckpt-convert is built without from-hdf5 and to-hdf5")
+  message(STATUS "${without_hdf5}")
   return()
 endif()
 

@@ -24,6 +24,16 @@ function(ckpt_set_soname library)
   endif()
 endfunction()
 
+# As target_compile_definitions(), for NAME="text". It goes through a header, since h5pcc drops any
+# argument that holds a quote.
+function(ckpt_define_strings target scope)
+  list(TRANSFORM ARGN REPLACE "^([A-Z_]+)=(.*)$" "#define \\1 \\2\n" OUTPUT_VARIABLE lines)
+  list(JOIN lines "" content)
+  set(header ${CMAKE_CURRENT_BINARY_DIR}/${target}.${scope}.$<CONFIG>.h)
+  file(GENERATE OUTPUT ${header} CONTENT "${content}")
+  target_compile_options(${target} ${scope} $<$<COMPILE_LANGUAGE:C>:-include${header}>)
+endfunction()
+
 # ckpt_add_program(NAME SOURCE... [LIBRARIES LIBRARY...])
 function(ckpt_add_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LIBRARIES)

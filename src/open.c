@@ -58,7 +58,7 @@ static ckpt_status create_file(ckpt_container *c, const char *draft_path, const 
     CKPT_TRY(ckpt__volume_create(&c->setup, ckpt__real_path(c), draft_path, CKPT_ZONE_END, NULL,
                                  &c->volume));
     if (!old) return ckpt__volume_install(c->volume, false);
-    if (fchmod(c->volume->file.fd, old->st_mode & ALLPERMS) == 0 || errno == EPERM) return CKPT_OK;
+    if (fchmod(c->volume->file.fd, old->st_mode & 07777) == 0 || errno == EPERM) return CKPT_OK;
     return ckpt__fail_errno(errno, "cannot keep the file's permissions");
 }
 

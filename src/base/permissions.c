@@ -31,7 +31,7 @@ ckpt_status ckpt__copy_permissions(int from, int to) {
                                 "cannot keep the file's owner %lu and group %lu; run this as that "
                                 "user, or use `ckpt-edit copy`",
                                 (unsigned long)old.st_uid, (unsigned long)old.st_gid);
-    if (old.st_mode != new.st_mode && fchmod(to, old.st_mode & ALLPERMS) != 0)
+    if (old.st_mode != new.st_mode && fchmod(to, old.st_mode & 07777) != 0)
         return ckpt__fail_errno(errno, "cannot keep the file's permissions");
     for (size_t i = 0; i < sizeof list_names / sizeof *list_names; i++)
         if (!copy_list(from, to, list_names[i]))

@@ -5,4 +5,4 @@ foreach(name IN ITEMS ckpt__open pread64 pwrite64 fcntl64 # in spy.c
   target_link_options(fault_worker PRIVATE LINKER:--wrap=${name})
 endforeach()
 ckpt_add_test(faults test_faults.c DEPENDS fault_worker)
-target_compile_definitions(test_faults PRIVATE YIELD_SHIM="$<TARGET_FILE:yield_shim>")
+ckpt_define_strings(test_faults PRIVATE YIELD_SHIM="$<TARGET_FILE:yield_shim>")

@@ -4,7 +4,7 @@ if(CKPT_SANITIZE)
 endif()
 
 ckpt_add_test(package outside.c test_configure.c test_installed.c)
-target_compile_definitions(test_package PRIVATE
+ckpt_define_strings(test_package PRIVATE
   CMAKE="${CMAKE_COMMAND}"
   CPACK="${CMAKE_CPACK_COMMAND}"
   MPICC="${MPI_C_COMPILER}"

@@ -48,6 +48,23 @@ Test(configure, an_hdf5_for_another_mpi_is_refused) {
     ASSERT_CONTAINS(cmake.err, "HDF5 and MPI do not match");
 }
 
+Test(configure, a_compiler_that_brings_hdf5_itself_builds_the_converter_with_it) {
+    const char *wrapper = "h5pcc." MPI_FAMILY;
+    need_program(wrapper);
+    /* As on a Cray, where pkg-config knows of no HDF5. */
+    bare_pkg_config();
+    ASSERT_RAN(RUN_SHELL("cp \"$(pkg-config --variable=pcfiledir jansson)/jansson.pc\" bare"));
+    setenv("PKG_CONFIG_LIBDIR", scratch("bare"), true);
+    unsetenv("PKG_CONFIG_PATH");
+    setenv("CC", wrapper, true);
+    ASSERT_RAN(configure(SOURCE_DIR, "-DCKPT_WITH_FORTRAN=OFF -DCMAKE_EXPORT_COMPILE_COMMANDS=ON"));
+    ASSERT_RAN(RUN_SHELL("grep -q 'h5pcc.*convert/hdf5/export.c' *.build/compile_commands.json"));
+    if (!soaking()) return;
+    build_project(SOURCE_DIR, "-DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=None");
+    ASSERT_RAN(
+        RUN_SHELL("*.build/bin/ckpt-convert to-hdf5 '%s/spec/golden/tiny.ckpt' a.h5", SOURCE_DIR));
+}
+
 Test(configure, a_missing_required_library_is_named_with_its_package) {
     make_dirs(scratch("nothing"));
     setenv("PKG_CONFIG_LIBDIR", scratch("nothing"), true);

@@ -1,11 +1,11 @@
 add_library(test_support STATIC support.c files.c run.c verify_whole.c)
 target_link_libraries(test_support PUBLIC ckpt_core)
-target_compile_definitions(test_support PUBLIC
+ckpt_define_strings(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   BUILD_DIR="${PROJECT_BINARY_DIR}"
   MPIEXEC="${MPIEXEC_EXECUTABLE}"
   MPI_FAMILY="${CKPT_MPI_FAMILY}")
-target_compile_definitions(test_support PRIVATE YIELD_SHIM="$<TARGET_FILE:yield_shim>")
+ckpt_define_strings(test_support PRIVATE YIELD_SHIM="$<TARGET_FILE:yield_shim>")
 add_dependencies(test_support yield_shim)
 
 add_library(test_runner STATIC runner.c)

@@ -4,13 +4,13 @@ ckpt_glob(sources)
 list(FILTER sources EXCLUDE REGEX "/fortran\\.c$")
 add_library(ckpt_scr_api STATIC ${sources})
 target_link_libraries(ckpt_scr_api PUBLIC ckpt_scr_metadata ckpt_mpi)
-target_compile_definitions(ckpt_scr_api PRIVATE
+ckpt_define_strings(ckpt_scr_api PRIVATE
   CKPT_SCR_SYSTEM_FILE="${CMAKE_INSTALL_FULL_SYSCONFDIR}/scr.conf")
 add_library(ckpt_scr_fortran OBJECT fortran.c)
 target_link_libraries(ckpt_scr_fortran PRIVATE ckpt_scr_api)
 
 # Each library is one object that holds its own copy of ckpt, with only SCR's calls global. So a
-# program may link libckpt as well, even statically.
+# program may link libckpt as well, even statically. A compiler wrapper would add its MPI to it.
 set(archives ckpt_scr_api ckpt_scr_metadata ckpt_mpi ckpt_core)
 list(TRANSFORM archives REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE archive_files)
 set(bindings_of_scrf $<TARGET_OBJECTS:ckpt_scr_fortran>)
@@ -18,8 +18,8 @@ set(bindings_of_scrf $<TARGET_OBJECTS:ckpt_scr_fortran>)
 foreach(name IN ITEMS scr scrf)
   set(object ${CMAKE_CURRENT_BINARY_DIR}/${name}.o)
   add_custom_command(OUTPUT ${object}
-    COMMAND ${CMAKE_C_COMPILER} -r -nostdlib -o ${object} -Wl,--undefined=SCR_Init
-      ${bindings_of_${name}} -Wl,--start-group ${archive_files} -Wl,--end-group
+    COMMAND ${CMAKE_LINKER} -r -o ${object} --undefined=SCR_Init
+      ${bindings_of_${name}} --start-group ${archive_files} --end-group
     COMMAND ${CMAKE_OBJCOPY} --wildcard --keep-global-symbol=SCR_* --keep-global-symbol=scr_*_
       ${object}
     DEPENDS ${archives} ckpt_scr_fortran ${bindings_of_${name}}

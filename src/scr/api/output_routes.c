@@ -30,7 +30,7 @@ static ckpt_status make_real_parents(ckpt_scr_output *output, const char *real) 
     parent.text[length] = '\0';
     if (length == 0 || access(parent.text, F_OK) == 0) return CKPT_OK;
     CKPT_TRY(make_real_parents(output, parent.text));
-    if (mkdir(parent.text, ACCESSPERMS) != 0)
+    if (mkdir(parent.text, 0777) != 0)
         return errno == EEXIST ? CKPT_OK : ckpt__fail_errno(errno, "cannot make %s", parent.text);
     const char *made = ckpt__scr_keep(&output->area.arena, parent.text);
     ckpt__scr_append(&output->directories, &made, sizeof made);

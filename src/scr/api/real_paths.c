@@ -31,7 +31,7 @@ static ckpt_status write_copy(const void *context, int fd) {
     int from = open(path, O_RDONLY | O_CLOEXEC);
     if (from < 0) return ckpt__fail_errno(errno, "cannot read %s", path);
     struct stat info;
-    if (fstat(from, &info) == 0) (void)fchmod(fd, info.st_mode & ACCESSPERMS);
+    if (fstat(from, &info) == 0) (void)fchmod(fd, info.st_mode & 0777);
     ssize_t sent = 0;
     do
         sent = sendfile(fd, from, NULL, SEND_BYTES);
