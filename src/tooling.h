@@ -59,6 +59,9 @@ ckpt_status ckpt__mark_failed(ckpt_container *c, int64_t number);
  * A visitor's status other than CKPT_OK ends the walk, and is returned. What a visitor is given
  * lives until it returns. It may make further calls on the reader. */
 
+/* Whether a job that has died left a pending step, which a handle that only reads does not list. */
+bool ckpt__has_orphan(ckpt_container *c);
+
 /* One block as it was put. */
 typedef struct {
     ckpt_box box; /* dense */

@@ -3,6 +3,7 @@
 #include "format/index.h"
 #include "history.h"
 #include "series.h"
+#include "src/tooling.h"
 #include "src/volume/change.h"
 #include "src/volume/publish.h"
 
@@ -19,6 +20,13 @@ static ckpt_status find_volume(ckpt_container *c, ckpt_volume **v) {
     if (c->series) return ckpt__series_orphan(c, reading ? CKPT_ACCESS_READ : CKPT_ACCESS_WRITE, v);
     *v = ckpt__volume_hold(c->volume);
     return CKPT_OK;
+}
+
+bool ckpt__has_orphan(ckpt_container *c) {
+    ckpt_volume *v = NULL;
+    bool found = find_volume(c, &v) == CKPT_OK && v;
+    ckpt__volume_free(v);
+    return found;
 }
 
 /* Extents are padded to whole blocks, and the mark may come to lie after that padding. */

@@ -1,6 +1,7 @@
 #include "steps.h"
 
 #include "parse.h"
+#include "src/tooling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -102,4 +103,12 @@ ckpt_status cli_choose_steps(ckpt_container *c, const char *list, ckpt_buffer *n
     size_t count = 0;
     CKPT_TRY(ckpt_list_steps(c, &steps, &count));
     return cli_choose_among(steps, count, list, numbers);
+}
+
+void cli_warn_of_pending_step(const cli_call *call, ckpt_container *c) {
+    if (call->rank != 0 || !ckpt__has_orphan(c)) return;
+    cli_warn(call,
+             "%s: this leaves out a step whose job died during its background commit; if it is "
+             "whole, a restart or an edit in place, such as `ckpt-edit compact`, adds it",
+             call->operands[0]);
 }

@@ -3,7 +3,7 @@
 #ifndef CKPT_TOOLS_STEPS_H
 #define CKPT_TOOLS_STEPS_H
 
-#include "format/buffer.h"
+#include "cli.h"
 
 /* For --step. NULL chooses the current checkpoint, else the last step. A label that several steps
  * bear gives CKPT_EARG. */
@@ -16,5 +16,8 @@ ckpt_status cli_choose_steps(ckpt_container *c, const char *list, ckpt_buffer *n
 /* The same among any steps, in their order. Only `number` and `label` are read. */
 ckpt_status cli_choose_among(const ckpt_step *steps, size_t count, const char *list,
                              ckpt_buffer *numbers);
+
+/* For a command that reads all steps of its first operand, `c`, and so misses such a step. */
+void cli_warn_of_pending_step(const cli_call *call, ckpt_container *c);
 
 #endif

@@ -1,6 +1,6 @@
 #include "commands.h"
 
-#include "src/container/pending.h"
+#include "src/container/container.h"
 #include "src/maintain/forecast.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"
@@ -21,16 +21,6 @@ void print_current(bool dry_run, bool found, int64_t number) {
         printf("the current checkpoint %s step %" PRId64 "\n", verb, number);
     else
         printf("there %s no current checkpoint\n", verb);
-}
-
-void warn_of_pending_step(const cli_call *call, ckpt_container *c) {
-    bool active = true;
-    if (call->rank != 0 || !c->volume || c->volume->header.pending.length == 0) return;
-    if (ckpt__writer_active(c, &active) != CKPT_OK || active) return;
-    cli_warn(call,
-             "%s: this leaves out a step whose job died during its background commit; if it is "
-             "whole, a restart or an edit in place, such as `ckpt-edit compact`, adds it",
-             call->operands[0]);
 }
 
 ckpt_status close_after(ckpt_container *c, ckpt_status status) {

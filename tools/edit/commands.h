@@ -13,8 +13,6 @@ extern const cli_option dry_run_option;
 void print_step(const char *words, const ckpt_step *step);
 /* Prints which checkpoint is current, or would be. */
 void print_current(bool dry_run, bool found, int64_t number);
-/* For a handle that only reads, and so does not list such a step. */
-void warn_of_pending_step(const cli_call *call, ckpt_container *c);
 
 /* Collective. Agrees on `status`, and closes `c`, which may be NULL. Gives the first failure. */
 ckpt_status close_after(ckpt_container *c, ckpt_status status);

@@ -15,7 +15,7 @@ typedef struct {
 } copy_job;
 
 static ckpt_status choose(copy_job *job) {
-    warn_of_pending_step(job->call, job->from);
+    cli_warn_of_pending_step(job->call, job->from);
     CKPT_TRY(cli_choose_steps(job->from, cli_value(job->call, &cli_steps_option), &job->numbers));
     for (size_t i = 0; i < CKPT_COUNT(int64_t, job->numbers); i++) {
         ckpt_step step;

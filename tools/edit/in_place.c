@@ -45,7 +45,7 @@ static ckpt_status open_and_edit(edit *e, const edit_kind *kind, ckpt_mode mode)
     bool leader = e->call->rank == 0;
     ckpt_container *c = NULL;
     CKPT_TRY(ckpt_open(MPI_COMM_WORLD, e->call->operands[0], mode, NULL, &c));
-    if (e->dry_run) warn_of_pending_step(e->call, c);
+    if (e->dry_run) cli_warn_of_pending_step(e->call, c);
     free_plan(e);
     ckpt_status status =
         ckpt__share_buffer(&c->group, leader ? kind->plan(e, c) : CKPT_OK, &e->numbers);
