@@ -3,6 +3,7 @@
 #include "tests/spec/describe.h"
 
 #include <stdlib.h>
+#include <sys/resource.h>
 
 const char *content_of(const char *name) {
     char *description = describe_container(scratch("%s", name));
@@ -26,4 +27,16 @@ void damage_bytes(const char *name, const void *bytes, size_t size) {
     const char *found = memmem(file, length, bytes, size);
     cr_assert_not_null(found);
     flip_byte(scratch("%s", name), (uint64_t)(found - file));
+}
+
+cost cost_of(const char *arguments) {
+    run_result result = RUN_SHELL("%s %s && cat /proc/$$/io", built("ckpt-convert"), arguments);
+    ASSERT_RAN(result);
+    struct rusage usage = {0};
+#ifndef __SANITIZE_ADDRESS__
+    cr_assert_eq(getrusage(RUSAGE_CHILDREN, &usage), 0);
+#endif
+    return (cost){strtoull(strstr(result.out, "rchar:") + strlen("rchar:"), NULL, 10),
+                  strtoull(strstr(result.out, "wchar:") + strlen("wchar:"), NULL, 10),
+                  (uint64_t)usage.ru_maxrss * 1024};
 }

@@ -13,4 +13,15 @@ void assert_same_text(const char *got, const char *expected);
 /* Flips a byte in the first place where the file holds `bytes`. */
 void damage_bytes(const char *name, const void *bytes, size_t size);
 
+/* What a run of ckpt-convert, which must succeed, has cost. */
+typedef struct {
+    uint64_t read, written; /* bytes that passed through system calls */
+    uint64_t memory;        /* the peak of any program that this test has run */
+} cost;
+
+/* `arguments` are shell words. */
+cost cost_of(const char *arguments);
+
+enum { MEMORY_BUDGET = 100 << 20 };
+
 #endif

@@ -137,8 +137,8 @@ Test(foreign, a_compound_becomes_one_array_for_each_member) {
     hid_t set =
         add_dataset(create("in.h5"), "t", (content){row, .space = SHAPE(2), .values = rows});
     add_attr(set, "n", (content){H5T_NATIVE_INT8, .space = SCALAR, .values = "\2"});
-    cr_assert_str_eq(convert(0, 1), "ckpt-convert: /t/tag/name: left out: it holds strings, which "
-                                    "only attributes can\n");
+    ASSERT_CONTAINS(convert(0, 1), "ckpt-convert: /t/tag/name: left out: it holds strings, which "
+                                   "only attributes can\n");
     assert_has_all(content_of("out.ckpt"),
                    LIST("\"t/v\" i8 [2,3] tiled 6:010203050607\n",
                         "\"t/tag/id\" u16 [2] tiled 4:04000001\n",
@@ -248,6 +248,136 @@ Test(foreign, a_virtual_dataset_finds_its_source_beside_the_file) {
     ASSERT_CONTAINS(content_of("out.ckpt"), "\"v\" i8 [2] tiled 2:0102\n");
 }
 
+enum { SOURCES = 300, FRAMES = 2 * SOURCES };
+
+/* Source i holds the values i and SOURCES + i. They lie side by side, or else far apart. */
+static void add_virtual_of_many(hid_t file, const char *path, bool interleaved) {
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE), space = SHAPE(FRAMES);
+    for (hsize_t i = 0; i < SOURCES; i++) {
+        H5Sselect_hyperslab(space, H5S_SELECT_SET, &(hsize_t){interleaved ? i : 2 * i},
+                            &(hsize_t){interleaved ? SOURCES : 1}, &(hsize_t){2}, NULL);
+        H5Pset_virtual(creation, space, text("s%d.h5", (int)i), "d", SHAPE(2));
+    }
+    add_dataset(file, path, (content){H5T_NATIVE_INT32, 0, SHAPE(FRAMES), creation, NULL});
+}
+
+Test(foreign, a_virtual_dataset_may_have_more_sources_than_can_be_open_at_once) {
+    int32_t side_by_side[FRAMES], interleaved[FRAMES];
+    for (size_t i = 0; i < SOURCES; i++) {
+        interleaved[i] = side_by_side[2 * i] = (int32_t)i;
+        interleaved[SOURCES + i] = side_by_side[2 * i + 1] = (int32_t)(SOURCES + i);
+        hid_t source = create(text("s%zu.h5", i));
+        H5Dclose(add_dataset(
+            source, "d",
+            (content){H5T_NATIVE_INT32, .space = SHAPE(2), .values = side_by_side + 2 * i}));
+        H5Fclose(source);
+    }
+    hid_t file = create("in.h5"), nested = H5Pcreate(H5P_DATASET_CREATE);
+    add_virtual_of_many(file, "side", false);
+    add_virtual_of_many(file, "apart", true);
+    H5Pset_virtual(nested, SHAPE(FRAMES), ".", "side", SHAPE(FRAMES));
+    add_dataset(file, "nested", (content){H5T_NATIVE_INT32, 0, SHAPE(FRAMES), nested, NULL});
+    H5close();
+    ASSERT_RAN(RUN_SHELL("ulimit -n 100 && %s from-hdf5 in.h5 out.ckpt", built("ckpt-convert")));
+    ckpt_box all = {1, {FRAMES}, {0}, {FRAMES}, {0}};
+    assert_array_holds("side", CKPT_I32, all, side_by_side, sizeof side_by_side);
+    assert_array_holds("apart", CKPT_I32, all, interleaved, sizeof interleaved);
+    assert_array_holds("nested", CKPT_I32, all, side_by_side, sizeof side_by_side);
+}
+
+static void add_numbered(hid_t file, const char *path, const char *pattern) {
+    hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
+    hid_t space = H5Screate_simple(1, &(hsize_t){0}, &(hsize_t){H5S_UNLIMITED});
+    H5Sselect_hyperslab(space, H5S_SELECT_SET, &(hsize_t){0}, &(hsize_t){2},
+                        &(hsize_t){H5S_UNLIMITED}, &(hsize_t){2});
+    H5Pset_virtual(creation, space, pattern, "d", SHAPE(2));
+    add_dataset(file, path, (content){H5T_NATIVE_INT8, 0, space, creation, NULL});
+}
+
+Test(foreign, a_source_that_is_missing_or_short_is_named_however_it_is_reached) {
+    for (const char *const *name = LIST("a0.h5", "a1.h5", "b0.h5", "b2.h5", "5%.h5"); *name; name++)
+        add_ints(create(*name), "d");
+    add_dataset(create("middle.h5"), "v",
+                (content){H5T_NATIVE_INT8, 0, SHAPE(2), virtual_of("gone.h5", "d"), NULL});
+    hid_t file = create("in.h5"), beyond = H5Pcreate(H5P_DATASET_CREATE), taken = SHAPE(3);
+    add_dataset(file, "nested",
+                (content){H5T_NATIVE_INT8, 0, SHAPE(2), virtual_of("middle.h5", "v"), NULL});
+    add_dataset(file, "percent",
+                (content){H5T_NATIVE_INT8, 0, SHAPE(2), virtual_of("5%%.h5", "d"), NULL});
+    add_dataset(file, "circle",
+                (content){H5T_NATIVE_INT8, 0, SHAPE(2), virtual_of(".", "circle"), NULL});
+    H5Sselect_hyperslab(taken, H5S_SELECT_SET, &(hsize_t){1}, NULL, &(hsize_t){2}, NULL);
+    H5Pset_virtual(beyond, SHAPE(2), "a0.h5", "d", taken);
+    add_dataset(file, "short", (content){H5T_NATIVE_INT8, 0, SHAPE(2), beyond, NULL});
+    add_numbered(file, "whole", "a%b.h5");
+    add_numbered(file, "gap", "b%b.h5");
+    assert_has_all(convert(0, 1),
+                   LIST("/nested: left out: its source v in middle.h5: it is virtual",
+                        "its source d in gone.h5 is missing",
+                        "/gap: left out: it is virtual, and its source d in b1.h5 is missing",
+                        "/short: left out: its source d in a0.h5: it is too small",
+                        "form a circle"));
+    assert_has_all(content_of("out.ckpt"), LIST("\"whole\" i8 [4] tiled 4:01020102\n",
+                                                "\"percent\" i8 [2] tiled 2:0102\n"));
+}
+
+Test(foreign, an_incomplete_step_neither_becomes_current_nor_pushes_a_checkpoint_out) {
+    add_ints(create("good.h5"), "d");
+    hid_t set = add_ints(create("in.h5"), "d");
+    add_attr(set, "ref", (content){H5T_STD_REF_OBJ, .space = SCALAR, .values = test_alloc(8)});
+    H5close();
+    for (const char *const *out = LIST("out.ckpt", "s%T.ckpt"); *out; out++) {
+        ASSERT_RAN(CONVERT("from-hdf5", "good.h5", *out, "--number", "1"));
+        run_result result = CONVERT_MPI(2, "from-hdf5", "in.h5", *out, "--number", "2", "--append",
+                                        "--options", "keep=1");
+        ASSERT_EXIT(result, 1);
+        ASSERT_CONTAINS(result.err, "step 2 is incomplete, so it is kept as failed");
+        ckpt_container *c = NULL;
+        ckpt_step step;
+        int64_t current = 0;
+        ASSERT_OK(ckpt_open_serial(scratch("%s", *out), CKPT_READ, NULL, &c));
+        ASSERT_OK(ckpt_get_current(c, &current));
+        ASSERT_OK(ckpt_find_step(c, 2, &step));
+        cr_assert(current == 1 && step.flags == (CKPT_CHECKPOINT | CKPT_FAILED));
+        ASSERT_OK(ckpt_close(c));
+    }
+}
+
+Test(foreign, memory_does_not_grow_with_the_number_of_chunks) {
+    enum { ROWS = 40000, COLUMNS = 4 };
+    const uint8_t *values = random_bytes(1, (size_t)ROWS * COLUMNS);
+    hid_t set = add_dataset(create("in.h5"), "t",
+                            (content){H5T_NATIVE_UINT8, 0, SHAPE(ROWS, COLUMNS),
+                                      chunked(2, (hsize_t[]){1, COLUMNS}), NULL});
+    for (hsize_t row = 0; row < ROWS; row++)
+        H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[]){row, 0}, COLUMNS, values + row * COLUMNS);
+    H5close();
+    cr_assert_lt(cost_of("from-hdf5 in.h5 out.ckpt").memory, MEMORY_BUDGET);
+    assert_array_holds("t", CKPT_U8, (ckpt_box){2, {ROWS, COLUMNS}, {0}, {ROWS, COLUMNS}, {0}},
+                       values, (size_t)ROWS * COLUMNS);
+}
+
+Test(foreign, a_vast_dataset_that_stores_little_keeps_its_holes) {
+    enum { SIDE = 16384, BYTES = 8 * 8 * 8 };
+    const void *values = random_bytes(1, BYTES);
+    hid_t file = create("in.h5");
+    hid_t set = add_dataset(file, "level",
+                            (content){H5T_NATIVE_UINT8, 0, SHAPE(SIDE, SIDE, SIDE),
+                                      chunked(3, (hsize_t[]){8, 8, 8}), NULL});
+    H5Dwrite_chunk(set, H5P_DEFAULT, 0, (hsize_t[]){8000, 16, 800}, BYTES, values);
+    add_dataset(file, "unwritten", (content){H5T_NATIVE_UINT8, .space = SHAPE(SIDE, SIDE, SIDE)});
+    convert(2, 0);
+    cr_assert_lt(file_size(scratch("out.ckpt")), 1 << 20);
+    assert_array_holds("level", CKPT_U8,
+                       (ckpt_box){3, {SIDE, SIDE, SIDE}, {8000, 16, 800}, {8, 8, 8}, {0}}, values,
+                       BYTES);
+}
+
+Test(foreign, classic_netcdf_is_answered_with_the_command_that_converts_it) {
+    write_file(scratch("in.h5"), (char[32]){"CDF\1"}, 32);
+    ASSERT_CONTAINS(convert(0, 1), "nccopy -k netCDF-4 in.h5 ");
+}
+
 Test(foreign, a_damaged_dataset_costs_only_itself_and_nothing_is_named_twice) {
     hid_t file = create("in.h5"), creation = chunked(1, (hsize_t[]){64});
     const char *values = random_bytes(1, 256);
@@ -263,6 +393,8 @@ Test(foreign, a_damaged_dataset_costs_only_itself_and_nothing_is_named_twice) {
     cr_assert_null(strstr(strstr(said, "/a: left out") + 1, "/a: left out"));
     ASSERT_CONTAINS(content_of("out.ckpt"), "\"z\" i8 [2] tiled 2:0102\n");
     cr_assert_null(strstr(content_of("out.ckpt"), "bad"));
+    ASSERT_CONTAINS(
+        said, "kept as failed; to restart from it all the same: ckpt-edit current out.ckpt 0");
 }
 
 Test(foreign, files_can_be_appended_as_numbered_steps) {

@@ -3,6 +3,7 @@
 #include "src/tooling.h"
 
 #include <hdf5.h>
+#include <sys/stat.h>
 
 enum { WRITERS = 5, BEYOND_ONE_TILE = (17 << 20) + 3 };
 
@@ -148,6 +149,8 @@ Test(round_trip, keeps_everything_after_h5repack) {
     ASSERT_RAN(CONVERT("to-hdf5", "a.ckpt", "a.h5"));
     ASSERT_RAN(RUN("h5repack", "a.h5", "plain.h5"));
     assert_comes_back("plain.h5", 0);
+    ASSERT_RAN(RUN("h5repack", "-f", "SHUF", "-f", "GZIP=4", "a.h5", "small.h5"));
+    assert_comes_back("small.h5", 0);
     ASSERT_RAN(RUN("h5repack", "-m", "1", "-f", "SHUF", "-f", "GZIP=1", "a.h5", "packed.h5"));
     ASSERT_CONTAINS(RUN("h5dump", "-pH", "-d", "/step_20/wide", "packed.h5").out, "DEFLATE");
     assert_comes_back("packed.h5", 0);
@@ -282,4 +285,126 @@ Test(round_trip, edits_to_the_export_are_carried_over_or_named) {
     ASSERT_CONTAINS(result.err, "/step_1/mesh/u: the record of its writers no longer fits");
     ASSERT_CONTAINS(content_of("b.ckpt"), "1 array \"y\" c128 []");
     ASSERT_CONTAINS(content_of("b.ckpt"), "1 array \"mesh/u\" i32 [2,3] tiled 24:0100000002");
+}
+
+static void put_patches(ckpt_writer *w) {
+    put_block(w, 1, "p", CKPT_U8, (ckpt_box){2, {999, 999}, {1, 1}, {4, 4}, {0}}, CKPT_UNTILED);
+    put_block(w, 2, "p", CKPT_U8, (ckpt_box){2, {999, 999}, {3, 3}, {4, 4}, {0}}, CKPT_UNTILED);
+}
+
+Test(round_trip, a_value_written_into_a_hole_is_kept) {
+    write_one_step(put_patches);
+    /* In a block; in a hole beside it; in a chunk that was not stored. */
+    const hsize_t places[][2] = {{2, 2}, {1, 6}, {900, 900}};
+    for (size_t i = 0; i < LENGTH_OF(places); i++) {
+        ASSERT_RAN(CONVERT("to-hdf5", "a.ckpt", "a.h5", "--force"));
+        hid_t set = H5Dopen2(H5Fopen(scratch("a.h5"), H5F_ACC_RDWR, H5P_DEFAULT), "step_1/p", 0);
+        hid_t space = H5Dget_space(set);
+        H5Sselect_elements(space, H5S_SELECT_SET, 1, places[i]);
+        cr_assert_geq(H5Dwrite(set, H5T_NATIVE_UINT8, H5Screate(H5S_SCALAR), space, 0, "*"), 0);
+        H5close();
+        ASSERT_EXIT(CONVERT("from-hdf5", "a.h5", "b.ckpt", "--force"), i > 0);
+        ckpt_container *c = NULL;
+        ckpt_reader *r = NULL;
+        ckpt_box one = {2, {999, 999}, {places[i][0], places[i][1]}, {1, 1}, {0}};
+        char value = 0;
+        ASSERT_OK(ckpt_open_serial(scratch("b.ckpt"), CKPT_READ, NULL, &c));
+        ASSERT_OK(ckpt_select(c, 1, &r));
+        ASSERT_OK(ckpt_get_array(r, "p", CKPT_U8, &one, &value, 0));
+        ASSERT_OK(ckpt_finish(r, true));
+        ASSERT_OK(ckpt_close(c));
+        cr_assert_eq(value, '*');
+    }
+}
+
+Test(round_trip, an_export_in_the_first_layout_comes_back) {
+    write_one_step(put_patches);
+    ASSERT_RAN(CONVERT("to-hdf5", "a.ckpt", "a.h5"));
+    hid_t file = H5Fopen(scratch("a.h5"), H5F_ACC_RDWR, H5P_DEFAULT);
+    hid_t set = H5Dopen2(file, "step_1/p", H5P_DEFAULT);
+    cr_assert_geq(H5Awrite(H5Aopen(file, "ckpt.format", 0), H5T_NATIVE_INT, &(int){1}), 0);
+    cr_assert_geq(H5Adelete(set, "ckpt.blocks.0"), 0);
+    hid_t table = H5Acreate2(set, "ckpt.blocks.0", H5T_NATIVE_UINT64,
+                             H5Screate_simple(2, (hsize_t[]){2, 5}, NULL), 0, 0);
+    cr_assert_geq(H5Awrite(table, H5T_NATIVE_INT, (int[]){1, 1, 1, 4, 4, 2, 3, 3, 4, 4}), 0);
+    H5close();
+    assert_comes_back("a.h5", 0);
+}
+
+Test(to_hdf5, netcdf_opens_an_export) {
+    if (RUN_SHELL("command -v ncdump").status != 0) cr_skip_test("no ncdump");
+    write_one_step(put_arrays);
+    ASSERT_RAN(CONVERT("to-hdf5", "a.ckpt", "a.h5"));
+    run_result dump = RUN("ncdump", "a.h5");
+    ASSERT_RAN(dump);
+    ASSERT_CONTAINS(dump.out, "double wide(");
+}
+
+enum { PENCILS = 1000, PENCIL_LENGTH = 8000, PENCILS_BYTES = PENCILS * PENCIL_LENGTH * 8 };
+
+static void put_pencils(ckpt_writer *w) {
+    for (uint64_t i = 0; i < PENCILS; i++)
+        put_block(w, (int)(i * WRITERS / PENCILS), "u", CKPT_F64,
+                  (ckpt_box){2, {PENCIL_LENGTH, PENCILS}, {0, i}, {PENCIL_LENGTH, 1}, {0}}, 0);
+}
+
+Test(round_trip, an_array_of_pencils_is_read_about_once_in_each_direction) {
+    write_one_step(put_pencils);
+    cost out = cost_of("to-hdf5 a.ckpt a.h5"), in = cost_of("from-hdf5 a.h5 b.ckpt");
+    cr_assert_lt(out.read, PENCILS_BYTES * 3 / 2);
+    cr_assert_lt(out.written, PENCILS_BYTES * 3 / 2);
+    cr_assert_lt(in.read, PENCILS_BYTES * 3 / 2);
+    ASSERT_RAN(RUN("ckpt-inspect", "diff", "a.ckpt", "b.ckpt"));
+}
+
+enum { SCATTERED = 640, SCATTERED_BYTES = SCATTERED * 8 * 8 * 8 * 8 };
+
+static void put_scattered(ckpt_writer *w) {
+    rng r = {1};
+    for (int i = 0; i < SCATTERED; i++) {
+        ckpt_box box = {3, {16384, 16384, 16384}, {0}, {8, 8, 8}, {0}};
+        for (int d = 0; d < 3; d++)
+            box.start[d] = rng_below(&r, 16000);
+        put_block(w, 0, "level", CKPT_F64, box, CKPT_UNTILED);
+    }
+}
+
+Test(round_trip, scattered_blocks_take_about_their_own_size) {
+    write_one_step(put_scattered);
+    ASSERT_RAN(CONVERT("to-hdf5", "a.ckpt", "a.h5"));
+    cr_assert_lt(file_size(scratch("a.h5")), SCATTERED_BYTES * 3 / 2);
+    cr_assert_lt(cost_of("from-hdf5 a.h5 b.ckpt").read, SCATTERED_BYTES * 4);
+    ASSERT_RAN(RUN("ckpt-inspect", "diff", "a.ckpt", "b.ckpt"));
+}
+
+static void put_overlapping(ckpt_writer *w) {
+    rng r = {1};
+    for (int i = 0; i < 20000; i++) {
+        uint64_t x = rng_below(&r, 900), y = rng_below(&r, 900);
+        put_block(w, 0, "u", CKPT_U8,
+                  (ckpt_box){2, {999, 999}, {x, y}, {i % 2 ? 99 : 1, i % 2 ? 1 : 99}, {0}},
+                  CKPT_UNTILED);
+    }
+}
+
+Test(round_trip, overlapping_blocks_need_little_memory) {
+    write_one_step(put_overlapping);
+    cr_assert_lt(cost_of("to-hdf5 a.ckpt a.h5").memory, MEMORY_BUDGET);
+    cr_assert_lt(cost_of("from-hdf5 a.h5 b.ckpt").memory, MEMORY_BUDGET);
+    ASSERT_RAN(RUN("ckpt-inspect", "diff", "a.ckpt", "b.ckpt"));
+}
+
+Test(to_hdf5, says_that_it_leaves_out_the_pending_step_of_a_dead_job) {
+    copy_file(SOURCE_DIR "/spec/golden/pending.ckpt", scratch("a.ckpt"));
+    ASSERT_CONTAINS(CONVERT("to-hdf5", "a.ckpt", "a.h5").err, "a step whose job died");
+}
+
+Test(round_trip, no_result_is_more_open_than_its_source) {
+    write_one_step(put_known_values);
+    umask(022);
+    cr_assert_eq(chmod(scratch("a.ckpt"), 0600), 0);
+    ASSERT_RAN(CONVERT_MPI(2, "to-hdf5", "a.ckpt", "a.h5"));
+    ASSERT_RAN(CONVERT("from-hdf5", "a.h5", "b.ckpt"));
+    ASSERT_RAN(CONVERT("from-hdf5", "a.h5", "c.ckpt", "--append"));
+    cr_assert_str_eq(RUN("stat", "-c", "%a", "a.h5", "b.ckpt", "c.ckpt").out, "600\n600\n600\n");
 }

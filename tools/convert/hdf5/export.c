@@ -177,9 +177,12 @@ static ckpt_status prepare(export_job *job) {
 static ckpt_status export_container(export_job *job, const char *in, const char *out) {
     CKPT_TRY(cli_agree(cli_check_distinct(in, out)));
     CKPT_TRY(ckpt_open(MPI_COMM_WORLD, in, CKPT_READ, NULL, &job->container));
+    if (!cli_has(job->e.call, &cli_steps_option))
+        cli_warn_of_pending_step(job->e.call, job->container);
     CKPT_TRY(cli_agree(prepare(job)));
     cli_output output;
     CKPT_TRY(cli_shared_output_begin(&output, out, cli_has(job->e.call, &cli_force_option)));
+    if (job->e.call->rank == 0) output.limit = cli_access_of(in);
     job->path = output.path;
     ckpt_status status = ckpt__context(write_file(job), "%s is not written", out);
     job->path = NULL;

@@ -43,7 +43,8 @@ ckpt_status export_attr(hid_t object, const ckpt_attr *attr, const void *values)
     return write_attr(object, key, type, is_text || count == 1 ? 0 : 1, &count, values);
 }
 
-/* Rows of (writer, start..., count...), written a page at a time. */
+/* Rows of (writer, start..., count...), written a page at a time. A page has one dimension, as
+ * netCDF opens no file that has an attribute with more. */
 typedef struct {
     hid_t dataset;
     uint64_t page, rows, columns;
@@ -53,9 +54,9 @@ typedef struct {
 static ckpt_status write_page(block_table *table) {
     char key[LAYOUT_NAME_BYTES];
     (void)snprintf(key, sizeof key, LAYOUT_BLOCKS, table->page++);
-    uint64_t shape[] = {table->rows, table->columns};
+    uint64_t cells = table->rows * table->columns;
     table->rows = 0;
-    return write_attr(table->dataset, key, H5T_NATIVE_UINT64, 2, shape, table->cells);
+    return write_attr(table->dataset, key, H5T_NATIVE_UINT64, 1, &cells, table->cells);
 }
 
 static ckpt_status add_row(void *context, const ckpt_block *block) {

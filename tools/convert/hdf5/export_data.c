@@ -1,6 +1,7 @@
 #include "export_data.h"
 
 #include "tiling.h"
+#include "tools/common/tiles.h"
 
 /* Up to here, opening a dataset again on another rank costs about as much as writing it. */
 enum { SMALL_ENTRY_BYTES = 64 << 10 };
@@ -22,32 +23,39 @@ bool export_is_deferred(const exporter *e, const ckpt_entry *entry) {
 typedef struct {
     exporter *e;
     const ckpt_entry *entry;
-    hid_t dataset;
-    const ckpt_block *block; /* the one to copy; NULL for the whole entry */
-    bool shared_out;         /* other ranks take their turns at the tiles */
+    hid_t dataset, type;
+    bool shared_out;               /* other ranks take their turns at the tiles */
+    uint64_t chunk[CKPT_MAX_DIMS]; /* of an untiled array's dataset */
 } transfer;
 
-static ckpt_status read_tile(const transfer *t, const ckpt_box *tile, uint64_t offset,
-                             uint64_t size) {
-    ckpt_reader *r = t->e->reader;
-    const char *name = t->entry->name;
-    if (t->block) return ckpt__read_block(r, name, t->block, offset, size, t->e->tile);
-    if (t->entry->is_array) return ckpt__read_array(r, name, t->entry->type, tile, t->e->tile);
-    return ckpt__read_file(r, name, offset, size, t->e->tile);
+static ckpt_status copy_tile(void *context, const ckpt_box *tile) {
+    const transfer *t = context;
+    exporter *e = t->e;
+    const ckpt_entry *entry = t->entry;
+    uint64_t size = tiling_bytes(tile, ckpt_type_size(export_type(entry)));
+    cli_progress_advance(&e->progress, size);
+    if (t->shared_out && e->dealt++ % (uint64_t)e->call->ranks != (uint64_t)e->call->rank)
+        return CKPT_OK;
+    CKPT_TRY(entry->is_array
+                 ? ckpt__read_array(e->reader, entry->name, entry->type, tile, e->tile)
+                 : ckpt__read_file(e->reader, entry->name, tile->start[0], size, e->tile));
+    return h5_write_part(t->dataset, t->type, tile, tile, e->tile);
 }
 
-static ckpt_status copy_tiles(const transfer *t) {
+/* Blocks come by writer and then in call order, so the one that wins an overlap is written last. */
+static ckpt_status copy_block(void *context, const ckpt_block *block) {
+    const transfer *t = context;
     exporter *e = t->e;
-    size_t element_size = ckpt_type_size(export_type(t->entry));
-    ckpt_box whole = t->block ? t->block->box : export_box(t->entry);
-    tiling tiles = tiling_make(&whole, NULL, element_size);
-    H5_SCOPED type = h5_new_type(export_type(t->entry));
+    size_t width = ckpt_type_size(t->entry->type);
+    tiling tiles = tiling_make(&block->box, NULL, width);
     for (uint64_t i = 0, offset = 0; i < tiles.count; i++) {
         ckpt_box tile = tiling_tile(&tiles, i);
-        uint64_t size = tiling_bytes(&tile, element_size);
-        if (!t->shared_out || e->dealt++ % (uint64_t)e->call->ranks == (uint64_t)e->call->rank) {
-            CKPT_TRY(read_tile(t, &tile, offset, size));
-            CKPT_TRY(h5_write_box(t->dataset, type, &tile, e->tile));
+        uint64_t size = tiling_bytes(&tile, width);
+        CKPT_TRY(ckpt__read_block(e->reader, t->entry->name, block, offset, size, e->tile));
+        tiling parts = tiling_of_units(&tile, t->chunk, CHUNKS_PER_TRANSFER);
+        for (uint64_t j = 0; j < parts.count; j++) {
+            ckpt_box part = tiling_tile(&parts, j);
+            CKPT_TRY(h5_write_part(t->dataset, t->type, &part, &tile, e->tile));
         }
         offset += size;
         cli_progress_advance(&e->progress, size);
@@ -55,17 +63,36 @@ static ckpt_status copy_tiles(const transfer *t) {
     return CKPT_OK;
 }
 
-/* Blocks come by writer and then in call order, so the one that wins an overlap is written last. */
-static ckpt_status copy_block(void *context, const ckpt_block *block) {
-    transfer t = *(const transfer *)context;
-    t.block = block;
-    return copy_tiles(&t);
+static ckpt_status copy_blocks(transfer *t) {
+    H5_SCOPED creation = H5Dget_create_plist(t->dataset);
+    h5_extent chunk = {0};
+    if (t->entry->ndims > 0) H5_TRY_WRITE(H5Pget_chunk(creation, CKPT_MAX_DIMS, chunk.along));
+    for (int d = 0; d < t->entry->ndims; d++)
+        t->chunk[d] = chunk.along[d];
+    return ckpt__each_block(t->e->reader, t->entry->name, copy_block, t);
+}
+
+static ckpt_status copy_entry(exporter *e, const ckpt_entry *entry, hid_t dataset,
+                              bool shared_out) {
+    H5_SCOPED type = h5_new_type(export_type(entry));
+    transfer t = {
+        .e = e, .entry = entry, .dataset = dataset, .type = type, .shared_out = shared_out};
+    ckpt_box whole = export_box(entry);
+    if (entry->untiled) return copy_blocks(&t);
+    if (entry->is_array) {
+        uint64_t room = TILE_BYTES / ckpt_type_size(entry->type);
+        return cli_each_tile(&(cli_tiling){{e->reader}, entry, room, copy_tile, &t}, &whole);
+    }
+    tiling tiles = tiling_make(&whole, NULL, 1);
+    for (uint64_t i = 0; i < tiles.count; i++) {
+        ckpt_box tile = tiling_tile(&tiles, i);
+        CKPT_TRY(copy_tile(&t, &tile));
+    }
+    return CKPT_OK;
 }
 
 ckpt_status export_fill(exporter *e, const ckpt_entry *entry, hid_t dataset) {
-    transfer t = {.e = e, .entry = entry, .dataset = dataset};
-    return entry->untiled ? ckpt__each_block(e->reader, entry->name, copy_block, &t)
-                          : copy_tiles(&t);
+    return copy_entry(e, entry, dataset, false);
 }
 
 static ckpt_status fill_if_deferred(void *context, const ckpt_entry *entry) {
@@ -75,8 +102,7 @@ static ckpt_status fill_if_deferred(void *context, const ckpt_entry *entry) {
     CKPT_TRY(export_place(e, entry->name, place));
     hid_t dataset = H5Dopen2(e->group, place, H5P_DEFAULT);
     H5_TRY_WRITE(dataset);
-    transfer t = {.e = e, .entry = entry, .dataset = dataset, .shared_out = true};
-    return h5_close_written(&dataset, copy_tiles(&t));
+    return h5_close_written(&dataset, copy_entry(e, entry, dataset, true));
 }
 
 ckpt_status export_fill_deferred(exporter *e) {

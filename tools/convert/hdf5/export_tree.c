@@ -2,13 +2,12 @@
 
 #include "export_attrs.h"
 #include "export_data.h"
+#include "export_storage.h"
 #include "layout.h"
 #include "src/base/directory.h"
 #include "tiling.h"
 
 #include <stdio.h>
-
-enum { UNTILED_CHUNK_BYTES = 256 << 10 };
 
 typedef struct {
     exporter *e;
@@ -44,29 +43,6 @@ static ckpt_status add_owner_group(void *context, const char *owner, const ckpt_
 
 /* ---- Datasets ---- */
 
-/* Chunks that are never written take no room, so a hole costs nothing however large it is. */
-static herr_t choose_chunks(hid_t creation, ckpt_box chunk, size_t element_size) {
-    while (tiling_bytes(&chunk, element_size) > UNTILED_CHUNK_BYTES) {
-        int longest = 0;
-        for (int d = 1; d < chunk.ndims; d++)
-            if (chunk.count[d] > chunk.count[longest]) longest = d;
-        chunk.count[longest] -= chunk.count[longest] / 2;
-    }
-    return H5Pset_chunk(creation, chunk.ndims, h5_extent_of(chunk.ndims, chunk.count).along);
-}
-
-static ckpt_status choose_storage(hid_t creation, const ckpt_entry *entry) {
-    ckpt_box box = export_box(entry);
-    if (!entry->untiled) {
-        /* Room is set aside now, so that writing changes no metadata. Every byte gets written. */
-        H5_TRY_WRITE(H5Pset_alloc_time(creation, H5D_ALLOC_TIME_EARLY));
-        H5_TRY_WRITE(H5Pset_fill_time(creation, H5D_FILL_TIME_NEVER));
-    } else if (box.ndims > 0 && tiling_bytes(&box, 1) > 0) {
-        H5_TRY_WRITE(choose_chunks(creation, box, ckpt_type_size(entry->type)));
-    }
-    return CKPT_OK;
-}
-
 static ckpt_status describe_entry(const exporter *e, const ckpt_entry *entry, const char *place,
                                   hid_t dataset) {
     if (strcmp(place, entry->name) != 0)
@@ -86,8 +62,9 @@ static ckpt_status add_dataset(void *context, const ckpt_entry *entry) {
     H5_SCOPED type = h5_new_type(export_type(entry));
     H5_SCOPED space = h5_new_space(box.ndims, box.shape);
     H5_SCOPED creation = H5Pcreate(H5P_DATASET_CREATE);
-    CKPT_TRY(choose_storage(creation, entry));
-    H5_SCOPED dataset = H5Dcreate2(e->group, place, type, space, b->links, creation, H5P_DEFAULT);
+    CKPT_TRY(export_storage(e, entry, &box, creation));
+    H5_SCOPED access = h5_new_chunk_cache(TILE_BYTES);
+    H5_SCOPED dataset = H5Dcreate2(e->group, place, type, space, b->links, creation, access);
     H5_TRY_WRITE(dataset);
     CKPT_TRY(describe_entry(e, entry, place, dataset));
     bool deferred = export_is_deferred(e, entry);

@@ -6,7 +6,8 @@
 
 enum {
     /* HDF5 counts the bytes that objects take on disk. In memory they take many times that. */
-    METADATA_CACHE_BYTES = 1 << 20
+    METADATA_CACHE_BYTES = 1 << 20,
+    CHUNK_CACHE_SLOTS = 4099
 };
 
 void h5_release(hid_t *id) {
@@ -51,8 +52,15 @@ hid_t h5_new_file_access(void) {
     cache.set_initial_size = true;
     cache.initial_size = cache.min_size = cache.max_size = METADATA_CACHE_BYTES;
     if (H5Pset_mdc_config(access, &cache) < 0) h5_release(&access);
-    /* Parallel file systems are often mounted without locks. */
+    /* The sieve reads 64 KiB for each row of a box, however short the row is. */
+    if (H5Pset_sieve_buf_size(access, 0) < 0) h5_release(&access);
+        /* Parallel file systems are often mounted without locks. An older HDF5 cannot do without
+         * them only there. */
+#if H5_VERSION_GE(1, 12, 1) || (H5_VERSION_GE(1, 10, 7) && H5_VERS_MINOR == 10)
     if (H5Pset_file_locking(access, true, true) < 0) h5_release(&access);
+#else
+    (void)setenv("HDF5_USE_FILE_LOCKING", "FALSE", false);
+#endif
     return access;
 }
 
@@ -97,26 +105,37 @@ hid_t h5_new_space(int ndims, const uint64_t *extent) {
     return H5Screate_simple(ndims, h5_extent_of(ndims, extent).along, NULL);
 }
 
-static hid_t new_selection(hid_t dataset, const ckpt_box *box) {
-    hid_t space = H5Dget_space(dataset);
-    h5_extent start = h5_extent_of(box->ndims, box->start),
-              count = h5_extent_of(box->ndims, box->count);
-    if (box->ndims > 0 &&
+/* Takes `space`, whose first element is at `origin` of the array. */
+static hid_t select_part(hid_t space, const ckpt_box *part, const uint64_t *origin) {
+    h5_extent start = h5_extent_of(part->ndims, part->start),
+              count = h5_extent_of(part->ndims, part->count);
+    for (int d = 0; origin && d < part->ndims; d++)
+        start.along[d] -= origin[d];
+    if (part->ndims > 0 &&
         H5Sselect_hyperslab(space, H5S_SELECT_SET, start.along, NULL, count.along, NULL) < 0)
         h5_release(&space);
     return space;
 }
 
-ckpt_status h5_read_box(hid_t dataset, hid_t type, const ckpt_box *box, void *data) {
-    H5_SCOPED in_file = new_selection(dataset, box);
-    H5_SCOPED in_memory = h5_new_space(box->ndims, box->count);
+ckpt_status h5_read_part(hid_t dataset, hid_t type, const ckpt_box *part, const ckpt_box *box,
+                         void *data) {
+    H5_SCOPED in_file = select_part(H5Dget_space(dataset), part, NULL);
+    H5_SCOPED in_memory = select_part(h5_new_space(box->ndims, box->count), part, box->start);
     H5_TRY_READ(H5Dread(dataset, type, in_memory, in_file, H5P_DEFAULT, data));
     return CKPT_OK;
 }
 
-ckpt_status h5_write_box(hid_t dataset, hid_t type, const ckpt_box *box, const void *data) {
-    H5_SCOPED in_file = new_selection(dataset, box);
-    H5_SCOPED in_memory = h5_new_space(box->ndims, box->count);
+ckpt_status h5_write_part(hid_t dataset, hid_t type, const ckpt_box *part, const ckpt_box *box,
+                          const void *data) {
+    H5_SCOPED in_file = select_part(H5Dget_space(dataset), part, NULL);
+    H5_SCOPED in_memory = select_part(h5_new_space(box->ndims, box->count), part, box->start);
     H5_TRY_WRITE(H5Dwrite(dataset, type, in_memory, in_file, H5P_DEFAULT, data));
     return CKPT_OK;
+}
+
+hid_t h5_new_chunk_cache(size_t bytes) {
+    hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+    if (H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, bytes, H5D_CHUNK_CACHE_W0_DEFAULT) < 0)
+        h5_release(&access);
+    return access;
 }

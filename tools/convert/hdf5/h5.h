@@ -37,8 +37,15 @@ h5_extent h5_extent_of(int ndims, const uint64_t *values);
 /* A new dataspace; with no dimensions, a scalar. */
 hid_t h5_new_space(int ndims, const uint64_t *extent);
 
-/* Both move a box of a dataset to or from dense memory. */
-ckpt_status h5_read_box(hid_t dataset, hid_t type, const ckpt_box *box, void *data);
-ckpt_status h5_write_box(hid_t dataset, hid_t type, const ckpt_box *box, const void *data);
+/* HDF5 holds some 6 KiB for each chunk that one transfer meets. */
+enum { CHUNKS_PER_TRANSFER = 1024 };
+
+/* Both move `part` of a dataset to or from `data`, which holds all of `box` densely. */
+ckpt_status h5_read_part(hid_t dataset, hid_t type, const ckpt_box *part, const ckpt_box *box,
+                         void *data);
+ckpt_status h5_write_part(hid_t dataset, hid_t type, const ckpt_box *part, const ckpt_box *box,
+                          const void *data);
+/* A new dataset access list, whose cache holds `bytes` of chunks. */
+hid_t h5_new_chunk_cache(size_t bytes);
 
 #endif

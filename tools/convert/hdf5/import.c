@@ -139,6 +139,26 @@ static ckpt_status list_lone_step(import_run *run) {
     return ckpt__buffer_status(&run->steps);
 }
 
+/* Formats that share a suffix with HDF5 files, and are known by their first bytes. */
+static ckpt_status explain_unreadable(const char *path) {
+    ckpt_status status = ckpt__context(h5_failure(CKPT_ECORRUPT), "not a readable HDF5 file");
+    char magic[4] = "";
+    FILE *file = fopen(path, "rbe");
+    if (file) {
+        (void)!fread(magic, sizeof magic, 1, file);
+        (void)fclose(file);
+    }
+    if (memcmp(magic, "CDF", 3) == 0 && magic[3] > 0 && magic[3] <= 5)
+        return CKPT_FAIL(
+            status,
+            "it is classic netCDF, not HDF5; convert it first: nccopy -k netCDF-4 %s new.nc",
+            CLI_QUOTED(path));
+    if (memcmp(magic, "\x0e\x03\x13\x01", sizeof magic) == 0)
+        return CKPT_FAIL(status, "it is HDF4, not HDF5; convert it first: h4toh5 %s new.h5",
+                         CLI_QUOTED(path));
+    return status;
+}
+
 static ckpt_status open_input(import_run *run) {
     importer *im = &run->im;
     struct stat info;
@@ -147,7 +167,7 @@ static ckpt_status open_input(import_run *run) {
     im->progress = cli_progress_start(im->call, "converting", (uint64_t)info.st_size);
     H5_SCOPED access = h5_new_file_access();
     im->reader.file = im->file = H5Fopen(im->input, H5F_ACC_RDONLY, access);
-    if (im->file < 0) return ckpt__context(h5_failure(CKPT_ECORRUPT), "not a readable HDF5 file");
+    if (im->file < 0) return explain_unreadable(im->input);
 
     H5_SCOPED creation = H5Fget_create_plist(im->file);
     hsize_t user_block = 0;
@@ -157,7 +177,7 @@ static ckpt_status open_input(import_run *run) {
     ckpt_status status = import_number(im->file, LAYOUT_FORMAT, &version);
     if (status == CKPT_ENOENT) return list_lone_step(run);
     CKPT_TRY(status);
-    if (version != LAYOUT_VERSION)
+    if (version < 1 || version > LAYOUT_VERSION)
         return CKPT_FAIL(CKPT_EVERSION, "a newer ckpt-convert wrote it; use that one");
     im->exported = true;
     return list_exported_steps(run);
@@ -165,6 +185,7 @@ static ckpt_status open_input(import_run *run) {
 
 /* ---- Converting them: all collective ---- */
 
+/* CKPT_EREJECTED if something is left out, unless the step is marked as failed. */
 static ckpt_status attempt_step(import_run *run, const ckpt_step *step) {
     importer *im = &run->im;
     char group_path[LAYOUT_NAME_BYTES] = "/";
@@ -174,10 +195,13 @@ static ckpt_status attempt_step(import_run *run, const ckpt_step *step) {
     ckpt__spill_index(im->writer, CKPT_USUAL_SPILL);
     im->writers = step->writers;
     im->notes = im->dealt = im->unflushed = 0;
-    im->failure_agreed = false;
+    im->failure_agreed = im->has_loss = false;
     ckpt_status status = import_tree(im, group_path);
+    if (!im->failure_agreed) status = cli_agree(status);
+    if (status == CKPT_OK && !(step->flags & CKPT_FAILED))
+        status = cli_agree(im->has_loss ? CKPT_FAIL(CKPT_EREJECTED, "it is incomplete") : CKPT_OK);
     ckpt_failure failure = {0};
-    (void)ckpt__remember(&failure, im->failure_agreed ? status : cli_agree(status));
+    (void)ckpt__remember(&failure, status);
     (void)ckpt__remember(&failure, ckpt_commit(im->writer, failure.status == CKPT_OK));
     ckpt__arena_free(&im->parts);
     return ckpt__recall(&failure);
@@ -189,16 +213,36 @@ static bool is_fault_of_step(ckpt_status status) {
            status == CKPT_EMISMATCH || status == CKPT_ELIMIT || status == CKPT_EEXIST;
 }
 
+static void warn_failed(importer *im, const ckpt_step *step) {
+    im->lossy = true;
+    cli_progress_clear(&im->progress);
+    if (step->flags & CKPT_CHECKPOINT)
+        cli_warn(im->call,
+                 "step %" PRId64 " is incomplete, so it is kept as failed; to restart from it all "
+                 "the same: ckpt-edit current %s %" PRId64,
+                 step->number, CLI_QUOTED(im->call->operands[1]), step->number);
+    else
+        cli_warn(im->call, "step %" PRId64 " is incomplete, so it is kept as failed", step->number);
+}
+
 static ckpt_status convert_step(import_run *run, const ckpt_step *step) {
     importer *im = &run->im;
     im->noted = 0;
-    ckpt_status status = attempt_step(run, step);
-    /* Damaged values show only in the flush, which loses the step. Damage is rare, so only a second
-     * attempt pays for finding it beforehand. */
-    if (status == CKPT_ECORRUPT && !im->exported) {
-        im->wary = true;
-        status = attempt_step(run, step);
+    /* A step's flags are set at its start, so that an incomplete one is never the current
+     * checkpoint. Values are read only in a flush, so the first attempt has mostly just walked the
+     * tree. */
+    ckpt_step failed = *step;
+    failed.flags |= CKPT_FAILED;
+    ckpt_status status = !im->exported && im->lossy ? CKPT_EREJECTED : attempt_step(run, step);
+    bool incomplete = status == CKPT_EREJECTED;
+    if (incomplete) status = attempt_step(run, &failed);
+    /* Unreadable values show only in the flush, which loses the step. They are rare, so only a
+     * further attempt pays for finding them beforehand. */
+    if ((status == CKPT_ECORRUPT || status == CKPT_EVERSION) && !im->exported) {
+        im->wary = incomplete = true;
+        status = attempt_step(run, &failed);
     }
+    if (status == CKPT_OK && incomplete) warn_failed(im, step);
     run->converted += status == CKPT_OK;
     if (!im->exported || !is_fault_of_step(status)) return status;
     im->notes = im->noted;
@@ -251,7 +295,11 @@ static ckpt_status import_file(import_run *run, const char *out) {
     CKPT_TRY(cli_agree(cli_check_distinct(run->im.input, out)));
     CKPT_TRY(cli_agree(ckpt__context(open_input(run), "%s", run->im.input)));
     packing target = {.call = call};
+    cli_access limit = cli_access_of(run->im.input);
+    /* What --append creates has its final name from the start. */
+    if (cli_has(call, &append_option)) umask(umask(0) | limit.alike | limit.unlike);
     ckpt_status status = packing_open(&target);
+    target.output.limit = limit;
     run->container = target.container;
     return packing_end(&target, status == CKPT_OK ? convert_steps(run) : status);
 }
@@ -279,7 +327,7 @@ const cli_command from_hdf5_command = {
     .summary = "pack an HDF5 file into a container",
     .details = "A file that to-hdf5 wrote gives its steps back. Any other becomes one checkpoint,\n"
                "with an array for each dataset or member of a compound dataset. What cannot be\n"
-               "carried over is named, and the exit status is then 1.",
+               "carried over is named; its step is then kept as failed, and the exit status is 1.",
     .examples = "ckpt-convert from-hdf5 run.h5 run.ckpt --options codec=zstd\n"
                 "mpiexec -n 8 ckpt-convert from-hdf5 plt0400.h5 run.ckpt --number 400 --append",
     .options = {&cli_steps_option, &number_option, &label_option, &append_option,

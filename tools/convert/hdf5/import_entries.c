@@ -1,20 +1,29 @@
 #include "import_entries.h"
 
+#include "holes.h"
 #include "import_attrs.h"
 #include "layout.h"
+#include "sources.h"
 #include "src/base/directory.h"
 #include "tools/common/parallel.h"
 
 #include <stdio.h>
 
-/* Bounds the memory that waits for a flush. */
-enum { PUTS_PER_FLUSH = 8192 };
+enum {
+    /* Bounds the memory that waits for a flush. */
+    PUTS_PER_FLUSH = 8192,
+    /* A larger dataset, of whose chunks at most one in SPARSE_RATIO is stored, keeps its holes. */
+    ALWAYS_DENSE_BYTES = 1 << 30,
+    SPARSE_RATIO = 16,
+    LARGEST_FILL_BYTES = 256
+};
 
 /* One field of a box of a dataset. */
 typedef struct {
     importer *im;
     const char *path;
     ckpt_box box;
+    const ckpt_box *window; /* read along with it */
     size_t field;
 } part;
 
@@ -22,18 +31,9 @@ static ckpt_status read_part(void *context, uint64_t offset, size_t size, void *
     const part *p = context;
     importer *im = p->im;
     cli_progress_advance(&im->progress, size * (uint64_t)im->call->ranks);
-    ckpt_status status = dataset_read(&im->reader, p->path, &p->box, p->field, offset, size, data);
+    ckpt_status status =
+        dataset_read(&im->reader, p->path, &p->box, p->window, p->field, offset, size, data);
     return ckpt__context(status, "%s", p->path);
-}
-
-static ckpt_status make_source(importer *im, const char *path, const ckpt_box *box, size_t field,
-                               ckpt_source *source) {
-    part *p = ckpt__arena_alloc(&im->parts, sizeof *p);
-    const char *kept_path = ckpt__arena_text(&im->parts, path);
-    if (!p || !kept_path) return CKPT_NO_MEMORY();
-    *p = (part){im, kept_path, *box, field};
-    *source = (ckpt_source){read_part, p};
-    return CKPT_OK;
 }
 
 /* Collective, now and then. A rank that has failed meets the others here with its own agreement. */
@@ -54,13 +54,54 @@ typedef struct {
     const char **names; /* of each field's entry; NULL for one that is left out */
     unsigned flags;
     uint64_t turn; /* shifts writers among the ranks, so that few writers still occupy them all */
+    ckpt_box *window; /* in `parts`: encloses this rank's latest blocks */
+    uint64_t wanted;  /* their bytes */
+    hole_finder holes;
 } import_job;
+
+/* A thin block is many short rows of the file. So blocks that follow each other are read as one
+ * window, while that fits in a tile and holds little else. */
+static bool widen_window(import_job *job, const ckpt_box *box) {
+    if (!job->window) return false;
+    ckpt_box wider = *job->window;
+    for (int d = 0; d < box->ndims; d++) {
+        uint64_t end = ckpt__max(wider.start[d] + wider.count[d], box->start[d] + box->count[d]);
+        wider.start[d] = ckpt__min(wider.start[d], box->start[d]);
+        wider.count[d] = end - wider.start[d];
+    }
+    uint64_t bytes = tiling_bytes(&wider, job->set.widest);
+    uint64_t wanted = job->wanted + tiling_bytes(box, job->set.widest);
+    if (bytes > TILE_BYTES || bytes > wanted + wanted / 4) return false;
+    *job->window = wider;
+    job->wanted = wanted;
+    return true;
+}
+
+static ckpt_status make_source(import_job *job, const ckpt_box *box, size_t field,
+                               ckpt_source *source) {
+    importer *im = job->im;
+    if (!widen_window(job, box)) {
+        job->window = ckpt__arena_copy(&im->parts, box, sizeof *box);
+        job->wanted = tiling_bytes(box, job->set.widest);
+    }
+    part *p = ckpt__arena_alloc(&im->parts, sizeof *p);
+    const char *kept_path = ckpt__arena_text(&im->parts, job->path);
+    if (!p || !kept_path || !job->window) return CKPT_NO_MEMORY();
+    *p = (part){im, kept_path, *box, job->window, field};
+    *source = (ckpt_source){read_part, p};
+    return CKPT_OK;
+}
+
+/* Neighbouring writers go to one rank, as their blocks tend to be neighbours too. */
+static uint64_t share_of(const importer *im, int writer) {
+    return (uint64_t)writer * (uint64_t)im->call->ranks / (uint64_t)im->writers;
+}
 
 /* Whether this rank puts what `writer` wrote; if so, it now acts as that writer. */
 static bool take_turn(import_job *job, int writer) {
     const cli_call *call = job->im->call;
     job->im->unflushed++;
-    if ((job->turn + (uint64_t)writer) % (uint64_t)call->ranks != (uint64_t)call->rank)
+    if ((job->turn + share_of(job->im, writer)) % (uint64_t)call->ranks != (uint64_t)call->rank)
         return false;
     ckpt__act_as(job->im->writer, writer);
     return true;
@@ -87,27 +128,61 @@ static ckpt_status put_block(import_job *job, int writer, const ckpt_box *box) {
             continue;
         }
         ckpt_source source;
-        CKPT_TRY(make_source(im, job->path, box, i, &source));
+        CKPT_TRY(make_source(job, box, i, &source));
         CKPT_TRY(ckpt__put_block_source(im->writer, job->names[i], field->type, &block, source,
                                         job->flags));
     }
+    if (im->unflushed >= PUTS_PER_FLUSH) job->window = NULL;
     return flush_if_due(im);
 }
 
-/* Blocks follow the dataset's chunks, so that each of those is decoded once. */
-static tiling natural_blocks(const dataset *d) {
-    return tiling_make(&d->whole, d->chunk, d->widest);
+/* The blocks of a dataset that has no record of any. They follow its chunks, so that each of those
+ * is decoded once. */
+typedef struct {
+    tiling tiles;
+    bool sparse; /* only the tiles in `stored` are blocks */
+    ckpt_buffer stored;
+} natural_blocks;
+
+static bool is_filled_with_zeros(const dataset *d) {
+    H5D_fill_value_t fill = H5D_FILL_VALUE_ERROR;
+    uint8_t value[LARGEST_FILL_BYTES] = {0};
+    if (H5Pfill_value_defined(d->creation, &fill) < 0) return false;
+    if (fill != H5D_FILL_VALUE_USER_DEFINED) return true;
+    return d->element.size <= sizeof value &&
+           H5Pget_fill_value(d->creation, d->element.memory, value) >= 0 &&
+           memcmp(value, (uint8_t[sizeof value]){0}, sizeof value) == 0;
 }
 
-static ckpt_status put_natural_blocks(import_job *job) {
-    tiling blocks = natural_blocks(&job->set);
-    job->flags = 0;
-    if (blocks.count == 0) return put_block(job, 0, NULL);
-    for (uint64_t i = 0; i < blocks.count; i++) {
-        ckpt_box box = tiling_tile(&blocks, i);
-        CKPT_TRY(put_block(job, (int)(i % (uint64_t)job->im->writers), &box));
+static ckpt_status find_natural_blocks(const dataset *d, natural_blocks *blocks) {
+    *blocks = (natural_blocks){.tiles = tiling_make(&d->whole, d->chunk, d->widest)};
+    if (tiling_bytes(&d->whole, d->widest) <= ALWAYS_DENSE_BYTES || !is_filled_with_zeros(d))
+        return CKPT_OK;
+    uint64_t stored = 0;
+    CKPT_TRY(dataset_count_stored(d, &stored));
+    if (stored > dataset_cells(d).count / SPARSE_RATIO) return CKPT_OK;
+    *blocks = (natural_blocks){.tiles = dataset_cells(d), .sparse = true};
+    return dataset_list_stored(d, &blocks->stored);
+}
+
+typedef ckpt_status (*block_action)(import_job *job, int writer, const ckpt_box *box);
+
+/* Where there is no block, `act` is called once with none. */
+static ckpt_status each_natural_block(import_job *job, block_action act) {
+    natural_blocks blocks;
+    ckpt_status status = find_natural_blocks(&job->set, &blocks);
+    /* The reader can close a virtual dataset's sources only while no one else has it open. */
+    if (job->set.layout == H5D_VIRTUAL) h5_release(&job->set.id);
+    job->flags = blocks.sparse ? CKPT_UNTILED : 0;
+    uint64_t count = blocks.sparse ? CKPT_COUNT(uint64_t, blocks.stored) : blocks.tiles.count;
+    if (status == CKPT_OK && count == 0) status = act(job, 0, NULL);
+    for (uint64_t i = 0; status == CKPT_OK && i < count; i++) {
+        ckpt_box box =
+            tiling_tile(&blocks.tiles, blocks.sparse ? CKPT_ITEMS(uint64_t, blocks.stored)[i] : i);
+        status = act(job, (int)(i % (uint64_t)job->im->writers), &box);
     }
-    return CKPT_OK;
+    ckpt__buffer_free(&blocks.stored);
+    return status;
 }
 
 /* ---- What to-hdf5 recorded ---- */
@@ -132,13 +207,12 @@ static ckpt_status read_page(const dataset *d, uint64_t number, block_page *page
     H5_SCOPED attr = H5Aopen(d->id, key, H5P_DEFAULT);
     H5_TRY_READ(attr);
     H5_SCOPED space = H5Aget_space(attr);
-    hsize_t shape[H5S_MAX_RANK];
-    if (H5Sget_simple_extent_dims(space, shape, NULL) != 2 ||
-        shape[1] != 1 + 2 * (hsize_t)d->whole.ndims ||
-        shape[0] > sizeof page->cells / sizeof(uint64_t) / shape[1])
-        return misfit();
+    /* Version 1 of the layout has the same cells in two dimensions. */
+    uint64_t cells = (uint64_t)H5Sget_simple_extent_npoints(space);
+    uint64_t columns = 1 + 2 * (uint64_t)d->whole.ndims;
+    if (cells % columns != 0 || cells > sizeof page->cells / sizeof(uint64_t)) return misfit();
     H5_TRY_READ(H5Aread(attr, H5T_NATIVE_UINT64, page->cells));
-    page->rows = shape[0];
+    page->rows = cells / columns;
     return CKPT_OK;
 }
 
@@ -153,8 +227,8 @@ static ckpt_status decode_row(const import_job *job, const uint64_t *row, ckpt_b
     return row[0] < (uint64_t)job->im->writers ? CKPT_OK : misfit();
 }
 
-/* Counts the elements of the recorded blocks and, with `put`, puts the blocks. */
-static ckpt_status each_recorded_block(import_job *job, bool put, uint64_t *elements) {
+/* Also counts their elements. `act` may be NULL. */
+static ckpt_status each_recorded_block(import_job *job, block_action act, uint64_t *elements) {
     block_page page;
     *elements = 0;
     for (uint64_t number = 0;; number++) {
@@ -165,7 +239,7 @@ static ckpt_status each_recorded_block(import_job *job, bool put, uint64_t *elem
             ckpt_box box;
             CKPT_TRY(decode_row(job, row, &box));
             *elements += tiling_bytes(&box, 1);
-            if (put) CKPT_TRY(put_block(job, (int)row[0], &box));
+            if (act) CKPT_TRY(act(job, (int)row[0], &box));
         }
     }
 }
@@ -177,14 +251,25 @@ static ckpt_status read_flag(import_job *job, const char *key, unsigned flag) {
     return status == CKPT_ENOENT ? CKPT_OK : status;
 }
 
+static ckpt_status note_block(import_job *job, int writer, const ckpt_box *box) {
+    (void)writer;
+    return holes_add_block(&job->holes, &job->set, box);
+}
+
 static ckpt_status put_recorded_blocks(import_job *job) {
     uint64_t elements = 0;
     CKPT_TRY(read_flag(job, LAYOUT_UNTILED, CKPT_UNTILED));
-    CKPT_TRY(each_recorded_block(job, false, &elements));
-    bool untiled = job->flags & CKPT_UNTILED;
-    if (elements == 0) return untiled ? put_block(job, 0, NULL) : put_natural_blocks(job);
+    bool untiled = job->flags & CKPT_UNTILED, filled = false;
+    if (untiled && CKPT_COUNT(record_field, job->set.element.fields) != 1) return misfit();
+    CKPT_TRY(each_recorded_block(job, untiled ? note_block : NULL, &elements));
+    if (untiled)
+        CKPT_TRY(holes_are_filled(&job->holes, &job->set, &job->im->reader, job->path, &filled));
+    holes_free(&job->holes);
+    if (filled) return misfit();
+    if (elements == 0)
+        return untiled ? put_block(job, 0, NULL) : each_natural_block(job, put_block);
     if (!untiled && elements != tiling_bytes(&job->set.whole, 1)) return misfit();
-    return each_recorded_block(job, true, &elements);
+    return each_recorded_block(job, put_block, &elements);
 }
 
 static ckpt_status put_file(import_job *job, int64_t writer) {
@@ -194,17 +279,18 @@ static ckpt_status put_file(import_job *job, int64_t writer) {
         return misfit();
     CKPT_TRY(read_flag(job, LAYOUT_SHARED, CKPT_SHARED));
     /* Files often come in their writers' order, which would cancel the turn out. */
-    job->turn += (uint64_t)(job->im->call->ranks - 1) * (uint64_t)writer;
+    job->turn += (uint64_t)job->im->call->ranks - share_of(job->im, (int)writer);
     if (take_turn(job, (int)writer)) {
         ckpt_source source;
-        CKPT_TRY(make_source(job->im, job->path, &d->whole, 0, &source));
+        CKPT_TRY(make_source(job, &d->whole, 0, &source));
         CKPT_TRY(ckpt__put_file_source(job->im->writer, job->names[0], source, d->whole.shape[0],
                                        job->flags));
     }
     return flush_if_due(job->im);
 }
 
-/* A dataset that was resized or added since the export becomes a plain array. */
+/* A dataset that was resized, added, or written in its holes since the export becomes a plain
+ * array. */
 static ckpt_status put_as_recorded(import_job *job) {
     int64_t writer = 0;
     ckpt_status status = import_number(job->set.id, LAYOUT_WRITER, &writer);
@@ -215,7 +301,7 @@ static ckpt_status put_as_recorded(import_job *job) {
     if (status != CKPT_EMISMATCH || job->im->failure_agreed) return status;
     import_note(job->im, "%s: %s, and is left out; the values are kept", job->path,
                 ckpt_last_error());
-    return put_natural_blocks(job);
+    return each_natural_block(job, put_block);
 }
 
 /* ---- Any dataset ---- */
@@ -262,26 +348,24 @@ static ckpt_status name_fields(import_job *job, const char *name, bool *any) {
 }
 
 /* Asking for one byte of a tile loads all of it. */
-static ckpt_status read_through(import_job *job) {
+static ckpt_status read_through(import_job *job, int writer, const ckpt_box *block) {
+    (void)writer;
+    if (!block) return CKPT_OK;
     size_t field = 0;
     while (!job->names[field])
         field++;
-    tiling blocks = natural_blocks(&job->set);
-    for (uint64_t i = 0; i < blocks.count; i++) {
-        ckpt_box block = tiling_tile(&blocks, i);
-        tiling tiles = tiling_make(&block, NULL, job->set.widest);
-        for (uint64_t j = 0; j < tiles.count; j++) {
-            ckpt_box tile = tiling_tile(&tiles, j);
-            uint8_t byte = 0;
-            CKPT_TRY(dataset_read(&job->im->reader, job->path, &tile, field, 0, 1, &byte));
-        }
+    tiling tiles = tiling_make(block, NULL, job->set.widest);
+    for (uint64_t i = 0; i < tiles.count; i++) {
+        ckpt_box tile = tiling_tile(&tiles, i);
+        uint8_t byte = 0;
+        CKPT_TRY(dataset_read(&job->im->reader, job->path, &tile, &tile, field, 0, 1, &byte));
     }
     return CKPT_OK;
 }
 
 static ckpt_status check_values(import_job *job, bool *readable) {
     importer *im = job->im;
-    ckpt_status status = im->wary ? read_through(job) : CKPT_OK;
+    ckpt_status status = im->wary ? each_natural_block(job, read_through) : CKPT_OK;
     *readable = status == CKPT_OK;
     /* This is the one note that the first attempt did not make. */
     uint64_t notes = im->notes, noted = im->noted;
@@ -296,19 +380,20 @@ static ckpt_status convert(import_job *job, const char *name) {
     importer *im = job->im;
     bool carried = false;
     ckpt_status status = dataset_open(im->file, job->path, &job->set);
-    if (status == CKPT_OK) status = dataset_check_storage(&job->set, im->input);
+    if (status == CKPT_OK) status = sources_check(job->set.id);
     if (status == CKPT_OK) status = restore_name(job, &name);
     if (status == CKPT_OK) status = name_fields(job, name, &carried);
     if (status != CKPT_OK || !carried) return import_tolerate(im, status, job->path);
     CKPT_TRY(import_attrs(im, job->set.id, job->path, name));
     if (im->exported) return put_as_recorded(job);
     CKPT_TRY(check_values(job, &carried));
-    return carried ? put_natural_blocks(job) : CKPT_OK;
+    return carried ? each_natural_block(job, put_block) : CKPT_OK;
 }
 
 ckpt_status import_dataset(importer *im, const char *path, const char *name) {
     import_job job = {.im = im, .path = path, .turn = im->dealt++};
     ckpt_status status = convert(&job, name);
     dataset_close(&job.set);
+    holes_free(&job.holes);
     return status;
 }

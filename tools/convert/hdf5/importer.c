@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 void import_note(importer *im, const char *format, ...) {
-    im->lossy = true;
+    im->lossy = im->has_loss = true;
     if (++im->notes <= im->noted) return;
     im->noted = im->notes;
     char text[IMPORT_PATH_BYTES + CKPT_MESSAGE_BYTES];

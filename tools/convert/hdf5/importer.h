@@ -4,8 +4,8 @@
 #ifndef CKPT_TOOLS_HDF5_IMPORTER_H
 #define CKPT_TOOLS_HDF5_IMPORTER_H
 
-#include "dataset.h"
 #include "layout.h"
+#include "reader.h"
 #include "src/tooling.h"
 #include "tools/common/progress.h"
 
@@ -29,6 +29,7 @@ typedef struct {
     ckpt_arena parts;   /* what the next flush reads */
     uint64_t unflushed; /* puts since the last one, by all ranks */
     int writers;
+    bool has_loss;       /* this attempt has left something out */
     bool failure_agreed; /* a flush has told every rank of the failure in hand */
 } importer;
 

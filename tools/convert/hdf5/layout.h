@@ -30,7 +30,8 @@
 #define LAYOUT_BLOCKS "ckpt.blocks.%" PRIu64
 
 enum {
-    LAYOUT_VERSION = 1,
+    /* 1 had tables of blocks in two dimensions, which netCDF refuses. */
+    LAYOUT_VERSION = 2,
     /* Holds any of the names above, with its number. */
     LAYOUT_NAME_BYTES = 40,
     /* h5repack fails on an attribute that passes 64 KiB with its name, unless it is given -L. */

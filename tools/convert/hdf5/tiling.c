@@ -1,9 +1,5 @@
 #include "tiling.h"
 
-static uint64_t lesser(uint64_t a, uint64_t b) {
-    return a < b ? a : b;
-}
-
 ckpt_box tiling_whole(int ndims, const uint64_t *shape) {
     ckpt_box box = {.ndims = ndims};
     for (int d = 0; d < ndims; d++)
@@ -22,15 +18,19 @@ static uint64_t tiles_along(const tiling *tiles, int d) {
     return (tiles->whole.count[d] - 1) / tiles->tile[d] + 1;
 }
 
-tiling tiling_make(const ckpt_box *whole, const uint64_t *unit, uint64_t element_size) {
+static ckpt_box one_unit(ckpt_box box, const uint64_t *unit) {
+    for (int d = 0; d < box.ndims; d++)
+        box.count[d] = ckpt__min(unit ? unit[d] : 1, box.count[d]);
+    return box;
+}
+
+static tiling within(const ckpt_box *whole, const uint64_t *unit, uint64_t elements) {
     tiling tiles = {.whole = *whole};
-    if (tiling_bytes(whole, element_size) == 0) return tiles;
-    ckpt_box tile = *whole;
-    for (int d = 0; d < whole->ndims; d++)
-        tile.count[d] = lesser(unit ? unit[d] : 1, whole->count[d]);
+    if (tiling_bytes(whole, 1) == 0) return tiles;
+    ckpt_box tile = one_unit(*whole, unit);
     for (int d = whole->ndims - 1; d >= 0; d--) {
-        uint64_t times = TILE_BYTES / tiling_bytes(&tile, element_size);
-        if (times > 1) tile.count[d] = lesser(tile.count[d] * times, whole->count[d]);
+        uint64_t times = elements / tiling_bytes(&tile, 1);
+        if (times > 1) tile.count[d] = ckpt__min(tile.count[d] * times, whole->count[d]);
         if (tile.count[d] < whole->count[d]) break;
     }
     tiles.count = 1;
@@ -41,13 +41,49 @@ tiling tiling_make(const ckpt_box *whole, const uint64_t *unit, uint64_t element
     return tiles;
 }
 
+tiling tiling_make(const ckpt_box *whole, const uint64_t *unit, uint64_t element_size) {
+    return within(whole, unit, TILE_BYTES / element_size);
+}
+
+tiling tiling_of_units(const ckpt_box *whole, const uint64_t *unit, uint64_t units) {
+    ckpt_box one = one_unit(*whole, unit);
+    return within(whole, unit, tiling_bytes(&one, units));
+}
+
 ckpt_box tiling_tile(const tiling *tiles, uint64_t index) {
     ckpt_box box = tiles->whole;
     for (int d = box.ndims - 1; d >= 0; d--) {
         uint64_t skipped = index % tiles_along(tiles, d) * tiles->tile[d];
         index /= tiles_along(tiles, d);
         box.start[d] += skipped;
-        box.count[d] = lesser(tiles->tile[d], box.count[d] - skipped);
+        box.count[d] = ckpt__min(tiles->tile[d], box.count[d] - skipped);
     }
     return box;
+}
+
+uint64_t tiling_index(const tiling *tiles, const uint64_t *at) {
+    uint64_t index = 0;
+    for (int d = 0; d < tiles->whole.ndims; d++)
+        index = index * tiles_along(tiles, d) + (at[d] - tiles->whole.start[d]) / tiles->tile[d];
+    return index;
+}
+
+ckpt_box tiling_align(const ckpt_box *box, const uint64_t *unit) {
+    ckpt_box aligned = *box;
+    for (int d = 0; d < box->ndims; d++) {
+        uint64_t end = (box->start[d] + box->count[d] + unit[d] - 1) / unit[d] * unit[d];
+        aligned.start[d] -= box->start[d] % unit[d];
+        aligned.count[d] = ckpt__min(end, box->shape[d]) - aligned.start[d];
+    }
+    return aligned;
+}
+
+uint64_t tiling_element_in(const ckpt_box *outer, const ckpt_box *inner, uint64_t element) {
+    uint64_t index = 0, stride = 1;
+    for (int d = inner->ndims - 1; d >= 0; d--) {
+        index += (inner->start[d] - outer->start[d] + element % inner->count[d]) * stride;
+        element /= inner->count[d];
+        stride *= outer->count[d];
+    }
+    return index;
 }

@@ -3,6 +3,7 @@
 #define CKPT_TOOLS_HDF5_TILING_H
 
 #include "ckpt.h"
+#include "format/bytes.h"
 
 enum { TILE_BYTES = 16 << 20 };
 
@@ -20,6 +21,15 @@ uint64_t tiling_bytes(const ckpt_box *box, uint64_t element_size);
 /* Tiles of at most TILE_BYTES, or else of one `unit`, whose sides are multiples of the unit's. A
  * NULL unit is one element: the tiles, in order, then follow each other in the box's C order. */
 tiling tiling_make(const ckpt_box *whole, const uint64_t *unit, uint64_t element_size);
+/* The same, of at most `units` units. */
+tiling tiling_of_units(const ckpt_box *whole, const uint64_t *unit, uint64_t units);
 ckpt_box tiling_tile(const tiling *tiles, uint64_t index);
+/* The index of the tile that holds the element `at`. */
+uint64_t tiling_index(const tiling *tiles, const uint64_t *at);
+
+/* The smallest box of whole units, counted from the array's origin, that holds `box`. */
+ckpt_box tiling_align(const ckpt_box *box, const uint64_t *unit);
+/* Which element of `outer`, in C order, the `element`th of `inner` is. */
+uint64_t tiling_element_in(const ckpt_box *outer, const ckpt_box *inner, uint64_t element);
 
 #endif

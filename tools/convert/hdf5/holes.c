@@ -1,0 +1,103 @@
+#include "holes.h"
+
+#include "tools/common/tiles.h"
+
+/* The `block` of a meeting that only stands for its cell. */
+#define NO_BLOCK UINT64_MAX
+
+typedef struct {
+    uint64_t cell, block; /* an index of dataset_cells(), and where the block is in `blocks` */
+} meeting;
+
+ckpt_status holes_add_block(hole_finder *finder, const dataset *d, const ckpt_box *block) {
+    if (tiling_bytes(block, 1) == 0) return CKPT_OK;
+    tiling grid = dataset_cells(d);
+    ckpt_box aligned = tiling_align(block, grid.tile);
+    tiling met = tiling_of_units(&aligned, grid.tile, 1);
+    for (uint64_t i = 0; i < met.count; i++) {
+        ckpt_box cell = tiling_tile(&met, i);
+        meeting m = {tiling_index(&grid, cell.start), CKPT_COUNT(uint64_t, finder->blocks)};
+        ckpt__buffer_add(&finder->meetings, &m, sizeof m);
+    }
+    ckpt__buffer_add(&finder->blocks, block->start, (size_t)block->ndims * sizeof(uint64_t));
+    ckpt__buffer_add(&finder->blocks, block->count, (size_t)block->ndims * sizeof(uint64_t));
+    CKPT_TRY(ckpt__buffer_status(&finder->blocks));
+    return ckpt__buffer_status(&finder->meetings);
+}
+
+static int by_cell(const void *a, const void *b) {
+    return ckpt__order(((const meeting *)a)->cell, ((const meeting *)b)->cell);
+}
+
+/* to-hdf5 stores just the cells that blocks meet. Only where there are more need they be listed. */
+static ckpt_status add_other_cells(hole_finder *finder, const dataset *d) {
+    ckpt__buffer_sort(&finder->meetings, sizeof(meeting), by_cell);
+    const meeting *all = CKPT_ITEMS(meeting, finder->meetings);
+    uint64_t met = 0, stored = 0;
+    for (size_t i = 0; i < CKPT_COUNT(meeting, finder->meetings); i++)
+        met += i == 0 || all[i].cell != all[i - 1].cell;
+    CKPT_TRY(dataset_count_stored(d, &stored));
+    if (stored == met) return CKPT_OK;
+    ckpt_buffer cells = {0};
+    ckpt_status status = dataset_list_stored(d, &cells);
+    for (size_t i = 0; i < CKPT_COUNT(uint64_t, cells); i++)
+        ckpt__buffer_add(&finder->meetings, &(meeting){CKPT_ITEMS(uint64_t, cells)[i], NO_BLOCK},
+                         sizeof(meeting));
+    ckpt__buffer_free(&cells);
+    ckpt__buffer_sort(&finder->meetings, sizeof(meeting), by_cell);
+    return status == CKPT_OK ? ckpt__buffer_status(&finder->meetings) : status;
+}
+
+static ckpt_box part_in_cell(const hole_finder *finder, uint64_t block, const ckpt_box *cell) {
+    ckpt_box box = *cell;
+    for (int d = 0; d < box.ndims; d++) {
+        box.start[d] = CKPT_ITEMS(uint64_t, finder->blocks)[block + (uint64_t)d];
+        box.count[d] = CKPT_ITEMS(uint64_t, finder->blocks)[block + (uint64_t)(box.ndims + d)];
+    }
+    return cli_box_clip(&box, cell);
+}
+
+static void erase(uint8_t *values, size_t width, const ckpt_box *cell, const ckpt_box *part) {
+    uint64_t run = part->count[part->ndims - 1];
+    for (uint64_t done = 0, total = tiling_bytes(part, 1); done < total; done += run)
+        memset(values + tiling_element_in(cell, part, done) * width, 0, run * width);
+}
+
+ckpt_status holes_are_filled(hole_finder *finder, const dataset *d, dataset_reader *reader,
+                             const char *path, bool *filled) {
+    CKPT_TRY(add_other_cells(finder, d));
+    const meeting *all = CKPT_ITEMS(meeting, finder->meetings);
+    size_t count = CKPT_COUNT(meeting, finder->meetings);
+    tiling grid = dataset_cells(d);
+    ckpt_buffer values = {0};
+    ckpt_status status = CKPT_OK;
+    *filled = false;
+    for (size_t first = 0, end = 0; first < count && status == CKPT_OK && !*filled; first = end) {
+        ckpt_box cell = tiling_tile(&grid, all[first].cell);
+        size_t size = tiling_bytes(&cell, d->element.size);
+        bool covered = false;
+        for (; end < count && all[end].cell == all[first].cell; end++) {
+            if (all[end].block == NO_BLOCK) continue;
+            ckpt_box part = part_in_cell(finder, all[end].block, &cell);
+            covered |= tiling_bytes(&part, d->element.size) == size;
+        }
+        if (covered) continue;
+        status = ckpt__buffer_reserve(&values, size)
+                     ? dataset_read(reader, path, &cell, &cell, 0, 0, size, values.data)
+                     : CKPT_NO_MEMORY();
+        if (status != CKPT_OK) break;
+        for (size_t i = first; i < end; i++) {
+            if (all[i].block == NO_BLOCK) continue;
+            ckpt_box part = part_in_cell(finder, all[i].block, &cell);
+            erase(values.data, d->element.size, &cell, &part);
+        }
+        *filled = values.data[0] != 0 || memcmp(values.data, values.data + 1, size - 1) != 0;
+    }
+    ckpt__buffer_free(&values);
+    return status;
+}
+
+void holes_free(hole_finder *finder) {
+    ckpt__buffer_free(&finder->blocks);
+    ckpt__buffer_free(&finder->meetings);
+}
