@@ -42,10 +42,9 @@ function(ckpt_add_program name)
 endfunction()
 
 # ckpt_add_tool(NAME SOURCE... [LIBRARIES LIBRARY...])
-# Installed with docs/man/NAME.1 and tools/completion/NAME. Add ckpt_mpi to use MPI.
+# Installed with docs/man/NAME.1 and tools/completion/NAME. Link ckpt_cli, or ckpt_cli_mpi for MPI.
 function(ckpt_add_tool name)
   ckpt_add_program(${name} ${ARGN})
-  target_link_libraries(${name} PRIVATE ckpt_core)
   install(TARGETS ${name})
   install(FILES ${PROJECT_SOURCE_DIR}/docs/man/${name}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${PROJECT_SOURCE_DIR}/tools/completion/${name}
@@ -57,7 +56,7 @@ endfunction()
 function(ckpt_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" DEPENDS)
   ckpt_add_program(test_${name} ${arg_UNPARSED_ARGUMENTS})
-  target_link_libraries(test_${name} PRIVATE test_runner ckpt_core)
+  target_link_libraries(test_${name} PRIVATE test_runner)
   if(arg_DEPENDS)
     add_dependencies(test_${name} ${arg_DEPENDS})
   endif()
