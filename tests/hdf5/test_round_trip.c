@@ -233,6 +233,7 @@ Test(to_hdf5, a_damaged_step_is_named_and_left_out) {
         ckpt_writer *w = begin(c, number, NULL, CKPT_CHECKPOINT);
         const char *data = noise(100000);
         ASSERT_OK(ckpt_put_file(w, "state", data, 100000, 0));
+        ASSERT_OK(ckpt_put_file(w, "tail", noise(100000), 100000, 0));
         ASSERT_OK(ckpt_commit(w, true));
         if (number == 2) payload = data;
     }
@@ -243,6 +244,9 @@ Test(to_hdf5, a_damaged_step_is_named_and_left_out) {
         ASSERT_EXIT(result, 1);
         ASSERT_CONTAINS(result.err, "step 2 is left out");
         cr_assert_str_eq(RUN_SHELL("h5ls a.h5 | cut -d' ' -f1").out, "step_1\nstep_3\n");
+        ASSERT_RAN(CONVERT("from-hdf5", "a.h5", "b.ckpt", "--steps", "3"));
+        ASSERT_RAN(RUN("ckpt-inspect", "diff", "a.ckpt", "b.ckpt", "--step", "3"));
+        remove_tree(scratch("b.ckpt"));
     }
     ASSERT_EXIT(CONVERT("to-hdf5", "a.ckpt", "none.h5", "--steps", "2"), 1);
     cr_assert_str_eq(list_dir(scratch_dir()), "a.ckpt a.h5");

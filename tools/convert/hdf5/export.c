@@ -54,6 +54,8 @@ static ckpt_status act_on_step(export_job *job, int64_t number, step_action act)
     char group_name[LAYOUT_NAME_BYTES];
     (void)snprintf(group_name, sizeof group_name, LAYOUT_STEP, number);
     CKPT_TRY(ckpt_select(job->container, number, &job->e.reader));
+    /* Ranks that met damage in the step before have counted fewer of its tiles than the others. */
+    job->e.dealt = ckpt_reader_step(job->e.reader)->serial;
     ckpt_failure failure = {0};
     (void)ckpt__remember(&failure, cli_agree(act(&job->e, group_name)));
     (void)ckpt__remember(&failure, ckpt_finish(job->e.reader, true));

@@ -14,7 +14,7 @@ typedef struct {
     cli_progress progress;
     hid_t file;
     void *tile;        /* TILE_BYTES */
-    uint64_t dealt;    /* tiles so far; each goes to the next rank */
+    uint64_t dealt;    /* counts a step's tiles; each goes to the next rank */
     bool has_deferred; /* rank 0 left some dataset for all ranks to fill */
 
     /* The step in hand. */
