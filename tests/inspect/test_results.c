@@ -37,6 +37,18 @@ Test(access, results_are_as_open_as_their_source) {
     cr_assert_eq(mode_of("a"), 0640);
 }
 
+Test(access, the_converters_keep_a_private_source_private) {
+    umask(0);
+    write_text(scratch("files/rank_0"), "text");
+    cr_assert_eq(chmod(scratch("files"), 0700), 0);
+    ASSERT_RAN(RUN("ckpt-convert", "from-dir", "files", "a"));
+    ASSERT_RAN(RUN("ckpt-convert", "to-scr", "a", "prefix"));
+    ASSERT_RAN(RUN("ckpt-convert", "from-scr", "prefix", "b", "--append"));
+    cr_assert_eq(mode_of("a"), 0600);
+    cr_assert_eq(mode_of("prefix"), 0700);
+    cr_assert_eq(mode_of("b"), 0600);
+}
+
 Test(access, a_series_is_as_private_as_its_most_private_file) {
     make_sample("s.%T");
     ASSERT_RAN(RUN_SHELL("chmod 644 s.* && chmod 600 s.2 && mkdir to"));

@@ -213,6 +213,9 @@ Test(verify, a_pending_step_is_reported_only_while_it_is_whole) {
     copy_file(scratch("a"), scratch("orphan"));
     ASSERT_OK(ckpt_close(step.c));
     ASSERT_CONTAINS(INSPECT("orphan").out, "did not close it");
+    ASSERT_CONTAINS(INSPECT("diff", "a", "orphan").err, "orphan: this leaves out a step");
+    ASSERT_CONTAINS(INSPECT("steps", "orphan").err, "orphan: this leaves out a step");
+    cr_assert_str_empty(INSPECT("ls", "orphan", "--step", "1").err);
     assert_json(json_object_get(verified("orphan", 0), "pending"), "2");
     damage_text("orphan", "in the background");
     assert_json(json_object_get(verified("orphan", 0), "pending"), "null");

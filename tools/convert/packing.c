@@ -60,8 +60,12 @@ static ckpt_status check_source_is_spared(const char *source, const char *path) 
 ckpt_status packing_open(packing *p) {
     const cli_call *call = p->call;
     const char *path = call->operands[1], *options = cli_value(call, &cli_options_option);
-    if (cli_has(call, &append_option))
+    cli_access limit = cli_access_of(call->operands[0]);
+    if (cli_has(call, &append_option)) {
+        /* What --append creates has its final name from the start. */
+        umask(umask(0) | limit.alike | limit.unlike);
         return ckpt_open(MPI_COMM_WORLD, path, CKPT_APPEND, options, &p->container);
+    }
     bool force = cli_has(call, &cli_force_option);
     if (force) CKPT_TRY(cli_agree(check_source_is_spared(call->operands[0], path)));
     ckpt_status status = cli_shared_output_begin(&p->output, path, force);
@@ -69,6 +73,7 @@ ckpt_status packing_open(packing *p) {
         return CKPT_FAIL(status, "%s, and --append adds to a container", ckpt_last_error());
     CKPT_TRY(status);
     p->is_new = true;
+    p->output.limit = limit;
     return ckpt_open(MPI_COMM_WORLD, p->output.path, CKPT_CREATE, options, &p->container);
 }
 

@@ -1,4 +1,5 @@
 /* ckpt-inspect steps: lists the catalog. */
+#include "tools/common/steps.h"
 #include "commands.h"
 #include "describe.h"
 #include "tools/common/json.h"
@@ -22,6 +23,7 @@ static json_t *step_json(const ckpt_step *step, bool current) {
 }
 
 static ckpt_status list_steps(inspect_view *view) {
+    cli_warn_of_pending_step(view->call, view->container);
     if (!cli_has(view->call, &cli_json_option))
         return inspect_print_steps(view->container, SIZE_MAX);
     int64_t current = 0;

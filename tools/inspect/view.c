@@ -13,6 +13,10 @@ ckpt_status inspect_open(inspect_view *view, const cli_call *call, const char *p
 }
 
 ckpt_status inspect_select(inspect_view *view, const char *word) {
+    /* A restart would take a pending step before the default one. */
+    cli_call about = *view->call;
+    about.operands = &view->path;
+    if (!word) cli_warn_of_pending_step(&about, view->container);
     int64_t number = 0;
     CKPT_TRY(ckpt__context(cli_choose_step(view->container, word, &number), "%s", view->path));
     return ckpt_select(view->container, number, &view->reader);

@@ -295,11 +295,7 @@ static ckpt_status import_file(import_run *run, const char *out) {
     CKPT_TRY(cli_agree(cli_check_distinct(run->im.input, out)));
     CKPT_TRY(cli_agree(ckpt__context(open_input(run), "%s", run->im.input)));
     packing target = {.call = call};
-    cli_access limit = cli_access_of(run->im.input);
-    /* What --append creates has its final name from the start. */
-    if (cli_has(call, &append_option)) umask(umask(0) | limit.alike | limit.unlike);
     ckpt_status status = packing_open(&target);
-    target.output.limit = limit;
     run->container = target.container;
     return packing_end(&target, status == CKPT_OK ? convert_steps(run) : status);
 }
