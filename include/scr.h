@@ -27,7 +27,8 @@
 extern "C" {
 #endif
 
-/** Collective, after MPI_Init(). Opens scr.ckpt in the prefix. */
+/** Collective, after MPI_Init(). Opens scr.ckpt in the prefix, or moves it aside if the user has
+ *  removed .scr to start afresh. */
 int SCR_Init(void);
 /** Collective, before MPI_Finalize(). */
 int SCR_Finalize(void);

@@ -25,6 +25,8 @@ void ckpt__act_as(ckpt_writer *w, int writer);
 /* The step `number`, if there is one, goes in the header write that adds w's step. Only
  * rank 0's calls count. Not for a series. */
 ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number);
+/* Local. The file that the step is being written to. */
+const char *ckpt__writer_path(const ckpt_writer *w);
 /* Local. Flush and commit call `advance` with each amount of this rank's bytes that they take. */
 void ckpt__on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),
                        void *context);

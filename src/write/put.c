@@ -206,6 +206,10 @@ ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number) {
     return end_put(w, NULL, ckpt__buffer_status(&w->dropped));
 }
 
+const char *ckpt__writer_path(const ckpt_writer *w) {
+    return ckpt__volume_location(w->volume);
+}
+
 void ckpt__spill_index(ckpt_writer *w, size_t bytes) {
     const char *directory = ckpt__path_directory(&w->arena, w->volume->path);
     if (!directory) (void)end_put(w, NULL, CKPT_NO_MEMORY());

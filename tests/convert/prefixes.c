@@ -1,10 +1,31 @@
 #include "prefixes.h"
 
+#include "src/tooling.h"
+
 #include <inttypes.h>
 
 void unpack_prefix(const char *name) {
     remove_tree(scratch("run42"));
     ASSERT_RAN(RUN("tar", "--no-same-owner", "-xzf", text(PREFIXES "/%s.tar.gz", name)));
+}
+
+void make_short_listed_prefix(int files_per_rank) {
+    enum { RANKS = 4, LISTED = 96, LISTED_OF_RANK = 48 };
+    ckpt_container *c = open_scratch("listed", CKPT_OVERWRITE);
+    ckpt_writer *w;
+    ASSERT_OK(ckpt_begin(c, 1, "ckpt.1", CKPT_CHECKPOINT, &w));
+    ckpt__set_origin(w, RANKS, 1000);
+    for (int i = 0; i < LISTED; i++) {
+        ckpt__act_as(w, i / LISTED_OF_RANK);
+        ASSERT_OK(ckpt_put_file(
+            w, text("ckpt.1/rank_%d/f%d", i / LISTED_OF_RANK, i % LISTED_OF_RANK), "x", 1, 0));
+    }
+    ASSERT_OK(ckpt_commit(w, true));
+    ASSERT_OK(ckpt_close(c));
+    remove_tree(scratch("run42"));
+    ASSERT_RAN(CONVERT("to-scr", "listed", "run42"));
+    for (int i = 0; i < RANKS * files_per_rank; i++)
+        write_text(scratch("run42/ckpt.1/rank_%d/f%d", i % RANKS, i / RANKS), "x");
 }
 
 static char *joined(const char *list, const char *item) {

@@ -10,6 +10,9 @@
 
 /* Unpacks a prefix that SCR wrote as "run42" in the scratch directory, in place of any there. */
 void unpack_prefix(const char *name);
+/* Makes "run42" as SCR 3.1.0 leaves it when 4 ranks write that many files each, past 1024 in all:
+ * its one checkpoint lists 96. */
+void make_short_listed_prefix(int files_per_rank);
 
 /* A tree as "A=1 B{C D=2}". Paths here and below are relative to the scratch directory. */
 char *tree_text(const ckpt_kv *node);

@@ -1,6 +1,8 @@
 /* The options of from-scr, and what it does to OUT. */
 #include "prefixes.h"
 
+#include <sys/stat.h>
+
 #define FROM_SCR(...) CONVERT("from-scr", "run42", __VA_ARGS__)
 #define INDEX "run42/.scr/index.scr"
 
@@ -134,4 +136,38 @@ Test(from_scr, names_cannot_drive_the_terminal) {
     run_result result = FROM_SCR("out");
     ASSERT_CONTAINS(result.out, "a\\x1b[2Jb");
     ASSERT_CONTAINS(result.err, "c\\x1b[2Jd");
+}
+
+Test(from_scr, a_dataset_whose_list_scr_cut_short_is_not_intact) {
+    make_short_listed_prefix(256);
+    ASSERT_RAN(CONVERT("from-scr", "run42", "up-to-1024"));
+    make_short_listed_prefix(300);
+    run_result run = CONVERT("from-scr", "run42", "out");
+    ASSERT_EXIT(run, 1);
+    ASSERT_CONTAINS(run.err, "is skipped: SCR's list leaves out 1104 files");
+}
+
+static char *mode_text(const char *path) {
+    return RUN("stat", "-c", "%a", path).out;
+}
+
+Test(privacy, no_result_is_more_open_than_a_file_that_went_into_it) {
+    (void)umask(022);
+    const char *rows[][2] = {{"true", "644\n"},
+                             {"chmod 640 ckpt.2/rank_3.ckpt", "640\n"},
+                             {"chmod 600 ckpt.2/rank_3.ckpt", "600\n"},
+                             {"chmod 700 ckpt.2", "600\n"}};
+    for (size_t i = 0; i < LENGTH_OF(rows); i++) {
+        unpack_prefix("v3-bypass");
+        ASSERT_RAN(RUN_SHELL("rm -rf out* back && cd run42 && chmod -R go=rX . && %s", rows[i][0]));
+        ASSERT_RAN(RUN_MPI(2, "ckpt-convert", "from-scr", "run42", "out"));
+        ASSERT_RAN(CONVERT("to-scr", "out", "back"));
+        ASSERT_RAN(CONVERT("from-dir", "run42/ckpt.1", "out-appended"));
+        ASSERT_RAN(CONVERT("from-dir", "run42/ckpt.2", "out-appended", "--append"));
+        ASSERT_RAN(CONVERT("from-dir", "run42/ckpt.2", "out-%T", "--append"));
+        const char *results[] = {"out", "back/ckpt.2/rank_3.ckpt", "out-appended", "out-0"};
+        for (size_t k = 0; k < LENGTH_OF(results); k++)
+            cr_assert_str_eq(mode_text(results[k]), rows[i][1], "%s after %s", results[k],
+                             rows[i][0]);
+    }
 }

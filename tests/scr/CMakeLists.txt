@@ -4,7 +4,7 @@ endif()
 
 ckpt_add_worker(scr_worker program.c cases_config.c cases_datasets.c cases_output.c cases_restart.c
   LIBRARIES scr::scr ckpt_scr_metadata)
-set(programs scr_worker scr_campaign)
+set(programs scr_worker scr_campaign ckpt-convert)
 if(CKPT_HAVE_FORTRAN)
   ckpt_add_program(scr_free scr_free.f90 LIBRARIES scr::scrf MPI::MPI_Fortran)
   ckpt_add_program(scr_fixed scr_fixed.f LIBRARIES scr::scrf-static MPI::MPI_Fortran)

@@ -70,13 +70,32 @@ CASE(the_environment_beats_the_file_which_beats_the_program) {
 
 CASE(a_file_has_its_own_dialect) {
     CHECK(setenv("SET", "v", 1) == 0);
-    ALONE(write_text(".scrconf", "# A=comment\nlower = x#y # z\nQ=\"q\"\nV=$SET/w\nUNSET=$NOWHERE\n"
-                                 "BRACED=${SET}\nTWICE=1\nTWICE=2\nstore=/a\tcount=2\nstray\nZ=1"));
-    const char *rows[][2] = {{"A", NULL},     {"LOWER", "x#y"},        {"Q", "\"q\""},
-                             {"V", "v/w"},    {"UNSET", NULL},         {"BRACED", NULL},
+    ALONE(write_text(".scrconf",
+                     "# A=comment\nlower = x#y # z\nQ=\"q r\"\nV=$SET/w\nUNSET=$NOWHERE\n"
+                     "BRACED=${SET}\nTWICE=1\nTWICE=2\nstore=/a\tcount=2\nstray\nZ=1"));
+    const char *rows[][2] = {{"A", NULL},     {"LOWER", "x#y"},        {"Q", "q r"},
+                             {"V", "v/w"},    {"UNSET", NULL},         {"BRACED", "v"},
                              {"TWICE", NULL}, {"STORE=/a COUNT", "2"}, {"Z", "1"}};
     for (size_t i = 0; i < LENGTH_OF(rows); i++)
         CHECK_TEXT(query(rows[i][0]), rows[i][1]);
+}
+
+CASE(values_have_their_evident_meaning) {
+    CHECK(setenv("HOME", prefix, 1) == 0 && setenv("WHERE", "home", 1) == 0);
+    CHECK(setenv("SCR_CONF_FILE", "~/${WHERE}.conf", 1) == 0);
+    ALONE(write_text("home.conf",
+                     "SCR_PREFIX='~/my out'\nSCR_FETCH=True\nSCR_PREFIX_PURGE=\"off\"\n"
+                     "SCR_CHECKPOINT_INTERVAL=1,000\n"));
+    begin("");
+    SUCCEEDS(SCR_Start_output("a", CKPT));
+    SUCCEEDS(SCR_Complete_output(1));
+    end();
+    CHECK(file_exists("my out/scr.ckpt"));
+    begin("");
+    CHECK_TEXT(offered(), "a");
+    for (int call = 1, due = 0; call <= 1000; call++)
+        CHECK(SCR_Need_checkpoint(&due) == SCR_SUCCESS && due == (call == 1000));
+    end();
 }
 
 /* Prints the answer to each argument. */
@@ -209,6 +228,13 @@ CASE(halt_exit) {
     ALONE(write_halt_file("CheckpointsLeft=1"));
     write_dataset("a", CKPT, 1);
     printf("went on\n");
+}
+
+/* The argument is when the allocation ends. */
+CASE(runs_out_of_time) {
+    begin(text("SCR_HALT_EXIT=1;SCR_HALT_SECONDS=60;SCR_END_TIME=%s", arguments[0]));
+    printf("began\n");
+    end();
 }
 
 /* ---- Mistakes ---- */

@@ -1,6 +1,9 @@
 /* Ids, and making current, dropping and deleting. */
 #include "tests/scr/program.h"
 
+#include <stdio.h>
+#include <sys/stat.h>
+
 static void write_three(void) {
     write_dataset("a", CKPT, 1);
     write_dataset("b", CKPT, 1);
@@ -104,6 +107,123 @@ CASE(drop_keeps_the_files) {
     CHECK(!file_exists("fixed"));
     CHECK_TEXT(datasets(), "1:a 2:b 5:newer*");
     end();
+}
+
+CASE(drop_never_loses_files_that_failed_to_reach_their_real_paths) {
+    begin("");
+    SUCCEEDS(SCR_Start_output("plot", OUTPUT));
+    put(rank_file("plot", me.rank), 1);
+    ALONE(make_dirs("plot/rank_1"));
+    FAILS(SCR_Complete_output(1));
+    write_dataset("later", OUTPUT, 1);
+    end();
+    begin("");
+    FAILS(SCR_Drop("plot"));
+    CHECK_TEXT(datasets(), "1:plot 2:later");
+    ALONE(remove_tree("plot/rank_1"));
+    SUCCEEDS(SCR_Drop("plot"));
+    CHECK(has_real("plot", 1));
+    end();
+}
+
+CASE(a_relaunch_resumes_from_the_newest_of_its_allocation) {
+    const char *rows[][2] = {/* setting, the first offer of each allocation */
+                             {"SCR_CURRENT=a", "a"},
+                             {"SCR_FETCH=0", ""},
+                             {"SCR_PREFIX_PURGE=1", ""}};
+    begin_asking("");
+    write_three();
+    end();
+    for (size_t job = 0; job < 2 * LENGTH_OF(rows); job++) {
+        const char *newest = rows[job / 2][1];
+        for (int run = 0; run < 3; run++) {
+            begin(text("%s;SCR_JOB_ID=%zu", rows[job / 2][0], job));
+            CHECK_TEXT(offered(), newest);
+            newest = text("job%zu.%d", job, run);
+            write_dataset(newest, CKPT, 1);
+            end();
+        }
+    }
+}
+
+CASE(removing_the_hidden_directory_starts_afresh) {
+    for (int campaign = 1; campaign <= 3; campaign++) {
+        /* SCR's scripts make the directory again before the run. */
+        ALONE(remove_tree(".scr"), campaign == 3 ? make_dirs(".scr") : (void)0);
+        begin("");
+        CHECK_TEXT(offered(), "");
+        write_dataset("a", CKPT, campaign);
+        end();
+    }
+    ALONE(copy_file("scr.old-2.ckpt", "elsewhere/scr.ckpt"),
+          copy_file("scr.old-1.ckpt", "scr.ckpt"));
+    begin("");
+    restart_from("a", 1);
+    end();
+    CHECK(chdir("elsewhere") == 0);
+    begin("");
+    restart_from("a", 2);
+    end();
+}
+
+static unsigned mode_of(const char *path) {
+    struct stat info;
+    CHECK(stat(path, &info) == 0);
+    return info.st_mode & ACCESSPERMS;
+}
+
+CASE(private_files_stay_private) {
+    const unsigned modes[] = {0644, 0640, 0600};
+    (void)umask(022);
+    begin_asking(arguments[0]);
+    for (size_t i = 0; i < LENGTH_OF(modes); i++) {
+        const char *dataset = text("c%zu", i), *name = rank_file(dataset, me.rank);
+        SUCCEEDS(SCR_Start_output(dataset, CKPT));
+        put(name, 1);
+        if (me.rank == 1) CHECK(chmod(routed(name), modes[i]) == 0);
+        SUCCEEDS(SCR_Complete_output(1));
+        CHECK(mode_of("scr.ckpt") == modes[i]);
+        SUCCEEDS(SCR_Start_restart(NULL));
+        CHECK(mode_of(routed(rank_file(dataset, 1))) == modes[i]);
+        SUCCEEDS(SCR_Complete_restart(1));
+    }
+    end();
+    begin("SCR_GLOBAL_RESTART=1");
+    CHECK(mode_of("c2/rank_1") == 0600);
+    end();
+    begin(arguments[0]);
+    SUCCEEDS(SCR_Drop("c1"));
+    write_dataset("c2", OUTPUT, 2);
+    CHECK(mode_of("c1/rank_1") == 0600 && mode_of("c2/rank_1") == 0600);
+    end();
+}
+
+static long read_calls(void) {
+    char counts[512] = "";
+    FILE *file = fopen("/proc/self/io", "r");
+    CHECK(file && fread(counts, 1, sizeof counts - 1, file) > 0 && fclose(file) == 0);
+    const char *calls = strstr(counts, "syscr:");
+    CHECK(calls);
+    return strtol(calls + strlen("syscr:"), NULL, 10);
+}
+
+/* Reads for each of the last checkpoints of a run that keeps half of them, at their real paths. */
+static long reads_per_checkpoint(int count) {
+    enum { MEASURED = 20 };
+    long before = 0;
+    begin(text("SCR_PREFIX_PURGE=1;SCR_PREFIX_SIZE=%d", count / 2));
+    for (int i = 0; i < count; i++) {
+        if (i == count - MEASURED) before = read_calls();
+        write_dataset(text("c%d", i), CKPT, 1);
+    }
+    long each = (read_calls() - before) / MEASURED;
+    end();
+    return each;
+}
+
+CASE(a_checkpoint_costs_the_same_however_many_there_are) {
+    long few = reads_per_checkpoint(60), many = reads_per_checkpoint(600);
+    CHECK_THAT(many < 2 * few, "%ld reads grew to %ld", few, many);
 }
 
 CASE(delete_removes_the_files_and_the_directories_that_it_empties) {

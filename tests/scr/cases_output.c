@@ -368,6 +368,21 @@ CASE(a_file_that_is_only_in_the_container_can_be_appended_to) {
     end();
 }
 
+CASE(a_routed_directory_can_be_appended_to) {
+    const int flags[] = {CKPT, CKPT, CKPT | OUTPUT, CKPT | OUTPUT};
+    begin_asking("");
+    for (size_t i = 0; i < LENGTH_OF(flags); i++) {
+        SUCCEEDS(SCR_Start_output(text("c%zu", i), flags[i]));
+        const char *directory = routed("series.bp");
+        make_dirs(text("%s/sub", directory));
+        FILE *file = fopen(text("%s/sub/data.%d", directory, me.rank), "a");
+        CHECK(file && fprintf(file, "%zu", i) > 0 && fclose(file) == 0);
+        SUCCEEDS(SCR_Complete_output(1));
+    }
+    CHECK_TEXT(read_file(text("series.bp/sub/data.%d", me.rank), NULL), "0123");
+    end();
+}
+
 CASE(closes_a_file_too_late) {
     begin_asking("");
     for (int in_place = 0; in_place <= 1; in_place++) {

@@ -298,6 +298,25 @@ CASE(copies_the_offer) {
     end();
 }
 
+/* Arguments: settings, and the checkpoints to reject in turn. The one after them is accepted. */
+CASE(goes_back) {
+    begin(arguments[0]);
+    char **name = arguments + 1;
+    for (; name[1]; name++)
+        reject(*name);
+    CHECK_TEXT(offered(), *name);
+    end();
+}
+
+/* Writes, as SCR's samples do, the checkpoint that the second argument names. */
+CASE(writes_like_scr) {
+    begin_asking(arguments[0]);
+    SUCCEEDS(SCR_Start_output(arguments[1], CKPT));
+    put(text("%s/rank_%d.ckpt", arguments[1], me.rank), 1);
+    SUCCEEDS(SCR_Complete_output(1));
+    end();
+}
+
 CASE(drops_everything) {
     begin("");
     while (*offered())

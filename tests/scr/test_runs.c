@@ -171,6 +171,27 @@ Test(halting, halt_exit_ends_the_job_after_a_checkpoint_and_then_at_init) {
     cr_assert_str_eq(first.out, "began\n");
     ASSERT_RAN(second);
     cr_assert_str_empty(second.out);
+    ASSERT_CONTAINS(tree_file_text(".scr/halt.scr"), "ExitReason=NO_CHECKPOINTS_LEFT");
+}
+
+Test(scripts, a_time_limit_halt_stops_relaunches_but_not_the_next_allocation) {
+    cr_assert_str_empty(UNFINALIZED("runs_out_of_time", "1").out);
+    cr_assert_str_eq(tree_file_text(".scr/halt.scr"), "ExitReason=TIME_LIMIT HaltSeconds=60");
+    cr_assert_str_eq(UNFINALIZED("runs_out_of_time", "99999999999").out, "began\n");
+}
+
+Test(scripts, they_are_told_the_latest_dataset_and_the_node_count) {
+    need_two_nodes();
+    ASSERT_RAN(
+        run_with((run_options){.ranks = 3, .env = TWO_NODES}, LIST("scr_worker", "writes_three")));
+    cr_assert_str_eq(tree_file_text(".scr/flush.scr"), "DATASET{3{CKPT=1 LOCATION=PFS NAME=c}}");
+    cr_assert_str_eq(tree_file_text(".scr/nodes.scr"), "NODES=2");
+}
+
+Test(converting, a_container_of_libscr_goes_to_scr_with_nothing_lost) {
+    ASSERT_RAN(RELINKED(2, "SCR_CACHE_BYPASS=1", "1", ""));
+    ASSERT_RAN(CONVERT("to-scr", "scr.ckpt", "back"));
+    ASSERT_RAN(RUN("cmp", "state_1", "back/state_1"));
 }
 
 Test(mistakes, each_aborts_with_its_cause) {
@@ -206,7 +227,6 @@ Test(files, bad_lines_are_named_and_the_rest_are_read) {
     run_result run = WORKER(2, "a_file_has_its_own_dialect");
     ASSERT_RAN(run);
     ASSERT_CONTAINS(run.err, "line 5 is ignored: $NOWHERE is not set");
-    ASSERT_CONTAINS(run.err, "line 6 is ignored: write $NAME, without braces");
     ASSERT_CONTAINS(run.err, "line 10 is ignored");
 }
 
@@ -229,12 +249,19 @@ Test(files, utf16_is_refused_by_name) {
     ASSERT_CONTAINS(run.err, "save it as UTF-8");
 }
 
-Test(files, a_number_that_is_not_one_is_reported) {
-    write_text(scratch(".scrconf"), "SCR_PREFIX_SIZE=3x\nSCR_PREFIX_PURGE=no\n");
-    run_result run = RUN("scr_worker", "prints_answers");
-    ASSERT_RAN(run);
-    ASSERT_CONTAINS(run.err, "SCR_PREFIX_SIZE=3x is taken as 3");
-    ASSERT_CONTAINS(run.err, "SCR_PREFIX_PURGE=no is taken as 0");
+Test(files, a_value_with_no_evident_meaning_is_refused) {
+    const char *rows[][2] = {
+        {"SCR_CHECKPOINT_SECONDS=10m", "SCR_CHECKPOINT_SECONDS=10m is not a number"},
+        {"SCR_PREFIX_SIZE=1,5", "SCR_PREFIX_SIZE=1,5 is not a number"},
+        {"SCR_FETCH=maybe", "SCR_FETCH=maybe is not a number"},
+        {"SCR_PREFIX=~ada/out", "write the path in full"},
+        {"SCR_PREFIX=a\nSCR_PREFIX=b", "SCR_PREFIX is given several values"}};
+    for (size_t i = 0; i < LENGTH_OF(rows); i++) {
+        write_text(scratch(".scrconf"), rows[i][0]);
+        run_result run = RUN("scr_worker", "fails_to_start");
+        ASSERT_RAN(run);
+        ASSERT_CONTAINS(run.err, rows[i][1]);
+    }
 }
 
 static void need_fortran(void) {

@@ -21,13 +21,14 @@ static void assert_got(const char *sample, int id) {
 
 Test(takeover, the_current_checkpoint_is_imported_and_scr_files_stay) {
     unpack_prefix("v3-bypass");
-    ASSERT_RAN(RUN_SHELL("find run42 -type f ! -name halt.scr -exec sha256sum {} + >before"));
+    ASSERT_RAN(RUN_SHELL("find run42 -type f ! -name halt.scr ! -name flush.scr "
+                         "! -name nodes.scr -exec sha256sum {} + >before"));
     ASSERT_CONTAINS(carry_on("", "ckpt.3", "3:ckpt.3 4:next*").err, "imported");
     assert_got("v3-bypass", 3);
     ASSERT_RAN(RUN("sha256sum", "-c", "before"));
 }
 
-Test(takeover, it_happens_once_even_if_every_dataset_is_dropped) {
+Test(takeover, a_dataset_that_was_dropped_is_not_imported_again) {
     unpack_prefix("v3-bypass");
     ASSERT_RAN(in_prefix(2, LIST("scr_worker", "drops_everything")));
     carry_on("", "", "1:next*");
@@ -35,7 +36,7 @@ Test(takeover, it_happens_once_even_if_every_dataset_is_dropped) {
 
 Test(takeover, a_killed_import_is_repeated) {
     unpack_prefix("v3-bypass");
-    add_step("run42/.scr/import.ckpt", 9, "half", CKPT_CHECKPOINT, LIST("a"));
+    ASSERT_OK(ckpt_close(open_scratch("run42/scr.ckpt", CKPT_CREATE)));
     carry_on("", "ckpt.3", "3:ckpt.3 4:next*");
 }
 
@@ -49,6 +50,62 @@ Test(takeover, scr_current_chooses_the_import) {
     unpack_prefix("v3-bypass");
     carry_on("SCR_CURRENT=ckpt.1", "ckpt.1", "1:ckpt.1 2:next*");
     assert_got("v3-bypass", 1);
+}
+
+#define WORKER(...) ASSERT_RAN(in_prefix(4, LIST("scr_worker", __VA_ARGS__)))
+
+Test(takeover, a_rejection_brings_in_the_next_older_checkpoint) {
+    unpack_prefix("v3-bypass");
+    WORKER("goes_back", "", "ckpt.3", "ckpt.2");
+    WORKER("goes_back", "", "ckpt.2", "ckpt.1");
+    carry_on("", "ckpt.1", "1:ckpt.1 2:next* 3:ckpt.3!");
+    assert_got("v3-bypass", 1);
+}
+
+Test(takeover, an_older_checkpoint_can_be_named_later_and_stays_current) {
+    unpack_prefix("v3-bypass");
+    WORKER("goes_back", "", "ckpt.3");
+    WORKER("goes_back", "SCR_CURRENT=ckpt.1", "ckpt.1");
+    carry_on("", "ckpt.1", "1:ckpt.1 2:next* 3:ckpt.3");
+    assert_got("v3-bypass", 1);
+}
+
+/* Makes the sample's third checkpoint one that SCR wrote at that time. */
+static void scr_writes_again(int64_t time_us) {
+    edit_tree("run42/.scr/index.scr", LIST("DSET", "3", "DSET", "CREATED"),
+              text("%lld", (long long)time_us));
+}
+
+Test(takeover, when_scr_and_ckpt_take_turns_the_newest_checkpoint_wins) {
+    unpack_prefix("v3-bypass");
+    scr_writes_again(1000);
+    carry_on("", "ckpt.3", "3:ckpt.3 4:next*");
+    scr_writes_again(2000);
+    carry_on("", "next", "3:ckpt.3 5:next*");
+    scr_writes_again(INT64_C(4000000000000000));
+    carry_on("", "ckpt.3", "3:ckpt.3 6:ckpt.3 7:next*");
+    WORKER("goes_back", "", "next");
+}
+
+Test(takeover, neither_trimming_nor_a_reused_name_touches_the_files_of_scr) {
+    unpack_prefix("v3-bypass");
+    ASSERT_RAN(RUN_SHELL("sha256sum run42/ckpt.*/* >before"));
+    WORKER("writes_like_scr", "SCR_PREFIX_SIZE=1", "ckpt.2");
+    cr_assert_str_eq(steps_text("run42/scr.ckpt"), "4:ckpt.2*");
+    ASSERT_RAN(RUN("sha256sum", "-c", "before"));
+}
+
+Test(takeover, a_checkpoint_whose_files_had_to_be_written_over_is_never_imported) {
+    unpack_prefix("v3-bypass");
+    WORKER("writes_like_scr", "SCR_CACHE_BYPASS=1", "ckpt.2");
+    WORKER("goes_back", "", "ckpt.2", "ckpt.3", "");
+}
+
+Test(takeover, a_list_that_scr_cut_short_stops_the_job) {
+    make_short_listed_prefix(300);
+    run_result run = in_prefix(4, LIST("scr_worker", "goes_back", "", ""));
+    ASSERT_EXIT(run, 255);
+    ASSERT_CONTAINS(run.err, "leaves out 1104 files");
 }
 
 Test(takeover, checkpoints_that_are_not_intact_are_passed_over) {

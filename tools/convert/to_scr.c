@@ -226,7 +226,8 @@ static ckpt_status prepare(export_job *job, const char *options) {
         CKPT_TRY(ckpt_find_step(job->container, numbers_of(job)[i], &step));
         bytes += step.bytes;
     }
-    job->target = (unpacking){call, -1, cli_progress_start(call, "converting", bytes)};
+    job->target = (unpacking){
+        .call = call, .root = -1, .progress = cli_progress_start(call, "converting", bytes)};
     if (call->rank != 0) return CKPT_OK;
     return ckpt_open_serial(call->operands[0], CKPT_READ, options, &job->private_view);
 }
@@ -238,6 +239,8 @@ static ckpt_status convert(export_job *job) {
     CKPT_TRY(cli_agree(prepare(job, options)));
     CKPT_TRY(cli_agree(check_is_no_file(call->operands[1])));
     CKPT_TRY(cli_shared_output_begin(&job->output, call->operands[1], false));
+    job->target.limit = cli_access_of(call->operands[0]);
+    (void)umask(umask(0) | job->target.limit.alike); /* for SCR's metadata and the directories */
     ckpt_status status = cli_agree(ckpt__open_root(job->output.path, &job->target.root));
     if (status == CKPT_OK) status = cli_agree(export_steps(job));
     if (status == CKPT_OK) status = publish(job);

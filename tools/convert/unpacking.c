@@ -41,7 +41,9 @@ static ckpt_status unpack_entry(void *context, const ckpt_entry *entry) {
     if (v->seen++ % (uint64_t)call->ranks == (uint64_t)call->rank) {
         ckpt_new_file file;
         CKPT_TRY(ckpt__create_below(v->target->root, entry->name, false, &file));
-        CKPT_TRY(ckpt__finish_below(&file, ckpt__unpack_file(v->reader, entry->name, file.fd)));
+        ckpt_status status = cli_restrict(file.fd, &v->target->limit);
+        if (status == CKPT_OK) status = ckpt__unpack_file(v->reader, entry->name, file.fd);
+        CKPT_TRY(ckpt__finish_below(&file, status));
     }
     cli_progress_advance(&v->target->progress, entry->size);
     return CKPT_OK;

@@ -2,12 +2,14 @@
 #ifndef CKPT_CONVERT_UNPACKING_H
 #define CKPT_CONVERT_UNPACKING_H
 
+#include "tools/common/access.h"
 #include "tools/common/progress.h"
 
 typedef struct {
     const cli_call *call;
     int root; /* the prefix */
     cli_progress progress;
+    cli_access limit; /* of the container */
 } unpacking;
 
 /* Collective. The ranks share the files. CKPT_EREJECTED if the step has no place in this prefix,

@@ -134,16 +134,32 @@ static ckpt_status await_claim(const char *claim, const char *name) {
     }
 }
 
-ckpt_status ckpt__scr_area_create_once(ckpt_scr_area *area, const char *name,
-                                       ckpt_scr_content content) {
+ckpt_status ckpt__scr_area_once(ckpt_scr_area *area, const char *name,
+                                ckpt_status (*task)(void *context), void *context) {
     ckpt_scr_path claim = alias(area, name, ".claim");
     int fd = open(claim.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0 && errno == EEXIST) return await_claim(claim.text, name);
     if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", claim.text);
     ckpt__scr_area_adopt(area, ckpt__scr_keep(&area->arena, claim.text));
-    ckpt_status status = ckpt__scr_area_create(area, name, content);
+    ckpt_status status = task(context);
     if (ftruncate(fd, 1 + (off_t)status) != 0)
         ckpt__scr_abort("cannot resize %s, on which other ranks may wait", claim.text);
     (void)close(fd);
     return status;
+}
+
+typedef struct {
+    ckpt_scr_area *area;
+    const char *name;
+    ckpt_scr_content content;
+} creation;
+
+static ckpt_status create(void *context) {
+    const creation *file = context;
+    return ckpt__scr_area_create(file->area, file->name, file->content);
+}
+
+ckpt_status ckpt__scr_area_create_once(ckpt_scr_area *area, const char *name,
+                                       ckpt_scr_content content) {
+    return ckpt__scr_area_once(area, name, create, &(creation){area, name, content});
 }

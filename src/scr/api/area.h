@@ -47,8 +47,11 @@ typedef struct {
 
 /* Creates and adopts a file that no other rank creates. */
 ckpt_status ckpt__scr_area_create(ckpt_scr_area *area, const char *name, ckpt_scr_content content);
-/* Local, and any sharers may call it for one name: the first creates the file, and the rest wait
- * for its outcome. */
+/* Local, and any sharers may call it for one name: the first runs `task`, and the rest wait for its
+ * outcome. */
+ckpt_status ckpt__scr_area_once(ckpt_scr_area *area, const char *name,
+                                ckpt_status (*task)(void *context), void *context);
+/* The same, with the task of creating the file. */
 ckpt_status ckpt__scr_area_create_once(ckpt_scr_area *area, const char *name,
                                        ckpt_scr_content content);
 

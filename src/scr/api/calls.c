@@ -91,6 +91,7 @@ static ckpt_status shut_down(void) {
 static void exit_if_halted(void) {
     if (!job.settings.halt_exit || !should_halt()) return;
     CKPT_SCR_SAY_ONCE(&job.world, "a halt condition holds, and SCR_HALT_EXIT ends the job");
+    if (job.world.rank == 0) ckpt__scr_halt_record(&job.settings, CKPT_SCR_RUN_HALTED);
     (void)shut_down();
     /* The first rank to exit may take the others with it. */
     (void)fflush(NULL);

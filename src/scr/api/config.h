@@ -11,6 +11,8 @@
 /* Zeroed is empty. */
 typedef struct {
     ckpt_kvtree user, program, system;
+    ckpt_arena texts;     /* values, once expanded */
+    ckpt_failure refusal; /* the first setting that makes no sense */
     char *user_path;      /* what `user` was read from; NULL before any file is read */
     ckpt_failure failure; /* a file that exists, and could not be read */
     bool frozen;          /* by SCR_Init(): nothing is set or reread any more */

@@ -1,38 +1,37 @@
 #include "src/scr/api/datasets.h"
 
 #include "src/base/plan.h"
+#include "src/scr/api/takeover.h"
 #include "src/tooling.h"
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #define PLACING_NOTE CKPT_SCR_HIDDEN "/placing"
 #define NOTE_KEY "AFTER_SERIAL"
 
+/* The slack is in steps, and allows for a file system whose clock is behind the node's. */
+enum { NS_PER_SECOND = 1000000000, CLOCK_SLACK_STEPS = 8 };
+
 /* ---- Finding ---- */
 
-const ckpt_step *ckpt__scr_steps(ckpt_scr_job *job, size_t *count) {
-    const ckpt_step *steps = NULL;
-    if (ckpt_list_steps(job->container, &steps, count) != CKPT_OK)
-        ckpt__scr_abort("cannot list the datasets: %s", ckpt_last_error());
-    return steps;
+/* Where the note of a step goes whose files did not all reach their real paths. */
+static ckpt_scr_path unplaced_path(const ckpt_scr_job *job, uint64_t serial) {
+    char name[sizeof CKPT_SCR_HIDDEN "/unplaced.18446744073709551615"];
+    (void)snprintf(name, sizeof name, CKPT_SCR_HIDDEN "/unplaced.%" PRIu64, serial);
+    return ckpt__scr_join(job->settings.prefix, name);
 }
 
-/* The step committed last among those with all of `flags` and, unless it is NULL, that name. */
-static const ckpt_step *newest(ckpt_scr_job *job, const char *name, unsigned flags) {
-    size_t count = 0;
-    const ckpt_step *steps = ckpt__scr_steps(job, &count), *found = NULL;
-    for (const ckpt_step *step = steps; count-- > 0; step++) {
-        if ((step->flags & flags) != flags || (name && strcmp(step->label, name) != 0)) continue;
-        if (!found || step->serial > found->serial) found = step;
-    }
-    return found;
-}
-
-uint64_t ckpt__scr_newest_serial(ckpt_scr_job *job) {
-    const ckpt_step *step = newest(job, NULL, 0);
-    return step ? step->serial : 0;
+ckpt_privacy ckpt__scr_container_privacy(const ckpt_scr_job *job) {
+    struct stat info;
+    /* If that cannot be learnt, the files are for their owner alone. */
+    if (stat(ckpt__scr_join(job->settings.prefix, CKPT_SCR_CONTAINER).text, &info) != 0)
+        info = (struct stat){0};
+    ckpt_privacy privacy = {0};
+    ckpt__privacy_note(&privacy, &info);
+    return privacy;
 }
 
 ckpt_status ckpt__scr_portion(const ckpt_scr_job *job, ckpt_reader *r, ckpt_buffer *entries) {
@@ -60,12 +59,13 @@ ckpt_status ckpt__scr_unpack_all(ckpt_scr_job *job, ckpt_reader *r, ckpt_scr_con
     ckpt_status status = ckpt__scr_portion(job, r, &list);
     const ckpt_entry *files = CKPT_ITEMS(ckpt_entry, list);
     size_t count = CKPT_COUNT(ckpt_entry, list);
+    ckpt_privacy privacy = ckpt__scr_container_privacy(job);
     for (size_t i = 0; i < count && status == CKPT_OK; i++)
-        status = ckpt__scr_verify((ckpt_scr_stored){r, &files[i]});
+        status = ckpt__scr_verify((ckpt_scr_stored){r, &files[i], &privacy});
     status = ckpt__scr_agree(&job->world, status);
     for (size_t i = 0; i < count && status == CKPT_OK; i++)
-        status = ckpt__scr_unpack((ckpt_scr_stored){r, &files[i]}, real_path(job, &files[i]).text,
-                                  conflict);
+        status = ckpt__scr_unpack((ckpt_scr_stored){r, &files[i], &privacy},
+                                  real_path(job, &files[i]).text, conflict);
     ckpt__buffer_free(&list);
     return ckpt__scr_agree(&job->world, status);
 }
@@ -91,17 +91,38 @@ static bool lacks_real_file(void *job, const ckpt_entry *file) {
     return !has_real_file(job, file);
 }
 
+static bool is_deletable(void *job, const ckpt_entry *file) {
+    return has_real_file(job, file) && !ckpt__scr_is_scr_file(job, file->name);
+}
+
 static bool is_not_in(void *reader, const ckpt_entry *file) {
     ckpt_entry same_name;
     return ckpt__find_entry(reader, file->name, &same_name) != CKPT_OK;
 }
 
-/* A real path belongs to the last dataset that wrote it. */
+/* When the last of these real files changed; INT64_MAX if one is absent. */
+static int64_t last_change_ns(const ckpt_scr_job *job, const ckpt_buffer *list) {
+    int64_t last = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_entry, *list) && last < INT64_MAX; i++) {
+        struct stat info;
+        int64_t changed = stat(real_path(job, &CKPT_ITEMS(ckpt_entry, *list)[i]).text, &info) != 0
+                              ? INT64_MAX
+                              : (int64_t)info.st_ctim.tv_sec * NS_PER_SECOND + info.st_ctim.tv_nsec;
+        if (changed > last) last = changed;
+    }
+    MPI_Allreduce(MPI_IN_PLACE, &last, 1, MPI_INT64_T, MPI_MAX, job->world.comm);
+    return last;
+}
+
+/* A real path belongs to the last dataset that wrote it. Datasets from well after the files last
+ * changed cannot have, and are not opened, or trimming would cost the square of SCR_PREFIX_SIZE. */
 static void leave_out_rewritten(ckpt_scr_job *job, uint64_t serial, ckpt_buffer *list) {
-    size_t count = 0;
+    size_t count = 0, too_late = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
+    int64_t changed_ns = last_change_ns(job, list);
     for (size_t i = 0; i < count; i++) {
         if (steps[i].serial <= serial) continue;
+        if (steps[i].time_ns > changed_ns && ++too_late > CLOCK_SLACK_STEPS) continue;
         if (!ckpt__scr_any(&job->world, list->size > 0)) return;
         ckpt_reader *newer = NULL;
         if (ckpt_select(job->container, steps[i].number, &newer) != CKPT_OK) continue;
@@ -115,6 +136,17 @@ static ckpt_status keep_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
     if (status != CKPT_ECORRUPT) return status;
     ckpt__scr_say("a damaged file is not kept: %s", ckpt_last_error());
     return CKPT_OK;
+}
+
+/* For a file that failed to reach its real path: what lies there may be an older version. */
+static ckpt_status rescue_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
+    ckpt_scr_path real = real_path(job, file.entry);
+    if (access(real.text, F_OK) != 0) return keep_file(job, file);
+    if (ckpt__scr_is_copy(file, real.text)) return CKPT_OK;
+    return CKPT_FAIL(
+        CKPT_EEXIST,
+        "the dataset stays, since it has the only copy of %s; move away what is at that path",
+        real.text);
 }
 
 static ckpt_status delete_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
@@ -141,17 +173,25 @@ bool ckpt__scr_was_placed(ckpt_reader *r) {
 }
 
 static ckpt_status settle_portion(ckpt_scr_job *job, ckpt_reader *r, removal how) {
-    bool placed = how == KEEP_FILES && ckpt__scr_was_placed(r);
+    bool unplaced =
+        how == KEEP_FILES &&
+        ckpt__scr_any(&job->world,
+                      job->world.rank == 0 &&
+                          access(unplaced_path(job, ckpt_reader_step(r)->serial).text, F_OK) == 0);
+    bool placed = how == KEEP_FILES && !unplaced && ckpt__scr_was_placed(r);
+    ckpt_privacy privacy = ckpt__scr_container_privacy(job);
     ckpt_buffer list = {0};
     ckpt_status status = placed ? CKPT_OK : ckpt__scr_portion(job, r, &list);
     if (status == CKPT_ECORRUPT) status = CKPT_OK;
     ckpt_failure failure = {0};
     (void)ckpt__remember(&failure, status);
-    keep_if(&list, how == KEEP_FILES ? lacks_real_file : has_real_file, job);
+    if (!unplaced) keep_if(&list, how == KEEP_FILES ? lacks_real_file : is_deletable, job);
     leave_out_rewritten(job, ckpt_reader_step(r)->serial, &list);
     for (size_t i = 0; i < CKPT_COUNT(ckpt_entry, list) && failure.status == CKPT_OK; i++) {
-        ckpt_scr_stored file = {r, &CKPT_ITEMS(ckpt_entry, list)[i]};
-        (void)ckpt__remember(&failure, (how == KEEP_FILES ? keep_file : delete_file)(job, file));
+        ckpt_scr_stored file = {r, &CKPT_ITEMS(ckpt_entry, list)[i], &privacy};
+        (void)ckpt__remember(&failure, (unplaced            ? rescue_file
+                                        : how == KEEP_FILES ? keep_file
+                                                            : delete_file)(job, file));
     }
     ckpt__buffer_free(&list);
     (void)ckpt_finish(r, true);
@@ -175,12 +215,15 @@ ckpt_status ckpt__scr_preserve(ckpt_scr_job *job, int64_t id) {
 static ckpt_status remove_step(ckpt_scr_job *job, int64_t id, removal how) {
     CKPT_TRY(settle_files(job, id, how));
     CKPT_SCR_DEBUG(job, "%s dataset %" PRId64, how == KEEP_FILES ? "dropping" : "deleting", id);
-    return ckpt_drop(job->container, id);
+    ckpt_status status = ckpt_drop(job->container, id);
+    ckpt__scr_steps_update(job, id);
+    return status;
 }
 
 /* Newest first, so that each step finds few newer ones to compare with. */
 static ckpt_status remove_named(ckpt_scr_job *job, const char *name, removal how) {
-    for (const ckpt_step *step = NULL; (step = newest(job, name, 0));)
+    CKPT_TRY(ckpt__scr_never_import(job, name));
+    for (const ckpt_step *step = NULL; (step = ckpt__scr_newest(job, name, 0));)
         CKPT_TRY(remove_step(job, step->number, how));
     return CKPT_OK;
 }
@@ -227,10 +270,12 @@ static ckpt_status drop_after(ckpt_scr_job *job, int64_t id) {
 }
 
 ckpt_status ckpt__scr_make_current(ckpt_scr_job *job, const char *name) {
-    const ckpt_step *step = newest(job, name, CKPT_CHECKPOINT);
+    CKPT_TRY(ckpt__scr_import_named(job, name));
+    const ckpt_step *step = ckpt__scr_newest(job, name, CKPT_CHECKPOINT);
     if (!step) return CKPT_FAIL(CKPT_ENOENT, "no checkpoint is named \"%s\"", name);
     int64_t id = step->number;
     CKPT_TRY(ckpt_set_current(job->container, id));
+    ckpt__scr_steps_update(job, id);
     job->next_id = id + 1;
     job->highest_offer = INT64_MAX;
     job->resize_refusal.status = CKPT_OK;
@@ -247,15 +292,19 @@ ckpt_status ckpt__scr_begin_placing(ckpt_scr_job *job) {
     ckpt_status status = CKPT_OK;
     if (job->world.rank == 0) {
         ckpt_kvtree note = {0};
-        ckpt__kv_set_number(&note, &note.root, NOTE_KEY, (int64_t)ckpt__scr_newest_serial(job));
+        ckpt__kv_set_number(&note, &note.root, NOTE_KEY, (int64_t)job->newest_serial);
         status = ckpt__kvtree_save(&note, note_path(job).text);
         ckpt__kvtree_free(&note);
     }
     return ckpt__scr_agree(&job->world, status);
 }
 
-void ckpt__scr_end_placing(const ckpt_scr_job *job) {
-    if (job->world.rank == 0) (void)unlink(note_path(job).text);
+void ckpt__scr_end_placing(const ckpt_scr_job *job, bool arrived) {
+    if (job->world.rank != 0) return;
+    if (arrived)
+        (void)unlink(note_path(job).text);
+    else
+        (void)rename(note_path(job).text, unplaced_path(job, job->newest_serial).text);
 }
 
 ckpt_status ckpt__scr_resume_placing(ckpt_scr_job *job) {
@@ -267,7 +316,7 @@ ckpt_status ckpt__scr_resume_placing(ckpt_scr_job *job) {
     ckpt__scr_from_root(&job->world, &after, sizeof after);
     if (after < 0) return CKPT_OK;
 
-    const ckpt_step *step = newest(job, NULL, 0);
+    const ckpt_step *step = ckpt__scr_newest(job, NULL, 0);
     ckpt_failure failure = {0};
     ckpt_reader *r = NULL;
     if (step && step->serial > (uint64_t)after &&
@@ -278,6 +327,6 @@ ckpt_status ckpt__scr_resume_placing(ckpt_scr_job *job) {
     if (failure.status != CKPT_ECORRUPT)
         CKPT_TRY(ckpt__context(ckpt__recall(&failure),
                                "cannot put the last dataset's files at their real paths"));
-    ckpt__scr_end_placing(job);
+    ckpt__scr_end_placing(job, true);
     return CKPT_OK;
 }

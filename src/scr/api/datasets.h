@@ -1,25 +1,19 @@
 /* Finding, unpacking and removing datasets. Collective, unless said otherwise.
  * Under SCR a dataset's files outlive its entry, but here the container may hold the only copy. So
  * a step goes only once its files are at their real paths, unless the user deletes it or writes
- * its name again. A real file goes only if it holds the dataset's bytes, and no newer one has it.
+ * its name again. A real file goes only if it holds the dataset's bytes, no newer one has it, and
+ * SCR's own index does not list it.
  */
 #ifndef CKPT_SCR_DATASETS_H
 #define CKPT_SCR_DATASETS_H
 
-#include "src/scr/api/job.h"
 #include "src/scr/api/real_paths.h"
+#include "src/scr/api/steps.h"
 
-/* One CKPT_U8, on a step whose files all went to their real paths. They are then the user's to move
- * or remove, and dropping the step does not bring them back. */
-#define CKPT_SCR_ATTR_PLACED "scr.placed"
-
-/* Local. Whether the step has that attribute. */
+/* Local. Whether the step has CKPT_SCR_ATTR_PLACED. */
 bool ckpt__scr_was_placed(ckpt_reader *r);
-
-/* Local. As ckpt_list_steps(). */
-const ckpt_step *ckpt__scr_steps(ckpt_scr_job *job, size_t *count);
-/* Local. 0 if there is no step. */
-uint64_t ckpt__scr_newest_serial(ckpt_scr_job *job);
+/* Local. Who may not read the container now. */
+ckpt_privacy ckpt__scr_container_privacy(const ckpt_scr_job *job);
 /* Local. Appends the ckpt_entry of each file that this rank deals with: all ranks together have
  * every file once. */
 ckpt_status ckpt__scr_portion(const ckpt_scr_job *job, ckpt_reader *r, ckpt_buffer *entries);
@@ -41,8 +35,9 @@ ckpt_status ckpt__scr_trim(ckpt_scr_job *job, int64_t id);
 /* A run that is killed between a commit and the last move would leave old and new files mixed at
  * the real paths. A note, written before the commit, has the next run finish the moves. */
 ckpt_status ckpt__scr_begin_placing(ckpt_scr_job *job);
-/* Local. */
-void ckpt__scr_end_placing(const ckpt_scr_job *job);
+/* Local. If some file of the new step did not arrive, the note is kept under the serial of that
+ * step, which may then not be dropped as if its files were safe. */
+void ckpt__scr_end_placing(const ckpt_scr_job *job, bool arrived);
 ckpt_status ckpt__scr_resume_placing(ckpt_scr_job *job);
 
 #endif

@@ -11,6 +11,8 @@
 #define HALT_FILE CKPT_SCR_HIDDEN "/halt.scr"
 /* Tells SCR's scripts not to relaunch. It is no reason to stop a run. */
 #define FINALIZED "SCR_FINALIZE_CALLED"
+/* The same, for the allocation that ran out. The next run looks at its own clock. */
+#define TIME_LIMIT "TIME_LIMIT"
 
 double ckpt__scr_clock(void) {
     struct timespec now = {0};
@@ -38,19 +40,20 @@ void ckpt__scr_checkpoint_ended(ckpt_scr_schedule *schedule, double now) {
     schedule->ended = now;
 }
 
-static bool was_finalized(const ckpt_kv *halt) {
+static bool is_about_an_earlier_run(const ckpt_kv *halt) {
     const char *reason = ckpt__kv_text(halt, "ExitReason");
-    return reason && strcmp(reason, FINALIZED) == 0;
+    return reason && (strcmp(reason, FINALIZED) == 0 || strcmp(reason, TIME_LIMIT) == 0);
 }
 
 static const char *find_reason(const ckpt_kv *halt, int64_t end_time, int64_t now) {
     int64_t margin = ckpt__kv_number(halt, "HaltSeconds", 0);
     int64_t before = ckpt__kv_number(halt, "ExitBefore", -1);
-    if (ckpt__kv_text(halt, "ExitReason") && !was_finalized(halt)) return "ExitReason is set";
-    if (ckpt__kv_number(halt, "CheckpointsLeft", -1) == 0) return "no checkpoints are left";
-    if (now >= ckpt__kv_number(halt, "ExitAfter", INT64_MAX)) return "ExitAfter has passed";
-    if (before >= 0 && before - now <= margin) return "ExitBefore is near";
-    if (margin > 0 && end_time > 0 && end_time - now <= margin) return "SCR_END_TIME is near";
+    if (ckpt__kv_text(halt, "ExitReason") && !is_about_an_earlier_run(halt))
+        return "ExitReason is set";
+    if (ckpt__kv_number(halt, "CheckpointsLeft", -1) == 0) return "NO_CHECKPOINTS_LEFT";
+    if (now >= ckpt__kv_number(halt, "ExitAfter", INT64_MAX)) return "EXIT_AFTER_TIME";
+    if (before >= 0 && before - now <= margin) return "EXIT_BEFORE_TIME";
+    if (margin > 0 && end_time > 0 && end_time - now <= margin) return TIME_LIMIT;
     return NULL;
 }
 
@@ -79,17 +82,20 @@ const char *ckpt__scr_halt_reason(const ckpt_scr_settings *settings) {
 }
 
 /* Gives whether anything changed. */
-static bool record(ckpt_kvtree *halt, ckpt_scr_event event, int64_t new_margin) {
+static bool record(ckpt_kvtree *halt, ckpt_scr_event event, int64_t new_margin, int64_t end_time) {
     ckpt_kv *root = &halt->root;
     int64_t left = ckpt__kv_number(root, "CheckpointsLeft", 0);
+    const char *reason = event == CKPT_SCR_RUN_ENDED    ? FINALIZED
+                         : event == CKPT_SCR_RUN_HALTED ? find_reason(root, end_time, time(NULL))
+                                                        : NULL;
     if (new_margin > 0)
         ckpt__kv_set_number(halt, root, "HaltSeconds", new_margin);
-    else if (event == CKPT_SCR_RUN_BEGAN && was_finalized(root))
+    else if (event == CKPT_SCR_RUN_BEGAN && is_about_an_earlier_run(root))
         ckpt__kv_remove(root, "ExitReason");
     else if (event == CKPT_SCR_CHECKPOINTED && left > 0)
         ckpt__kv_set_number(halt, root, "CheckpointsLeft", left - 1);
-    else if (event == CKPT_SCR_RUN_ENDED && !ckpt__kv_text(root, "ExitReason"))
-        ckpt__kv_set_text(halt, root, "ExitReason", FINALIZED);
+    else if (reason && !ckpt__kv_text(root, "ExitReason"))
+        ckpt__kv_set_text(halt, root, "ExitReason", reason);
     else
         return false;
     return true;
@@ -103,7 +109,7 @@ void ckpt__scr_halt_record(const ckpt_scr_settings *settings, ckpt_scr_event eve
     ckpt_kvtree halt = {0};
     int fd = -1;
     ckpt_status status = open_halt_file(settings, O_RDWR | O_CREAT, &fd, &halt);
-    if (status == CKPT_OK && record(&halt, event, new_margin))
+    if (status == CKPT_OK && record(&halt, event, new_margin, settings->end_time))
         status = ckpt__kvtree_write(&halt, fd);
     if (status != CKPT_OK)
         ckpt__scr_say("%s: %s; halt conditions are lost until it is mended or removed", path.text,

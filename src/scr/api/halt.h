@@ -18,10 +18,15 @@ bool ckpt__scr_checkpoint_is_due(ckpt_scr_schedule *schedule, const ckpt_scr_set
                                  double now);
 void ckpt__scr_checkpoint_ended(ckpt_scr_schedule *schedule, double now);
 
-/* Why the job should stop, or NULL. Rereads the halt file. */
+/* Why the job should stop, in SCR's words, or NULL. Rereads the halt file. */
 const char *ckpt__scr_halt_reason(const ckpt_scr_settings *settings);
 
-typedef enum { CKPT_SCR_RUN_BEGAN, CKPT_SCR_CHECKPOINTED, CKPT_SCR_RUN_ENDED } ckpt_scr_event;
+typedef enum {
+    CKPT_SCR_RUN_BEGAN,
+    CKPT_SCR_CHECKPOINTED,
+    CKPT_SCR_RUN_ENDED,
+    CKPT_SCR_RUN_HALTED
+} ckpt_scr_event;
 /* Updates the halt file. A failure is reported, and stops nothing. */
 void ckpt__scr_halt_record(const ckpt_scr_settings *settings, ckpt_scr_event event);
 

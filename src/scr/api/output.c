@@ -4,6 +4,8 @@
 #include "src/base/storage.h"
 #include "src/scr/api/datasets.h"
 #include "src/scr/api/owners.h"
+#include "src/scr/api/scripts.h"
+#include "src/scr/api/takeover.h"
 #include "src/scr/metadata/descriptor.h"
 #include "src/tooling.h"
 
@@ -33,11 +35,8 @@ static void name_output(ckpt_scr_output *output, const char *name) {
 
 /* Collective. Frees the output's id of any dataset with another name, whose files must stay. */
 static ckpt_status vacate_id(ckpt_scr_job *job, const ckpt_scr_output *output) {
-    ckpt_step holder;
-    ckpt_status status =
-        job->world.rank == 0 ? ckpt_find_step(job->container, output->id, &holder) : CKPT_ENOENT;
-    uint64_t held = status == CKPT_OK && strcmp(holder.label, output->name) != 0;
-    CKPT_TRY(ckpt__agree_sum(&job->group, status == CKPT_ENOENT ? CKPT_OK : status, &held, 1));
+    const ckpt_step *holder = ckpt__scr_step(job, output->id);
+    bool held = holder && strcmp(holder->label, output->name) != 0;
     return held ? ckpt__scr_preserve(job, output->id) : CKPT_OK;
 }
 
@@ -49,10 +48,7 @@ static void choose_id(ckpt_scr_job *job, ckpt_scr_output *output, const char *na
     if (vacate_id(job, output) != CKPT_OK) {
         CKPT_SCR_SAY_ONCE(&job->world, "dataset %" PRId64 " keeps its id: %s", output->id,
                           ckpt_last_error());
-        size_t count = 0;
-        const ckpt_step *steps = ckpt__scr_steps(job, &count);
-        if (count > 0 && steps[count - 1].number >= output->id)
-            output->id = steps[count - 1].number + 1;
+        output->id = ckpt__scr_fresh_id(job);
         name_output(output, name);
     }
     job->next_id = output->id + 1;
@@ -62,11 +58,12 @@ static void choose_id(ckpt_scr_job *job, ckpt_scr_output *output, const char *na
 static void list_recent(ckpt_scr_job *job, ckpt_scr_output *output) {
     size_t count = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
-    while (count-- > 0) {
+    const char *label = ckpt__scr_label(job, output->name);
+    while (count-- > 0 && (label || CKPT_COUNT(int64_t, output->recent) < RECENT_CHECKPOINTS)) {
         const ckpt_step *step = &steps[count];
         bool recent =
             step->number < output->id && CKPT_COUNT(int64_t, output->recent) < RECENT_CHECKPOINTS;
-        if (step->flags == CKPT_CHECKPOINT && (recent || strcmp(step->label, output->name) == 0))
+        if (step->flags == CKPT_CHECKPOINT && (recent || step->label == label))
             ckpt__scr_append(&output->recent, &step->number, sizeof step->number);
     }
 }
@@ -106,6 +103,7 @@ static void describe(const ckpt_scr_job *job, const ckpt_scr_output *output, ckp
         .id = output->id,
         .checkpoint = output->flags & CKPT_CHECKPOINT ? job->checkpoints + 1 : 0,
         .created_us = output->created_us,
+        .home = job->home,
         .user = if_set(job->settings.user),
         .job_id = if_set(job->settings.job_id),
         .job_name = if_set(job->settings.job_name),
@@ -140,24 +138,33 @@ static ckpt_status put(const ckpt_scr_job *job, ckpt_writer *w, ckpt_scr_route *
 /* The commit reports whatever fails before it. */
 static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
     size_t count = 0;
-    const ckpt_step *steps = job->world.rank == 0 ? ckpt__scr_steps(job, &count) : NULL;
+    const char *label = ckpt__scr_label(job, output->name);
+    const ckpt_step *steps = label ? ckpt__scr_steps(job, &count) : NULL;
     ckpt_buffer namesakes = {0};
     for (size_t i = 0; i < count; i++)
-        if (steps[i].number != output->id && strcmp(steps[i].label, output->name) == 0)
+        if (steps[i].number != output->id && steps[i].label == label)
             ckpt__scr_append(&namesakes, &steps[i].number, sizeof(int64_t));
 
     ckpt_writer *w = NULL;
     ckpt_status status =
         ckpt_begin(job->container, output->id, output->name, output->flags | CKPT_REPLACE, &w);
+    if (status == CKPT_OK) {
+        ckpt_failure failure = {0};
+        (void)ckpt__remember(&failure,
+                             ckpt__privacy_restrict_container(&output->privacy, &job->group, w));
+        for (size_t i = 0; i < CKPT_COUNT(int64_t, namesakes); i++)
+            (void)ckpt__drop_at_commit(w, CKPT_ITEMS(int64_t, namesakes)[i]);
+        if (job->world.rank == 0) describe(job, output, w);
+        for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++)
+            (void)put(job, w, &CKPT_ITEMS(ckpt_scr_route, output->routes)[i]);
+        (void)ckpt__remember(&failure, ckpt_commit(w, failure.status == CKPT_OK));
+        status = ckpt__recall(&failure);
+    }
+    ckpt__scr_append(&namesakes, &output->id, sizeof output->id);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, namesakes) && status == CKPT_OK; i++)
-        status = ckpt__drop_at_commit(w, CKPT_ITEMS(int64_t, namesakes)[i]);
+        ckpt__scr_steps_update(job, CKPT_ITEMS(int64_t, namesakes)[i]);
     ckpt__buffer_free(&namesakes);
-    if (!w) return status;
-
-    if (job->world.rank == 0) describe(job, output, w);
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++)
-        (void)put(job, w, &CKPT_ITEMS(ckpt_scr_route, output->routes)[i]);
-    return ckpt_commit(w, status == CKPT_OK);
+    return status;
 }
 
 /* ---- Real paths ---- */
@@ -195,8 +202,8 @@ static bool has_real_file(const char *prefix, const char *name, const listing *p
     return possible && access(ckpt__scr_join(prefix, name).text, F_OK) == 0;
 }
 
-/* A file also goes to its real path if an older version lies there, which would be taken for it.
- * Gives whether any does. */
+/* A file also goes to its real path if an older version lies there, which would be taken for it,
+ * unless that is SCR's. Gives whether any does. */
 static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *output) {
     const char *prefix = job->settings.prefix;
     ckpt_scr_route *routes = CKPT_ITEMS(ckpt_scr_route, output->routes);
@@ -208,11 +215,26 @@ static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *outp
         siblings = i > 0 && ckpt__scr_same_parent(routes[i - 1].name, name) ? siblings + 1 : 0;
         if (siblings == 0) parent = (listing){0};
         if (siblings == MANY_SIBLINGS && !all) list_real_parent(prefix, name, &parent);
-        routes[i].to_place = !routes[i].in_place &&
-                             (all || routes[i].unrouted || has_real_file(prefix, name, &parent));
+        routes[i].to_place =
+            !routes[i].in_place &&
+            (all || routes[i].unrouted ||
+             (has_real_file(prefix, name, &parent) && !ckpt__scr_is_scr_file(job, name)));
         any |= routes[i].to_place;
     }
     return any;
+}
+
+/* Collective. A file that must be at its real path may replace one of SCR's, and nothing in SCR's
+ * metadata would show that to a later import. */
+static ckpt_status give_up_overwritten(ckpt_scr_job *job, const ckpt_scr_output *output) {
+    if (job->scr_files.size == 0) return CKPT_OK;
+    bool overwrites = false;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
+        const ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
+        overwrites |=
+            (route->to_place || route->in_place) && ckpt__scr_is_scr_file(job, route->name);
+    }
+    return ckpt__scr_any(&job->world, overwrites) ? ckpt__scr_never_import(job, NULL) : CKPT_OK;
 }
 
 typedef struct {
@@ -279,6 +301,7 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
     (void)ckpt__remember(failure, ckpt__scr_collect_files(job, output));
     bool places = ckpt__scr_any(world, choose_files_to_place(job, output));
     ckpt_status status = ckpt__scr_agree(world, ckpt__recall(failure));
+    if (status == CKPT_OK) status = give_up_overwritten(job, output);
     if (status == CKPT_OK && places) status = ckpt__scr_begin_placing(job);
     if (status == CKPT_OK) status = pack(job, output);
     bool committed = status == CKPT_OK;
@@ -290,7 +313,9 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
                                                  "gives its files, but not all are at their real "
                                                  "paths",
                                                  output->name));
-    if (places) ckpt__scr_end_placing(job);
+    if (places) ckpt__scr_end_placing(job, !committed || outcome.status == CKPT_OK);
+    if (committed && world->rank == 0)
+        ckpt__scr_tell_latest(&job->settings, ckpt__scr_step(job, output->id));
     if (committed)
         CKPT_SCR_DEBUG(job, "stored \"%s\" as dataset %" PRId64, output->name, output->id);
     if (output->flags & CKPT_CHECKPOINT) {

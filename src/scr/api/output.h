@@ -5,6 +5,7 @@
 
 #include "src/scr/api/area.h"
 #include "src/scr/api/history.h"
+#include "src/scr/metadata/privacy.h"
 
 #include <sys/stat.h>
 
@@ -36,6 +37,7 @@ typedef struct {
     ckpt_buffer directories; /* const char *: the real ones that this rank made, parents first */
     ckpt_buffer recent; /* int64_t: the checkpoints whose file names it is likely to use again */
     ckpt_scr_history history;
+    ckpt_privacy privacy; /* of the files that this rank collected */
     ckpt_failure failure; /* programs seldom check, so the first one fails the completion */
 } ckpt_scr_output;
 
@@ -46,6 +48,11 @@ ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, c
 ckpt_status ckpt__scr_route_output(ckpt_scr_job *job, ckpt_scr_output *output, ckpt_scr_path *path);
 /* Collective. Always ends the output. */
 ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output, bool valid);
+
+/* Local. Stages the last version of a routed file or directory, if it has one. `real` describes its
+ * real path, and is zeroed if nothing is there. */
+ckpt_status ckpt__scr_seed(ckpt_scr_job *job, ckpt_scr_output *output, ckpt_scr_route *route,
+                           const struct stat *real);
 
 /* ---- Between routing and completion; collective ---- */
 

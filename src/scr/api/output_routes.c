@@ -1,6 +1,5 @@
 /* The files of an output: where the program writes each one, and which rank then packs it. */
 #include "src/base/directory.h"
-#include "src/scr/api/datasets.h"
 #include "src/scr/api/output.h"
 #include "src/scr/api/owners.h"
 #include "src/scr/api/real_paths.h"
@@ -37,62 +36,12 @@ static ckpt_status make_real_parents(ckpt_scr_output *output, const char *real) 
     return CKPT_OK;
 }
 
-/* A name that holds no number but the rank's can recur after any gap. A program has few of them, so
- * looking for each in all datasets costs little. */
-static bool is_unnumbered(const char *name, int rank) {
-    for (char *end = NULL; (name = strpbrk(name, "0123456789")); name = end)
-        if (strtol(name, &end, 10) != rank) return false;
-    return true;
-}
-
-/* The version of a file that the program wrote last. CKPT_ENOENT if there is none, or if it went to
- * its real path, where it is the user's. */
-static ckpt_status find_earlier(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
-                                ckpt_reader **r, ckpt_entry *entry) {
-    ckpt_status status = CKPT_ENOENT;
-    size_t count = 0;
-    const ckpt_step *steps =
-        is_unnumbered(name, job->world.rank) ? ckpt__scr_steps(job, &count) : NULL;
-    while (status == CKPT_ENOENT && count-- > 0)
-        if (steps[count].number < output->id && !(steps[count].flags & CKPT_FAILED))
-            status =
-                ckpt__scr_history_find(job, &output->history, steps[count].number, name, r, entry);
-    for (size_t i = 0; status == CKPT_ENOENT && i < CKPT_COUNT(int64_t, output->recent); i++)
-        status = ckpt__scr_history_find(job, &output->history,
-                                        CKPT_ITEMS(int64_t, output->recent)[i], name, r, entry);
-    return status == CKPT_OK && ckpt__scr_was_placed(*r) ? CKPT_ENOENT : status;
-}
-
-/* Most programs write the file anew, so damage to the old one must not fail their checkpoints. */
-static ckpt_status write_earlier(const void *file, int fd) {
-    ckpt_status status = ckpt__scr_stored_content(file).write(file, fd);
-    if (status != CKPT_ECORRUPT) return status;
-    ckpt__scr_say("a routed file starts empty, since its earlier version is damaged: %s",
-                  ckpt_last_error());
-    return ftruncate(fd, 0) == 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot empty it");
-}
-
-static ckpt_status seed(ckpt_scr_output *output, ckpt_scr_route *route, ckpt_scr_content content) {
-    route->seeded = true;
-    ckpt_status status = ckpt__scr_area_create_once(&output->area, route->name, content);
-    return status == CKPT_EEXIST ? CKPT_OK : status;
-}
-
-/* Under SCR the program would be given the real path, so it may append to the file that it wrote
- * there before, or update it. It gets a copy to do that to, from that path or from the container.
- */
 static ckpt_status mirror_real_path(ckpt_scr_job *job, ckpt_scr_output *output,
                                     ckpt_scr_route *route, const char *real,
                                     const struct stat *info) {
-    if (S_ISDIR(info->st_mode)) return ckpt__make_directories(route->staged);
     route->real = stamp_of(info);
-    if (info->st_mode != 0) return seed(output, route, ckpt__scr_file_content(real));
-    CKPT_TRY(make_real_parents(output, real));
-    ckpt_reader *r = NULL;
-    ckpt_entry entry;
-    ckpt_status status = find_earlier(job, output, route->name, &r, &entry);
-    if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
-    return seed(output, route, (ckpt_scr_content){write_earlier, &(ckpt_scr_stored){r, &entry}});
+    if (info->st_mode == 0) CKPT_TRY(make_real_parents(output, real));
+    return ckpt__scr_seed(job, output, route, info);
 }
 
 static ckpt_status add_route(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
@@ -107,6 +56,10 @@ static ckpt_status add_route(ckpt_scr_job *job, ckpt_scr_output *output, const c
     CKPT_TRY(ckpt__scr_area_prepare(&output->area, name, &route.staged));
     ckpt_status status =
         mirrors ? mirror_real_path(job, output, &route, path->text, &info) : CKPT_OK;
+    size_t count = CKPT_COUNT(ckpt_scr_route, output->routes);
+    if (count == 0 ||
+        !ckpt__scr_same_parent(CKPT_ITEMS(ckpt_scr_route, output->routes)[count - 1].name, name))
+        ckpt__privacy_note_parents(&output->privacy, path->text, strlen(job->settings.prefix) + 1);
     ckpt__scr_append(&output->routes, &route, sizeof route);
     (void)stpcpy(path->text, route.staged);
     return status;
@@ -176,6 +129,7 @@ static void keep_owned(const ckpt_scr_job *job, ckpt_scr_output *output) {
 
 static ckpt_status add_found(void *context, const char *name, const struct stat *info) {
     ckpt_scr_output *output = context;
+    if (!S_ISLNK(info->st_mode)) ckpt__privacy_note(&output->privacy, info);
     if (!S_ISREG(info->st_mode) || ckpt__scr_is_reserved(name)) return CKPT_OK;
     ckpt_scr_area *area = &output->area;
     ckpt_scr_route route = {
@@ -203,6 +157,10 @@ static ckpt_status collect(const ckpt_scr_job *job, ckpt_scr_output *output, ckp
     struct stat info;
     int cause = lstat(route.staged, &info) == 0 ? 0 : errno;
     route.in_place = was_written_in_place(job, &route, cause == 0);
+    if (cause == 0 && !S_ISLNK(info.st_mode)) ckpt__privacy_note(&output->privacy, &info);
+    struct stat real;
+    if (route.in_place && stat(ckpt__scr_join(job->settings.prefix, route.name).text, &real) == 0)
+        ckpt__privacy_note(&output->privacy, &real);
     if (cause == 0 && S_ISDIR(info.st_mode)) {
         *directory = true;
         return ckpt__scr_walk(output->area.files, route.name, add_found, output);

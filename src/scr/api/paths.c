@@ -15,6 +15,12 @@ ckpt_scr_path ckpt__scr_join(const char *directory, const char *name) {
     return path;
 }
 
+ckpt_scr_path ckpt__scr_members(const char *directory) {
+    ckpt_scr_path path = ckpt__scr_join(directory, "x");
+    path.text[strlen(path.text) - 1] = '\0';
+    return path;
+}
+
 static void fold(const char *path, char *out) {
     size_t length = 0;
     while (*path) {

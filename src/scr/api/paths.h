@@ -17,6 +17,8 @@ typedef struct {
 } ckpt_scr_path;
 
 ckpt_scr_path ckpt__scr_join(const char *directory, const char *name);
+/* "directory/": how the names of all that lies in it begin. */
+ckpt_scr_path ckpt__scr_members(const char *directory);
 /* Makes `path` absolute, against the working directory, and folds ".", ".." and "//". */
 ckpt_status ckpt__scr_resolve(const char *path, ckpt_scr_path *out);
 /* The name within the resolved `path`: "" for the prefix itself, and NULL outside it. */

@@ -19,6 +19,7 @@ enum { PIECE_BYTES = 4 << 20, SEND_BYTES = 1 << 30 };
 
 static ckpt_status write_stored(const void *context, int fd) {
     const ckpt_scr_stored *file = context;
+    CKPT_TRY(ckpt__privacy_restrict(file->privacy, fd));
     return ckpt__unpack_file(file->reader, file->entry->name, fd);
 }
 
@@ -145,10 +146,15 @@ static ckpt_status place_link(const char *staged, const char *real) {
 
 ckpt_status ckpt__scr_place(const char *staged, const char *real, ckpt_scr_conflict conflict) {
     if (conflict == CKPT_SCR_YIELD && is_taken(real)) return CKPT_OK;
-    struct stat info;
+    struct stat info = {0};
     if (lstat(staged, &info) == 0 && !S_ISREG(info.st_mode)) return place_link(staged, real);
     ckpt_scr_path target;
     CKPT_TRY(find_target(real, &target));
+    /* Writing to the file that is there would have kept its permissions. */
+    struct stat old;
+    if (stat(target.text, &old) == 0 && (info.st_mode & ~old.st_mode & (S_IRWXG | S_IRWXO)) &&
+        chmod(staged, info.st_mode & (old.st_mode | S_IRWXU) & ACCESSPERMS) != 0)
+        return ckpt__fail_errno(errno, "cannot keep the permissions of %s", real);
     if (rename(staged, target.text) == 0) return CKPT_OK;
     if (errno != EXDEV) return ckpt__fail_errno(errno, "cannot create %s", real);
     return write_whole(target.text, ckpt__scr_file_content(staged), conflict);

@@ -5,6 +5,7 @@
 #define CKPT_SCR_REAL_PATHS_H
 
 #include "src/scr/api/area.h"
+#include "src/scr/metadata/privacy.h"
 
 /* What becomes of a file that is there already. */
 typedef enum {
@@ -17,6 +18,7 @@ typedef enum {
 typedef struct {
     ckpt_reader *reader;
     const ckpt_entry *entry;
+    const ckpt_privacy *privacy; /* of the container */
 } ckpt_scr_stored;
 
 /* Contents: of a stored file, verified; and of the file at `path`, with its permissions. */

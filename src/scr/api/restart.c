@@ -1,13 +1,13 @@
 #include "src/scr/api/restart.h"
 
 #include "src/scr/api/datasets.h"
+#include "src/scr/api/scripts.h"
+#include "src/scr/api/takeover.h"
 #include "src/scr/metadata/descriptor.h"
 #include "src/tooling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-#define HOW_TO_START_AFRESH "to start afresh on purpose, remove the directory .scr from the prefix"
 
 static int bitmap_bytes(int bits) {
     return bits / CHAR_BIT + 1;
@@ -33,7 +33,8 @@ static ckpt_status stage_portion(const ckpt_scr_job *job, ckpt_scr_restart *rest
     ckpt_buffer list = {0};
     ckpt_status status = ckpt__scr_portion(job, restart->reader, &list);
     for (size_t i = 0; i < CKPT_COUNT(ckpt_entry, list) && status == CKPT_OK; i++) {
-        ckpt_scr_stored file = {restart->reader, &CKPT_ITEMS(ckpt_entry, list)[i]};
+        ckpt_scr_stored file = {restart->reader, &CKPT_ITEMS(ckpt_entry, list)[i],
+                                &restart->privacy};
         status = (restart->on_node ? ckpt__scr_area_create_once : ckpt__scr_area_create)(
             &restart->area, file.entry->name, ckpt__scr_stored_content(&file));
     }
@@ -45,6 +46,7 @@ static ckpt_status stage_portion(const ckpt_scr_job *job, ckpt_scr_restart *rest
 
 static ckpt_status unpack(ckpt_scr_job *job, ckpt_scr_restart *restart, int64_t id) {
     restart->at_real_paths = job->settings.unpack_at_init;
+    restart->privacy = ckpt__scr_container_privacy(job);
     restart->on_node = job->settings.read_on_node;
     CKPT_TRY(ckpt_select(job->container, id, &restart->reader));
     int writers = ckpt_reader_step(restart->reader)->writers;
@@ -73,15 +75,21 @@ void ckpt__scr_withdraw(ckpt_scr_restart *restart) {
 
 static void give_up_on(ckpt_scr_job *job, int64_t id, bool for_good) {
     job->highest_offer = id - 1;
+    job->refused_ns = ckpt__scr_step(job, id)->time_ns;
     if (for_good && ckpt__mark_failed(job->container, id) != CKPT_OK)
         CKPT_SCR_SAY_ONCE(&job->world, "cannot mark it failed: %s", ckpt_last_error());
+    if (for_good) ckpt__scr_steps_update(job, id);
 }
 
 ckpt_status ckpt__scr_offer(ckpt_scr_job *job, ckpt_scr_restart *restart, uint64_t too_old) {
     CKPT_TRY(ckpt__recall(&job->trouble));
-    for (const ckpt_step *step = NULL; !restart->reader && (step = next_candidate(job, too_old));) {
+    while (!restart->reader) {
+        CKPT_TRY(ckpt__scr_import_older(job, next_candidate(job, too_old)));
+        const ckpt_step *step = next_candidate(job, too_old);
+        if (!step) break;
         int64_t id = step->number;
         ckpt_scr_path name = ckpt__scr_join("", step->label);
+        if (job->world.rank == 0) ckpt__scr_tell_latest(&job->settings, step);
         ckpt_failure failure = {0};
         if (ckpt__remember(&failure, unpack(job, restart, id)) == CKPT_OK) break;
         ckpt__scr_withdraw(restart);
@@ -156,7 +164,7 @@ void ckpt__scr_forbid_fresh_start(const ckpt_scr_job *job) {
     if (job->resize_refusal.status == CKPT_OK) return;
     ckpt__set_error(
         "the job stops, so as not to write over a checkpoint that it rejected: %s. Run "
-        "on the ranks that wrote it, or name another in SCR_CURRENT; " HOW_TO_START_AFRESH,
+        "on the ranks that wrote it, or name another in SCR_CURRENT; " CKPT_SCR_HOW_TO_START_AFRESH,
         job->resize_refusal.message);
     ckpt__scr_stop(&job->world);
 }

@@ -8,11 +8,13 @@
 
 #include "src/scr/api/area.h"
 #include "src/scr/api/history.h"
+#include "src/scr/metadata/privacy.h"
 
 /* Zeroed is no offer. */
 typedef struct {
     ckpt_reader *reader;
     ckpt_scr_area area;
+    ckpt_privacy privacy;   /* of the container */
     bool at_real_paths;     /* the files were unpacked there, not in the area */
     bool on_node;           /* the area has this node's portion, and gets the rest on demand */
     ckpt_buffer broadcasts; /* const char *: names */

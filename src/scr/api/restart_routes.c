@@ -10,7 +10,6 @@
 #include "src/tooling.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -24,9 +23,10 @@ static const char *find_broadcast(const ckpt_scr_restart *restart, const char *t
     return NULL;
 }
 
-static ckpt_status stage_on_demand(ckpt_scr_restart *restart, ckpt_scr_stored file) {
-    return ckpt__scr_area_create_once(&restart->area, file.entry->name,
-                                      ckpt__scr_stored_content(&file));
+static ckpt_status stage_on_demand(ckpt_scr_restart *restart, ckpt_reader *r,
+                                   const ckpt_entry *entry) {
+    ckpt_scr_stored file = {r, entry, &restart->privacy};
+    return ckpt__scr_area_create_once(&restart->area, entry->name, ckpt__scr_stored_content(&file));
 }
 
 static void note_routed(ckpt_scr_restart *restart, const ckpt_entry *file) {
@@ -40,7 +40,7 @@ static void note_routed(ckpt_scr_restart *restart, const ckpt_entry *file) {
 static ckpt_status stage_companion(void *context, const ckpt_entry *entry) {
     ckpt_scr_restart *restart = context;
     if (entry->is_array || !entry->shared) return CKPT_OK;
-    return stage_on_demand(restart, (ckpt_scr_stored){restart->reader, entry});
+    return stage_on_demand(restart, restart->reader, entry);
 }
 
 static ckpt_scr_path unpacked_path(const ckpt_scr_job *job, const ckpt_scr_restart *restart,
@@ -61,7 +61,7 @@ static ckpt_status route_file(const ckpt_scr_job *job, ckpt_scr_restart *restart
         if (strlen(copy) < SCR_MAX_FILENAME) return CKPT_OK;
     }
     if (restart->on_node && !restart->at_real_paths) {
-        CKPT_TRY(stage_on_demand(restart, (ckpt_scr_stored){restart->reader, &entry}));
+        CKPT_TRY(stage_on_demand(restart, restart->reader, &entry));
         CKPT_TRY(ckpt__each_entry(restart->reader, name, stage_companion, restart));
     }
     *path = unpacked_path(job, restart, name);
@@ -82,15 +82,14 @@ static ckpt_status stage_member(void *context, const ckpt_entry *entry) {
     /* All are there already, so the walk goes on only to note their writers. */
     if (!restart->on_node || restart->at_real_paths)
         return restart->writers_read ? CKPT_OK : CKPT_EEXIST;
-    return stage_on_demand(restart, (ckpt_scr_stored){restart->reader, entry});
+    return stage_on_demand(restart, restart->reader, entry);
 }
 
 static ckpt_status route_directory(const ckpt_scr_job *job, ckpt_scr_restart *restart,
                                    const char *name, ckpt_scr_path *path) {
-    ckpt_scr_path members;
-    (void)snprintf(members.text, sizeof members.text, "%s/", name);
     directory_search search = {.restart = restart};
-    ckpt_status status = ckpt__each_entry(restart->reader, members.text, stage_member, &search);
+    ckpt_status status =
+        ckpt__each_entry(restart->reader, ckpt__scr_members(name).text, stage_member, &search);
     if (status != CKPT_OK && status != CKPT_EEXIST) return status;
     if (!search.found) return CKPT_ENOENT;
     *path = unpacked_path(job, restart, name);
@@ -173,7 +172,8 @@ static ckpt_status stage_from_step(const ckpt_scr_job *job, ckpt_scr_restart *re
     ckpt_reader *r = NULL;
     ckpt_entry entry;
     CKPT_TRY(ckpt__scr_history_find(job, &restart->history, step->number, name, &r, &entry));
-    ckpt_status status = stage_on_demand(restart, (ckpt_scr_stored){r, &entry});
+    if (!entry.name) return CKPT_ENOENT;
+    ckpt_status status = stage_on_demand(restart, r, &entry);
     if (status != CKPT_ECORRUPT) return status;
     /* That is no fault of the checkpoint being read, unless the program says so. */
     ckpt__scr_say("dataset %" PRId64 " is damaged: %s", step->number, ckpt_last_error());

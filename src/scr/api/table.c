@@ -30,7 +30,6 @@ static ckpt_status add_variable(const char **at, dialect from, ckpt_arena *arena
     bool braced = (*at)[1] == '{';
     const char *name = *at + 1 + braced;
     size_t length = strspn(name, VARIABLE_LETTERS);
-    if (braced && from == FROM_FILE) return CKPT_FAIL(CKPT_EARG, "write $NAME, without braces");
     if (length == 0 || (braced && name[length] != '}')) {
         ckpt__buffer_add(out, (*at)++, 1);
         return CKPT_OK;
@@ -59,6 +58,12 @@ static ckpt_status expand(const char *text, dialect from, ckpt_arena *arena, con
     return status;
 }
 
+const char *ckpt__scr_expand(const char *text, ckpt_arena *arena) {
+    const char *value = NULL;
+    return ckpt__scr_allocated(expand(text, FROM_CALL, arena, &value) == CKPT_OK ? (char *)value
+                                                                                 : NULL);
+}
+
 static const char *skip_blanks(const char *at, dialect from) {
     at += strspn(at, BLANKS);
     return from == FROM_FILE && *at == '#' ? at + strlen(at) : at;
@@ -73,8 +78,13 @@ static ckpt_status split(const char *at, dialect from, ckpt_arena *arena, ckpt_b
         at = skip_blanks(at + length, from);
         if (*at == '=') {
             at = skip_blanks(at + 1, from);
-            length = strcspn(at, BLANKS);
-            CKPT_TRY(expand(cut(arena, at, length), from, arena, &item.value));
+            /* SCR keeps the quotes, which no one who writes them in a file means. */
+            const char *closing =
+                from == FROM_FILE && (*at == '"' || *at == '\'') ? strchr(at + 1, *at) : NULL;
+            size_t quotes = closing && strchr(BLANKS, closing[1]) ? 1 : 0;
+            length = quotes ? (size_t)(closing - at) + 1 : strcspn(at, BLANKS);
+            CKPT_TRY(
+                expand(cut(arena, at + quotes, length - 2 * quotes), from, arena, &item.value));
             at += length;
         } else if (*at || from == FROM_FILE) {
             return CKPT_FAIL(CKPT_EARG, "\"%s\" has no \"=\" after it; write KEY=VALUE", item.key);

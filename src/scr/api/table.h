@@ -16,6 +16,8 @@ ckpt_status ckpt__scr_table_apply(ckpt_kvtree *table, const char *text, ckpt_are
                                   ckpt_scr_query *query);
 /* Adds a file's settings. A bad line is reported and left out. CKPT_ENOENT if there is no file. */
 ckpt_status ckpt__scr_table_load(ckpt_kvtree *table, const char *path);
+/* `text` with $NAME and ${NAME} replaced, as in a string from SCR_Config(); in `arena`. */
+const char *ckpt__scr_expand(const char *text, ckpt_arena *arena);
 /* The node whose children are the values that were asked for; NULL if there are none. */
 const ckpt_kv *ckpt__scr_table_find(const ckpt_kvtree *table, ckpt_scr_query query);
 

@@ -39,7 +39,9 @@ ckpt_status ckpt__scr_put_descriptor(ckpt_writer *w, const ckpt_scr_descriptor *
         if (text)
             CKPT_TRY(ckpt_put_attr(w, NULL, texts[i].attribute, CKPT_TEXT, text, strlen(text)));
     }
-    return CKPT_OK;
+    const char *home = descriptor->home;
+    return home ? ckpt_put_attr(w, NULL, CKPT_SCR_ATTR_HOME, CKPT_TEXT, home, strlen(home))
+                : CKPT_OK;
 }
 
 static ckpt_status get_attribute(ckpt_reader *r, const ckpt_attr *attr, ckpt_scr_descriptor *out) {
@@ -50,6 +52,10 @@ static ckpt_status get_attribute(ckpt_reader *r, const ckpt_attr *attr, ckpt_scr
     if (counter && attr->type == CKPT_I64 && attr->count == 1) {
         CKPT_TRY(ckpt_get_attr(r, NULL, attr->key, CKPT_I64, &values, NULL));
         *counter = at_least(0, *(const int64_t *)values);
+    }
+    if (attr->type == CKPT_TEXT && strcmp(attr->key, CKPT_SCR_ATTR_HOME) == 0) {
+        CKPT_TRY(ckpt_get_attr(r, NULL, attr->key, CKPT_TEXT, &values, NULL));
+        out->home = values;
     }
     for (size_t i = 0; i < TEXTS; i++) {
         if (attr->type != CKPT_TEXT || strcmp(attr->key, texts[i].attribute) != 0) continue;
@@ -78,7 +84,8 @@ ckpt_status ckpt__scr_get_descriptor(ckpt_reader *r, ckpt_scr_descriptor *out) {
 bool ckpt__scr_is_descriptor_attribute(const char *key) {
     for (size_t i = 0; i < TEXTS; i++)
         if (strcmp(key, texts[i].attribute) == 0) return true;
-    return strcmp(key, CKPT_SCR_ATTR_ID) == 0 || strcmp(key, CKPT_SCR_ATTR_CHECKPOINT) == 0;
+    return strcmp(key, CKPT_SCR_ATTR_ID) == 0 || strcmp(key, CKPT_SCR_ATTR_CHECKPOINT) == 0 ||
+           strcmp(key, CKPT_SCR_ATTR_PLACED) == 0 || strcmp(key, CKPT_SCR_ATTR_HOME) == 0;
 }
 
 /* ---- KVTree keys ---- */

@@ -11,6 +11,11 @@
 #define CKPT_SCR_ATTR_JOB_ID "scr.job_id"
 #define CKPT_SCR_ATTR_JOB_NAME "scr.job_name"
 #define CKPT_SCR_ATTR_CLUSTER "scr.cluster"
+/* One CKPT_U8, on a step whose files were all due at their real paths. Once there they are the
+ * user's to move or remove, and dropping the step does not bring them back. */
+#define CKPT_SCR_ATTR_PLACED "scr.placed"
+/* CKPT_TEXT: the prefix directory in which libscr stored the step, as its inode number and path. */
+#define CKPT_SCR_ATTR_HOME "scr.home"
 
 enum { CKPT_NS_PER_US = 1000 };
 
@@ -23,12 +28,14 @@ typedef struct {
     int64_t created_us;                             /* since the Unix epoch; 0 if unknown */
     int64_t files, bytes;                           /* over all ranks; -1 if unknown */
     const char *user, *job_id, *job_name, *cluster; /* NULL if unknown */
+    const char *home;                               /* see CKPT_SCR_ATTR_HOME; may be NULL */
 } ckpt_scr_descriptor;
 
 /* Local, and one rank's call is enough. Puts the attributes whose values are known. */
 ckpt_status ckpt__scr_put_descriptor(ckpt_writer *w, const ckpt_scr_descriptor *descriptor);
 /* Local. Describes any step; an absent attribute is unknown. Texts live as long as the reader. */
 ckpt_status ckpt__scr_get_descriptor(ckpt_reader *r, ckpt_scr_descriptor *out);
+/* Whether the key is one of those above. */
 bool ckpt__scr_is_descriptor_attribute(const char *key);
 
 /* From the children of a DSET key. `name` is NULL if the tree has none. */

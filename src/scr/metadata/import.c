@@ -39,8 +39,14 @@ static ckpt_status next_file(void *context, ckpt_pack_file *out) {
     return CKPT_OK;
 }
 
-static ckpt_status check_overwrites(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dataset) {
+static ckpt_status check_survey(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dataset) {
     if (!prefix->overwrites_known) CKPT_TRY(ckpt__scr_survey(prefix, &(ckpt_scr_survey){0}));
+    if (dataset->unlisted > 0)
+        return CKPT_FAIL(CKPT_EREJECTED,
+                         "SCR's list leaves out %" PRId64
+                         " files that are named like the listed ones, as SCR 3.1.0 does past 1024 "
+                         "files; `ckpt-convert from-dir` packs them all",
+                         dataset->unlisted);
     if (dataset->overwritten_by == 0) return CKPT_OK;
     return CKPT_FAIL(CKPT_EREJECTED, "the later dataset %" PRId64 " wrote over its files",
                      dataset->overwritten_by);
@@ -53,7 +59,7 @@ static ckpt_status open_supply(supply *from, ckpt_scr_prefix *prefix,
         return CKPT_FAIL(CKPT_EREJECTED, "SCR never completed it in the prefix");
     if (strlen(dataset->descriptor.name) > CKPT_MAX_LABEL)
         return CKPT_FAIL(CKPT_EREJECTED, "its name is longer than %d bytes", CKPT_MAX_LABEL);
-    if (rank == 0) CKPT_TRY(check_overwrites(prefix, dataset));
+    if (rank == 0) CKPT_TRY(check_survey(prefix, dataset));
     CKPT_TRY(blame_dataset(ckpt__scr_listing_open(&from->listing, prefix, dataset->descriptor.id)));
     from->share = ckpt__pack_share(from->listing.ranks, rank, ranks);
     from->listing.first_rank = from->share.first_writer;

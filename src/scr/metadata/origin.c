@@ -46,7 +46,7 @@ bool ckpt__is_inside(const char *root, const char *path) {
 }
 
 /* Checks where `part`, the file `name` or its directory, leads. Opens it if `fd` is given. */
-static ckpt_status resolve(const ckpt_origin *origin, const char *part, const char *name, int *fd) {
+static ckpt_status resolve(ckpt_origin *origin, const char *part, const char *name, int *fd) {
     ckpt_arena scratch = {0};
     const char *path = ckpt__path_join(&scratch, origin->path, part);
     if (!path) return CKPT_NO_MEMORY();
@@ -56,6 +56,10 @@ static ckpt_status resolve(const ckpt_origin *origin, const char *part, const ch
         status = CKPT_FAIL(CKPT_EREJECTED,
                            "%s leaves %s by a symbolic link, to %s; --follow-links allows that",
                            name, origin->path, target);
+    if (target && status == CKPT_OK) {
+        const char *inside = fd ? ckpt__path_join(&scratch, target, ".") : target;
+        if (inside) ckpt__privacy_note_parents(&origin->privacy, inside, strlen(origin->path));
+    }
     if (target && status == CKPT_OK && fd) {
         *fd = open(target, O_PATH | O_DIRECTORY | O_CLOEXEC);
         if (*fd < 0) status = unreadable(name);
@@ -91,6 +95,7 @@ ckpt_status ckpt__origin_stat(ckpt_origin *origin, const char *name, struct stat
         if (fstatat(origin->directory, leaf, out, 0) != 0) return unreadable(name);
     }
     if (!S_ISREG(out->st_mode)) return CKPT_FAIL(CKPT_EREJECTED, "%s is not a regular file", name);
+    ckpt__privacy_note(&origin->privacy, out);
     return CKPT_OK;
 }
 

@@ -6,6 +6,7 @@
 #define CKPT_SCR_ORIGIN_H
 
 #include "format/buffer.h"
+#include "src/scr/metadata/privacy.h"
 
 #include <sys/stat.h>
 
@@ -17,6 +18,7 @@ typedef struct {
     int directory;              /* that directory, which has been checked; or -1 */
     int fd;                     /* of `reading`; or -1 */
     const struct ckpt_origin_file *reading;
+    ckpt_privacy privacy; /* of the files that have been checked */
 } ckpt_origin;
 
 typedef struct ckpt_origin_file {

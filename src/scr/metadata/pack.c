@@ -108,6 +108,10 @@ static ckpt_status put_all(packer *p, ckpt_group *group, ckpt_writer *w, ckpt_pa
         uint64_t sums[] = {p->mine.files, p->mine.bytes, p->mine.shared_files, !p->exhausted};
         CKPT_TRY(ckpt__agree_sum(group, status, sums, sizeof sums / sizeof *sums));
         *totals = (ckpt_pack_totals){sums[0], sums[1], sums[2]};
+        ckpt_privacy privacy = {0};
+        for (size_t i = 0; i < p->batch.threads; i++)
+            ckpt__privacy_merge(&privacy, &p->batch.origins[i].privacy);
+        CKPT_TRY(ckpt__privacy_restrict_container(&privacy, group, w));
         if (sums[3] == 0) return check_totals(p->plan, totals);
         CKPT_TRY(ckpt_flush(w));
     }

@@ -14,6 +14,7 @@ typedef struct {
     bool complete;                  /* the index says that its files reached the prefix */
     bool failed;                    /* a restart from it failed, for whatever reason */
     int64_t overwritten_by; /* the id of a later dataset that lists one of its paths, or 0 */
+    int64_t unlisted;       /* if SCR left most of its files out of its list, how many; else 0 */
 } ckpt_scr_dataset;
 
 /* Zeroed is closed. */
@@ -23,7 +24,8 @@ typedef struct {
     ckpt_scr_dataset *datasets; /* by ascending id */
     size_t count;
     const ckpt_scr_dataset *current; /* the one that the index names, valid or not; or NULL */
-    bool overwrites_known; /* `overwritten_by` is filled in by a survey, or the first import */
+    bool overwrites_known; /* `overwritten_by` and `unlisted` are filled in by a survey, or the
+                              first import */
     ckpt_kvtree index;     /* owns all of the above */
 } ckpt_scr_prefix;
 

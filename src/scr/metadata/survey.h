@@ -14,8 +14,8 @@ typedef struct {
     size_t paths_per_pass; /* bounds memory; 0 is a million */
 } ckpt_scr_survey;
 
-/* Local. Fills in each dataset's `overwritten_by`. What cannot be read counts as listing nothing
- * more, so the only failure is CKPT_ENOMEM. */
+/* Local. Fills in each dataset's `overwritten_by` and `unlisted`. What cannot be read counts as
+ * listing nothing more, so the only failure is CKPT_ENOMEM. */
 ckpt_status ckpt__scr_survey(ckpt_scr_prefix *prefix, const ckpt_scr_survey *options);
 
 #endif
