@@ -38,6 +38,19 @@ CASE(a_reused_id_replaces_the_entry_and_keeps_its_files) {
     end();
 }
 
+CASE(a_reused_id_may_change_its_role) {
+    begin_asking("");
+    write_dataset("a", CKPT, 1);
+    write_dataset("plot", OUTPUT, 1);
+    write_dataset("b", CKPT, 1);
+    SUCCEEDS(SCR_Current("a"));
+    write_dataset("x", CKPT, 2);
+    write_dataset("picture", OUTPUT, 2);
+    CHECK_TEXT(datasets(), "1:a 2:x* 3:picture");
+    CHECK(has_real("plot", 1) && has_real("b", 1));
+    end();
+}
+
 CASE(an_id_is_not_reused_if_its_files_cannot_be_kept) {
     begin_asking("");
     write_three();

@@ -48,6 +48,7 @@ IN_BOTH_MODES(3, restarting, a_broadcast_file_routes_everywhere_until_the_restar
 ON_RANKS(2, restarting, a_broadcast_of_an_unknown_name_fails_everywhere_and_harms_nothing)
 
 ON_RANKS(2, datasets, a_reused_id_replaces_the_entry_and_keeps_its_files)
+ON_RANKS(2, datasets, a_reused_id_may_change_its_role)
 ON_RANKS(2, datasets, an_id_is_not_reused_if_its_files_cannot_be_kept)
 ON_RANKS(2, datasets, an_ignored_offer_continues_from_the_highest_id)
 ON_RANKS(2, datasets, current_revives_a_failed_checkpoint_and_may_drop_later_ones)

@@ -202,8 +202,8 @@ static ckpt_status export_steps(export_job *job) {
  */
 static ckpt_status publish(const export_job *job) {
     const char *path = job->call->operands[1];
-    cli_access limit = cli_access_of(job->call->operands[0]);
-    CKPT_TRY(cli_agree(job->call->rank == 0 ? cli_restrict(job->target.root, &limit) : CKPT_OK));
+    CKPT_TRY(cli_agree(job->call->rank == 0 ? cli_restrict(job->target.root, &job->target.limit)
+                                            : CKPT_OK));
     bool synced = syncfs(job->target.root) == 0;
     CKPT_TRY(cli_agree(synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", path)));
     if (job->call->rank != 0 || rename(job->output.path, path) == 0) return CKPT_OK;

@@ -25,6 +25,8 @@ ckpt_status ckpt__scr_make_current(ckpt_scr_job *job, const char *name);
 
 /* Puts a step's sound files at those real paths that are free, so that the step may go. */
 ckpt_status ckpt__scr_preserve(ckpt_scr_job *job, int64_t id);
+/* Does that, and removes the step. */
+ckpt_status ckpt__scr_drop_id(ckpt_scr_job *job, int64_t id);
 /* An unknown name is no failure. */
 ckpt_status ckpt__scr_drop(ckpt_scr_job *job, const char *name);
 ckpt_status ckpt__scr_delete(ckpt_scr_job *job, const char *name);

@@ -36,8 +36,11 @@ static void name_output(ckpt_scr_output *output, const char *name) {
 /* Collective. Frees the output's id of any dataset with another name, whose files must stay. */
 static ckpt_status vacate_id(ckpt_scr_job *job, const ckpt_scr_output *output) {
     const ckpt_step *holder = ckpt__scr_step(job, output->id);
-    bool held = holder && strcmp(holder->label, output->name) != 0;
-    return held ? ckpt__scr_preserve(job, output->id) : CKPT_OK;
+    if (!holder) return CKPT_OK;
+    /* A commit replaces a step only by one that has its roles, so any other must go first. */
+    if (holder->flags & (CKPT_CHECKPOINT | CKPT_OUTPUT) & ~output->flags)
+        return ckpt__scr_drop_id(job, output->id);
+    return strcmp(holder->label, output->name) != 0 ? ckpt__scr_preserve(job, output->id) : CKPT_OK;
 }
 
 /* After a restart from an older checkpoint, ids are used again. SCR then forgets the dataset that
@@ -63,7 +66,8 @@ static void list_recent(ckpt_scr_job *job, ckpt_scr_output *output) {
         const ckpt_step *step = &steps[count];
         bool recent =
             step->number < output->id && CKPT_COUNT(int64_t, output->recent) < RECENT_CHECKPOINTS;
-        if (step->flags == CKPT_CHECKPOINT && (recent || step->label == label))
+        if ((step->flags & (CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED)) == CKPT_CHECKPOINT &&
+            (recent || step->label == label))
             ckpt__scr_append(&output->recent, &step->number, sizeof step->number);
     }
 }
