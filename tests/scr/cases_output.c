@@ -342,8 +342,8 @@ CASE(a_file_beside_a_routed_one_comes_back_beside_it) {
     end();
 }
 
-static void append(const char *name, int piece) {
-    FILE *log = fopen(routed(name), "a");
+static void append(const char *path, int piece) {
+    FILE *log = fopen(path, "a");
     CHECK(log && fprintf(log, "%d", piece) > 0 && fclose(log) == 0);
 }
 
@@ -352,8 +352,9 @@ CASE(a_file_that_is_only_in_the_container_can_be_appended_to) {
     for (int step = 0; step < 8; step++) {
         if (step % 4 == 0) begin_asking("");
         SUCCEEDS(SCR_Start_output(text("c%d", step), CKPT));
-        append(always, step);
-        if (step % 7 == 0) append(seldom, step);
+        append(routed(always), step);
+        append(text("%s.info", routed(always)), step);
+        if (step % 7 == 0) append(routed(seldom), step);
         if (step == 0) write_own_part("all");
         if (step == 7 && me.rank == 1) write_own_part("all");
         SUCCEEDS(SCR_Complete_output(1));
@@ -362,6 +363,7 @@ CASE(a_file_that_is_only_in_the_container_can_be_appended_to) {
     begin("");
     SUCCEEDS(SCR_Start_restart(NULL));
     CHECK_TEXT(read_file(routed(always), NULL), "01234567");
+    CHECK_TEXT(read_file(text("%s.info", routed(always)), NULL), "01234567");
     CHECK_TEXT(read_file(routed(seldom), NULL), "07");
     check_parts(routed("all"), 0);
     SUCCEEDS(SCR_Complete_restart(1));

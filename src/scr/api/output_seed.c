@@ -27,8 +27,7 @@ static bool is_unnumbered(const char *name, int rank) {
     return true;
 }
 
-/* The version of a file that the program wrote last. CKPT_ENOENT if there is none, or if it went to
- * its real path, where it is the user's. */
+/* The last dataset that has a file or directory of this name; CKPT_ENOENT if there is none. */
 static ckpt_status find_earlier(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
                                 ckpt_reader **r, ckpt_entry *entry) {
     ckpt_status status = CKPT_ENOENT;
@@ -42,7 +41,7 @@ static ckpt_status find_earlier(ckpt_scr_job *job, ckpt_scr_output *output, cons
     for (size_t i = 0; status == CKPT_ENOENT && i < CKPT_COUNT(int64_t, output->recent); i++)
         status = ckpt__scr_history_find(job, &output->history,
                                         CKPT_ITEMS(int64_t, output->recent)[i], name, r, entry);
-    return status == CKPT_OK && ckpt__scr_was_placed(*r) ? CKPT_ENOENT : status;
+    return status;
 }
 
 /* Most programs write the file anew, so damage to the old one must not fail their checkpoints. */
@@ -76,6 +75,16 @@ static ckpt_status seed_from_real_path(void *context, const char *name, const st
                      ckpt__scr_file_content(ckpt__scr_join(s->job->settings.prefix, name).text));
 }
 
+/* What a library wrote beside the routed file, such as NAME.info, is shared and at its real path.
+ */
+static ckpt_status seed_companion(void *context, const ckpt_entry *entry) {
+    const seeding *s = context;
+    struct stat info;
+    bool beside = entry->shared && strcmp(entry->name, s->name) != 0 &&
+                  stat(ckpt__scr_join(s->job->settings.prefix, entry->name).text, &info) == 0;
+    return beside ? seed_from_real_path(context, entry->name, &info) : CKPT_OK;
+}
+
 static ckpt_status seed_members(void *context) {
     seeding *s = context;
     if (s->reader)
@@ -87,11 +96,15 @@ ckpt_status ckpt__scr_seed(ckpt_scr_job *job, ckpt_scr_output *output, ckpt_scr_
                            const struct stat *real) {
     seeding s = {.job = job, .area = &output->area, .name = route->name};
     ckpt_entry entry = {0};
-    ckpt_status status = CKPT_ENOENT;
-    /* A real file is always the last version, unless it is SCR's, which checkpoints leave alone. */
-    if (!S_ISREG(real->st_mode) || ckpt__scr_is_scr_file(job, s.name))
-        status = find_earlier(job, output, s.name, &s.reader, &entry);
+    ckpt_status status = find_earlier(job, output, s.name, &s.reader, &entry);
     if (status != CKPT_OK && status != CKPT_ENOENT) return status;
+    if (status == CKPT_OK && entry.name)
+        CKPT_TRY(ckpt__each_entry(s.reader, s.name, seed_companion, &s));
+    /* What went to its real path is the user's to change or remove. And a real file is always the
+     * last version, unless it is SCR's, which checkpoints leave alone. */
+    if (status == CKPT_OK && (ckpt__scr_was_placed(s.reader) ||
+                              (S_ISREG(real->st_mode) && !ckpt__scr_is_scr_file(job, s.name))))
+        status = CKPT_ENOENT;
     if (status == CKPT_ENOENT && real->st_mode == 0) return CKPT_OK;
     route->seeded = true;
     if (status == CKPT_ENOENT) {
