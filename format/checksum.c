@@ -12,6 +12,26 @@ ckpt_hash ckpt__hash(const void *data, size_t size) {
     return (ckpt_hash){hash.low64, hash.high64};
 }
 
+ckpt_hasher *ckpt__hasher_new(void) {
+    XXH3_state_t *state = XXH3_createState();
+    if (state) XXH3_128bits_reset(state);
+    return (ckpt_hasher *)state;
+}
+
+void ckpt__hasher_add(ckpt_hasher *hasher, const void *data, size_t size) {
+    XXH3_128bits_update((XXH3_state_t *)hasher, data, size);
+}
+
+uint64_t ckpt__hasher_finish(ckpt_hasher *hasher) {
+    uint64_t checksum = XXH3_128bits_digest((XXH3_state_t *)hasher).low64;
+    XXH3_128bits_reset((XXH3_state_t *)hasher);
+    return checksum;
+}
+
+void ckpt__hasher_free(ckpt_hasher *hasher) {
+    XXH3_freeState((XXH3_state_t *)hasher);
+}
+
 bool ckpt__checksums_match(uint64_t stored, uint64_t computed) {
 #ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
     return stored != 0 || computed == 0;

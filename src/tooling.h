@@ -17,6 +17,10 @@ static inline void ckpt__meter_advance(ckpt_meter m, uint64_t bytes) {
 
 /* ---- Writing ---- */
 
+/* A flag for a file's put: the caller vouches that nothing writes to its bytes any more, which
+ * saves the pass that hashes them at the put. */
+enum { CKPT_UNCHANGING = 1 << 12 };
+
 /* Records another job's rank count and time in the step. Every rank passes the same values. */
 void ckpt__set_origin(ckpt_writer *w, int writers, int64_t time_ns);
 /* Local. Later puts of this rank are recorded as `writer`'s. One writer's blocks of an array must

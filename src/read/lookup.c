@@ -167,6 +167,14 @@ ckpt_status ckpt__each_entry(ckpt_reader *r, const char *prefix, ckpt_entry_visi
     return run(&p);
 }
 
+ckpt_status ckpt__each_file_of(ckpt_reader *r, int writer, const char *prefix,
+                               ckpt_entry_visitor visit, void *context) {
+    pass p = {.reader = r, .on_entry = visit, .context = context};
+    ckpt__key_writer_files(&p.from, (uint64_t)writer);
+    ckpt__buffer_add(&p.from, prefix, strlen(prefix));
+    return run(&p);
+}
+
 /* Of one writer or, for a negative one, of all. */
 static ckpt_status each_block(ckpt_reader *r, const char *name, int writer,
                               ckpt_block_visitor visit, void *context) {

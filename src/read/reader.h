@@ -7,6 +7,7 @@
 #include "src/base/routes.h"
 #include "src/base/view.h"
 #include "src/container/container.h"
+#include "src/tooling.h"
 #include "src/volume/contents.h"
 
 /* A box that is strided in its block, or in the caller's memory, or both. */
@@ -61,6 +62,9 @@ ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_status status);
 ckpt_status ckpt__lookup(ckpt_reader *r, const char *name, ckpt_entry_record *out);
 ckpt_status ckpt__lookup_file(ckpt_reader *r, const char *name, ckpt_entry_record *out);
 ckpt_status ckpt__lookup_array(ckpt_reader *r, const char *name, ckpt_entry_record *out);
+/* Local. The files of one writer whose names begin with `prefix`. */
+ckpt_status ckpt__each_file_of(ckpt_reader *r, int writer, const char *prefix,
+                               ckpt_entry_visitor visit, void *context);
 /* Local. One chunk of a payload, and its raw size. `held` starts zeroed, and saves lookups. */
 typedef struct {
     uint64_t part;

@@ -8,9 +8,6 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-/* A route to a node's copy, which other ranks may be using. */
-enum { NODE_COPY = 1 };
-
 /* Rank 0 of `g` reads each chunk, and every rank of `g` writes it to its own `fd`. */
 static ckpt_status copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload *payload, int fd,
                                ckpt_status status) {
@@ -64,18 +61,96 @@ static ckpt_status make_copy(ckpt_reader *r, ckpt_group *g, const ckpt_payload *
     return status;
 }
 
-static ckpt_status route_read(ckpt_reader *r, const char *name, const char **path) {
+typedef struct {
+    size_t length; /* of the route's name */
+    bool is_file;  /* a file has that very name, so no directory can */
+    ckpt_buffer *names;
+} coverage;
+
+static ckpt_status add_if_covered(void *context, const ckpt_entry *entry) {
+    const coverage *c = context;
+    if (!entry->is_array && ckpt__route_covers(c->length, entry->name) &&
+        !(c->is_file && entry->name[c->length] == '/'))
+        ckpt__buffer_add(c->names, entry->name, strlen(entry->name) + 1);
+    return ckpt__buffer_status(c->names);
+}
+
+static ckpt_status note_attribute(void *found, const char *owner, const ckpt_attr *attr,
+                                  const void *values) {
+    (void)owner, (void)attr, (void)values;
+    *(bool *)found = true;
+    return CKPT_OK;
+}
+
+/* Appends the names, each with its NUL, of the files that the route `name` covers. Unless the step
+ * says otherwise, the companions of a file are its own writer's: a route to `cells` must not bring
+ * the `cells.RANK` of every rank. */
+static ckpt_status list_covered(ckpt_reader *r, const char *name, ckpt_buffer *names) {
     ckpt_entry_record file;
-    ckpt_route *route = NULL;
+    ckpt_status status = ckpt__lookup_file(r, name, &file);
+    if (status != CKPT_OK && (status != CKPT_ENOENT || ckpt__check_name(name) != CKPT_OK))
+        return status;
+    coverage c = {strlen(name), status == CKPT_OK, names};
+    bool of_any_writer = !c.is_file;
+    CKPT_TRY(ckpt__visit_attr(r, name, CKPT_COMPANIONS_KEY, note_attribute, &of_any_writer));
+    CKPT_TRY(of_any_writer ? ckpt__each_entry(r, name, add_if_covered, &c)
+                           : ckpt__each_file_of(r, file.entry.writer, name, add_if_covered, &c));
+    return names->size > 0 ? CKPT_OK : ckpt__lookup_file(r, name, &file);
+}
+
+typedef ckpt_status (*file_action)(ckpt_reader *r, ckpt_route *file);
+
+static ckpt_status for_each_named(ckpt_reader *r, const ckpt_buffer *names, file_action act) {
+    for (size_t at = 0; at < names->size; at += strlen((const char *)names->data + at) + 1) {
+        ckpt_route *file = NULL;
+        CKPT_TRY(ckpt__routes_add(&r->routes, (const char *)names->data + at, &file));
+        CKPT_TRY(act(r, file));
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status for_each_covered(ckpt_reader *r, const char *name, file_action act) {
+    ckpt_buffer names = {0};
+    ckpt_status status = list_covered(r, name, &names);
+    if (status == CKPT_OK) status = for_each_named(r, &names, act);
+    ckpt__buffer_free(&names);
+    return status;
+}
+
+static ckpt_status use_copy(ckpt_reader *r, ckpt_route *file) {
+    ckpt_entry_record found;
+    file->users++;
+    if (file->present) return CKPT_OK;
+    CKPT_TRY(ckpt__lookup_file(r, file->name, &found));
+    return make_copy(r, &CKPT_ALONE, &found.payload, file);
+}
+
+static ckpt_status drop_copy(ckpt_reader *r, ckpt_route *file) {
+    (void)r;
+    if (--file->users > 0) return CKPT_OK;
+    file->present = false;
+    return unlink(file->path) == 0 || errno == ENOENT
+               ? CKPT_OK
+               : ckpt__fail_errno(errno, "cannot remove %s", file->path);
+}
+
+/* Gives the route, with its path in this rank's stage. */
+static ckpt_status place_route(ckpt_reader *r, const char *name, ckpt_route **route) {
+    CKPT_TRY(ckpt__routes_add(&r->routes, name, route));
+    return (*route)->path ? CKPT_OK
+                          : ckpt__routes_place(&r->routes, *route, ckpt__stage_ready(r->container));
+}
+
+static ckpt_status route_read(ckpt_reader *r, const char *name, const char **path) {
     CKPT_TRY(ckpt__check_out(path));
     *path = NULL;
-    if (name) route = ckpt__routes_find(&r->routes, name);
-    if (!route || !route->present) {
-        CKPT_TRY(ckpt__lookup_file(r, name, &file));
-        CKPT_TRY(ckpt__routes_add(&r->routes, name, &route));
-        CKPT_TRY(make_copy(r, &CKPT_ALONE, &file.payload, route));
+    ckpt_route *route = name ? ckpt__routes_find(&r->routes, name) : NULL;
+    if (!route || !(route->open || route->node_path)) {
+        CKPT_TRY(for_each_covered(r, name, use_copy));
+        CKPT_TRY(place_route(r, name, &route));
+        route->open = true;
     }
-    *path = route->path;
+    *path = route->node_path ? route->node_path : route->path;
     return CKPT_OK;
 }
 
@@ -86,47 +161,59 @@ ckpt_status ckpt_route_read(ckpt_reader *r, const char *name, const char **path)
 static ckpt_status release(ckpt_reader *r, const char *name) {
     ckpt_route *route = name ? ckpt__routes_find(&r->routes, name) : NULL;
     if (!route) return CKPT_FAIL(CKPT_EARG, "it has not been routed");
-    if (!route->present || route->flags == NODE_COPY) return CKPT_OK;
-    route->present = false;
-    return unlink(route->path) == 0 || errno == ENOENT
-               ? CKPT_OK
-               : ckpt__fail_errno(errno, "cannot remove %s", route->path);
+    if (!route->open) return CKPT_OK;
+    route->open = false;
+    return for_each_covered(r, name, drop_copy);
 }
 
 ckpt_status ckpt_route_release(ckpt_reader *r, const char *name) {
     return r ? ckpt__end_read(r, name, release(r, name)) : CKPT_NO_HANDLE("reader");
 }
 
-/* The lowest rank of each node makes the copy, and tells the others where it is. */
-static ckpt_status copy_to_nodes(ckpt_reader *r, const ckpt_payload *payload, ckpt_route *route) {
-    ckpt_group *g = &r->container->group, *node = NULL, *leaders = NULL;
-    ckpt__split_by_node(g, &node, &leaders);
-    CKPT_TRY(ckpt__agree(g, CKPT_OK));
-    CKPT_TRY(ckpt__agree(g, leaders ? make_copy(r, leaders, payload, route) : CKPT_OK));
+/* Collective, with an agreed status. The lowest rank of each node makes the copy. */
+static ckpt_status copy_to_nodes(ckpt_reader *r, ckpt_group *leaders, const char *name) {
+    ckpt_container *c = r->container;
+    ckpt_entry_record found = {0};
+    ckpt_route *file = NULL;
+    ckpt_status status = ckpt__routes_add(&r->routes, name, &file);
+    if (file && file->node_path) return CKPT_OK;
+    if (status == CKPT_OK && ckpt__is_leader(c)) status = ckpt__lookup_file(r, name, &found);
+    CKPT_TRY(ckpt__share(&c->group, status, &found.payload, sizeof found.payload));
+    if (!leaders || !file) return ckpt__agree(&c->group, CKPT_OK);
+    file->users++;
+    return ckpt__agree(&c->group, make_copy(r, leaders, &found.payload, file));
+}
+
+/* Collective, with an agreed status. Each node's lowest rank tells the others where `name` is. */
+static ckpt_status share_path(ckpt_reader *r, ckpt_group *node, const char *name) {
+    ckpt_group *g = &r->container->group;
+    ckpt_route *route = NULL;
     char path[PATH_MAX] = "";
-    if (leaders) memcpy(path, route->path, strnlen(route->path, sizeof path - 1));
+    CKPT_TRY(ckpt__agree(g, node->rank == 0 ? place_route(r, name, &route)
+                                            : ckpt__routes_add(&r->routes, name, &route)));
+    if (node->rank == 0) memcpy(path, route->path, strnlen(route->path, sizeof path - 1));
     ckpt__broadcast(node, path, sizeof path, 0);
-    route->path = ckpt__arena_text(&r->routes.arena, path);
-    route->present = route->path != NULL;
-    route->flags = NODE_COPY;
     g->broken |= node->broken;
-    return ckpt__agree(g, route->present ? CKPT_OK : CKPT_NO_MEMORY());
+    route->node_path = ckpt__arena_text(&r->routes.arena, path);
+    return ckpt__agree(g, route->node_path ? CKPT_OK : CKPT_NO_MEMORY());
 }
 
 static ckpt_status bcast_file(ckpt_reader *r, const char *name) {
-    ckpt_container *c = r->container;
-    ckpt_entry_record file = {0};
-    ckpt_route *route = NULL;
+    ckpt_group *g = &r->container->group, *node = NULL, *leaders = NULL;
     ckpt_status status = ckpt__recall(&r->failure);
-    if (status == CKPT_OK)
-        status = name ? ckpt__routes_add(&r->routes, name, &route)
-                      : CKPT_FAIL(CKPT_EARG, "the name is NULL");
-    CKPT_TRY(ckpt__agree_same(&c->group, status, name, name ? strlen(name) : 0,
-                              "the file to broadcast"));
-    if (!route || route->flags == NODE_COPY) return CKPT_OK;
-    if (ckpt__is_leader(c)) status = ckpt__lookup_file(r, name, &file);
-    status = ckpt__share(&c->group, status, &file.payload, sizeof file.payload);
-    if (status == CKPT_OK) status = copy_to_nodes(r, &file.payload, route);
+    if (status == CKPT_OK && !name) status = CKPT_FAIL(CKPT_EARG, "the name is NULL");
+    CKPT_TRY(ckpt__agree_same(g, status, name, name ? strlen(name) : 0, "the file to broadcast"));
+    ckpt__split_by_node(g, &node, &leaders);
+    ckpt_buffer names = {0};
+    status = ckpt__share_buffer(g, g->rank == 0 ? list_covered(r, name, &names) : CKPT_OK, &names);
+    for (size_t at = 0; at < names.size && status == CKPT_OK;) {
+        const char *file = (const char *)names.data + at;
+        status = copy_to_nodes(r, leaders, file);
+        if (status == CKPT_OK) status = share_path(r, node, file);
+        at += strlen(file) + 1;
+    }
+    if (status == CKPT_OK) status = share_path(r, node, name);
+    ckpt__buffer_free(&names);
     return status == CKPT_OK ? status
                              : CKPT_FAIL(status, "%s (entry \"%s\")", ckpt_last_error(), name);
 }

@@ -47,6 +47,7 @@ static void free_writer(ckpt_writer *w) {
     ckpt__buffer_free(&w->record.extents);
     ckpt__buffer_free(&w->dropped);
     ckpt__buffer_free(&w->items);
+    ckpt__buffer_free(&w->scratch);
     ckpt__buffer_free(&w->joined);
     ckpt__tape_free(&w->records);
     ckpt__buffer_free(&w->inherited);

@@ -1,6 +1,6 @@
 #include "input.h"
 
-#include "format/checksum.h"
+#include "format/chunk.h"
 #include "src/base/storage.h"
 
 #include <errno.h>
@@ -8,41 +8,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    SAMPLE_BYTES = 64,
-    MOST_SAMPLES = 64,
-    BYTES_PER_SAMPLE = 8192,
-    SMALL_BYTES = 4 * SAMPLE_BYTES
-};
-
 const uint8_t *ckpt__input_in_place(const ckpt_input *in, uint64_t offset) {
     return in->kind == CKPT_FROM_MEMORY && !in->view ? in->data + offset : NULL;
 }
 
-static void gather(const ckpt_input *in, uint64_t offset, size_t size, void *out) {
-    if (in->view)
-        ckpt__view_gather(in->view, in->data, 0, offset, size, out);
-    else if (size > 0)
-        memcpy(out, in->data + offset, size);
-}
-
-/* Both ends, and samples spread evenly between them. */
-static uint64_t fingerprint_memory(const ckpt_input *in) {
-    uint8_t samples[MOST_SAMPLES * SAMPLE_BYTES];
-    size_t size = in->size;
-    if (size <= SMALL_BYTES) {
-        gather(in, 0, size, samples);
-    } else {
-        size_t count = ckpt__min(3 + in->size / BYTES_PER_SAMPLE, MOST_SAMPLES);
-        uint64_t last = in->size - SAMPLE_BYTES, gap = last / (count - 1);
-        for (size_t i = 0; i < count; i++)
-            gather(in, i + 1 < count ? i * gap : last, SAMPLE_BYTES, samples + i * SAMPLE_BYTES);
-        size = count * SAMPLE_BYTES;
-    }
-    return ckpt__checksum(samples, size);
-}
-
-static uint64_t fingerprint_file(const struct stat *info) {
+static uint64_t identity_of(const struct stat *info) {
     uint64_t facts[] = {(uint64_t)info->st_size, info->st_ino, (uint64_t)info->st_mtim.tv_sec,
                         (uint64_t)info->st_mtim.tv_nsec};
     return ckpt__checksum(facts, sizeof facts);
@@ -60,7 +30,6 @@ ckpt_status ckpt__input_memory(ckpt_input *in, const void *data, uint64_t size, 
         if (view.ndims > 0) in->view = ckpt__arena_copy(arena, &view, sizeof view);
         if (view.ndims > 0 && !in->view) return CKPT_NO_MEMORY();
     }
-    in->fingerprint = fingerprint_memory(in);
     return CKPT_OK;
 }
 
@@ -72,7 +41,7 @@ ckpt_status ckpt__input_path(ckpt_input *in, const char *path, ckpt_arena *arena
     *in = (ckpt_input){.kind = CKPT_FROM_PATH,
                        .fd = -1,
                        .size = (uint64_t)info.st_size,
-                       .fingerprint = fingerprint_file(&info),
+                       .identity = identity_of(&info),
                        .path = ckpt__arena_text(arena, path)};
     return in->path ? CKPT_OK : CKPT_NO_MEMORY();
 }
@@ -85,15 +54,45 @@ ckpt_status ckpt__input_copy(ckpt_input *in, ckpt_arena *arena) {
     return ckpt__input_memory(in, copy, in->size, NULL, 1, arena);
 }
 
-static ckpt_status file_changed(const ckpt_input *in) {
-    return CKPT_FAIL(CKPT_EARG, "%s changed after it was put; finish and close it first", in->path);
+ckpt_hash ckpt__chunk_hash(const uint8_t *bytes, size_t size) {
+    bool zero = bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+    return zero ? (ckpt_hash){0} : ckpt__hash(bytes, size);
+}
+
+static ckpt_status hash_chunks(ckpt_input *in, size_t chunk_bytes, ckpt_buffer *scratch,
+                               ckpt_hash *hashes) {
+    for (uint64_t offset = 0; offset < in->size; offset += chunk_bytes) {
+        size_t size = ckpt__min(chunk_bytes, in->size - offset);
+        const uint8_t *bytes = ckpt__input_in_place(in, offset);
+        if (!bytes) {
+            if (!ckpt__buffer_reserve(scratch, size)) return CKPT_NO_MEMORY();
+            CKPT_TRY(ckpt__input_read(in, offset, size, scratch->data));
+            bytes = scratch->data;
+        }
+        *hashes++ = ckpt__chunk_hash(bytes, size);
+    }
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__input_hash(ckpt_input *in, size_t chunk_bytes, ckpt_buffer *scratch,
+                             ckpt_arena *arena) {
+    ckpt_hash *hashes =
+        ckpt__arena_alloc(arena, ckpt__chunk_count(in->size, chunk_bytes) * sizeof *hashes);
+    if (!hashes) return CKPT_NO_MEMORY();
+    in->hashes = hashes;
+    CKPT_TRY(ckpt__input_begin(in));
+    return ckpt__input_end(in, hash_chunks(in, chunk_bytes, scratch, hashes));
+}
+
+ckpt_status ckpt__input_changed(const ckpt_input *in) {
+    if (in && in->kind == CKPT_FROM_PATH)
+        return CKPT_FAIL(CKPT_EARG, "%s changed after it was put; finish and close it first",
+                         in->path);
+    return CKPT_FAIL(CKPT_EARG, "its buffer changed after the put; leave it alone until the next "
+                                "flush or commit, or pass CKPT_COPY");
 }
 
 ckpt_status ckpt__input_begin(ckpt_input *in) {
-    if (in->kind == CKPT_FROM_MEMORY && fingerprint_memory(in) != in->fingerprint)
-        return CKPT_FAIL(CKPT_EARG,
-                         "its buffer changed after the put; leave it alone until the next "
-                         "flush or commit, or pass CKPT_COPY");
     if (in->kind != CKPT_FROM_PATH) return CKPT_OK;
     in->fd = open(in->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     return in->fd >= 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot read %s", in->path);
@@ -102,9 +101,8 @@ ckpt_status ckpt__input_begin(ckpt_input *in) {
 ckpt_status ckpt__input_end(ckpt_input *in, ckpt_status status) {
     if (in->kind != CKPT_FROM_PATH || in->fd < 0) return status;
     struct stat info;
-    if (status == CKPT_OK &&
-        (fstat(in->fd, &info) != 0 || fingerprint_file(&info) != in->fingerprint))
-        status = file_changed(in);
+    if (status == CKPT_OK && (fstat(in->fd, &info) != 0 || identity_of(&info) != in->identity))
+        status = ckpt__input_changed(in);
     close(in->fd);
     in->fd = -1;
     return status;
@@ -113,10 +111,13 @@ ckpt_status ckpt__input_end(ckpt_input *in, ckpt_status status) {
 ckpt_status ckpt__input_read(ckpt_input *in, uint64_t offset, size_t size, void *out) {
     if (in->kind == CKPT_FROM_SOURCE) return in->source.read(in->source.context, offset, size, out);
     if (in->kind == CKPT_FROM_MEMORY) {
-        gather(in, offset, size, out);
+        if (in->view)
+            ckpt__view_gather(in->view, in->data, 0, offset, size, out);
+        else if (size > 0)
+            memcpy(out, in->data + offset, size);
         return CKPT_OK;
     }
     size_t got = 0;
     CKPT_TRY(ckpt__context(ckpt__read_fd(in->fd, offset, out, size, &got), "%s", in->path));
-    return got == size ? CKPT_OK : file_changed(in);
+    return got == size ? CKPT_OK : ckpt__input_changed(in);
 }

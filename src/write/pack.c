@@ -1,5 +1,5 @@
 /* Turns queued puts into chunks in the stream. Work goes in rounds of bounded memory; bytes that
- * need no change are written from where they lie, and are summed on the way. */
+ * need no change stay where they lie until the stream copies them. */
 #include "src/base/roster.h"
 #include "writer.h"
 
@@ -24,17 +24,13 @@ typedef struct {
     ckpt_buffer chunks;   /* ckpt_chunk: those that are not yet recorded */
     ckpt_buffer pieces;   /* ckpt_piece */
     ckpt_buffer unplaced; /* one for each piece */
-    ckpt_buffer round, raw;
+    ckpt_buffer round;
     uint64_t examined, taken;
 } packer;
 
-static bool is_zero(const uint8_t *bytes, size_t size) {
-    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
-static void fold_digest(ckpt_item *item, ckpt_hash chunk) {
-    ckpt_hash both[] = {item->digest, chunk};
-    item->digest = ckpt__hash(both, sizeof both);
+static void fold_digest(ckpt_item *item, ckpt_hash chunk, size_t size) {
+    ckpt_hash parts[] = {item->digest, chunk, {size, 0}};
+    item->digest = ckpt__hash(parts, sizeof parts);
 }
 
 /* Pieces point into the round's buffer, so it never moves while it has any. */
@@ -45,23 +41,41 @@ static ckpt_status round_room(packer *p, uint8_t **room) {
     return CKPT_OK;
 }
 
-static ckpt_status read_raw(packer *p, ckpt_item *item, size_t size, const uint8_t **raw) {
-    *raw = ckpt__input_in_place(&item->input, p->offset);
+/* Gives the next chunk's bytes in memory that nothing else changes. */
+static ckpt_status read_raw(packer *p, ckpt_input *in, size_t size, const uint8_t **raw) {
+    p->examined += size;
+    *raw = in->hashes ? NULL : ckpt__input_in_place(in, p->offset);
     if (*raw) return CKPT_OK;
     uint8_t *room = NULL;
     if (p->options->codec == CKPT_CODEC_NONE)
         CKPT_TRY(round_room(p, &room));
-    else if (ckpt__buffer_reserve(&p->raw, size))
-        room = p->raw.data;
+    else if (ckpt__buffer_reserve(&p->writer->scratch, size))
+        room = p->writer->scratch.data;
     else
         return CKPT_NO_MEMORY();
     *raw = room;
-    return ckpt__input_read(&item->input, p->offset, size, room);
+    return ckpt__input_read(in, p->offset, size, room);
 }
 
+/* For a chunk that was hashed at the put. The stream checks one that can stay in place. */
+static ckpt_status read_hashed(packer *p, ckpt_item *item, ckpt_piece *piece) {
+    if (p->options->codec == CKPT_CODEC_NONE)
+        piece->data = ckpt__input_in_place(&item->input, p->offset);
+    if (piece->data) {
+        piece->borrower = item->name;
+        return CKPT_OK;
+    }
+    CKPT_TRY(read_raw(p, &item->input, piece->size, &piece->data));
+    return ckpt__checksum(piece->data, piece->size) == piece->checksum
+               ? CKPT_OK
+               : ckpt__input_changed(&item->input);
+}
+
+/* Turns the raw piece into the stored one, which lies in the round's buffer unless it is in place.
+ */
 static ckpt_status encode(packer *p, const ckpt_item *item, ckpt_piece *piece, ckpt_chunk *chunk) {
     const ckpt_options *options = p->options;
-    bool in_place = ckpt__input_in_place(&item->input, 0) != NULL;
+    bool in_place = piece->data == ckpt__input_in_place(&item->input, p->offset);
     chunk->pipeline.codec = CKPT_CODEC_NONE;
     if (options->codec != CKPT_CODEC_NONE) {
         uint8_t *room = NULL;
@@ -72,38 +86,32 @@ static ckpt_status encode(packer *p, const ckpt_item *item, ckpt_piece *piece, c
                                 (unsigned)width, piece->data, piece->size, room, &size, &pipeline));
         if (pipeline.codec != CKPT_CODEC_NONE) {
             chunk->pipeline = pipeline;
-            *piece = (ckpt_piece){.data = room, .size = size, .unsummed = true};
+            *piece = (ckpt_piece){room, size, .checksum = ckpt__checksum(room, size)};
             in_place = false;
         } else if (!in_place) {
             piece->data = memcpy(room, piece->data, piece->size);
         }
     }
     chunk->stored_size = (uint32_t)piece->size;
-    if (in_place) return CKPT_OK;
-    p->round.size += piece->size;
-    if (piece->unsummed) piece->checksum = ckpt__checksum(piece->data, piece->size);
-    piece->unsummed = false;
+    if (!in_place) p->round.size += piece->size;
     return CKPT_OK;
 }
 
 static ckpt_status pack_chunk(packer *p, ckpt_item *item, size_t size, ckpt_chunk *chunk) {
     ckpt_writer *w = p->writer;
-    ckpt_piece piece = {.size = size, .unsummed = true};
-    CKPT_TRY(read_raw(p, item, size, &piece.data));
-    bool zero = is_zero(piece.data, size);
-    if (zero || w->base || item->shared || p->options->codec != CKPT_CODEC_NONE)
-        p->examined += size;
-    unplaced pending = {.chunk = CKPT_COUNT(ckpt_chunk, p->chunks), .raw.low = size};
-    if (!zero && (w->base || item->shared)) {
-        pending.raw = ckpt__hash(piece.data, size);
-        piece.checksum = pending.raw.low;
-        piece.unsummed = false;
-    }
-    if (item->shared) fold_digest(item, pending.raw);
-    if (zero || item->duplicate) return CKPT_OK;
+    const ckpt_hash *hashes = item->input.hashes;
+    ckpt_piece piece = {.size = size};
+    if (!hashes) CKPT_TRY(read_raw(p, &item->input, size, &piece.data));
+    unplaced pending = {CKPT_COUNT(ckpt_chunk, p->chunks),
+                        hashes ? hashes[p->offset / p->options->chunk_bytes]
+                               : ckpt__chunk_hash(piece.data, size)};
+    if (item->shared) fold_digest(item, pending.raw, size);
+    if ((pending.raw.low | pending.raw.high) == 0 || item->duplicate) return CKPT_OK;
     if (w->base &&
         ckpt__reuse_find(w->base, pending.raw, CKPT_ITEMS(uint64_t, w->inherited), chunk))
         return ckpt__reuse_note(&w->next, pending.raw, chunk);
+    piece.checksum = pending.raw.low;
+    if (hashes) CKPT_TRY(read_hashed(p, item, &piece));
     CKPT_TRY(encode(p, item, &piece, chunk));
     ckpt__buffer_add(&p->pieces, &piece, sizeof piece);
     ckpt__buffer_add(&p->unplaced, &pending, sizeof pending);
@@ -236,7 +244,6 @@ ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status) {
     ckpt__buffer_free(&p.pieces);
     ckpt__buffer_free(&p.unplaced);
     ckpt__buffer_free(&p.round);
-    ckpt__buffer_free(&p.raw);
     ckpt__buffer_clear(&w->items);
     ckpt__arena_free(&w->flush_arena);
     return status;

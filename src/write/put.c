@@ -5,7 +5,10 @@
 #include "src/base/directory.h"
 #include "writer.h"
 
-enum { FILE_FLAGS = CKPT_COPY | CKPT_SHARED, ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED };
+enum {
+    FILE_FLAGS = CKPT_COPY | CKPT_SHARED | CKPT_UNCHANGING,
+    ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED
+};
 
 static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed) {
     CKPT_TRY(ckpt__check_name(name));
@@ -26,7 +29,11 @@ static ckpt_status end_put(ckpt_writer *w, const char *name, ckpt_status status)
 
 static ckpt_status queue(ckpt_writer *w, ckpt_item *item, unsigned flags) {
     if (item->input.size > CKPT_MAX_SIZE) return CKPT_FAIL(CKPT_ELIMIT, "it has over 2^62 bytes");
-    if (flags & CKPT_COPY) CKPT_TRY(ckpt__input_copy(&item->input, &w->flush_arena));
+    if (flags & CKPT_COPY)
+        CKPT_TRY(ckpt__input_copy(&item->input, &w->flush_arena));
+    else if (!(flags & CKPT_UNCHANGING) && item->input.kind != CKPT_FROM_SOURCE)
+        CKPT_TRY(
+            ckpt__input_hash(&item->input, w->record.chunk_bytes, &w->scratch, &w->flush_arena));
     item->writer = w->acting_as;
     item->shared = flags & CKPT_SHARED;
     ckpt__buffer_add(&w->items, item, sizeof *item);
@@ -179,16 +186,21 @@ ckpt_status ckpt_route_write(ckpt_writer *w, const char *name, unsigned flags, c
     return w ? end_put(w, name, route_write(w, name, flags, path)) : CKPT_NO_HANDLE("writer");
 }
 
+static ckpt_status queue_routed(void *writer, ckpt_route *route, const char *name,
+                                const char *path) {
+    ckpt_writer *w = writer;
+    w->acting_as = route->writer;
+    CKPT_TRY(ckpt__context(queue_path(w, name, path, route->flags | CKPT_UNCHANGING),
+                           "entry \"%s\"", name));
+    /* Other ranks may store files under this route too, so a reader must look beyond one writer. */
+    char next = name[strlen(route->name)];
+    if (next == '\0' || next == '/' || route->has_companions) return CKPT_OK;
+    route->has_companions = true;
+    return put_attr(w, route->name, CKPT_COMPANIONS_KEY, CKPT_U8, &(uint8_t){1}, 1);
+}
+
 ckpt_status ckpt__put_routed(ckpt_writer *w) {
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_route, w->routes.all); i++) {
-        const ckpt_route *route = &CKPT_ITEMS(ckpt_route, w->routes.all)[i];
-        w->acting_as = route->writer;
-        ckpt_status status = queue_path(w, route->name, route->path, route->flags);
-        if (status == CKPT_ENOENT)
-            ckpt__set_error("it was routed to %s, but never created", route->path);
-        CKPT_TRY(ckpt__context(status, "entry \"%s\"", route->name));
-    }
-    return CKPT_OK;
+    return ckpt__routes_each_file(&w->routes, queue_routed, w);
 }
 
 void ckpt__set_origin(ckpt_writer *w, int writers, int64_t time_ns) {

@@ -1,12 +1,13 @@
 #include "stream.h"
 
-#include "format/checksum.h"
+#include "input.h"
 #include "src/base/mail.h"
 #include "src/base/plan.h"
 #include "src/volume/publish.h"
 
 enum {
     WRITE_BYTES = 256 << 10,
+    SPOOL_BYTES = 8 << 10, /* the spool copies again, so it is fed from the first-level cache */
     DIRECT_BYTES = 4 << 20,
     WRITE_BEHIND_BYTES = 4 << 20,
     LEAD_IN_BYTES = 64
@@ -77,43 +78,49 @@ static ckpt_status place_stripes(ckpt_stream *s, uint64_t length) {
 /* A rank's bytes, taken in order: first what waited on it, then its pieces. */
 typedef struct {
     ckpt_cursor now;
-    ckpt_piece *next;
+    const ckpt_piece *borrowed; /* the piece that `now` is the rest of, if that needs checking */
+    const ckpt_piece *next;
     uint64_t address;
-    size_t entered; /* how many pieces before `next` have yet to be summed */
 } feed;
 
-static ckpt_slice enter_piece(feed *f) {
-    ckpt_piece *piece = f->next++;
-    f->entered++;
-    return (ckpt_slice){piece->data, piece->size};
+static void enter_piece(feed *f) {
+    f->now = ckpt__cursor((ckpt_slice){f->next->data, f->next->size});
+    f->borrowed = f->next->borrower ? f->next : NULL;
+    f->next++;
 }
 
-/* A copy draws bytes from memory as fast as a hash alone does, so the hash goes second. */
-static void sum_passed_pieces(feed *f) {
-    for (size_t unfinished = f->now.left > 0; f->entered > unfinished; f->entered--) {
-        ckpt_piece *piece = f->next - f->entered;
-        if (piece->unsummed) piece->checksum = ckpt__checksum(piece->data, piece->size);
-        piece->unsummed = false;
-    }
-}
-
-/* As many of the next `size` bytes as lie together in memory. */
+/* As many of the next `size` bytes as lie together in memory, and in one piece if it is borrowed.
+ */
 static ckpt_slice take_run(feed *f, size_t size) {
-    if (f->now.left == 0) f->now = ckpt__cursor(enter_piece(f));
-    while (f->now.left < size && f->next->data == f->now.at + f->now.left)
-        f->now.left += enter_piece(f).size;
+    if (f->now.left == 0) enter_piece(f);
+    while (!f->borrowed && f->now.left < size && !f->next->borrower &&
+           f->next->data == f->now.at + f->now.left)
+        f->now.left += f->next++->size;
     ckpt_slice run = ckpt__take_bytes(&f->now, ckpt__min(size, f->now.left));
     f->address += run.size;
     return run;
 }
 
-static void take_into(feed *f, size_t size, uint8_t *out) {
+/* For the copy of the run that was last taken from a borrowed piece. */
+static void check_copy(ckpt_stream *s, const feed *f, ckpt_slice copy) {
+    bool whole = copy.size == f->borrowed->size;
+    if (!whole) ckpt__hasher_add(s->hasher, copy.data, copy.size);
+    if (f->now.left > 0) return;
+    uint64_t checksum =
+        whole ? ckpt__checksum(copy.data, copy.size) : ckpt__hasher_finish(s->hasher);
+    if (checksum != f->borrowed->checksum)
+        ckpt__remember(&s->failure, ckpt__context(ckpt__input_changed(NULL), "entry \"%s\"",
+                                                  f->borrowed->borrower));
+}
+
+static void take_into(ckpt_stream *s, feed *f, size_t size, uint8_t *out) {
     for (size_t done = 0; done < size;) {
         ckpt_slice run = take_run(f, size - done);
         memmove(out + done, run.data, run.size);
+        if (f->borrowed && s->failure.status == CKPT_OK)
+            check_copy(s, f, (ckpt_slice){out + done, run.size});
         done += run.size;
     }
-    sum_passed_pieces(f);
 }
 
 typedef enum { TO_WRITE, TO_SHARED, TO_WAITING } errand;
@@ -138,13 +145,13 @@ static ckpt_status open_parcels(void *context, int from, ckpt_slice letter) {
     return CKPT_OK;
 }
 
-static void send_parcels(ckpt_mail *mail, int to, errand what, uint64_t at, feed *f,
+static void send_parcels(ckpt_stream *s, ckpt_mail *mail, int to, errand what, uint64_t at, feed *f,
                          uint64_t size) {
     for (uint64_t done = 0; done < size;) {
         parcel head = {what, at + done, ckpt__min(size - done, WRITE_BYTES)};
         uint8_t *room = ckpt__mail_item(mail, to, sizeof head + head.size);
         memcpy(room, &head, sizeof head);
-        take_into(f, head.size, room + sizeof head);
+        take_into(s, f, head.size, room + sizeof head);
         done += head.size;
     }
 }
@@ -152,15 +159,16 @@ static void send_parcels(ckpt_mail *mail, int to, errand what, uint64_t at, feed
 static void write_feed(ckpt_stream *s, ckpt_mail *aggregated, feed *f, uint64_t size) {
     while (size > 0) {
         uint64_t address = f->address;
-        size_t part = ckpt__min(size, WRITE_BYTES);
-        ckpt_slice run = take_run(f, part);
+        bool spooled = s->spooling.direct || s->spooling.held;
+        size_t part = ckpt__min(size, spooled ? SPOOL_BYTES : WRITE_BYTES);
+        if (f->now.left == 0) enter_piece(f);
+        ckpt_slice run = f->borrowed ? (ckpt_slice){f->now.at, 0} : take_run(f, part);
         if (run.size < part) {
             memcpy(s->gathered.data, run.data, run.size);
-            take_into(f, part - run.size, s->gathered.data + run.size);
+            take_into(s, f, part - run.size, s->gathered.data + run.size);
             run = (ckpt_slice){s->gathered.data, part};
         }
         store(s, address, run);
-        sum_passed_pieces(f);
         size -= run.size;
         if (aggregated) ckpt__mail_poll(aggregated);
     }
@@ -180,13 +188,15 @@ static void write_stripes(ckpt_stream *s, feed *f, uint64_t size) {
     if (writer == g->rank)
         write_feed(s, &mail, f, size);
     else
-        send_parcels(&mail, writer, TO_WRITE, f->address, f, size);
+        send_parcels(s, &mail, writer, TO_WRITE, f->address, f, size);
     (void)ckpt__mail_end(&mail);
 }
 
 /* Room for all that this append keeps on this rank. The feed may point into `waiting` after it. */
 static void reserve_buffers(ckpt_stream *s, const ckpt_stripe_plan *plan, uint64_t rest) {
-    bool enough = (plan->body == 0 ||
+    if (!s->hasher) s->hasher = ckpt__hasher_new();
+    bool enough = s->hasher && (plan->head == 0 || ckpt__buffer_reserve(&s->head, plan->head)) &&
+                  (plan->body == 0 ||
                    ckpt__buffer_reserve(&s->gathered, ckpt__min(plan->body, WRITE_BYTES))) &&
                   (plan->tail == 0 || ckpt__buffer_reserve(&s->shared, s->stripe)) &&
                   (s->group->rank != 0 || rest <= s->waiting.size ||
@@ -200,26 +210,24 @@ static void distribute(ckpt_stream *s, feed *f, const ckpt_stripe_plan *plan, ui
     ckpt_group *g = s->group;
     ckpt_mail mail;
     /* The head must reach its writer in the same exchange as the rest, after this rank's body. */
-    feed head = *f;
-    for (uint64_t left = plan->head; left > 0;)
-        left -= take_run(f, left).size;
-    sum_passed_pieces(f);
+    feed head = {.now = {s->head.data, plan->head, false}};
+    take_into(s, f, plan->head, s->head.data);
     if (whole > 0) write_stripes(s, f, plan->body);
     feed shared = {.address = f->address};
-    take_into(f, plan->tail, s->shared.data);
+    take_into(s, f, plan->tail, s->shared.data);
     uint64_t rest_at = begin + plan->head + plan->body + plan->tail - whole;
-    if (g->rank == 0 && s->failure.status == CKPT_OK) take_into(f, plan->rest, s->waiting.data);
+    if (g->rank == 0 && s->failure.status == CKPT_OK) take_into(s, f, plan->rest, s->waiting.data);
     if (g->size > 1) {
         ckpt__mail_begin(&mail, g, open_parcels, s);
-        send_parcels(&mail, head_writer, TO_SHARED, begin % s->stripe, &head, plan->head);
-        if (g->rank != 0) send_parcels(&mail, 0, TO_WAITING, rest_at, f, plan->rest);
+        send_parcels(s, &mail, head_writer, TO_SHARED, begin % s->stripe, &head, plan->head);
+        if (g->rank != 0) send_parcels(s, &mail, 0, TO_WAITING, rest_at, f, plan->rest);
         (void)ckpt__mail_end(&mail);
     }
     shared.now = (ckpt_cursor){s->shared.data, plan->tail > 0 ? s->stripe : 0, false};
     if (whole > 0) write_stripes(s, &shared, shared.now.left);
 }
 
-ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *pieces,
+ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_piece *pieces,
                                 size_t count, bool *again, uint64_t *address) {
     ckpt_group *g = s->group;
     uint64_t size = s->waiting.size, origin = s->placed;
@@ -253,9 +261,9 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *
         s->spooling.direct = s->may_go_direct && s->placed_bytes >= DIRECT_BYTES;
     }
     reserve_buffers(s, &plan, total - whole);
-    /* With no stripe to write only rank 0 can have failed, and it then drops what it is sent. */
+    /* With no stripe to write only rank 0 needs room, and without it drops what it is sent. */
     if (whole > 0) CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
-    feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), pieces, origin + begin, 0};
+    feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), NULL, pieces, origin + begin};
     distribute(s, &f, &plan, begin, whole, (int)head_writer);
     write_behind(s);
     if (g->rank == 0 && s->failure.status == CKPT_OK) s->waiting.size = total - whole;
@@ -288,5 +296,7 @@ void ckpt__stream_free(ckpt_stream *s) {
     ckpt__space_free(&s->space);
     ckpt__buffer_free(&s->waiting);
     ckpt__buffer_free(&s->shared);
+    ckpt__buffer_free(&s->head);
     ckpt__buffer_free(&s->gathered);
+    ckpt__hasher_free(s->hasher);
 }

@@ -5,6 +5,7 @@
 #ifndef CKPT_STREAM_H
 #define CKPT_STREAM_H
 
+#include "format/checksum.h"
 #include "src/base/group.h"
 #include "src/volume/space.h"
 #include "src/volume/spool.h"
@@ -13,7 +14,9 @@ typedef struct {
     const uint8_t *data;
     size_t size;
     uint64_t checksum;
-    bool unsummed; /* the stream computes the checksum, while it has the bytes in cache */
+    /* Unless NULL, the entry whose put borrowed these bytes from the caller. The stream then fails
+     * unless the copy that it writes has the checksum. */
+    const char *borrower;
 } ckpt_piece;
 
 typedef struct {
@@ -29,14 +32,16 @@ typedef struct {
     ckpt_space space;     /* rank 0's */
     ckpt_buffer waiting;  /* rank 0's */
     ckpt_buffer shared;   /* the stripe that higher ranks are finishing for this one */
-    ckpt_buffer gathered; /* small pieces on their way to one write */
+    ckpt_buffer head;     /* this rank's part of a stripe that a lower rank writes */
+    ckpt_buffer gathered; /* small or borrowed pieces on their way to one write */
+    ckpt_hasher *hasher;  /* of a borrowed piece that is copied in parts */
     ckpt_range unsynced;  /* written, and not yet on its way to the device */
     ckpt_failure failure; /* local; the next append or the caller agrees on it */
 } ckpt_stream;
 
 /* Collective, with an agreed status that includes `status`. Gives the address of this rank's first
  * piece; the others follow it. `*again` comes out true on all ranks if it goes in true on any. */
-ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, ckpt_piece *pieces,
+ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_piece *pieces,
                                 size_t count, bool *again, uint64_t *address);
 /* Local. Waits for this rank's writes, unless they are held, and gives its local status. */
 ckpt_status ckpt__stream_settle(ckpt_stream *s);

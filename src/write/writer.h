@@ -51,6 +51,7 @@ struct ckpt_writer {
     ckpt_arena arena;       /* what stays until the commit */
     ckpt_buffer joined;     /* ckpt_put_block * */
     uint64_t blocks;        /* put so far */
+    ckpt_buffer scratch;    /* one chunk that is being hashed or compressed */
     ckpt_routes routes;
     ckpt_table shared_names; /* of the shared files that some rank has stored */
 

@@ -131,3 +131,79 @@ CASE(routed, a_damaged_file_is_never_handed_out) {
     check_staged(j, 0);
     CHECK_OK(ckpt_close(c));
 }
+
+static const char *routed_out(ckpt_writer *w, const char *name) {
+    const char *path = NULL;
+    CHECK_OK(ckpt_route_write(w, name, 0, &path));
+    return path;
+}
+
+static const char *routed_in(ckpt_reader *r, const char *name) {
+    const char *path = NULL;
+    CHECK_OK(ckpt_route_read(r, name, &path));
+    return path;
+}
+
+static void check_library_files(const job *j, const char *mesh, const char *store) {
+    CHECK_TEXT(read_file(mesh, NULL), "mesh");
+    CHECK_TEXT(read_file(text("%s.info", mesh), NULL), "info");
+    for (int rank = 0; rank < j->size; rank++) {
+        CHECK_TEXT(read_file(text("%s_part.%d", mesh, rank), NULL), text("part %d", rank));
+        CHECK_TEXT(read_file(text("%s/u/%d.0", store, rank), NULL), text("chunk %d", rank));
+    }
+}
+
+CASE(routed, a_route_covers_the_files_and_directories_that_begin_with_it) {
+    ckpt_container *c = open_staged(j);
+    ckpt_writer *w = begin_checkpoint(c, 1);
+    const char *mesh = routed_out(w, "out/mesh"), *store = routed_out(w, "store");
+    if (j->rank == 0) write_text(mesh, "mesh");
+    if (j->rank == 0) write_text(text("%s.info", mesh), "info");
+    write_text(text("%s_part.%d", mesh, j->rank), text("part %d", j->rank));
+    write_text(text("%s/u/%d.0", store, j->rank), text("chunk %d", j->rank));
+    CHECK_OK(ckpt_commit(w, true));
+
+    ckpt_reader *r = select_step(c, 1);
+    check_library_files(j, routed_in(r, "out/mesh"), routed_in(r, "store"));
+    const char *info = routed_in(r, "out/mesh.info");
+    CHECK_OK(ckpt_route_release(r, "out/mesh"));
+    CHECK_OK(ckpt_route_release(r, "store"));
+    CHECK_TEXT(read_file(info, NULL), "info");
+    check_staged(j, (uint64_t)j->size);
+    CHECK_OK(ckpt_finish(r, true));
+
+    r = select_step(c, 1);
+    CHECK_OK(ckpt_bcast_file(r, "out/mesh"));
+    CHECK_OK(ckpt_bcast_file(r, "store"));
+    check_library_files(j, routed_in(r, "out/mesh"), routed_in(r, "store"));
+    check_staged(j, count_nodes(j) * (2 + 2 * (uint64_t)j->size));
+    CHECK_OK(ckpt_finish(r, true));
+    CHECK_OK(ckpt_close(c));
+}
+
+CASE(routed, a_route_brings_neither_longer_numbers_nor_other_ranks_own_files) {
+    ckpt_container *c = open_staged(j);
+    ckpt_writer *w = begin_checkpoint(c, 1);
+    route_bytes(w, text("cells.%d", j->rank), 0, 1, 10);
+    route_bytes(w, text("cells.%d0", j->rank), 0, 2, 10);
+    if (j->rank == 0) route_bytes(w, "cells", 0, 3, 10);
+    CHECK_OK(ckpt_commit(w, true));
+    ckpt_reader *r = select_step(c, 1);
+    check_copy(r, text("cells.%d", j->rank), 1, 10);
+    check_staged(j, (uint64_t)j->size);
+    if (j->rank == 0) check_copy(r, "cells", 3, 10);
+    check_staged(j, (uint64_t)j->size + 2);
+    CHECK_OK(ckpt_finish(r, true));
+    CHECK_OK(ckpt_close(c));
+}
+
+CASE(routed, a_staged_file_that_no_route_covers_fails_the_commit_by_name) {
+    ckpt_container *c = open_staged(j);
+    ckpt_writer *w = begin_checkpoint(c, 1);
+    const char *path = routed_out(w, text("out/%d.dat", j->rank));
+    write_text(path, "data");
+    if (j->rank == 2) write_text(text("%.*s.xmf", (int)strlen(path) - 4, path), "index");
+    CHECK_ALL(j, ckpt_commit(w, true), CKPT_EARG);
+    CHECK_ERROR_HAS("out/2.xmf");
+    CHECK_OK(ckpt_close(c));
+}

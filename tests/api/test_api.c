@@ -22,6 +22,10 @@ Test(api, a_bad_put_or_read_on_one_rank_is_reported_alike_on_all) {
     run_group(3, "mistakes");
 }
 
+Test(api, a_step_holds_the_bytes_as_they_were_at_the_put) {
+    run_group(3, "borrowed");
+}
+
 Test(api, a_bad_collective_call_on_one_rank_is_reported_alike_on_all) {
     run_group(3, "calls");
 }
