@@ -4,11 +4,11 @@ enum { HAS_CURRENT = 1, HOLES_INCOMPLETE = 2, MAX_HOLES = 1 << 16 };
 
 #define SIGN_BIT (UINT64_C(1) << 63)
 
-void ckpt__catalog_encode(ckpt_buffer *out, const ckpt_catalog *catalog) {
+void ckpt__catalog_encode(ckpt_buffer *out, const ckpt_catalog_record *catalog) {
     ckpt__frame_begin(out);
-    ckpt__put_varint(out, (catalog->has_current ? HAS_CURRENT : 0U) |
+    ckpt__put_varint(out, (catalog->current.found ? HAS_CURRENT : 0U) |
                               (catalog->holes_incomplete ? HOLES_INCOMPLETE : 0U));
-    ckpt__put_le(out, catalog->has_current ? (uint64_t)catalog->current : 0, 8);
+    ckpt__put_le(out, catalog->current.found ? (uint64_t)catalog->current.number : 0, 8);
     ckpt__put_varint(out, catalog->steps);
     ckpt__put_varint(out, catalog->next_serial);
     ckpt__put_varint(out, catalog->next_address);
@@ -28,13 +28,13 @@ static uint64_t take_blocks(ckpt_cursor *in, uint64_t after) {
     return CKPT_BLOCK_BYTES * ckpt__take_at_most(in, (CKPT_MAX_SIZE - after) / CKPT_BLOCK_BYTES);
 }
 
-ckpt_status ckpt__catalog_decode(ckpt_slice frame, ckpt_catalog *catalog) {
-    *catalog = (ckpt_catalog){0};
+ckpt_status ckpt__catalog_decode(ckpt_slice frame, ckpt_catalog_record *catalog) {
+    *catalog = (ckpt_catalog_record){0};
     ckpt_cursor in = ckpt__frame_body(frame);
     uint64_t flags = ckpt__take_varint(&in);
-    catalog->has_current = flags & HAS_CURRENT;
+    catalog->current.found = flags & HAS_CURRENT;
     catalog->holes_incomplete = flags & HOLES_INCOMPLETE;
-    catalog->current = (int64_t)ckpt__take_le(&in, 8);
+    catalog->current.number = (int64_t)ckpt__take_le(&in, 8);
     catalog->steps = ckpt__take_size(&in);
     catalog->next_serial = ckpt__take_at_most(&in, CKPT_MAX_SIZE - 1);
     catalog->next_address = ckpt__take_size(&in);
@@ -58,7 +58,7 @@ ckpt_role ckpt__role(unsigned flags) {
 }
 
 ckpt_row ckpt__row_of(const ckpt_step_record *record, const ckpt_pointer *place) {
-    ckpt_row row = {.step = record->step, .record = *place};
+    ckpt_row row = {.step = record->step, .skipped = record->skipped, .record = *place};
     const ckpt_extent *extents = CKPT_ITEMS(ckpt_extent, record->extents);
     size_t count = CKPT_COUNT(ckpt_extent, record->extents);
     if (count > 0) {
@@ -90,6 +90,7 @@ void ckpt__row_encode(ckpt_buffer *out, ckpt_draft *draft, const ckpt_row *row) 
     ckpt__bounds_encode(&draft->bounds, &bounds);
     ckpt__put_pointer(&draft->value, &row->record);
     ckpt__summary_encode(&draft->value, &row->step);
+    ckpt__put_extensions(&draft->value, row->skipped);
     ckpt__draft_finish(draft, out);
 }
 
@@ -104,5 +105,7 @@ ckpt_status ckpt__row_decode(const ckpt_record *record, ckpt_arena *arena, ckpt_
                    .record = ckpt__take_pointer(&in),
                    .first_address = bounds.low[CKPT_BY_ADDRESS],
                    .end_address = bounds.high[CKPT_BY_ADDRESS]};
-    return ckpt__summary_decode(&in, arena, &row->step);
+    CKPT_TRY(ckpt__summary_decode(&in, arena, &row->step));
+    row->skipped = ckpt__take_extensions(in, row->step.serial);
+    return CKPT_OK;
 }

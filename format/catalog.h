@@ -9,15 +9,20 @@ typedef struct {
     uint64_t offset, length;
 } ckpt_range;
 
+/* The checkpoint that a restart tries first. Zeroed is none. */
 typedef struct {
-    bool has_current;
+    bool found;
+    int64_t number;
+} ckpt_current;
+
+typedef struct {
+    ckpt_current current;
     bool holes_incomplete; /* some free space is missing from `holes` */
-    int64_t current;
     uint64_t steps;
     uint64_t next_serial, next_address; /* neither is ever handed out twice */
     ckpt_buffer holes;                  /* ckpt_range, by offset: free space below the mark */
     ckpt_slice root;                    /* a page */
-} ckpt_catalog;
+} ckpt_catalog_record;
 
 /* The catalog's record and each of its pages are followed by a second copy. */
 static inline ckpt_range ckpt__twin_range(const ckpt_pointer *pointer) {
@@ -25,9 +30,9 @@ static inline ckpt_range ckpt__twin_range(const ckpt_pointer *pointer) {
 }
 
 /* Begins a frame in `out` and adds the body; the caller seals it once it has a place. */
-void ckpt__catalog_encode(ckpt_buffer *out, const ckpt_catalog *catalog);
+void ckpt__catalog_encode(ckpt_buffer *out, const ckpt_catalog_record *catalog);
 /* From a checked frame, into which `root` then points. Free `holes` whatever the outcome. */
-ckpt_status ckpt__catalog_decode(ckpt_slice frame, ckpt_catalog *catalog);
+ckpt_status ckpt__catalog_decode(ckpt_slice frame, ckpt_catalog_record *catalog);
 
 /* The dimensions of a row's box, by which a search passes over whole subtrees. */
 enum { CKPT_BY_ROLE, CKPT_BY_SERIAL, CKPT_BY_ADDRESS, CKPT_ROW_DIMS };
@@ -43,7 +48,8 @@ typedef enum {
 ckpt_role ckpt__role(unsigned flags);
 
 typedef struct {
-    ckpt_step step; /* its flags outrank those in the step record */
+    ckpt_step step;   /* its flags outrank those in the step record */
+    uint64_t skipped; /* as in the step record */
     ckpt_pointer record;
     uint64_t first_address, end_address; /* round all of its extents */
 } ckpt_row;

@@ -21,7 +21,10 @@ typedef struct {
 void ckpt__put_pointer(ckpt_buffer *out, const ckpt_pointer *pointer);
 ckpt_pointer ckpt__take_pointer(ckpt_cursor *in);
 
-/* Version 1 defines no bit in any of the three. */
+/* A container's bit in `to_write`: a writer must honour CKPT_PINNED (CAT-6). */
+enum { CKPT_FEATURE_PINS = 1 << 8 };
+
+/* ENC-3. */
 typedef struct {
     uint32_t ignorable, to_write, to_read;
 } ckpt_features;

@@ -44,6 +44,24 @@ ckpt_status ckpt__summary_decode(ckpt_cursor *in, ckpt_arena *arena, ckpt_step *
     return step->label ? CKPT_OK : CKPT_NO_MEMORY();
 }
 
+enum { SKIPPED_TAG = 64 };
+
+void ckpt__put_extensions(ckpt_buffer *out, uint64_t skipped) {
+    if (skipped == 0) return;
+    ckpt__put_varint(out, SKIPPED_TAG);
+    ckpt__put_varint(out, sizeof skipped);
+    ckpt__put_le(out, skipped, sizeof skipped);
+}
+
+uint64_t ckpt__take_extensions(ckpt_cursor in, uint64_t serial) {
+    for (uint64_t tag; (tag = ckpt__take_varint(&in)) != 0;) {
+        ckpt_cursor value = ckpt__cursor(ckpt__take_blob(&in));
+        uint64_t skipped = ckpt__take_le(&value, sizeof skipped);
+        if (tag == SKIPPED_TAG && skipped < serial) return skipped;
+    }
+    return 0;
+}
+
 void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
     ckpt__frame_begin(out);
     ckpt__put_varint(out, record->features.ignorable);
@@ -65,6 +83,7 @@ void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
         ckpt__put_varint(out, extent->age);
     }
     ckpt__put_blob(out, record->root);
+    ckpt__put_extensions(out, record->skipped);
 }
 
 static void take_extents(ckpt_cursor *in, ckpt_buffer *extents) {
@@ -99,6 +118,7 @@ ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_rec
     record->align = ckpt__take_size(&in);
     take_extents(&in, &record->extents);
     record->root = ckpt__take_blob(&in);
+    record->skipped = ckpt__take_extensions(in, record->step.serial);
     if (in.bad || record->chunk_bytes < CKPT_MIN_CHUNK || record->chunk_bytes % CKPT_MIN_CHUNK != 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "the step record is malformed");
     return ckpt__buffer_status(&record->extents);

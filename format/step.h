@@ -6,7 +6,7 @@
 #include "frame.h"
 
 enum {
-    CKPT_STORED_FLAGS = CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED,
+    CKPT_STORED_FLAGS = CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_PINNED,
     CKPT_MIN_CHUNK = 4096,
     CKPT_MAX_CHUNK = 4 << 20,
     CKPT_MAX_EXTENTS = 1 << 17
@@ -25,6 +25,7 @@ const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t addres
 typedef struct {
     ckpt_features features;
     ckpt_step step;
+    uint64_t skipped; /* CAT-5: the serials just below its own that it does not descend from */
     uint64_t chunk_bytes, align;
     ckpt_buffer extents; /* ckpt_extent, by address */
     ckpt_slice root;     /* a page */
@@ -33,6 +34,10 @@ typedef struct {
 /* All of a step's summary but its number. The decoded label lives in `arena`. */
 void ckpt__summary_encode(ckpt_buffer *out, const ckpt_step *step);
 ckpt_status ckpt__summary_decode(ckpt_cursor *in, ckpt_arena *arena, ckpt_step *step);
+
+/* The extensions that end a row and a step record, of which `skipped` is the only one. */
+void ckpt__put_extensions(ckpt_buffer *out, uint64_t skipped);
+uint64_t ckpt__take_extensions(ckpt_cursor in, uint64_t serial);
 
 /* Begins a frame in `out` and adds the body; the caller seals it once it has a place. */
 void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record);

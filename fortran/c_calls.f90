@@ -21,6 +21,13 @@ module ckpt_c_calls
       logical(c_bool), value :: valid
     end function
 
+    integer(c_int) function pinning_call(handle, number, pinned) bind(C)
+      import
+      type(c_ptr), value :: handle
+      integer(c_int64_t), value :: number
+      logical(c_bool), value :: pinned
+    end function
+
     integer(c_int) function asking_call(handle, answer) bind(C)
       import
       type(c_ptr), value :: handle
@@ -48,6 +55,7 @@ module ckpt_c_calls
   procedure(numbered_call), bind(C, name='ckpt_truncate') :: c_truncate
   procedure(numbered_call), bind(C, name='ckpt_drop') :: c_drop
   procedure(numbered_call), bind(C, name='ckpt_set_current') :: c_set_current
+  procedure(pinning_call), bind(C, name='ckpt_pin') :: c_pin
   procedure(ending_call), bind(C, name='ckpt_commit') :: c_commit
   procedure(ending_call), bind(C, name='ckpt_commit_async') :: c_commit_async
   procedure(ending_call), bind(C, name='ckpt_finish') :: c_finish

@@ -17,12 +17,12 @@ module ckpt
   public :: CKPT_READ, CKPT_CREATE, CKPT_OVERWRITE, CKPT_APPEND
   public :: CKPT_I8, CKPT_I16, CKPT_I32, CKPT_I64, CKPT_U8, CKPT_U16, CKPT_U32, CKPT_U64, &
             CKPT_F32, CKPT_F64, CKPT_C64, CKPT_C128, CKPT_TEXT
-  public :: CKPT_CHECKPOINT, CKPT_OUTPUT, CKPT_FAILED, CKPT_REPLACE
+  public :: CKPT_CHECKPOINT, CKPT_OUTPUT, CKPT_FAILED, CKPT_REPLACE, CKPT_PINNED
   public :: CKPT_COPY, CKPT_SHARED, CKPT_JOINED, CKPT_UNTILED, CKPT_MAX_DIMS
   public :: ckpt_container, ckpt_writer, ckpt_reader, ckpt_step, ckpt_entry, ckpt_attr, ckpt_box
   public :: ckpt_last_error, ckpt_status_name, ckpt_type_name, ckpt_version
   public :: ckpt_open, ckpt_open_serial, ckpt_close, ckpt_refresh, ckpt_list_steps, &
-            ckpt_find_step, ckpt_get_current, ckpt_truncate, ckpt_drop, ckpt_set_current
+            ckpt_find_step, ckpt_get_current, ckpt_truncate, ckpt_drop, ckpt_set_current, ckpt_pin
   public :: ckpt_begin, ckpt_put_array, ckpt_put_file, ckpt_put_path, ckpt_put_attr, &
             ckpt_route_write, ckpt_flush, ckpt_commit, ckpt_commit_async, ckpt_test, ckpt_wait
   public :: ckpt_restart, ckpt_refused, ckpt_select, ckpt_reader_step, ckpt_stat, ckpt_list, &
@@ -171,6 +171,14 @@ contains
     integer(c_int64_t), intent(in) :: number
     integer, intent(out) :: status
     status = c_set_current(c%handle, number)
+  end subroutine
+
+  subroutine ckpt_pin(c, number, status, pinned)
+    type(ckpt_container), intent(in) :: c
+    integer(c_int64_t), intent(in) :: number
+    integer, intent(out) :: status
+    logical, intent(in), optional :: pinned
+    status = c_pin(c%handle, number, or_true(pinned))
   end subroutine
 
   ! ---- Writing a step ----

@@ -20,7 +20,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define CKPT_VERSION "1.0.0"
+#define CKPT_VERSION "1.1.0"
 
 #if defined(__GNUC__)
 #define CKPT_API __attribute__((visibility("default")))
@@ -104,7 +104,8 @@ enum {
     CKPT_CHECKPOINT = 1, /**< Offered for restart; becomes current when committed. */
     CKPT_OUTPUT = 2,     /**< Never removed by keep=N. */
     CKPT_FAILED = 4,     /**< Not offered for restart. ckpt_set_current() clears it. */
-    CKPT_REPLACE = 8     /**< ckpt_begin() only: swap out any step of this number at commit. */
+    CKPT_REPLACE = 8,    /**< ckpt_begin() only: swap out the step of this number at commit. */
+    CKPT_PINNED = 32     /**< Neither counted nor removed by keep=N. See ckpt_pin(). */
 };
 
 typedef struct {
@@ -126,7 +127,7 @@ CKPT_API ckpt_status ckpt_find_step(ckpt_container *c, int64_t number, ckpt_step
 /** Local. The number of the current checkpoint; CKPT_ENOENT if there is none. */
 CKPT_API ckpt_status ckpt_get_current(ckpt_container *c, int64_t *number);
 
-/* The three edits are collective, atomic under a crash, and refused while a writer is open. When
+/* The edits are collective, atomic under a crash, and refused while a writer is open. When
  * the current checkpoint goes, the next lower one becomes current. */
 
 /** Removes every step with a greater number than `last_kept`, and shortens the file. `last_kept`
@@ -136,6 +137,8 @@ CKPT_API ckpt_status ckpt_truncate(ckpt_container *c, int64_t last_kept);
 CKPT_API ckpt_status ckpt_drop(ckpt_container *c, int64_t number);
 /** Makes a checkpoint the one that ckpt_restart() offers first. */
 CKPT_API ckpt_status ckpt_set_current(ckpt_container *c, int64_t number);
+/** Sets or clears CKPT_PINNED on a step. */
+CKPT_API ckpt_status ckpt_pin(ckpt_container *c, int64_t number, bool pinned);
 
 /* ---- Entries ---- */
 
@@ -207,13 +210,16 @@ typedef struct {
 /** Collective. Starts a step; `label` may be NULL. A container has one writer at a time.
  *  CKPT_EEXIST if the number is taken, unless CKPT_REPLACE is given or this handle's restart
  *  refused that step. CKPT_REPLACE is the way to resume: it destroys nothing before the commit.
+ *  Nor does it take a role away: the new step must be a checkpoint if the old one is, and output
+ *  if that is, unless the old one has failed or lies above where this job resumed.
  *  End `*out` with ckpt_commit() or ckpt_commit_async(); it is NULL on failure. */
 CKPT_API ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label,
                                 unsigned flags, ckpt_writer **out);
 
 /* Puts are local. A rank makes any number of them, or none, in any order. A name is a relative
  * path with no empty, "." or ".." component, and is unique in the step. Unless CKPT_COPY is given,
- * memory is borrowed, and must not change, until the next flush or commit returns. */
+ * memory is borrowed, and must not change, until the next flush or commit returns. If it does, the
+ * step holds the bytes as they were at the put, or that call fails and names the entry. */
 
 /** A file from memory. Flags: CKPT_COPY, CKPT_SHARED. */
 CKPT_API ckpt_status ckpt_put_file(ckpt_writer *w, const char *name, const void *data,
@@ -229,9 +235,11 @@ CKPT_API ckpt_status ckpt_put_array(ckpt_writer *w, const char *name, ckpt_type 
  *  Ranks that put the same key must put the same values. */
 CKPT_API ckpt_status ckpt_put_attr(ckpt_writer *w, const char *owner, const char *key,
                                    ckpt_type type, const void *values, size_t count);
-/** Gives a node-local path to create with any I/O library. The file is packed at commit and then
- *  removed; if it is never created, the commit fails. `*path` lives until then. The same name
- *  gives the same path again. Flags: CKPT_SHARED. */
+/** Gives a node-local path to create with any I/O library. The route covers every file whose path
+ *  begins with it: "mesh" covers "mesh.info" and "mesh/0", though "rank_1" not "rank_10". They are
+ *  packed at commit and then removed. The commit fails if there is none, or if a file that no route
+ *  covers lies beside them. `*path` lives until then. The same name gives the same path again.
+ *  Flags: CKPT_SHARED. */
 CKPT_API ckpt_status ckpt_route_write(ckpt_writer *w, const char *name, unsigned flags,
                                       const char **path);
 
@@ -305,7 +313,8 @@ CKPT_API ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type 
 /** Collective. Each chunk leaves storage once, and moves by MPI to the ranks that want it. */
 CKPT_API ckpt_status ckpt_fetch(ckpt_reader *r);
 
-/** A verified node-local copy of any file, whoever wrote it; removed by release or finish. */
+/** A verified node-local copy of any file, whoever wrote it, with the other files that its route
+ *  covered; removed by release or finish. */
 CKPT_API ckpt_status ckpt_route_read(ckpt_reader *r, const char *name, const char **path);
 /** Removes this rank's copy early. A node's copy from ckpt_bcast_file() stays until finish. */
 CKPT_API ckpt_status ckpt_route_release(ckpt_reader *r, const char *name);

@@ -1,5 +1,5 @@
 ckpt_glob(sources)
-foreach(layer IN ITEMS base volume container write read maintain)
+foreach(layer IN ITEMS base volume catalog container write read maintain)
   file(GLOB files CONFIGURE_DEPENDS ${layer}/*.c ${layer}/*.h)
   list(APPEND sources ${files})
 endforeach()

@@ -1,10 +1,9 @@
 /* The collective calls that edit a container's history. Rank 0 does the work. */
 #include "src/base/arguments.h"
-#include "src/container/history.h"
 #include "src/write/commit.h"
 #include "tooling.h"
 
-typedef enum { TRUNCATE, DROP, SET_CURRENT, MARK_FAILED } edit_kind;
+typedef enum { TRUNCATE, DROP, SET_CURRENT, MARK_FAILED, PIN, UNPIN } edit_kind;
 
 static ckpt_status remove_steps(ckpt_container *c, edit_kind kind, const int64_t *numbers,
                                 size_t count) {
@@ -12,12 +11,12 @@ static ckpt_status remove_steps(ckpt_container *c, edit_kind kind, const int64_t
     ckpt_status status = CKPT_OK;
     if (kind == TRUNCATE && numbers[0] < INT64_MAX) {
         ckpt_query later = ckpt__query_numbers(numbers[0] + 1, INT64_MAX);
-        status = ckpt__history_query(c, &later, &rows);
+        status = c->catalog->ops->query(c->catalog, &later, &rows);
     }
     for (size_t i = 0; kind == DROP && i < count && status == CKPT_OK; i++)
-        status = ckpt__history_require(c, numbers[i], &rows);
+        status = ckpt__catalog_require(c->catalog, numbers[i], &rows);
     ckpt__rows_sort(&rows);
-    if (status == CKPT_OK) status = ckpt__history_remove(c, &rows);
+    if (status == CKPT_OK) status = ckpt__catalog_remove(c->catalog, &rows);
     ckpt__rows_free(&rows);
     return status;
 }
@@ -31,13 +30,12 @@ static ckpt_status edit(ckpt_container *c, edit_kind kind, const int64_t *number
     if (ckpt__is_leader(c))
         status = kind == TRUNCATE || kind == DROP
                      ? remove_steps(c, kind, numbers, count)
-                     : ckpt__history_mark(c, numbers[0], kind == MARK_FAILED);
-    CKPT_TRY(ckpt__after_change(c, c->volume, status));
+                     : ckpt__catalog_flag(c->catalog, numbers[0],
+                                          kind >= PIN ? CKPT_PINNED : CKPT_FAILED,
+                                          kind == MARK_FAILED || kind == PIN);
+    CKPT_TRY(ckpt__after_change(c, c->catalog->volume, status));
     /* The caller has asked for this very checkpoint, so it gets another try. */
-    for (size_t i = 0; kind == SET_CURRENT && i < ckpt__rows_count(&c->refused); i++) {
-        ckpt_step *refused = &ckpt__rows_at(&c->refused, i)->step;
-        if (refused->number == numbers[0]) refused->serial = CKPT_MAX_SIZE;
-    }
+    if (kind == SET_CURRENT) ckpt__forgive(&c->refusals, numbers[0]);
     return CKPT_OK;
 }
 
@@ -55,6 +53,10 @@ ckpt_status ckpt_drop(ckpt_container *c, int64_t number) {
 
 ckpt_status ckpt_set_current(ckpt_container *c, int64_t number) {
     return edit_one(c, SET_CURRENT, number);
+}
+
+ckpt_status ckpt_pin(ckpt_container *c, int64_t number, bool pinned) {
+    return edit_one(c, pinned ? PIN : UNPIN, number);
 }
 
 ckpt_status ckpt__mark_failed(ckpt_container *c, int64_t number) {

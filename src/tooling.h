@@ -20,6 +20,8 @@ static inline void ckpt__meter_advance(ckpt_meter m, uint64_t bytes) {
 /* A flag for a file's put: the caller vouches that nothing writes to its bytes any more, which
  * saves the pass that hashes them at the put. */
 enum { CKPT_UNCHANGING = 1 << 12 };
+/* A flag for ckpt_begin(), beside CKPT_REPLACE: the old step goes whatever its role. */
+enum { CKPT_ANY_ROLE = 1 << 12 };
 
 /* Records another job's rank count and time in the step. Every rank passes the same values. */
 void ckpt__set_origin(ckpt_writer *w, int writers, int64_t time_ns);
@@ -60,6 +62,10 @@ ckpt_status ckpt__put_block_source(ckpt_writer *w, const char *name, ckpt_type t
 ckpt_status ckpt__drop_steps(ckpt_container *c, const int64_t *numbers, size_t count);
 /* Sets CKPT_FAILED on a step. If it was current, the next lower checkpoint takes over. */
 ckpt_status ckpt__mark_failed(ckpt_container *c, int64_t number);
+
+/* Collective. Refreshes a handle for reading, and asks a job that is writing the container to
+ * leave the steps that it now has in place until the handle is closed. */
+ckpt_status ckpt__hold_steps(ckpt_container *c);
 
 /* ---- Reading: local and immediate; a failure is not remembered ----
  * A visitor's status other than CKPT_OK ends the walk, and is returned. What a visitor is given

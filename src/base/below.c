@@ -17,7 +17,7 @@
 ckpt_status ckpt__open_root(const char *path, int *root) {
     if (!*path) return CKPT_FAIL(CKPT_EARG, "the directory's name is empty");
     CKPT_TRY(ckpt__make_directories(path));
-    *root = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    *root = ckpt__open_fd(path, O_RDONLY | O_DIRECTORY, 0);
     return *root >= 0 ? CKPT_OK : ckpt__fail_errno(errno, "%s", path);
 }
 
@@ -60,7 +60,7 @@ static int open_draft(ckpt_new_file *file) {
     if (!file->replace && check_vacant(file->directory, file->leaf) != 0) return -1;
     if (getentropy(&unique, sizeof unique) != 0) return -1;
     (void)snprintf(file->draft, sizeof file->draft, "ckpt-partial.%016" PRIx64, unique);
-    return openat(file->directory, file->draft, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    return ckpt__open_at(file->directory, file->draft, O_RDWR | O_CREAT | O_EXCL, 0666);
 }
 
 ckpt_status ckpt__create_below(int root, const char *name, bool replace, ckpt_new_file *file) {

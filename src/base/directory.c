@@ -1,12 +1,17 @@
 #include "src/base/directory.h"
 
+#include "format/checksum.h"
+
 #include <errno.h>
 #include <ftw.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
-enum { OPEN_DIRECTORIES = 16 };
+enum { OPEN_DIRECTORIES = 16, MOST_LINKS = 40, LONGEST_STEM = 200 };
 
 char *ckpt__path_join(ckpt_arena *arena, const char *directory, const char *name) {
     size_t length = strlen(directory), size = length + strlen(name) + sizeof "/";
@@ -25,6 +30,40 @@ char *ckpt__path_directory(ckpt_arena *arena, const char *path) {
     size_t length = (size_t)(ckpt__path_base(path) - path);
     if (length == 0) return ckpt__arena_text(arena, ".");
     return ckpt__arena_copy(arena, path, length > 1 ? length - 1 : length);
+}
+
+ckpt_status ckpt__path_resolve(ckpt_arena *arena, const char *path, const char **out) {
+    char buffer[PATH_MAX];
+    for (int links = 0; links < MOST_LINKS; links++) {
+        const char *directory = ckpt__path_directory(arena, path);
+        if (!directory) return CKPT_NO_MEMORY();
+        ssize_t size = readlink(path, buffer, sizeof buffer - 1);
+        if (size < 0) {
+            if (!realpath(directory, buffer))
+                return ckpt__fail_errno(errno, "cannot find the directory %s", directory);
+            *out = ckpt__path_join(arena, strcmp(buffer, "/") == 0 ? "/." : buffer,
+                                   ckpt__path_base(path));
+            return *out ? CKPT_OK : CKPT_NO_MEMORY();
+        }
+        buffer[size] = '\0';
+        path = buffer[0] == '/' ? ckpt__arena_text(arena, buffer)
+                                : ckpt__path_join(arena, directory, buffer);
+        if (!path) return CKPT_NO_MEMORY();
+    }
+    return ckpt__fail_errno(ELOOP, "cannot follow the link");
+}
+
+char *ckpt__hidden_sibling(const char *path, const char *suffix) {
+    const char *name = ckpt__path_base(path);
+    char digest[20] = "";
+    if (strlen(name) > LONGEST_STEM)
+        (void)snprintf(digest, sizeof digest, "%016" PRIx64, ckpt__checksum(name, strlen(name)));
+    size_t capacity = strlen(path) + sizeof digest + strlen(suffix) + 2;
+    char *sibling = malloc(capacity);
+    if (sibling)
+        (void)snprintf(sibling, capacity, "%.*s.%.*s%s.%s", (int)(name - path), path, LONGEST_STEM,
+                       name, digest, suffix);
+    return sibling;
 }
 
 static bool is_directory(const char *path) {

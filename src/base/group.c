@@ -25,6 +25,26 @@ void ckpt__broadcast(ckpt_group *g, void *data, size_t size, int root) {
     if (g->size > 1 && size > 0) g->ops->broadcast(g, data, size, root);
 }
 
+void ckpt__broadcast_buffer(ckpt_group *g, ckpt_buffer *buffer) {
+    struct {
+        uint64_t left; /* from this part on; UINT64_MAX if rank 0 has failed */
+        uint8_t bytes[4088];
+    } part = {0};
+    if (g->rank != 0) ckpt__buffer_clear(buffer);
+    for (uint64_t at = 0; at == 0 || part.left > sizeof part.bytes; at += sizeof part.bytes) {
+        if (g->rank == 0) part.left = buffer->failed ? UINT64_MAX : buffer->size - at;
+        if (g->rank == 0 && !buffer->failed && part.left > 0)
+            memcpy(part.bytes, buffer->data + at, ckpt__min(part.left, sizeof part.bytes));
+        ckpt__broadcast(g, &part, sizeof part, 0);
+        if (part.left == UINT64_MAX || g->broken) {
+            buffer->failed = true;
+            return;
+        }
+        if (g->rank != 0)
+            ckpt__buffer_add(buffer, part.bytes, ckpt__min(part.left, sizeof part.bytes));
+    }
+}
+
 void ckpt__broadcast_among(ckpt_group *g, int first, int end, void *data, size_t *size) {
     while (end - first > 1) {
         int middle = first + (end - first + 1) / 2, from = first;

@@ -51,6 +51,8 @@ void ckpt__reduce(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction 
 /* In place, over the lower ranks only; rank 0 gets zeros. */
 void ckpt__scan(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how);
 void ckpt__broadcast(ckpt_group *g, void *data, size_t size, int root);
+/* From rank 0, with no agreement: a rank that lacks the memory finds `buffer->failed` set. */
+void ckpt__broadcast_buffer(ckpt_group *g, ckpt_buffer *buffer);
 /* From rank `first` to those before `end`, who alone call it. `*size` goes in as the capacity on
  * the others, and comes out as the size. */
 void ckpt__broadcast_among(ckpt_group *g, int first, int end, void *data, size_t *size);

@@ -1,27 +1,52 @@
-/* The writer's lock: an open-file-description lock on a hidden file beside the container, which
- * names its holder. It dies with its process. It is not on the container, because MPI-IO takes
- * locks there that would deadlock with it.
- * Where locks are missing or per node it proves nothing, so it only gives the early, clear refusal;
- * safety rests on the job id in the header. */
+/* The writer's lock (WRT-9), and a backup's hold (WRT-14).
+ * A writer locks a hidden file beside the container, which names the holder, and one far byte of
+ * the container itself, which is found by any of its names. Both die with the process, and no child
+ * inherits them. Where locks are missing or per node they prove nothing, and safety rests on the
+ * job id in the header. */
 #ifndef CKPT_LOCK_H
 #define CKPT_LOCK_H
 
 #include "format/header.h"
+#include "mount.h"
+
+/* Keeps a locked file open. Zeroed keeps none. */
+typedef struct {
+    void *mapping; /* which fork() does not copy */
+    int fd;        /* in its place, where the file cannot be mapped */
+} ckpt_anchor;
 
 /* Zeroed is not held. */
 typedef struct {
-    char *path;
-    int fd;
+    char *path; /* of the lock file; NULL if none could be made */
+    int fd;     /* of the lock file, for questions: it carries no lock */
+    ckpt_anchor name;
+    ckpt_anchor files[2]; /* the container, and a draft that will replace it */
+    ckpt_lock_traits traits;
+    char predecessor[CKPT_HOLDER_BYTES]; /* the holder that a leftover lock file named */
 } ckpt_lock;
 
-/* ".NAME.suffix" beside `path`, shortened if need be. Free it. NULL if memory runs out. */
-char *ckpt__hidden_sibling(const char *path, const char *suffix);
+/* Describes this process for people, and for ckpt__lock_judge(). */
+void ckpt__describe_holder(char holder[CKPT_HOLDER_BYTES]);
 
-/* CKPT_EBUSY if another holds it. Succeeds without a lock where none can be had. */
+/* For a path with links resolved. CKPT_EBUSY if another job holds the lock; one on another host,
+ * which may have died, is given some time first. Succeeds without a lock where none can be had. */
 ckpt_status ckpt__lock_take(ckpt_lock *lock, const char *container, const char *holder);
+/* Also locks a file that is about to get the container's name. */
+ckpt_status ckpt__lock_extend(ckpt_lock *lock, const char *draft);
+/* For a container that `holder` did not close: tells whether our lock proves that it has ended. */
+ckpt_status ckpt__lock_judge(const ckpt_lock *lock, const char *container, const char *holder,
+                             bool *ended);
 void ckpt__lock_release(ckpt_lock *lock);
-/* Tells whether a writer holds the lock, without taking it. `if_unknown` is the answer where the
- * file system has no locks. */
-ckpt_status ckpt__lock_probe(const char *container, bool if_unknown, bool *held);
+
+/* Takes no lock. CKPT_EBUSY if a job is writing the file or series at `path`, or may be: where
+ * locks cannot tell, a lock file counts as a writer. */
+ckpt_status ckpt__check_idle(const char *path);
+
+/* A reader's request that the writer leave all below `limit` in place: offsets in one file, or
+ * serials in a series. It is only an attempt. `*fd` starts at -1, and closing it ends the hold. A
+ * later call may lower the limit. */
+void ckpt__hold(int *fd, const char *container, uint64_t limit);
+/* The highest limit of any hold; 0 if there is none. */
+uint64_t ckpt__held_below(const ckpt_lock *lock);
 
 #endif

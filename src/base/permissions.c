@@ -21,19 +21,24 @@ static bool copy_list(int from, int to, const char *name) {
     return means_absent(errno) && (fgetxattr(to, name, NULL, 0) < 0 || fremovexattr(to, name) == 0);
 }
 
-ckpt_status ckpt__copy_permissions(int from, int to) {
+ckpt_status ckpt__copy_permissions(int from, int to, bool any_owner) {
     struct stat old, new;
     if (fstat(from, &old) != 0 || fstat(to, &new) != 0)
         return ckpt__fail_errno(errno, "cannot get the file's permissions");
-    bool same_owner = old.st_uid == new.st_uid &&old.st_gid == new.st_gid;
-    if (!same_owner && fchown(to, old.st_uid, old.st_gid) != 0)
+    bool same_group = (old.st_uid == new.st_uid &&old.st_gid == new.st_gid) ||
+                      fchown(to, old.st_uid, old.st_gid) == 0;
+    if (!same_group && !any_owner)
         return ckpt__fail_errno(errno,
                                 "cannot keep the file's owner %lu and group %lu; run this as that "
                                 "user, or use `ckpt-edit copy`",
                                 (unsigned long)old.st_uid, (unsigned long)old.st_gid);
-    if (old.st_mode != new.st_mode && fchmod(to, old.st_mode & 07777) != 0)
+    same_group = same_group || fchown(to, (uid_t)-1, old.st_gid) == 0;
+    /* The old group's members now count as others. */
+    if (!same_group) old.st_mode &= ~(mode_t)(S_IRWXG | S_IRWXO) | (old.st_mode & S_IRWXG) >> 3;
+    if (old.st_mode != new.st_mode && fchmod(to, old.st_mode & 07777) != 0 &&
+        !(any_owner && errno == EPERM))
         return ckpt__fail_errno(errno, "cannot keep the file's permissions");
-    for (size_t i = 0; i < sizeof list_names / sizeof *list_names; i++)
+    for (size_t i = 0; same_group && i < sizeof list_names / sizeof *list_names; i++)
         if (!copy_list(from, to, list_names[i]))
             return ckpt__fail_errno(errno, "cannot keep the file's access control list");
     return CKPT_OK;

@@ -4,7 +4,9 @@
 
 #include "format/error.h"
 
-/* Gives the open file `to` the owner, group, mode and access control list of `from`, or fails. */
-ckpt_status ckpt__copy_permissions(int from, int to);
+/* Gives the open file `to` the owner, group, mode and access control list of `from`, or fails.
+ * With `any_owner`, `to` may stay this user's instead. If it then cannot have the group either, its
+ * own group gets no access. */
+ckpt_status ckpt__copy_permissions(int from, int to, bool any_owner);
 
 #endif

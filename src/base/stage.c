@@ -3,6 +3,7 @@
 #include "src/base/stage.h"
 
 #include "src/base/directory.h"
+#include "src/base/storage.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -45,7 +46,7 @@ static const char *choose_base(const char *base) {
 }
 
 static int open_directory(const char *path) {
-    return open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+    return ckpt__open_fd(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW, 0);
 }
 
 /* A lock proves nothing if its last holder removed the directory. */

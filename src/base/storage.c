@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <linux/magic.h>
+#include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -14,6 +15,22 @@
 #include <sys/syscall.h>
 #include <sys/vfs.h>
 #include <unistd.h>
+
+void ckpt__plug_standard_fds(void) {
+    struct pollfd standard[] = {{.fd = STDIN_FILENO}, {.fd = STDOUT_FILENO}, {.fd = STDERR_FILENO}};
+    if (poll(standard, 3, 0) <= 0) return;
+    for (int i = 0; i < 3; i++) {
+        if (!(standard[i].revents & POLLNVAL)) continue;
+        /* Opened the wrong way round, so that using it fails as it did while it was closed. */
+        int fd = open("/dev/null", i == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+        if (fd > STDERR_FILENO) close(fd);
+    }
+}
+
+int ckpt__open_at(int directory, const char *path, int flags, unsigned mode) {
+    ckpt__plug_standard_fds();
+    return openat(directory, path, flags | O_CLOEXEC, mode);
+}
 
 static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file *file) {
     (void)d;
@@ -24,7 +41,7 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file 
                                         [CKPT_ACCESS_WRITE] = "open the file for writing",
                                         [CKPT_ACCESS_CREATE] = "create a file in its directory"};
     /* Without O_NONBLOCK, opening a FIFO would wait for ever. */
-    file->fd = open(path, flags[file->access] | O_CLOEXEC | O_NONBLOCK, 0666);
+    file->fd = ckpt__open_fd(path, flags[file->access] | O_NONBLOCK, 0666);
     if (file->fd < 0 && errno != EISDIR)
         return ckpt__fail_errno(errno, "cannot %s", verbs[file->access]);
     struct stat info = {.st_mode = S_IFDIR}; /* which is what EISDIR said */
@@ -103,6 +120,9 @@ static void posix_advise(const ckpt_driver *d, ckpt_file *file, ckpt_advice advi
     (void)d;
     if (advice == CKPT_WILL_SYNC)
         (void)sync_file_range(file->fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+    else if (advice == CKPT_WONT_NEED)
+        (void)fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                        (off_t)size);
     else if (file_system_of(file) != TMPFS_MAGIC) /* there, one rank would fault in every page */
         (void)fallocate(file->fd, 0, (off_t)offset, (off_t)size);
 }
@@ -137,7 +157,7 @@ static ckpt_status posix_remove(const ckpt_driver *d, const char *path) {
 
 static ckpt_status posix_sync_directory(const ckpt_driver *d, const char *directory) {
     (void)d;
-    int fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    int fd = ckpt__open_fd(directory, O_RDONLY | O_DIRECTORY, 0);
     /* EINVAL: this file system has no such operation. */
     bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
     ckpt_status status = synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", directory);

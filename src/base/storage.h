@@ -5,6 +5,8 @@
 
 #include "options.h"
 
+#include <fcntl.h>
+
 typedef enum { CKPT_ACCESS_READ, CKPT_ACCESS_WRITE, CKPT_ACCESS_CREATE } ckpt_access;
 
 typedef struct {
@@ -18,7 +20,8 @@ typedef struct {
 
 typedef enum {
     CKPT_WILL_WRITE, /* allocate the range now, in one piece */
-    CKPT_WILL_SYNC   /* start writing the range out */
+    CKPT_WILL_SYNC,  /* start writing the range out */
+    CKPT_WONT_NEED   /* give the range's blocks back, so that it may come to read as zeros */
 } ckpt_advice;
 
 typedef struct ckpt_driver ckpt_driver;
@@ -47,6 +50,12 @@ struct ckpt_driver {
 
 extern const ckpt_driver ckpt__posix_driver;
 
+/* Opens /dev/null as any of descriptors 0 to 2 that is closed. Otherwise the next file to be opened
+ * would take its place, and whatever the program prints would land in that file. */
+void ckpt__plug_standard_fds(void);
+/* As openat(), but never gives a descriptor below 3, nor one that survives exec(). */
+int ckpt__open_at(int directory, const char *path, int flags, unsigned mode);
+#define ckpt__open_fd(...) ckpt__open_at(AT_FDCWD, __VA_ARGS__)
 /* Whole transfers on any descriptor. */
 ckpt_status ckpt__read_fd(int fd, uint64_t offset, void *data, size_t size, size_t *got);
 ckpt_status ckpt__write_fd(int fd, uint64_t offset, const void *data, size_t size);

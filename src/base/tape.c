@@ -16,6 +16,7 @@ static ckpt_status create_file(ckpt_tape *tape) {
     ckpt_arena arena = {0};
     char *path = ckpt__path_join(&arena, tape->spill.directory, "ckpt-scratch.XXXXXX");
     if (!path) return CKPT_NO_MEMORY();
+    ckpt__plug_standard_fds();
     tape->fd = mkostemp(path, O_CLOEXEC);
     ckpt_status status = tape->fd >= 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot create it");
     if (status == CKPT_OK) (void)unlink(path);

@@ -2,23 +2,20 @@
 #ifndef CKPT_CONTAINER_H
 #define CKPT_CONTAINER_H
 
+#include "refusals.h"
 #include "reuse.h"
 #include "src/base/group.h"
-#include "src/base/lock.h"
-#include "src/volume/query.h"
+#include "src/catalog/catalog.h"
 #include "src/volume/spool.h"
-
-typedef struct ckpt_series ckpt_series;
 
 struct ckpt_container {
     ckpt_group group;
     ckpt_setup setup;
     ckpt_mode mode;
-    char *name;          /* the path as given, for messages */
-    ckpt_buffer path;    /* absolute, with links resolved, and a NUL */
-    ckpt_lock lock;      /* rank 0's */
-    ckpt_volume *volume; /* exactly one of these two */
-    ckpt_series *series;
+    char *name;       /* the path as given, for messages */
+    ckpt_buffer path; /* absolute, with links resolved, and a NUL */
+    ckpt_catalog *catalog;
+    int hold;          /* rank 0's, for a backup; -1 if none */
     ckpt_failure doom; /* the outcome of a header write is unknown, so it only closes */
 
     ckpt_writer *writer;     /* between begin and commit */
@@ -29,9 +26,8 @@ struct ckpt_container {
     unsigned readers;
     bool stage_swept;
 
-    ckpt_rows refused;            /* checkpoints that restart will not offer again */
-    ckpt_failure refusal;         /* why the last one was */
-    bool refused_damage;          /* some were damaged, and not just rejected */
+    ckpt_refusals refusals;
+    ckpt_current offered; /* rank 0: since the last change, all above this one were refused */
     ckpt_failure restart_failure; /* what an older checkpoint would not cure */
 
     bool has_listing;
@@ -58,10 +54,10 @@ static inline bool ckpt__is_leader(const ckpt_container *c) {
 ckpt_status ckpt__in_container(const ckpt_container *c, ckpt_status status);
 ckpt_status ckpt__in_step(const ckpt_container *c, int64_t number, ckpt_status status);
 
-/* Collective, with an agreed status. Gives the other ranks a volume that follows rank 0's, with
- * its catalog if asked. */
-ckpt_status ckpt__share_volume(ckpt_container *c, ckpt_status status, bool with_catalog,
-                               ckpt_volume **v);
+/* Collective, with an agreed status. Gives the other ranks a volume that follows rank 0's. */
+ckpt_status ckpt__share_volume(ckpt_container *c, ckpt_status status, ckpt_volume **v);
+/* Collective, with a local status. Brings the other ranks' catalogs up to date with rank 0's. */
+ckpt_status ckpt__share_catalog(ckpt_container *c);
 /* Collective. Agrees on the outcome of rank 0's change to `v`, which may be NULL. */
 ckpt_status ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status);
 

@@ -1,30 +1,32 @@
 #include "pending.h"
 
 #include "format/index.h"
-#include "history.h"
-#include "series.h"
 #include "src/tooling.h"
-#include "src/volume/change.h"
 #include "src/volume/publish.h"
 
 ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active) {
-    return ckpt__lock_probe(ckpt__real_path(c), c->volume && c->volume->header.job != 0, active);
+    ckpt_status status = ckpt__check_idle(ckpt__real_path(c));
+    *active = status == CKPT_EBUSY;
+    return *active ? CKPT_OK : status;
 }
 
-/* Rank 0. The volume that has a pending step, or NULL. */
+/* Rank 0. The volume that has a dead job's pending step, or NULL (PND-1). */
 static ckpt_status find_volume(ckpt_container *c, ckpt_volume **v) {
-    bool reading = c->mode == CKPT_READ, active = false;
-    if (c->volume && c->volume->header.pending.length == 0) return CKPT_OK;
-    if (reading) CKPT_TRY(ckpt__writer_active(c, &active));
-    if (active) return CKPT_OK;
-    if (c->series) return ckpt__series_orphan(c, reading ? CKPT_ACCESS_READ : CKPT_ACCESS_WRITE, v);
-    *v = ckpt__volume_hold(c->volume);
+    bool active = false;
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, c->catalog->ops->pending(c->catalog, v));
+    /* A live writer's draft can change under our hands, so a failure to read it means nothing. */
+    if ((*v || failure.status != CKPT_OK) && c->mode == CKPT_READ)
+        CKPT_TRY(ckpt__writer_active(c, &active));
+    if (!active) return ckpt__recall(&failure);
+    ckpt__volume_free(*v);
+    *v = NULL;
     return CKPT_OK;
 }
 
 bool ckpt__has_orphan(ckpt_container *c) {
     ckpt_volume *v = NULL;
-    bool found = find_volume(c, &v) == CKPT_OK && v;
+    bool found = c->mode == CKPT_READ && find_volume(c, &v) == CKPT_OK && v;
     ckpt__volume_free(v);
     return found;
 }
@@ -69,7 +71,7 @@ ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
     ckpt_status status = ckpt__is_leader(c) ? find_volume(c, &v) : CKPT_OK;
     uint64_t found = v != NULL;
     status = ckpt__agree_sum(&c->group, status, &found, 1);
-    if (status == CKPT_OK && found) status = ckpt__share_volume(c, status, false, &v);
+    if (status == CKPT_OK && found) status = ckpt__share_volume(c, status, &v);
     if (status == CKPT_OK && found) {
         status = check_whole(c, v, step);
         if (status == CKPT_ECORRUPT && v->leads) ckpt__volume_discard(v);
@@ -85,29 +87,13 @@ ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
     return status;
 }
 
-/* For a series' draft that lacks only its name. */
-static ckpt_status install_committed(ckpt_container *c, ckpt_contents *step) {
-    ckpt_rows replaced = {0};
-    ckpt_status status = ckpt__history_find(c, step->row.step.number, &replaced);
-    if (status == CKPT_OK) status = ckpt__series_install(c, step->volume, &replaced);
-    ckpt__rows_free(&replaced);
-    return status;
-}
-
 static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
-    ckpt_volume *v = step->volume;
-    if (c->series && v->catalog.steps > 0) return install_committed(c, step);
     CKPT_TRY(ckpt__check_features(&step->record.features, true));
-    /* The disk may be full, and no step can be removed until this one is in. */
-    ckpt_addition addition = {.in_zone = !c->series};
-    ckpt_status status =
-        ckpt__history_prepare(c, v, &step->record, &step->row.record, NULL, 0, &addition);
-    /* The claim comes in the same header, since by itself it would clear the pending step. */
-    if (!c->series) addition.header.job = c->setup.job;
-    memcpy(addition.header.holder, c->setup.holder, sizeof addition.header.holder);
-    if (status == CKPT_OK) status = ckpt__history_publish(c, v, &addition);
+    ckpt_addition addition = {step->volume, &step->record, step->row.record, .adopted = true};
+    ckpt_status status = ckpt__catalog_prepare(c->catalog, &addition);
+    if (status == CKPT_OK) status = ckpt__catalog_publish(c->catalog, &addition);
     ckpt__rows_free(&addition.removed);
-    return status == CKPT_OK && addition.in_zone ? ckpt__change_settle(v) : status;
+    return status;
 }
 
 ckpt_status ckpt__adopt_pending(ckpt_container *c) {

@@ -1,8 +1,8 @@
 #include "compact.h"
 
 #include "relocate.h"
+#include "src/base/directory.h"
 #include "src/base/permissions.h"
-#include "src/container/history.h"
 #include "src/volume/change.h"
 #include "src/volume/publish.h"
 #include "src/write/commit.h"
@@ -77,14 +77,15 @@ static ckpt_status copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer 
 /* Rank 0. */
 static ckpt_status start_draft(ckpt_container *c, const ckpt_holdings *steps, ckpt_volume **draft,
                                ckpt_relocation *relocation) {
-    ckpt_volume *old = c->volume;
+    ckpt_volume *old = c->catalog->volume;
     char *draft_path = ckpt__hidden_sibling(old->path, "new");
     if (!draft_path) return CKPT_NO_MEMORY();
     ckpt_status status =
         ckpt__volume_create(&c->setup, old->path, draft_path, CKPT_ZONE_END, &old->header, draft);
+    if (status == CKPT_OK) status = ckpt__lock_extend(&c->setup.lock, draft_path);
     free(draft_path);
     CKPT_TRY(status);
-    CKPT_TRY(ckpt__copy_permissions(old->file.fd, (*draft)->file.fd));
+    CKPT_TRY(ckpt__copy_permissions(old->file.fd, (*draft)->file.fd, false));
     return ckpt__relocate(steps->volume, &steps->rows, *draft, relocation);
 }
 
@@ -93,7 +94,6 @@ static ckpt_status install_draft(ckpt_volume *old, const ckpt_holdings *steps, c
                                  const ckpt_relocation *relocation) {
     ckpt_change change = {.put = &relocation->rows,
                           .taken = &relocation->taken,
-                          .has_current = steps->has_current,
                           .current = steps->current,
                           .next_serial = steps->next_serial,
                           .next_address = steps->next_address};
@@ -112,11 +112,13 @@ static ckpt_status install_draft(ckpt_volume *old, const ckpt_holdings *steps, c
 static void move_into(ckpt_container *c, ckpt_volume *draft) {
     free(draft->draft_path);
     draft->draft_path = NULL;
-    ckpt__volume_free(c->volume);
-    c->volume = ckpt__volume_hold(draft);
+    ckpt__volume_free(c->catalog->volume);
+    c->catalog->volume = ckpt__volume_hold(draft);
     /* They hold offsets in the old file. */
     ckpt__reuse_free(&c->bases[0]);
     ckpt__reuse_free(&c->bases[1]);
+    c->catalog->lineage.loaded = false;
+    (void)ckpt__share_catalog(c);
 }
 
 ckpt_status ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
@@ -125,12 +127,13 @@ ckpt_status ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_hold
     ckpt_relocation relocation = {0};
     mover m = {.steps = steps, .meter = meter};
     if (leader && status == CKPT_OK) status = start_draft(c, steps, &m.draft, &relocation);
-    status = ckpt__share_volume(c, status, false, &m.draft);
+    status = ckpt__share_volume(c, status, &m.draft);
     if (status == CKPT_OK) status = ckpt__share_buffer(&c->group, status, &relocation.moves);
     if (status == CKPT_OK) status = ckpt__agree(&c->group, copy_own_part(c, &m, &relocation.moves));
     if (status == CKPT_OK)
         status = ckpt__after_change(
-            c, c->volume, leader ? install_draft(c->volume, steps, m.draft, &relocation) : CKPT_OK);
+            c, c->catalog->volume,
+            leader ? install_draft(c->catalog->volume, steps, m.draft, &relocation) : CKPT_OK);
     if (status == CKPT_OK) move_into(c, m.draft);
     ckpt_failure outcome = {0};
     ckpt__remember(&outcome, status);
@@ -142,18 +145,17 @@ ckpt_status ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_hold
 
 /* Rank 0. */
 static ckpt_status list_holdings(ckpt_container *c, ckpt_holdings *steps) {
-    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
-    CKPT_TRY(ckpt__history_query(c, &all, &steps->rows));
-    steps->next_serial = c->volume->catalog.next_serial;
-    steps->next_address = c->volume->catalog.next_address;
-    return ckpt__history_current(c, &steps->has_current, &steps->current);
+    CKPT_TRY(ckpt__catalog_list(c->catalog, &steps->rows));
+    steps->next_serial = c->catalog->volume->catalog.next_serial;
+    steps->next_address = c->catalog->volume->catalog.next_address;
+    return c->catalog->ops->current(c->catalog, &steps->current);
 }
 
 ckpt_status ckpt__compact(ckpt_container *c, ckpt_meter meter) {
     CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c)));
     /* A draft is a container being overwritten, which has no step yet. */
-    if (c->series || c->volume->draft_path) return CKPT_OK;
-    ckpt_holdings steps = {.volume = c->volume};
+    if (!c->catalog->volume || c->catalog->volume->draft_path) return CKPT_OK;
+    ckpt_holdings steps = {.volume = c->catalog->volume};
     ckpt_status status = ckpt__is_leader(c) ? list_holdings(c, &steps) : CKPT_OK;
     status = ckpt__rebuild(c, status, &steps, meter);
     ckpt__rows_free(&steps.rows);

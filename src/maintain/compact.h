@@ -19,8 +19,7 @@ typedef struct {
     bool damaged;
     /* The rest matter on rank 0 alone. */
     ckpt_rows rows; /* sorted */
-    bool has_current;
-    int64_t current;
+    ckpt_current current;
     uint64_t next_serial, next_address;
 } ckpt_holdings;
 

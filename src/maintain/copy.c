@@ -1,7 +1,6 @@
 /* Every rank walks a step's index, and puts the entries that fall in its share of the bytes. */
 #include "copy.h"
 
-#include "src/container/history.h"
 #include "src/read/reader.h"
 
 typedef struct {
@@ -154,7 +153,9 @@ static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
 static ckpt_status copy_step(ckpt_container *from, ckpt_container *to, int64_t number,
                              ckpt_meter meter) {
     copier c = {.group = &to->group};
-    CKPT_TRY(ckpt_select(from, number, &c.reader));
+    ckpt_status status = ckpt_select(from, number, &c.reader);
+    /* The step was listed, so a writer has removed it since. */
+    CKPT_TRY(status == CKPT_ENOENT ? CKPT_ESTALE : status);
     ckpt_failure failure = {0};
     ckpt__remember(&failure, write_step(&c, to, meter));
     ckpt__remember(&failure, ckpt_finish(c.reader, true));
@@ -183,16 +184,11 @@ static ckpt_status order_steps(ckpt_container *from, const int64_t *numbers, siz
     return ckpt__buffer_status(turns);
 }
 
-typedef struct {
-    bool found;
-    int64_t number;
-} choice;
-
 /* Rank 0. As if the steps that were not copied had been dropped. */
-static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, choice *current) {
-    CKPT_TRY(ckpt__history_current(from, &current->found, &current->number));
-    if (!current->found) return CKPT_OK;
-    return ckpt__history_successor(to, current->number, NULL, &current->found, &current->number);
+static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, ckpt_current *current) {
+    CKPT_TRY(from->catalog->ops->current(from->catalog, current));
+    return current->found ? ckpt__catalog_successor(to->catalog, current->number, NULL, current)
+                          : CKPT_OK;
 }
 
 ckpt_status ckpt__copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
@@ -204,8 +200,8 @@ ckpt_status ckpt__copy_steps(ckpt_container *from, ckpt_container *to, const int
     for (size_t i = 0; i < CKPT_COUNT(turn, turns) && status == CKPT_OK; i++)
         status = copy_step(from, to, CKPT_ITEMS(turn, turns)[i].number, meter);
     ckpt__buffer_free(&turns);
-    if (status != CKPT_OK || to->series) return status;
-    choice current = {0};
+    CKPT_TRY(status);
+    ckpt_current current = {0};
     CKPT_TRY(ckpt__share(&to->group, leader ? choose_current(from, to, &current) : CKPT_OK,
                          &current, sizeof current));
     return current.found ? ckpt_set_current(to, current.number) : CKPT_OK;

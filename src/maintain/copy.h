@@ -6,7 +6,7 @@
 
 /* Collective over both containers, which have the same ranks. Adds these steps of `from` to `to`,
  * in the order in which they were committed, and checks every byte on the way. Blocks, writers,
- * attributes, labels, flags and times stay, as does the current checkpoint if `to` is one file.
+ * attributes, labels, flags and times stay, as does the current checkpoint.
  * The options of `to` apply; if they name no codec, each step keeps its own.
  * After a failure, `to` holds the steps that were copied before it. */
 ckpt_status ckpt__copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,

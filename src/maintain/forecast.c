@@ -1,7 +1,6 @@
 #include "forecast.h"
 
-#include "src/container/history.h"
-#include "src/container/series.h"
+#include "src/container/container.h"
 #include "src/volume/space.h"
 #include "src/volume/survey.h"
 
@@ -49,36 +48,48 @@ static ckpt_status forecast_file(ckpt_volume *v, const ckpt_rows *all, const ckp
     return CKPT_OK;
 }
 
-static ckpt_status forecast_series(ckpt_container *c, const ckpt_rows *all, const ckpt_rows *gone,
-                                   ckpt_forecast *out) {
-    for (size_t i = 0; i < ckpt__rows_count(all); i++) {
-        int64_t number = ckpt__rows_at(all, i)->step.number;
-        uint64_t length = 0;
-        CKPT_TRY(ckpt__series_length(c, number, &length));
-        out->length += length;
-        if (ckpt__rows_have(gone, number)) out->freed += length;
+typedef struct {
+    const ckpt_catalog *catalog;
+    const ckpt_rows *gone;
+    ckpt_forecast *sum;
+} forecaster;
+
+/* A file of a series goes or stays whole, whatever it holds. */
+static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckpt_status opened) {
+    const forecaster *f = context;
+    ckpt_forecast file = {0};
+    ckpt_query everything = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    ckpt_rows all = {0};
+    ckpt_buffer ranges = {0};
+    ckpt_status status = ckpt__is_lost(opened) ? CKPT_OK : opened;
+    if (v == f->catalog->volume) {
+        status = ckpt__volume_query(v, &everything, &all);
+        if (status == CKPT_OK) status = forecast_file(v, &all, f->gone, &ranges, &file);
+    } else if (v->file.fd >= 0 && ckpt__file_size(&v->file, &file.length) == CKPT_OK) {
+        file.freed = ckpt__rows_have(f->gone, number) ? file.length : 0;
+        file.compacted = file.length_after = file.length - file.freed;
     }
-    out->compacted = out->length_after = out->length - out->freed;
-    return CKPT_OK;
+    f->sum->length += file.length;
+    f->sum->freed += file.freed;
+    f->sum->length_after += file.length_after;
+    f->sum->compacted += file.compacted;
+    ckpt__buffer_free(&ranges);
+    ckpt__rows_free(&all);
+    return status;
 }
 
 ckpt_status ckpt__forecast(ckpt_container *c, const int64_t *numbers, size_t count,
                            ckpt_forecast *out) {
     *out = (ckpt_forecast){0};
-    ckpt_query everything = ckpt__query_numbers(INT64_MIN, INT64_MAX);
-    ckpt_rows all = {0}, gone = {0};
-    ckpt_buffer ranges = {0};
-    ckpt_status status = ckpt__history_query(c, &everything, &all);
+    ckpt_catalog *k = c->catalog;
+    ckpt_rows gone = {0};
+    ckpt_status status = CKPT_OK;
     for (size_t i = 0; i < count && status == CKPT_OK; i++)
-        status = ckpt__history_require(c, numbers[i], &gone);
+        status = ckpt__catalog_require(k, numbers[i], &gone);
     ckpt__rows_sort(&gone);
+    if (status == CKPT_OK) status = ckpt__catalog_current_without(k, &gone, &out->current);
     if (status == CKPT_OK)
-        status = ckpt__history_current_without(c, &gone, &out->has_current, &out->current);
-    if (status == CKPT_OK)
-        status = c->series ? forecast_series(c, &all, &gone, out)
-                           : forecast_file(c->volume, &all, &gone, &ranges, out);
-    ckpt__buffer_free(&ranges);
+        status = k->ops->each_volume(k, add_volume, &(forecaster){k, &gone, out});
     ckpt__rows_free(&gone);
-    ckpt__rows_free(&all);
     return ckpt__in_container(c, status);
 }

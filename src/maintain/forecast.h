@@ -2,7 +2,7 @@
 #ifndef CKPT_FORECAST_H
 #define CKPT_FORECAST_H
 
-#include "format/error.h"
+#include "format/catalog.h"
 
 /* In bytes; for a series, summed over its files. The catalog is taken to keep its size. */
 typedef struct {
@@ -10,8 +10,7 @@ typedef struct {
     uint64_t freed;        /* what only these steps use */
     uint64_t length_after; /* free space inside the file stays, for later steps to use */
     uint64_t compacted;    /* the length if compaction followed */
-    bool has_current;
-    int64_t current;
+    ckpt_current current;
 } ckpt_forecast;
 
 /* Local. CKPT_ENOENT if a number is not a step. */

@@ -3,8 +3,8 @@
 
 #include "compact.h"
 #include "salvage_scan.h"
+#include "src/catalog/pattern.h"
 #include "src/container/pending.h"
-#include "src/container/series.h"
 #include "src/write/commit.h"
 
 typedef struct {
@@ -121,13 +121,12 @@ static ckpt_status choose_current(salvager *s) {
     ckpt_holdings *taken = &s->taken;
     if (ckpt__rows_count(&taken->rows) == 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "holds no sound step, so there is nothing to recover");
-    int64_t limit = s->findings.has_current ? s->findings.current : INT64_MAX;
+    int64_t limit = s->findings.current.found ? s->findings.current.number : INT64_MAX;
     for (size_t i = 0; i < ckpt__rows_count(&taken->rows); i++) {
         const ckpt_step *step = &ckpt__rows_at(&taken->rows, i)->step;
         if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) continue;
-        if (step->number > limit && taken->has_current && taken->current <= limit) break;
-        taken->has_current = true;
-        taken->current = step->number;
+        if (step->number > limit && taken->current.found && taken->current.number <= limit) break;
+        taken->current = (ckpt_current){true, step->number};
     }
     return CKPT_OK;
 }
@@ -138,11 +137,12 @@ static ckpt_status check_result(salvager *s) {
     ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_rows rows = {0};
     ckpt_status status =
-        ckpt__is_leader(to) ? ckpt__volume_query(to->volume, &all, &rows) : CKPT_OK;
+        ckpt__is_leader(to) ? ckpt__volume_query(to->catalog->volume, &all, &rows) : CKPT_OK;
     uint64_t count = ckpt__rows_count(&rows);
     status = ckpt__agree_sum(&to->group, status, &count, 1);
     for (size_t i = 0; i < count && status == CKPT_OK; i++)
-        status = check_step(s, to->volume, ckpt__is_leader(to) ? ckpt__rows_at(&rows, i) : NULL);
+        status = check_step(s, to->catalog->volume,
+                            ckpt__is_leader(to) ? ckpt__rows_at(&rows, i) : NULL);
     ckpt__rows_free(&rows);
     return ckpt__context(status, "a step that was sound is not so in the copy; try again");
 }
@@ -157,7 +157,7 @@ static ckpt_status salvage(salvager *s, const char *path) {
 }
 
 ckpt_status ckpt__salvage(const char *path, ckpt_container *to, const ckpt_salvage_hooks *hooks) {
-    if (ckpt__is_series(path) || to->series)
+    if (ckpt__is_series(path) || !to->catalog->volume)
         return CKPT_FAIL(CKPT_EARG, "salvage takes one file and makes one; each file of a series "
                                     "stands alone, so name the damaged one");
     CKPT_TRY(ckpt__in_container(to, ckpt__before_change(to)));

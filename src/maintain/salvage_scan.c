@@ -149,7 +149,6 @@ static ckpt_status read_catalog(ckpt_volume *v, bool has_header, const ckpt_buff
     if (status == CKPT_OK) status = ckpt__volume_decode_catalog(v);
     if (status != CKPT_OK) return ckpt__is_damage(status) ? CKPT_OK : status;
     findings->catalog_whole = !has_header || is_named_by_header(v, newest);
-    findings->has_current = v->catalog.has_current;
     findings->current = v->catalog.current;
     return list_rows(&v->rows, v->rows.root, findings);
 }
@@ -193,7 +192,7 @@ ckpt_status ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter m
                                ckpt_volume **v, ckpt_findings *findings) {
     bool leader = ckpt__is_leader(c);
     source_facts facts = {0};
-    CKPT_TRY(ckpt__share_volume(c, leader ? open_source(c, path, v, &facts) : CKPT_OK, false, v));
+    CKPT_TRY(ckpt__share_volume(c, leader ? open_source(c, path, v, &facts) : CKPT_OK, v));
     CKPT_TRY(ckpt__share(&c->group, CKPT_OK, &facts, sizeof facts));
     ckpt_buffer own = {0}, all = {0};
     ckpt_range part = ckpt__own_part(c, facts.length, CKPT_BLOCK_BYTES);

@@ -10,8 +10,7 @@ typedef struct {
     ckpt_rows listed; /* by the newest catalog that can be read; sorted */
     ckpt_rows others; /* sound step records that it does not name; by number, then newest first */
     bool catalog_whole;
-    bool has_current;
-    int64_t current;
+    ckpt_current current;
 } ckpt_findings;
 
 /* Collective, with an agreed status. The ranks share a scan of the file at `path`, and each gets a

@@ -32,17 +32,13 @@ ckpt_status ckpt__report_end(ckpt_report *report, ckpt_status status) {
     return ckpt__recall(&report->verdict);
 }
 
-static int by_falling_number(const void *a, const void *b) {
-    int64_t x = ((const ckpt_step *)a)->number, y = ((const ckpt_step *)b)->number;
-    return (x < y) - (x > y);
+/* A step whose row is lost has no serial, and may be the newest. */
+static int newest_first(const void *a, const void *b) {
+    const ckpt_step *x = a, *y = b;
+    int order = ckpt__order(y->serial - 1, x->serial - 1);
+    return order != 0 ? order : (x->number < y->number) - (x->number > y->number);
 }
 
-static int by_falling_serial(const void *a, const void *b) {
-    return ckpt__order(((const ckpt_step *)b)->serial, ((const ckpt_step *)a)->serial);
-}
-
-void ckpt__sort_newest_first(const ckpt_container *c, ckpt_step *steps, size_t count) {
-    /* The files of a series may come from different runs, so their serials prove nothing. */
-    if (count > 0)
-        qsort(steps, count, sizeof *steps, c->series ? by_falling_number : by_falling_serial);
+void ckpt__sort_newest_first(ckpt_step *steps, size_t count) {
+    if (count > 0) qsort(steps, count, sizeof *steps, newest_first);
 }

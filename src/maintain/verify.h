@@ -32,6 +32,6 @@ ckpt_status ckpt__verify_step(ckpt_container *c, int64_t number, const ckpt_veri
 /* The same for a step that is open, whether or not a catalog lists it. */
 ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks);
 /* Sorts steps into the order in which they are checked. */
-void ckpt__sort_newest_first(const ckpt_container *c, ckpt_step *steps, size_t count);
+void ckpt__sort_newest_first(ckpt_step *steps, size_t count);
 
 #endif

@@ -4,7 +4,7 @@
  * at work is never taken for damage. */
 #include "layout.h"
 #include "src/base/directory.h"
-#include "src/container/series.h"
+#include "src/container/container.h"
 #include "verify_report.h"
 
 #include <inttypes.h>
@@ -87,7 +87,7 @@ static ckpt_status check_copies(audit *a) {
                                                     .context = a});
 }
 
-static ckpt_status check_totals(const ckpt_catalog *catalog, const ckpt_rows *rows) {
+static ckpt_status check_totals(const ckpt_catalog_record *catalog, const ckpt_rows *rows) {
     bool has_checkpoint = false, current_is_one = false;
     for (size_t i = 0; i < ckpt__rows_count(rows); i++) {
         const ckpt_step *step = &ckpt__rows_at(rows, i)->step;
@@ -95,12 +95,12 @@ static ckpt_status check_totals(const ckpt_catalog *catalog, const ckpt_rows *ro
             return CKPT_FAIL(CKPT_ECORRUPT, "the catalog would hand out a serial twice");
         if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) continue;
         has_checkpoint = true;
-        current_is_one |= step->number == catalog->current;
+        current_is_one |= step->number == catalog->current.number;
     }
     if (catalog->steps != ckpt__rows_count(rows))
         return CKPT_FAIL(CKPT_ECORRUPT, "the catalog counts %" PRIu64 " steps, but lists %zu",
                          catalog->steps, ckpt__rows_count(rows));
-    if (catalog->has_current ? current_is_one : !has_checkpoint) return CKPT_OK;
+    if (catalog->current.found ? current_is_one : !has_checkpoint) return CKPT_OK;
     return CKPT_FAIL(CKPT_ECORRUPT,
                      "the catalog's current checkpoint is not among its checkpoints");
 }
@@ -172,42 +172,36 @@ static ckpt_status check_at_rest(audit *a) {
     return CKPT_FAIL(CKPT_ESTALE, "a writer commits faster than its catalog can be checked");
 }
 
+typedef struct {
+    ckpt_container *container;
+    ckpt_report report;
+} auditor;
+
 /* Looks at the file afresh, so that nothing is taken from a handle's memory. */
-static ckpt_status verify_file(ckpt_container *c, const char *path, ckpt_report *report) {
+static ckpt_status verify_file(void *context, ckpt_volume *v, int64_t number, ckpt_status opened) {
+    (void)number;
+    auditor *all = context;
+    ckpt_container *c = all->container;
+    const char *path = ckpt__volume_location(v);
+    bool is_member = v != c->catalog->volume;
     audit a = {0};
+    /* A series file that does not open is its step's damage, and is reported there. */
+    if (opened != CKPT_OK) return CKPT_OK;
     CKPT_TRY(ckpt__volume_new(&c->setup, path, CKPT_ACCESS_READ, &a.volume));
     ckpt_status status = check_at_rest(&a);
     for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_failure, a.findings); i++) {
         ckpt_status finding = ckpt__recall(&CKPT_ITEMS(ckpt_failure, a.findings)[i]);
-        if (c->series) ckpt__context(finding, "%s", ckpt__path_base(path));
-        status = ckpt__report(report, NULL, finding);
+        if (is_member) ckpt__context(finding, "%s", ckpt__path_base(path));
+        status = ckpt__report(&all->report, NULL, finding);
     }
     ckpt__volume_free(a.volume);
     ckpt__buffer_free(&a.findings);
     ckpt__buffer_free(&a.scratch);
-    return status;
-}
-
-static ckpt_status verify_series(ckpt_container *c, ckpt_report *report) {
-    const ckpt_step *steps = NULL;
-    size_t count = 0;
-    ckpt_status status = ckpt_list_steps(c, &steps, &count);
-    for (size_t i = 0; i < count && status == CKPT_OK; i++) {
-        ckpt_volume *v = NULL;
-        ckpt_rows rows = {0};
-        /* A file that does not open is its step's damage, and is reported there. */
-        if (ckpt__series_step(c, steps[i].number, &v, &rows) == CKPT_OK)
-            status = verify_file(c, v->path, report);
-        if (status == CKPT_ENOENT) status = CKPT_OK;
-        ckpt__rows_free(&rows);
-        ckpt__volume_free(v);
-    }
-    return status;
+    return is_member && status == CKPT_ENOENT ? CKPT_OK : status;
 }
 
 ckpt_status ckpt__verify_records(ckpt_container *c, const ckpt_verify_hooks *hooks) {
-    ckpt_report report = ckpt__report_begin(hooks);
-    ckpt_status status = c->series ? verify_series(c, &report)
-                                   : verify_file(c, ckpt__volume_location(c->volume), &report);
-    return ckpt__in_container(c, ckpt__report_end(&report, status));
+    auditor all = {c, ckpt__report_begin(hooks)};
+    ckpt_status status = c->catalog->ops->each_volume(c->catalog, verify_file, &all);
+    return ckpt__in_container(c, ckpt__report_end(&all.report, status));
 }

@@ -31,6 +31,7 @@ static ckpt_status open_with_hints(const char *path, int mode, const char *hints
         if (strcmp(key, "striping_factor") == 0) set &= set_hint(info, "stripe_width", value);
         key = value + strlen(value) + 1;
     }
+    ckpt__plug_standard_fds();
     int code = set ? MPI_File_open(MPI_COMM_SELF, path, mode, info, out) : MPI_ERR_INFO;
     MPI_Info_free(&info);
     if (code == MPI_SUCCESS) {

@@ -1,10 +1,7 @@
 /* The life of a reader: which step it gets, and what its end means for the next restart. */
 #include "reader.h"
 #include "src/base/arguments.h"
-#include "src/container/history.h"
-#include "src/container/keep.h"
 #include "src/container/pending.h"
-#include "src/container/series.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -47,11 +44,11 @@ static ckpt_status hand_over(ckpt_reader *r, ckpt_status status, ckpt_reader **o
 
 ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_contents *step) {
     ckpt_rows rows = {0};
-    ckpt_volume *v = c->volume ? ckpt__volume_hold(c->volume) : NULL;
-    ckpt_status status = ckpt__history_require(c, number, &rows);
-    if (status == CKPT_OK && c->series) status = ckpt__series_step(c, number, &v, &rows);
+    ckpt_volume *v = NULL;
+    ckpt_status status = c->catalog->ops->locate(c->catalog, number, &v, &rows);
     if (status == CKPT_OK)
-        status = ckpt__contents_open(step, v, ckpt__rows_at(&rows, ckpt__rows_count(&rows) - 1));
+        status = rows.rows.size > 0 ? ckpt__contents_open(step, v, ckpt__rows_at(&rows, 0))
+                                    : ckpt__no_such_step(number);
     ckpt__volume_free(v);
     ckpt__rows_free(&rows);
     return status;
@@ -63,22 +60,18 @@ static ckpt_status open_step(ckpt_container *c, int64_t number, ckpt_contents *s
     struct {
         ckpt_row row;
         char label[CKPT_MAX_LABEL + 1];
-        bool in_own_volume;
     } found = {0};
     ckpt_status status = leader ? ckpt__open_step_here(c, number, step) : CKPT_OK;
     if (c->group.size == 1) return status;
     if (leader && status == CKPT_OK) {
         found.row = step->row;
         memcpy(found.label, step->row.step.label, strlen(step->row.step.label));
-        found.in_own_volume = step->volume == c->volume;
     }
     CKPT_TRY(ckpt__share(&c->group, status, &found, sizeof found));
     CKPT_TRY(ckpt__share_buffer(&c->group, CKPT_OK, &step->frame));
     found.row.step.label = found.label;
-    if (!found.in_own_volume) CKPT_TRY(ckpt__share_volume(c, CKPT_OK, false, &step->volume));
-    if (!leader)
-        status =
-            ckpt__contents_decode(step, found.in_own_volume ? c->volume : step->volume, &found.row);
+    CKPT_TRY(ckpt__share_volume(c, CKPT_OK, &step->volume));
+    if (!leader) status = ckpt__contents_decode(step, step->volume, &found.row);
     return ckpt__agree(&c->group, status);
 }
 
@@ -94,24 +87,20 @@ ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
 
 /* Collective, for an agreed CKPT_ECORRUPT or CKPT_EREJECTED. Gives an agreed status of its own. */
 static ckpt_status refuse(ckpt_container *c, const ckpt_step *step, ckpt_status why) {
-    c->refusal.status = CKPT_OK;
-    ckpt__remember(&c->refusal, ckpt__context(why, "step %" PRId64, step->number));
-    c->refused_damage |= why == CKPT_ECORRUPT;
-    ckpt_row row = {.step = {.number = step->number, .serial = step->serial, .label = ""}};
-    return ckpt__agree(&c->group, ckpt__rows_add(&c->refused, &row));
+    ckpt__catalog_resume(c->catalog, CKPT_TIP_RESUMED, (ckpt_current){true, step->number},
+                         ckpt__max(step->serial, 1) - 1);
+    return ckpt__agree(&c->group, ckpt__refuse(&c->refusals, step, why));
 }
 
 static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
-    if (ckpt__rows_count(&c->refused) > 0)
-        return CKPT_FAIL(c->refused_damage ? CKPT_ECORRUPT : CKPT_EREJECTED,
-                         "no checkpoint is left to try after %zu; the last was %s",
-                         ckpt__rows_count(&c->refused), c->refusal.message);
+    const ckpt_refusals *refusals = &c->refusals;
+    ckpt__catalog_resume(c->catalog, CKPT_TIP_RESUMED, (ckpt_current){0}, 0);
+    if (refusals->count > 0)
+        return CKPT_FAIL(refusals->any_damage ? CKPT_ECORRUPT : CKPT_EREJECTED,
+                         "no checkpoint is left to try after %zu; the last was %s", refusals->count,
+                         refusals->last.message);
     ckpt_query any = ckpt__query_highest(CKPT_ROLE_FAILED, INT64_MAX);
-    CKPT_TRY(ckpt__history_query(c, &any, rows));
-    if (ckpt__series_outdated(c))
-        return CKPT_FAIL(CKPT_ESTALE,
-                         "a writer has removed the checkpoints that were there at the open; run "
-                         "the command again (in a program, try again after ckpt_refresh)");
+    CKPT_TRY(c->catalog->ops->query(c->catalog, &any, rows));
     if (ckpt__rows_count(rows) == 0)
         return CKPT_FAIL(CKPT_ENOENT,
                          "holds no checkpoint yet: no step was begun with CKPT_CHECKPOINT");
@@ -120,34 +109,42 @@ static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
         "every checkpoint is marked as failed; `ckpt-edit current` clears the mark on one");
 }
 
-/* Rank 0. The current checkpoint, or the next lower that has not been refused. */
-static ckpt_status choose(ckpt_container *c, ckpt_rows *rows, ckpt_step *offer) {
-    bool found = false;
-    int64_t current = 0;
-    CKPT_TRY(ckpt__history_current(c, &found, &current));
-    ckpt_query query = ckpt__query_highest(CKPT_ROLE_KEPT, found ? current : INT64_MAX);
-    query.limit += ckpt__rows_count(&c->refused);
-    CKPT_TRY(ckpt__history_query(c, &query, rows));
-    for (size_t i = 0; i < ckpt__rows_count(rows); i++) {
-        *offer = ckpt__rows_at(rows, i)->step;
-        if (!ckpt__rows_have_step(&c->refused, offer)) return CKPT_OK;
+/* Appends the highest checkpoint that `query` finds and that has not been refused, if any. */
+static ckpt_status find_unrefused(ckpt_container *c, ckpt_query query, ckpt_rows *rows) {
+    for (;;) {
+        CKPT_TRY(c->catalog->ops->query(c->catalog, &query, rows));
+        const ckpt_step *step = rows->rows.size > 0 ? &ckpt__rows_at(rows, 0)->step : NULL;
+        if (!step || !ckpt__is_refused(&c->refusals, step)) return CKPT_OK;
+        ckpt__buffer_clear(&rows->rows);
+        if (step->number == query.low) return CKPT_OK;
+        query.high = step->number - 1;
     }
-    return explain_no_offer(c, rows);
+}
+
+/* Rank 0. The current checkpoint, or the next lower that has not been refused (CAT-3). */
+static ckpt_status choose(ckpt_container *c, ckpt_rows *rows, ckpt_step *offer) {
+    ckpt_current from = c->offered;
+    if (!from.found) CKPT_TRY(c->catalog->ops->current(c->catalog, &from));
+    /* A higher step whose row is lost may have been the current one, so it is reported first. */
+    ckpt_query lost = ckpt__query_highest(CKPT_ROLE_KEPT, INT64_MAX);
+    lost.low = from.number;
+    lost.box.high[CKPT_BY_SERIAL] = 1;
+    if (from.found && !c->offered.found) CKPT_TRY(find_unrefused(c, lost, rows));
+    bool in_order = rows->rows.size == 0;
+    if (in_order)
+        CKPT_TRY(find_unrefused(
+            c, ckpt__query_highest(CKPT_ROLE_KEPT, from.found ? from.number : INT64_MAX), rows));
+    if (rows->rows.size == 0) return explain_no_offer(c, rows);
+    *offer = ckpt__rows_at(rows, 0)->step;
+    c->offered = (ckpt_current){in_order, offer->number};
+    return CKPT_OK;
 }
 
 /* A handle that cannot write offers a dead job's pending checkpoint without committing it. */
 static ckpt_status offer_pending(ckpt_container *c, ckpt_contents *step) {
-    if (c->mode != CKPT_READ || ckpt__rows_count(&c->refused) > 0) return CKPT_OK;
+    if (c->mode != CKPT_READ || c->refusals.count > 0) return CKPT_OK;
     CKPT_TRY(ckpt__open_pending(c, step));
-    if (!step->volume) return CKPT_OK;
-    bool has_current = false;
-    int64_t current = 0;
-    ckpt_status status = c->series && ckpt__is_leader(c)
-                             ? ckpt__history_current(c, &has_current, &current)
-                             : CKPT_OK;
-    uint64_t outranked = has_current && current > step->row.step.number;
-    CKPT_TRY(ckpt__agree_sum(&c->group, status, &outranked, 1));
-    if (outranked || ckpt__role(step->row.step.flags) < CKPT_ROLE_KEPT) ckpt__contents_close(step);
+    if (ckpt__role(step->row.step.flags) < CKPT_ROLE_KEPT) ckpt__contents_close(step);
     return CKPT_OK;
 }
 
@@ -183,8 +180,8 @@ ckpt_status ckpt_restart(ckpt_container *c, ckpt_reader **out) {
 }
 
 size_t ckpt_refused(const ckpt_container *c, const char **why) {
-    if (why) *why = c ? c->refusal.message : "";
-    return c ? ckpt__rows_count(&c->refused) : 0;
+    if (why) *why = c ? c->refusals.last.message : "";
+    return c ? c->refusals.count : 0;
 }
 
 const ckpt_step *ckpt_reader_step(const ckpt_reader *r) {
@@ -243,8 +240,12 @@ ckpt_status ckpt_finish(ckpt_reader *r, bool valid) {
         status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = false", c->group.rank);
     status = ckpt__fetch(r, &c->group, &r->wants, status);
     if (r->restarting) status = judge_restart(r, status);
+    const ckpt_step *step = &r->contents.row.step;
+    if (status == CKPT_OK && ckpt__role(step->flags) >= CKPT_ROLE_KEPT)
+        ckpt__catalog_resume(c->catalog, r->restarting ? CKPT_TIP_RESUMED : CKPT_TIP_SELECTED,
+                             (ckpt_current){true, step->number}, step->serial);
     ckpt_failure outcome = {0};
-    ckpt__remember(&outcome, ckpt__in_step(c, r->contents.row.step.number, status));
+    ckpt__remember(&outcome, ckpt__in_step(c, step->number, status));
     c->readers--;
     free_reader(r);
     /* No rank returns while its node still has a copy. */

@@ -50,7 +50,7 @@ static ckpt_status make_copy(ckpt_reader *r, ckpt_group *g, const ckpt_payload *
     if (status == CKPT_OK) {
         /* An earlier copy of this rank's may still be open. */
         (void)unlink(route->path);
-        fd = open(route->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+        fd = ckpt__open_fd(route->path, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (fd < 0) status = ckpt__fail_errno(errno, "cannot create %s", route->path);
     }
     status = copy_chunks(r, g, payload, fd, status);

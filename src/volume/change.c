@@ -14,7 +14,7 @@ typedef struct {
     ckpt_volume *volume;
     ckpt_space usable; /* where this change may write */
     ckpt_space next;   /* what is free once it counts */
-    ckpt_catalog catalog;
+    ckpt_catalog_record catalog;
     uint64_t pages_from; /* the lowest offset for a new page */
     uint64_t move_from;  /* unless 0, pages from here on move, as do those in the zone */
     ckpt_buffer scratch;
@@ -200,13 +200,15 @@ ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt
         apply(&c.usable, change->taken, ckpt__space_take);
         apply(&c.next, change->taken, ckpt__space_take);
         if (!change->taken || change->in_zone) c.pages_from = 0;
-        c.catalog.has_current = change->has_current;
         c.catalog.current = change->current;
         c.catalog.next_serial = ckpt__max(c.catalog.next_serial, change->next_serial);
         c.catalog.next_address = ckpt__max(c.catalog.next_address, change->next_address);
         list_edits(&c, change, &edits);
         status = store_catalog(&c, &edits, next);
     }
+    for (size_t i = 0; change->put && i < ckpt__rows_count(change->put); i++)
+        if (ckpt__rows_at(change->put, i)->step.flags & CKPT_PINNED)
+            next->features.to_write |= CKPT_FEATURE_PINS;
     ckpt__buffer_free(&edits);
     finish(&c);
     return status;
@@ -249,5 +251,15 @@ static ckpt_status settle(ckpt_volume *v) {
 ckpt_status ckpt__change_settle(ckpt_volume *v) {
     /* What cannot be tidied now is left to the next removal, or to the close. */
     ckpt_status status = settle(v);
-    return v->doomed ? status : CKPT_OK;
+    if (v->doomed) return status;
+    ckpt__volume_punch(v);
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__change_apply(ckpt_volume *v, const ckpt_change *change) {
+    ckpt_header next;
+    CKPT_TRY(ckpt__volume_claim(v));
+    CKPT_TRY(ckpt__change_prepare(v, change, &next));
+    CKPT_TRY(ckpt__volume_publish(v, &next));
+    return ckpt__change_settle(v);
 }

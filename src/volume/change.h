@@ -12,8 +12,7 @@ typedef struct {
     const ckpt_buffer *taken; /* ckpt_range: the records and extents of the new steps */
     const ckpt_rows *removed;
     bool in_zone; /* even the pages for new steps go into the zone */
-    bool has_current;
-    int64_t current;
+    ckpt_current current;
     uint64_t next_serial, next_address; /* at least; the new steps raise them as needed */
 } ckpt_change;
 
@@ -21,8 +20,10 @@ typedef struct {
  * change that takes no space, or is `in_zone`, writes only into the catalog's zone, so it works on
  * a full disk. */
 ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt_header *next);
-/* After such a change: moves the catalog down and out of the zone, and cuts the file. The change
+/* After such a change: moves the catalog down and out of the zone, and frees disk space. The change
  * stands whatever happens, so the only failure is a header write of unknown outcome. */
 ckpt_status ckpt__change_settle(ckpt_volume *v);
+/* Claims the volume, and prepares, publishes and settles a change that adds no step. */
+ckpt_status ckpt__change_apply(ckpt_volume *v, const ckpt_change *change);
 
 #endif

@@ -18,10 +18,7 @@ static ckpt_status fill_randomly(void *data, size_t size) {
 }
 
 ckpt_status ckpt__setup_job(ckpt_setup *setup) {
-    char host[HOST_NAME_MAX + 1] = "";
-    (void)gethostname(host, sizeof host - 1);
-    (void)snprintf(setup->holder, sizeof setup->holder, "process %ld of user %ld on host %s",
-                   (long)getpid(), (long)getuid(), host);
+    ckpt__describe_holder(setup->holder);
     CKPT_TRY(fill_randomly(&setup->job, sizeof setup->job));
     setup->job |= 1;
     return CKPT_OK;
@@ -67,11 +64,11 @@ static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *
     ckpt_header *header = &v->header;
     ckpt_range hole = {.offset = CKPT_HEADERS_BYTES + 2 * CKPT_BLOCK_BYTES};
     hole.length = header->zone_end - hole.offset;
-    ckpt__catalog_encode(frame,
-                         &(ckpt_catalog){.next_serial = FIRST_SERIAL,
-                                         .next_address = FIRST_ADDRESS,
-                                         .holes = {.data = (uint8_t *)&hole, .size = sizeof hole},
-                                         .root = {empty_page, sizeof empty_page}});
+    ckpt__catalog_encode(
+        frame, &(ckpt_catalog_record){.next_serial = FIRST_SERIAL,
+                                      .next_address = FIRST_ADDRESS,
+                                      .holes = {.data = (uint8_t *)&hole, .size = sizeof hole},
+                                      .root = {empty_page, sizeof empty_page}});
     ckpt_frame seal = {CKPT_FRAME_CATALOG, .self.at = CKPT_HEADERS_BYTES,
                        .serial = header->generation};
     memcpy(seal.uuid, header->uuid, sizeof seal.uuid);
@@ -122,7 +119,7 @@ ckpt_status ckpt__sync_directory_of(const ckpt_setup *setup, const char *path) {
     return setup->driver.sync_directory(&setup->driver, directory[0] ? directory : ".");
 }
 
-static ckpt_status check_is_container(ckpt_volume *v) {
+ckpt_status ckpt__check_replaceable(ckpt_volume *v) {
     uint8_t start[CKPT_HEADERS_BYTES];
     size_t size = 0;
     CKPT_TRY(ckpt__volume_read_start(v, start, &size));
@@ -132,15 +129,6 @@ static ckpt_status check_is_container(ckpt_volume *v) {
         return CKPT_OK;
     return CKPT_FAIL(CKPT_ECORRUPT,
                      "is not a ckpt container, so it is left alone; remove it first");
-}
-
-ckpt_status ckpt__check_replaceable(const ckpt_setup *setup, const char *path, ckpt_access access) {
-    if (faccessat(AT_FDCWD, path, F_OK, AT_EACCESS) != 0 && errno == ENOENT) return CKPT_OK;
-    ckpt_volume *v = NULL;
-    ckpt_status status = ckpt__volume_new(setup, path, access, &v);
-    if (status == CKPT_OK) status = check_is_container(v);
-    ckpt__volume_free(v);
-    return status;
 }
 
 ckpt_status ckpt__volume_check_name(const ckpt_volume *v) {
@@ -186,6 +174,9 @@ static ckpt_status equalize(ckpt_volume *v) {
 ckpt_status ckpt__volume_lead(ckpt_volume *v) {
     v->leads = true;
     v->unclean = v->header.job != 0;
+    bool ended = true;
+    if (v->unclean) CKPT_TRY(ckpt__lock_judge(&v->setup->lock, v->path, v->header.holder, &ended));
+    v->fenced = !ended;
     /* A job that died may have left either header in memory only, and we are about to build on it.
      */
     v->dirty = v->unclean || !v->headers_equal;
@@ -211,22 +202,51 @@ ckpt_status ckpt__volume_check_lead(ckpt_volume *v) {
                      found.holder[0] ? found.holder : "another job");
 }
 
+/* What a backup is reading stays as it is (WRT-14). Gives 0 if none is under way. */
+static ckpt_status held_end(const ckpt_volume *v, uint64_t *end) {
+    uint64_t size = 0;
+    *end = v->draft_path ? 0 : ckpt__held_below(&v->setup->lock);
+    if (*end > 0) CKPT_TRY(ckpt__file_size(&v->file, &size));
+    *end = ckpt__padded(ckpt__min(*end, size));
+    return CKPT_OK;
+}
+
+void ckpt__volume_punch(ckpt_volume *v) {
+    enum { WORTH_PUNCHING = 1 << 20 };
+    uint64_t from = 0, size = 0;
+    if (ckpt__volume_need_catalog(v) != CKPT_OK || held_end(v, &from) != CKPT_OK ||
+        ckpt__file_size(&v->file, &size) != CKPT_OK || ckpt__volume_check_lead(v) != CKPT_OK)
+        return;
+    size_t count = CKPT_COUNT(ckpt_range, v->catalog.holes);
+    for (size_t i = 0; i <= count; i++) {
+        ckpt_range hole = i < count ? CKPT_ITEMS(ckpt_range, v->catalog.holes)[i]
+                                    : (ckpt_range){v->header.mark, CKPT_MAX_SIZE};
+        uint64_t start = ckpt__max(hole.offset, ckpt__max(from, v->header.zone_end));
+        uint64_t end = ckpt__min(hole.offset + hole.length, size);
+        if (end >= start + WORTH_PUNCHING)
+            ckpt__volume_advise(v, CKPT_WONT_NEED, start, end - start);
+    }
+}
+
 ckpt_status ckpt__volume_claim(ckpt_volume *v) {
     if (v->header.job == v->setup->job && v->header.pending.length == 0) return CKPT_OK;
+    bool takes_over = v->unclean && v->header.job != v->setup->job;
     ckpt_header next = claimed(v);
-    return ckpt__volume_publish(v, &next);
+    CKPT_TRY(ckpt__volume_publish(v, &next));
+    /* The step that the last writer had in flight must not cost disk space for ever. */
+    if (takes_over && v->fenced) ckpt__volume_punch(v);
+    return takes_over && !v->fenced ? ckpt__volume_cut(v, 0) : CKPT_OK;
 }
 
 ckpt_status ckpt__volume_space(ckpt_volume *v, ckpt_space *space) {
     *space = (ckpt_space){0};
     CKPT_TRY(ckpt__volume_need_catalog(v));
     *space = ckpt__space_copy(&v->catalog.holes, v->header.mark, v->header.zone_end);
-    if (v->unclean) {
-        uint64_t size = 0;
-        CKPT_TRY(ckpt__file_size(&v->file, &size));
-        size = ckpt__padded(ckpt__max(size, space->mark));
-        ckpt__space_take(space, (ckpt_range){space->zone_end, size - space->zone_end});
-    }
+    uint64_t end = 0;
+    CKPT_TRY(v->fenced ? ckpt__file_size(&v->file, &end) : held_end(v, &end));
+    end = ckpt__padded(v->fenced ? ckpt__max(end, space->mark) : end);
+    if (end > space->zone_end)
+        ckpt__space_take(space, (ckpt_range){space->zone_end, end - space->zone_end});
     return ckpt__buffer_status(&space->holes);
 }
 
@@ -248,15 +268,16 @@ ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
     CKPT_TRY(status);
     if (header.catalog.at != v->header.catalog.at) {
         ckpt__volume_forget_catalog(v);
-        v->unclean = false;
+        v->fenced = false;
     }
     v->header = header;
     return CKPT_OK;
 }
 
 ckpt_status ckpt__volume_cut(ckpt_volume *v, uint64_t spared) {
-    uint64_t length = ckpt__max(v->header.mark, spared);
-    uint64_t size = 0;
+    uint64_t length = 0, size = 0;
+    CKPT_TRY(held_end(v, &length));
+    length = ckpt__max(length, ckpt__max(v->header.mark, spared));
     CKPT_TRY(ckpt__file_size(&v->file, &size));
     if (size <= length) return CKPT_OK;
     CKPT_TRY(ckpt__volume_check_lead(v));

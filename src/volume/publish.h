@@ -19,7 +19,7 @@ enum { CKPT_ZONE_END = 96 << 10, CKPT_SMALL_ZONE_END = 24 << 10 };
 ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const char *draft_path,
                                 uint64_t zone_end, const ckpt_header *model, ckpt_volume **out);
 /* Only a container, even a damaged one, or an empty file may be replaced or removed. */
-ckpt_status ckpt__check_replaceable(const ckpt_setup *setup, const char *path, ckpt_access access);
+ckpt_status ckpt__check_replaceable(ckpt_volume *v);
 /* Durably renames a draft to its path. */
 ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace);
 /* Removes the file of a draft that will not be installed. */
@@ -49,6 +49,8 @@ ckpt_status ckpt__volume_write_step(ckpt_volume *v, ckpt_space *space,
 ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next);
 /* Cuts off what lies above both the mark and `spared`. */
 ckpt_status ckpt__volume_cut(ckpt_volume *v, uint64_t spared);
+/* Gives the blocks of free space back to the file system, where that can punch holes. */
+void ckpt__volume_punch(ckpt_volume *v);
 /* Undoes the claim, and cuts the file. Leaves alone a file that another job has taken over. */
 ckpt_status ckpt__volume_release(ckpt_volume *v);
 

@@ -15,6 +15,7 @@ ckpt_status ckpt__volume_new(const ckpt_setup *setup, const char *path, ckpt_acc
     if (!v) return CKPT_NO_MEMORY();
     *v = (ckpt_volume){.references = 1,
                        .setup = setup,
+                       .accepts_short = setup->accepts_short,
                        .path = memcpy(v + 1, path, path_size),
                        .file = {.fd = -1, .access = access, .options = &setup->options}};
     return CKPT_OK;
@@ -228,6 +229,37 @@ static ckpt_status read_catalog(ckpt_volume *v) {
     return ckpt__volume_decode_catalog(v);
 }
 
+void ckpt__volume_describe(const ckpt_volume *v, bool with_catalog, ckpt_buffer *out) {
+    const char *draft_path = v->draft_path ? v->draft_path : "";
+    ckpt__buffer_add(out, &v->header, sizeof v->header);
+    ckpt__put_blob(out, (ckpt_slice){(const uint8_t *)v->path, strlen(v->path) + 1});
+    ckpt__put_blob(out, (ckpt_slice){(const uint8_t *)draft_path, strlen(draft_path) + 1});
+    ckpt__put_varint(out, v->file.access != CKPT_ACCESS_READ);
+    if (with_catalog && v->has_catalog)
+        ckpt__buffer_add(out, v->catalog_frame.data, v->catalog_frame.size);
+}
+
+ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description,
+                                ckpt_volume **out) {
+    ckpt_cursor in = ckpt__cursor(description);
+    ckpt_slice header = ckpt__take_bytes(&in, sizeof(ckpt_header));
+    const char *path = (const char *)ckpt__take_blob(&in).data;
+    const char *draft_path = (const char *)ckpt__take_blob(&in).data;
+    ckpt_access access = ckpt__take_varint(&in) ? CKPT_ACCESS_WRITE : CKPT_ACCESS_READ;
+    if (!*out) CKPT_TRY(ckpt__volume_new(setup, path, access, out));
+    ckpt_volume *v = *out;
+    ckpt__volume_forget_catalog(v);
+    ckpt__buffer_clear(&v->catalog_frame);
+    v->follows = true;
+    memcpy(&v->header, header.data, header.size);
+    if (draft_path[0] && !v->draft_path) v->draft_path = strdup(draft_path);
+    if (draft_path[0] && !v->draft_path) return CKPT_NO_MEMORY();
+    if (in.left == 0) return CKPT_OK;
+    ckpt__buffer_add(&v->catalog_frame, in.at, in.left);
+    CKPT_TRY(ckpt__buffer_status(&v->catalog_frame));
+    return ckpt__volume_decode_catalog(v);
+}
+
 ckpt_status ckpt__volume_check_length(ckpt_volume *v) {
     uint64_t size = 0;
     CKPT_TRY(ckpt__file_size(&v->file, &size));
@@ -249,7 +281,7 @@ ckpt_status ckpt__volume_reload(ckpt_volume *v) {
         if (attempt > 0 && header.generation == v->header.generation) return ckpt__recall(&damage);
         v->header = header;
         CKPT_TRY(ckpt__check_features(&header.features, v->file.access != CKPT_ACCESS_READ));
-        ckpt_status status = v->setup->accepts_short ? CKPT_OK : ckpt__volume_check_length(v);
+        ckpt_status status = v->accepts_short ? CKPT_OK : ckpt__volume_check_length(v);
         if (status == CKPT_OK) status = read_catalog(v);
         if (status != CKPT_ECORRUPT) return status;
         damage.status = CKPT_OK;

@@ -5,6 +5,7 @@
 #define CKPT_VOLUME_H
 
 #include "format/catalog.h"
+#include "src/base/lock.h"
 #include "src/base/storage.h"
 #include "tree.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     ckpt_options options;
     uint64_t job; /* random, never 0 */
     char holder[CKPT_HOLDER_BYTES];
+    ckpt_lock lock;     /* rank 0's, unless it only reads */
     bool accepts_short; /* a file that has been cut short opens, to be examined */
 } ckpt_setup;
 
@@ -31,13 +33,15 @@ typedef struct {
     bool headers_equal;
     bool has_catalog; /* the three below match the header */
     ckpt_buffer catalog_frame;
-    ckpt_catalog catalog;
+    ckpt_catalog_record catalog;
     ckpt_tree rows;
 
-    bool follows; /* another rank opened it first */
-    bool leads;   /* this rank may change it, so it never adopts a header that it finds */
-    bool unclean; /* the last writer did not close it, and may still be writing */
-    bool doomed;  /* a header write failed, so what the file says is unknown */
+    bool follows;       /* another rank opened it first */
+    bool leads;         /* this rank may change it, so it never adopts a header that it finds */
+    bool accepts_short; /* it opens though it has been cut short */
+    bool unclean;       /* the last writer did not close it, so free space may hold its leavings */
+    bool fenced;        /* that writer may even be alive, so free space is not used yet (WRT-11) */
+    bool doomed;        /* a header write failed, so what the file says is unknown */
 } ckpt_volume;
 
 /* A volume that has touched nothing yet. */
@@ -80,6 +84,12 @@ ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
 /* The same for a page of the catalog. */
 ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, bool twin,
                                    void *data);
+
+/* Appends what another rank needs in order to follow this volume, with or without its catalog. */
+void ckpt__volume_describe(const ckpt_volume *v, bool with_catalog, ckpt_buffer *out);
+/* Brings `*v` up to date from such a description, and first makes it if it is NULL. Free `*v`
+ * whatever the outcome. */
+ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description, ckpt_volume **v);
 
 /* CKPT_ECORRUPT if the file ends below its mark. */
 ckpt_status ckpt__volume_check_length(ckpt_volume *v);

@@ -4,39 +4,19 @@
 #include "commit.h"
 
 #include "src/base/arguments.h"
-#include "src/container/history.h"
-#include "src/container/keep.h"
-#include "src/container/series.h"
 #include "src/volume/publish.h"
 #include "writer.h"
 
 #include <stdlib.h>
 #include <time.h>
 
-/* Tells whether a restart is now sure not to find the series' draft. */
-static bool discard_draft(ckpt_volume *v) {
-    ckpt__volume_discard(v);
-    bool holds_step = v->doomed || v->header.pending.length > 0 || v->header.job == 0;
-    if (!v->draft_path || !holds_step) return true;
-    return !ckpt__file_is_at(&v->file, v->draft_path) &&
-           ckpt__sync_directory_of(v->setup, v->path) == CKPT_OK;
-}
-
-/* Tells whether the header is now sure not to name the step as pending. */
-static bool retract(ckpt_writer *w) {
-    ckpt_volume *v = w->volume;
-    if (v->doomed || v->header.job != v->setup->job) return true;
-    if (ckpt__volume_claim(v) != CKPT_OK) return false;
-    if (w->old_length > 0) (void)ckpt__volume_cut(v, w->old_length);
-    return true;
-}
-
 /* Rank 0 takes back what it can, and gives the failure again. A step that is reported as absent
  * must not come back as a dead job's pending one. */
 static ckpt_status undo(ckpt_writer *w, ckpt_status status) {
     ckpt_failure failure = {0};
     ckpt__remember(&failure, status);
-    bool absent = w->container->series ? discard_draft(w->volume) : retract(w);
+    ckpt_catalog *k = w->container->catalog;
+    bool absent = k->ops->abandon(k, w->volume, w->old_length);
     status = ckpt__recall(&failure);
     return absent || w->volume->doomed ? status : ckpt__volume_doom(w->volume, status);
 }
@@ -79,7 +59,7 @@ static ckpt_status end_writer(ckpt_container *c, ckpt_writer *w, ckpt_status sta
 
 static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *label, unsigned flags,
                               ckpt_writer **out) {
-    unsigned unknown = flags & ~(unsigned)(CKPT_STORED_FLAGS | CKPT_REPLACE);
+    unsigned unknown = flags & ~(unsigned)(CKPT_STORED_FLAGS | CKPT_REPLACE | CKPT_ANY_ROLE);
     if (unknown) return CKPT_FAIL(CKPT_EARG, "flags 0x%x are not step flags", unknown);
     if (strlen(label) > CKPT_MAX_LABEL)
         return CKPT_FAIL(CKPT_ELIMIT, "the label is longer than %d bytes", CKPT_MAX_LABEL);
@@ -92,7 +72,6 @@ static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *lab
                                  .label = ckpt__arena_text(&w->arena, label),
                                  .flags = flags & CKPT_STORED_FLAGS,
                                  .writers = c->group.size};
-    if (c->volume) w->volume = ckpt__volume_hold(c->volume);
     if (c->setup.options.incremental) {
         w->base = &c->bases[flags & CKPT_CHECKPOINT ? 1 : 0];
         ckpt__put_zeros(&w->inherited,
@@ -106,26 +85,28 @@ typedef struct {
     uint64_t serial, address, stripe, has_base, may_go_direct;
 } opening;
 
-static ckpt_status check_number(ckpt_writer *w, bool replace, ckpt_rows *rows) {
+static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows) {
     ckpt_container *c = w->container;
-    if (!replace) CKPT_TRY(ckpt__history_find(c, w->record.step.number, rows));
-    if (ckpt__rows_count(rows) == 0 ||
-        ckpt__rows_have_step(&c->refused, &ckpt__rows_at(rows, 0)->step))
-        return CKPT_OK;
+    CKPT_TRY(ckpt__catalog_find(c->catalog, w->record.step.number, rows));
+    const ckpt_step *old = ckpt__rows_count(rows) > 0 ? &ckpt__rows_at(rows, 0)->step : NULL;
+    if (!old || ckpt__is_refused(&c->refusals, old)) return CKPT_OK;
+    if (flags & CKPT_REPLACE)
+        return flags & CKPT_ANY_ROLE ? CKPT_OK
+                                     : ckpt__catalog_check_replacement(c->catalog, old, flags);
     return CKPT_FAIL(CKPT_EEXIST, "this number is taken; pass CKPT_REPLACE, or truncate first");
 }
 
-static ckpt_status open_step(ckpt_writer *w, bool replace, ckpt_rows *rows, opening *out) {
+static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, opening *out) {
     ckpt_container *c = w->container;
-    CKPT_TRY(check_number(w, replace, rows));
+    CKPT_TRY(check_number(w, flags, rows));
     if (w->base && w->base->serial > 0) {
-        ckpt_step base = {.number = w->base->number, .serial = w->base->serial};
-        CKPT_TRY(ckpt__history_find(c, base.number, rows));
-        out->has_base = ckpt__rows_have_step(rows, &base);
+        ckpt__buffer_clear(&rows->rows);
+        CKPT_TRY(ckpt__catalog_find(c->catalog, w->base->number, rows));
+        out->has_base =
+            ckpt__rows_count(rows) > 0 && ckpt__rows_at(rows, 0)->step.serial == w->base->serial;
     }
-    if (c->series) CKPT_TRY(ckpt__series_start(c, w->record.step.number, &w->volume, &out->serial));
+    CKPT_TRY(ckpt__catalog_start(c->catalog, &w->record, &w->volume));
     ckpt_volume *v = w->volume;
-    CKPT_TRY(ckpt__volume_claim(v));
     CKPT_TRY(ckpt__volume_space(v, &w->stream.space));
     w->old_length = w->stream.space.mark;
     const ckpt_options *options = &c->setup.options;
@@ -134,20 +115,20 @@ static ckpt_status open_step(ckpt_writer *w, bool replace, ckpt_rows *rows, open
         v->direct = (options->direct_chosen || !options->skip_sync) && ckpt__volume_suits_direct(v);
     }
     out->may_go_direct = v->direct;
-    out->serial = ckpt__max(out->serial, v->catalog.next_serial);
+    out->serial = w->record.step.serial;
     out->address = v->catalog.next_address;
     out->stripe = v->stripe;
     return CKPT_OK;
 }
 
-static ckpt_status start(ckpt_writer *w, bool replace) {
+static ckpt_status start(ckpt_writer *w, unsigned flags) {
     ckpt_container *c = w->container;
     opening decided = {0};
     ckpt_rows rows = {0};
-    ckpt_status status = ckpt__is_leader(c) ? open_step(w, replace, &rows, &decided) : CKPT_OK;
+    ckpt_status status = ckpt__is_leader(c) ? open_step(w, flags, &rows, &decided) : CKPT_OK;
     ckpt__rows_free(&rows);
-    CKPT_TRY(ckpt__share(&c->group, status, &decided, sizeof decided));
-    if (c->series) CKPT_TRY(ckpt__share_volume(c, CKPT_OK, false, &w->volume));
+    CKPT_TRY(ckpt__share_volume(c, status, &w->volume));
+    ckpt__broadcast(&c->group, &decided, sizeof decided, 0);
     if (w->base && !decided.has_base) {
         ckpt__reuse_free(w->base);
         w->inherited.size = 0;
@@ -175,7 +156,7 @@ ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, uns
     status = ckpt__agree_same(&c->group, status, facts, sizeof facts,
                               "the step's number, label or flags");
     if (status != CKPT_OK || !w) return ckpt__in_container(c, end_writer(c, w, status));
-    status = start(w, flags & CKPT_REPLACE);
+    status = start(w, flags);
     if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
     *out = c->writer = w;
     return CKPT_OK;
@@ -230,16 +211,16 @@ static ckpt_status write_step(ckpt_writer *w, bool valid) {
 
 static ckpt_status publish_step(ckpt_writer *w) {
     ckpt_container *c = w->container;
-    ckpt_addition addition = {0};
+    ckpt_addition addition = {w->volume, &w->record, w->place, .dropped = &w->dropped};
     ckpt_status status = ckpt__recall(&w->failure);
     if (status == CKPT_OK && ckpt__is_leader(c))
-        status = ckpt__history_prepare(c, w->volume, &w->record, &w->place, &w->dropped,
-                                       c->setup.options.keep, &addition);
+        status = ckpt__catalog_prepare(c->catalog, &addition);
     status = ckpt__agree(&c->group, status == CKPT_OK ? ckpt__volume_sync(w->volume) : status);
     if (status == CKPT_OK)
         status = ckpt__after_change(
             c, w->volume,
-            ckpt__is_leader(c) ? ckpt__history_publish(c, w->volume, &addition) : CKPT_OK);
+            ckpt__is_leader(c) ? ckpt__catalog_publish(c->catalog, &addition) : CKPT_OK);
+    if (status == CKPT_OK) ckpt__forgive(&c->refusals, w->record.step.number);
     if (status == CKPT_OK && w->base) ckpt__reuse_advance(w->base, &w->next, &w->record.step);
     ckpt__rows_free(&addition.removed);
     return status;
@@ -255,21 +236,21 @@ ckpt_status ckpt_commit(ckpt_writer *w, bool valid) {
     return ckpt__in_step(c, number, end_writer(c, w, status));
 }
 
-/* Rank 0. A series' draft must also be found after a crash. */
+/* Rank 0. A draft must also be found after a crash. */
 static ckpt_status announce(ckpt_writer *w) {
     ckpt_header next = w->volume->header;
     next.pending = w->place;
     CKPT_TRY(ckpt__recall(&w->failure));
     CKPT_TRY(ckpt__volume_publish(w->volume, &next));
-    return w->container->series ? ckpt__sync_directory_of(w->volume->setup, w->volume->path)
-                                : CKPT_OK;
+    return w->volume->draft_path ? ckpt__sync_directory_of(w->volume->setup, w->volume->path)
+                                 : CKPT_OK;
 }
 
 ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     if (!w) return CKPT_NO_HANDLE("writer");
     ckpt_container *c = w->container;
     /* A restart would look for a pending step in the container that is being overwritten. */
-    if (c->setup.options.no_threads || (c->volume && c->volume->draft_path))
+    if (c->setup.options.no_threads || (c->mode == CKPT_OVERWRITE && w->volume->draft_path))
         return ckpt_commit(w, valid);
     int64_t number = w->record.step.number;
     c->writer = NULL;

@@ -94,7 +94,7 @@ ckpt_status ckpt__input_changed(const ckpt_input *in) {
 
 ckpt_status ckpt__input_begin(ckpt_input *in) {
     if (in->kind != CKPT_FROM_PATH) return CKPT_OK;
-    in->fd = open(in->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    in->fd = ckpt__open_fd(in->path, O_RDONLY | O_NONBLOCK, 0);
     return in->fd >= 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot read %s", in->path);
 }
 

@@ -115,7 +115,7 @@ Test(from_scr, a_series_gets_a_file_for_each_dataset) {
     unpack_prefix("v3-moved-current-older");
     run_result result = FROM_SCR("s%T");
     ASSERT_RAN(result);
-    ASSERT_CONTAINS(result.err, "step 2 is not made current");
+    ASSERT_CONTAINS(result.out, "a restart reads step 2");
     cr_assert_str_eq(list_dir(scratch_dir()), "run42 s1 s2 s3 s4");
 }
 

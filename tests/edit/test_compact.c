@@ -27,10 +27,10 @@ Test(compact, keeps_identity_and_order_and_never_reuses_a_serial) {
     const char *path = holey_container("run.ckpt", NULL);
     uint64_t length = file_size(path);
     ckpt_container *c = opened(path, CKPT_APPEND, NULL);
-    ckpt_header old = c->volume->header;
+    ckpt_header old = c->catalog->volume->header;
     ASSERT_OK(ckpt__compact(c, (ckpt_meter){0}));
     cr_assert_lt(file_size(path), length);
-    cr_assert_arr_eq(c->volume->header.uuid, old.uuid, sizeof old.uuid);
+    cr_assert_arr_eq(c->catalog->volume->header.uuid, old.uuid, sizeof old.uuid);
     cr_assert_str_eq(checked_history(path), "2 4* 5");
     add_checkpoints(c, 7, 7);
     const ckpt_step *steps = NULL;

@@ -31,7 +31,7 @@ Test(in_place, the_forecast_of_a_removal_comes_true) {
         ASSERT_OK(ckpt__forecast(c, NULL, 0, &before));
         ASSERT_OK(ckpt__forecast(c, going, LENGTH_OF(going), &forecast));
         cr_assert_eq(forecast.length, file_size(path));
-        cr_assert_eq(forecast.current, 5);
+        cr_assert_eq(forecast.current.number, 5);
         cr_assert_eq(forecast.freed, before.compacted - forecast.compacted);
         ASSERT_OK(ckpt__drop_steps(c, going, LENGTH_OF(going)));
         ASSERT_OK(ckpt_close(c));

@@ -54,7 +54,7 @@ Test(salvage, finds_the_newest_catalog_without_a_header) {
 Test(salvage, says_so_when_it_falls_back_on_an_older_catalog) {
     const char *path = container_of("run.ckpt", 3, NULL);
     ckpt_container *c = opened(path, CKPT_READ, NULL);
-    ckpt_range newest = ckpt__twin_range(&c->volume->header.catalog);
+    ckpt_range newest = ckpt__twin_range(&c->catalog->volume->header.catalog);
     ASSERT_OK(ckpt_close(c));
     wipe(path, newest.offset, newest.length / 2);
     cr_assert_str_eq(salvaged(path), "1 2 3*");
@@ -113,7 +113,7 @@ Test(salvage, loses_only_the_rows_of_a_lost_catalog_page) {
     for (int number = 1; number <= STEPS; number++)
         ASSERT_OK(content_write(c, CHECKPOINT(number, .rows = 1), 0));
     ckpt_buffer pages = {0};
-    ASSERT_OK(ckpt__survey_catalog(c->volume, &pages));
+    ASSERT_OK(ckpt__survey_catalog(c->catalog->volume, &pages));
     ckpt_range first = *CKPT_ITEMS(ckpt_range, pages);
     ckpt__buffer_free(&pages);
     ASSERT_OK(ckpt_close(c));

@@ -163,7 +163,8 @@ static uint64_t check_next_job(recording *past, size_t moment, unsigned variant)
     build_disk(&past->log, moment, variant, &past->d);
     CHECK_OK(judge(past, moment, &found));
     /* A writer may complete a commit that a reader does not see. */
-    CHECK_OK(ckpt_close(open_container(&past->bench, CKPT_APPEND, NULL)));
+    CHECK_OK(
+        ckpt_close(open_container(&past->bench, CKPT_APPEND, options_of(&past->bench, past->s))));
     CHECK_OK(observe(&past->bench, &recovered));
     mount_disk(&past->d, past->bench.dir);
 

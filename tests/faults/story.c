@@ -38,6 +38,7 @@ const story stories[] = {
     {"series commit", 2, APPENDING({COMMIT, 3, 3}), .keep = 2, .series = true},
     {"series background commit", 1, APPENDING({BACKGROUND, 2, 2}, {COMMIT, 3, 3}), .series = true},
     {"series replace", 2, APPENDING({REPLACE, 1, 7}), .series = true},
+    {"series set current", 2, APPENDING({SET_CURRENT, 1, 0}), .series = true},
     {"series truncate", 3, APPENDING({TRUNCATE, 1, 0}), .series = true},
 };
 const size_t story_count = LENGTH_OF(stories);
@@ -90,8 +91,6 @@ state state_after(const story *s, state before, act a) {
     case SET_CURRENT: after.current = a.number; break;
     default: break;
     }
-    for (int number = 1; number <= MAX_STEP && s->series; number++)
-        if (after.version[number] != 0) after.current = number;
     return after;
 }
 
@@ -101,7 +100,8 @@ bool same_state(const state *a, const state *b) {
 }
 
 bool is_between(const story *s, const state *found, const state *before, const state *after) {
-    if (!s->series && !s->removes_late)
+    bool same_steps = memcmp(before->version, after->version, sizeof after->version) == 0;
+    if ((!s->series && !s->removes_late) || same_steps)
         return same_state(found, before) || same_state(found, after);
     /* Steps change one at a time: first the new one comes, then the others go, highest first. */
     bool added_all = true, removed_any = false;

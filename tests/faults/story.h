@@ -36,7 +36,7 @@ typedef struct {
     const char *options;
     int keep;
     bool series;
-    bool removes_late; /* keep=N waits for the next commit, if a dead job's step is recovered */
+    bool removes_late; /* keep=N acts on a dead job's step only when that is recovered */
 } story;
 
 /* One for each operation of the library. */

@@ -6,4 +6,5 @@ target_link_libraries(history_fixture PUBLIC history_content test_runner)
 ckpt_add_worker(sharing_worker sharing_worker.c LIBRARIES history_content)
 ckpt_add_worker(history_worker history_worker.c model.c LIBRARIES history_content)
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
-ckpt_add_test(history ${tests} LIBRARIES history_fixture DEPENDS history_worker sharing_worker resume follow)
+ckpt_add_test(history ${tests} LIBRARIES history_fixture DEPENDS history_worker sharing_worker resume follow
+  ckpt-edit)

@@ -1,6 +1,6 @@
 #include "tests/history/fixture.h"
 
-#include "src/container/history.h"
+#include "src/container/container.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -103,7 +103,7 @@ uint64_t offset_of_step(const char *path, const content *step) {
 ckpt_pointer record_of(const char *path, int64_t number) {
     ckpt_container *c = opened(path, CKPT_READ, NULL);
     ckpt_rows rows = {0};
-    ASSERT_OK(ckpt__history_require(c, number, &rows));
+    ASSERT_OK(ckpt__catalog_require(c->catalog, number, &rows));
     ckpt_pointer place = ckpt__rows_at(&rows, 0)->record;
     ckpt__rows_free(&rows);
     ASSERT_OK(ckpt_close(c));

@@ -1,7 +1,7 @@
 /* Seeded random histories: `history_worker PATH SEED JOBS`. Each job has its own rank count and
  * options. After every operation the writing handle, a fresh one and a long-lived reader are
  * compared with the model, and the container is verified. Rank 0 prints what it does. */
-#include "src/container/series.h"
+#include "src/catalog/pattern.h"
 #include "src/maintain/compact.h"
 #include "src/maintain/copy.h"
 #include "tests/history/model.h"
@@ -48,7 +48,7 @@ static const char *random_options(const job *j) {
     const char *chunk = ONE_OF(j, "chunk=4096", "chunk=4096", "chunk=16K", "");
     const char *align = ONE_OF(j, "align=4096", "align=16K", "");
     const char *io = ONE_OF(j, "io=posix", "io=mpiio", "aggregators=1");
-    bool incremental = !j->story->model.is_series && below(j, 3) > 0;
+    bool incremental = !ckpt__is_series(j->story->path) && below(j, 3) > 0;
     return text("sync=off %s %s %s %s incremental=%s", codec, chunk, align, io,
                 incremental ? "on" : "off");
 }
@@ -73,7 +73,8 @@ static void check(const job *j) {
     CHECK_OK(ckpt_refresh(j->follower, NULL));
     CHECK_OK(model_compare(m, j->follower));
     int number = below(j, MODEL_NUMBERS);
-    if (m->present[number]) CHECK_OK(content_check(j->c, &m->steps[number]));
+    /* A checkpoint that a job with no state reads by number becomes its state. */
+    if (m->present[number] && m->has_state) CHECK_OK(content_check(j->c, &m->steps[number]));
     if (j->rank == 0) check_afresh(m, j->story->path);
 }
 
@@ -100,7 +101,7 @@ static void commit(job *j, bool in_background) {
     note(j, text("commit %s, flags %u, valid %d, background %d", content_label(&step), step.flags,
                  valid, in_background));
     ckpt_writer *w = NULL;
-    bool taken = j->story->model.present[step.number] && !(step.flags & CKPT_REPLACE);
+    bool taken = model_refuses(&j->story->model, &step);
     CHECK_STATUS(content_put(j->c, &step, j->rank, &w), taken ? CKPT_EEXIST : CKPT_OK);
     if (taken) return;
     if (below(j, 4) == 0) CHECK_OK(ckpt_flush(w));
@@ -134,9 +135,18 @@ static void set_current(job *j) {
     note(j, text("set current %d", number));
     ckpt_status expected = m->steps[number].flags & CKPT_CHECKPOINT ? CKPT_OK : CKPT_EARG;
     if (!m->present[number]) expected = CKPT_ENOENT;
-    if (m->is_series) expected = CKPT_EARG;
     CHECK_STATUS(ckpt_set_current(j->c, number), expected);
-    if (expected == CKPT_OK) model_set_current(m, number);
+    if (expected == CKPT_OK) model_set_current(m, number, j->story->versions + 1);
+}
+
+static void pin(job *j) {
+    model *m = &j->story->model;
+    int number = below(j, MODEL_NUMBERS);
+    unsigned *flags = &m->steps[number].flags;
+    note(j, text("toggle the pin of %d", number));
+    CHECK_STATUS(ckpt_pin(j->c, number, !(*flags & CKPT_PINNED)),
+                 m->present[number] ? CKPT_OK : CKPT_ENOENT);
+    *flags ^= CKPT_PINNED;
 }
 
 static void compact(job *j) {
@@ -153,11 +163,16 @@ static void commit_in_background(job *j) {
 }
 
 static void restart(job *j) {
-    const model *m = &j->story->model;
-    if (m->current == MODEL_NONE) return;
+    model *m = &j->story->model;
     note(j, "restart");
     ckpt_reader *r = NULL;
-    CHECK_OK(ckpt_restart(j->c, &r));
+    ckpt_status status = ckpt_restart(j->c, &r);
+    model_restart(m, j->story->versions + 1);
+    if (m->current == MODEL_NONE) {
+        CHECK(status == CKPT_ENOENT || status == CKPT_EREJECTED);
+        return;
+    }
+    CHECK_OK(status);
     CHECK_OK(content_finish(r, &m->steps[m->current]));
 }
 
@@ -185,7 +200,7 @@ static void copy(job *j) {
     ckpt_container *to = NULL;
     CHECK_OK(ckpt_open(j->comm, path, CKPT_APPEND, options, &to));
     CHECK_OK(ckpt_truncate(to, INT64_MIN));
-    CHECK_OK(ckpt__copy_steps(j->c, to, numbers, count, (ckpt_meter){0}));
+    CHECK_OK(ckpt__copy_steps(j->follower, to, numbers, count, (ckpt_meter){0}));
     if (j->rank == 0) check_afresh(&j->story->model, path);
     CHECK_OK(ckpt_close(to));
 }
@@ -194,7 +209,7 @@ static void run_job(job *j) {
     static void (*const operations[])(job *) = {
         commit_now,           commit_now,           commit_now,     commit_now, commit_now,
         commit_now,           commit_in_background, truncate_steps, drop,       drop,
-        commit_in_background, set_current,          compact,        restart};
+        commit_in_background, set_current,          compact,        restart,    pin};
     j->keep = below(j, 2) == 0 ? 0 : 1 + below(j, 4);
     j->options = text("%s keep=%d", random_options(j), j->keep);
     note(j, text("open on %d ranks with %s", j->size, j->options));
@@ -215,8 +230,7 @@ int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
     CHECK(argc == 4);
     setvbuf(stdout, NULL, _IOLBF, 0);
-    story s = {.random = {strtoull(argv[2], NULL, 10)},
-               .model = {.is_series = ckpt__is_series(argv[1]), .current = MODEL_NONE}};
+    story s = {.random = {strtoull(argv[2], NULL, 10)}, .model = {.current = MODEL_NONE}};
     for (long left = strtol(argv[3], NULL, 10); left > 0; left--) {
         s.path = argv[1];
         job j = {.story = &s, .rank = me.rank};

@@ -1,6 +1,8 @@
 /* Replace, truncate, drop and set_current. */
 #include "tests/history/fixture.h"
 
+#include <sys/stat.h>
+
 static content replacement(int64_t number) {
     return (content){.number = number, .version = 1, .flags = CKPT_CHECKPOINT | CKPT_REPLACE};
 }
@@ -184,4 +186,82 @@ Test(incremental, a_step_outlives_the_one_whose_chunks_it_shares) {
     add_checkpoints(c, 1, 2);
     ASSERT_OK(ckpt_close(c));
     cr_assert_str_eq(checked_history(path), "1 2*");
+}
+
+static const char *const layouts[] = {"run.ckpt", "run_%T.ckpt"};
+
+/* Rejects checkpoints until this one is offered. */
+static void resume_from(ckpt_container *c, int64_t number) {
+    for (bool found = false; !found;) {
+        ckpt_reader *r = NULL;
+        ASSERT_OK(ckpt_restart(c, &r));
+        found = ckpt_reader_step(r)->number == number;
+        ASSERT_STATUS(ckpt_finish(r, found), found ? CKPT_OK : CKPT_EREJECTED);
+    }
+}
+
+Test(keep, removes_abandoned_checkpoints_first_however_the_job_went_back) {
+    for (int how = 0; how < 3 * 2; how++) {
+        const char *path = container_of(text("%d%s", how, layouts[how % 2]), 3, NULL);
+        ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+        if (how / 2 == 0) ASSERT_OK(ckpt_set_current(c, 2));
+        if (how / 2 == 1) resume_from(c, 2);
+        if (how / 2 == 2) ASSERT_OK(content_check(c, CHECKPOINT(2)));
+        add_checkpoints(c, 4, 4);
+        ASSERT_OK(ckpt_close(c));
+        /* A later job still knows. */
+        c = opened(path, CKPT_APPEND, "keep=4");
+        add_checkpoints(c, 5, 5);
+        cr_assert_str_eq(history(c), "1 2 4 5*");
+        ASSERT_OK(ckpt_close(c));
+    }
+}
+
+Test(keep, neither_counts_nor_removes_a_pinned_step) {
+    for (size_t i = 0; i < LENGTH_OF(layouts); i++) {
+        const char *path = container_of(layouts[i], 2, NULL);
+        ASSERT_RAN(RUN("ckpt-edit", "pin", path, "1"));
+        ckpt_container *c = opened(path, CKPT_APPEND, "keep=2");
+        add_checkpoints(c, 3, 6);
+        cr_assert_str_eq(history(c), "1 5 6*");
+        ASSERT_OK(ckpt_close(c));
+        ASSERT_RAN(RUN("ckpt-edit", "unpin", path, "1"));
+        c = opened(path, CKPT_APPEND, "keep=2");
+        add_checkpoints(c, 7, 7);
+        ASSERT_OK(ckpt_close(c));
+        cr_assert_str_eq(checked_history(path), "6 7*");
+    }
+}
+
+Test(replace, takes_no_role_from_a_step_unless_that_is_abandoned) {
+    for (size_t i = 0; i < LENGTH_OF(layouts); i++) {
+        ckpt_container *c = opened(container_of(layouts[i], 2, NULL), CKPT_APPEND, NULL);
+        content output = {.number = 2, .flags = CKPT_OUTPUT | CKPT_REPLACE}, again = replacement(2);
+        ASSERT_STATUS(content_write(c, &output, 0), CKPT_EEXIST);
+        ASSERT_CONTAINS(ckpt_last_error(), "CKPT_CHECKPOINT | CKPT_OUTPUT");
+        resume_from(c, 1);
+        ASSERT_OK(content_write(c, &output, 0));
+        ASSERT_STATUS(content_write(c, &again, 0), CKPT_EEXIST);
+        again.flags |= CKPT_OUTPUT;
+        ASSERT_OK(content_write(c, &again, 0));
+        ASSERT_OK(ckpt_close(c));
+    }
+}
+
+static uint64_t disk_used(const char *path) {
+    struct stat info;
+    cr_assert_eq(stat(path, &info), 0);
+    return (uint64_t)info.st_blocks * 512;
+}
+
+Test(drop, gives_disk_space_back_from_the_middle_of_the_file) {
+    const char *path = scratch("run.ckpt");
+    ckpt_container *c = opened(path, CKPT_CREATE, NULL);
+    for (int number = 1; number <= 2; number++)
+        ASSERT_OK(content_write(c, CHECKPOINT(number, .rows = 2048), 0));
+    uint64_t before = disk_used(path);
+    ASSERT_OK(ckpt_drop(c, 1));
+    cr_assert_lt(disk_used(path), before * 6 / 10);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(checked_history(path), "2*");
 }

@@ -101,9 +101,29 @@ Test(long_history, keep_in_a_series_does_not_read_every_output_again) {
     }
     cr_assert_leq(count.calls, early);
     /* An output that has become a checkpoint is removed like any other. */
+    ASSERT_OK(ckpt_drop(c, 5));
     commit_empty(c, 5, CKPT_CHECKPOINT);
     commit_empty(c, 201, CKPT_CHECKPOINT);
     cr_assert(!file_exists(scratch("5")) && !file_exists(scratch("200")));
     cr_assert(file_exists(scratch("6")));
     ASSERT_OK(ckpt_close(c));
+}
+
+Test(long_history, a_commit_under_a_large_keep_and_a_rejection_read_a_fixed_amount) {
+    enum { KEEP = 600, READS = 30 };
+    static const char *const names[] = {"run.ckpt", "%T"};
+    for (size_t i = 0; i < LENGTH_OF(names); i++) {
+        reads count = {0};
+        ckpt_container *c =
+            open_counting(scratch("%s", names[i]), text("sync=off keep=%d", KEEP), &count);
+        for (int64_t number = 0; number < 2 * KEEP; number++)
+            commit_empty(c, number, CKPT_CHECKPOINT);
+        cr_assert_lt(count.calls, 2 * KEEP * READS);
+        count = (reads){0};
+        for (ckpt_reader *r = NULL; ckpt_restart(c, &r) == CKPT_OK;)
+            ckpt_finish(r, false);
+        cr_assert_eq(ckpt_refused(c, NULL), KEEP);
+        cr_assert_lt(count.calls, KEEP * READS);
+        ASSERT_OK(ckpt_close(c));
+    }
 }

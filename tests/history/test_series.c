@@ -88,8 +88,69 @@ Test(series, refuses_what_needs_one_file) {
     ASSERT_STATUS(ckpt_open_serial(path, CKPT_CREATE, NULL, &c), CKPT_EEXIST);
     ASSERT_STATUS(ckpt_open_serial(path, CKPT_OVERWRITE, NULL, &c), CKPT_EARG);
     ASSERT_STATUS(ckpt_open_serial(path, CKPT_APPEND, "incremental=on", &c), CKPT_EARG);
-    c = opened(path, CKPT_APPEND, NULL);
-    ASSERT_STATUS(ckpt_set_current(c, 1), CKPT_EARG);
-    ASSERT_OK(ckpt_close(c));
     cr_assert_str_eq(list_dir(scratch_dir()), "run_1.ckpt run_2.ckpt");
+}
+
+Test(series, a_container_with_a_steps_name_is_never_removed_or_replaced) {
+    const char *own = container_of("t2.ckpt", 3, NULL), *before = snapshot(own);
+    ckpt_container *c = opened(scratch("t%%T.ckpt"), CKPT_APPEND, "keep=1");
+    content again = {.number = 2, .flags = CKPT_CHECKPOINT | CKPT_REPLACE};
+    ASSERT_STATUS(content_write(c, &again, 0), CKPT_ECORRUPT);
+    ASSERT_CONTAINS(ckpt_last_error(), "t2.ckpt: holds other steps");
+    add_checkpoints(c, 5, 7);
+    ASSERT_STATUS(ckpt_truncate(c, 1), CKPT_ECORRUPT);
+    ASSERT_STATUS(ckpt_drop(c, 2), CKPT_ECORRUPT);
+    ASSERT_STATUS(ckpt_set_current(c, 2), CKPT_ECORRUPT);
+    cr_assert_str_eq(history(c), "2 7*");
+    ASSERT_OK(ckpt_close(c));
+    const char *other = container_of("other.ckpt", 7, NULL);
+    ASSERT_EXIT(RUN("ckpt-edit", "copy", other, "t%T.ckpt", "--force"), 3);
+    cr_assert(same_content(own, before));
+}
+
+Test(series, a_copy_does_not_merge_with_the_steps_of_another_run) {
+    const char *path = container_of("old_%T.ckpt", 3, NULL);
+    const char *other = container_of("new.ckpt", 2, NULL);
+    run_result refused = RUN("ckpt-edit", "copy", other, path, "--force");
+    ASSERT_EXIT(refused, 3);
+    ASSERT_CONTAINS(refused.err, "step 3");
+    cr_assert_str_eq(checked_history(path), "1 2 3*");
+}
+
+Test(series, is_empty_once_its_files_are_removed_whatever_a_dead_job_left) {
+    const char *path = container_of("r_%T.ckpt", 1, NULL);
+    crash_while_writing(path, CHECKPOINT(2), true);
+    remove_tree(scratch("r_1.ckpt"));
+    ckpt_container *c = NULL;
+    ASSERT_STATUS(ckpt_open_serial(path, CKPT_READ, NULL, &c), CKPT_ENOENT);
+    c = opened(path, CKPT_APPEND, NULL);
+    ASSERT_STATUS(ckpt_restart(c, &(ckpt_reader *){0}), CKPT_ENOENT);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(list_dir(scratch_dir()), "");
+}
+
+Test(series, a_dangling_link_is_a_damaged_checkpoint) {
+    const char *path = container_of("r_%T.ckpt", 1, NULL);
+    ASSERT_RAN(RUN("ln", "-s", "purged", "r_2.ckpt"));
+    ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+    ckpt_reader *r = NULL;
+    const char *why = NULL;
+    ASSERT_OK(ckpt_restart(c, &r));
+    ASSERT_OK(content_finish(r, CHECKPOINT(1)));
+    cr_assert_eq(ckpt_refused(c, &why), 1);
+    ASSERT_CONTAINS(why, "symbolic link");
+    ASSERT_OK(ckpt_close(c));
+    remove_tree(scratch("r_1.ckpt"));
+    c = opened(path, CKPT_READ, NULL);
+    ASSERT_STATUS(ckpt_restart(c, &r), CKPT_ECORRUPT);
+    ASSERT_OK(ckpt_close(c));
+}
+
+Test(series, keep_does_not_count_a_file_that_was_deleted_meanwhile) {
+    ckpt_container *c = opened(scratch("%%T"), CKPT_CREATE, "keep=2");
+    add_checkpoints(c, 1, 3);
+    remove_tree(scratch("3"));
+    add_checkpoints(c, 4, 4);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(list_dir(scratch_dir()), "2 4");
 }

@@ -183,30 +183,30 @@ Test(checks, a_box_that_would_hide_blocks_from_a_search_is_found) {
     ASSERT_CONTAINS(ckpt_last_error(), "outside its parent's");
 }
 
-static void forget_a_hole(ckpt_catalog *catalog) {
+static void forget_a_hole(ckpt_catalog_record *catalog) {
     catalog->holes.size -= sizeof(ckpt_range);
 }
 
-static void free_a_used_block(ckpt_catalog *catalog) {
+static void free_a_used_block(ckpt_catalog_record *catalog) {
     CKPT_ITEMS(ckpt_range, catalog->holes)
     [CKPT_COUNT(ckpt_range, catalog->holes) - 1].length += 4096;
 }
 
-static void miscount_steps(ckpt_catalog *catalog) {
+static void miscount_steps(ckpt_catalog_record *catalog) {
     catalog->steps++;
 }
 
-static void rewind_serials(ckpt_catalog *catalog) {
+static void rewind_serials(ckpt_catalog_record *catalog) {
     catalog->next_serial = 1;
 }
 
-static void rewind_addresses(ckpt_catalog *catalog) {
+static void rewind_addresses(ckpt_catalog_record *catalog) {
     catalog->next_address = 1;
 }
 
 Test(checks, a_catalog_that_miscounts_is_found) {
     const struct {
-        void (*spoil)(ckpt_catalog *catalog);
+        void (*spoil)(ckpt_catalog_record *catalog);
         const char *message;
     } mistakes[] = {{forget_a_hole, "neither in use nor listed as free"},
                     {free_a_used_block, "belongs both to free space and to step 3"},
@@ -219,8 +219,8 @@ Test(checks, a_catalog_that_miscounts_is_found) {
         ckpt_container *c = opened(CKPT_APPEND, "sync=off");
         ASSERT_OK(ckpt_drop(c, 2));
         ASSERT_OK(verify_whole(c, NULL));
-        ASSERT_OK(ckpt__volume_need_catalog(c->volume));
-        mistakes[i].spoil(&c->volume->catalog);
+        ASSERT_OK(ckpt__volume_need_catalog(c->catalog->volume));
+        mistakes[i].spoil(&c->catalog->volume->catalog);
         ASSERT_OK(ckpt_set_current(c, 1));
         ASSERT_STATUS(ckpt__verify_records(c, NULL), CKPT_ECORRUPT);
         ASSERT_CONTAINS(ckpt_last_error(), mistakes[i].message);

@@ -23,7 +23,7 @@ static json_t *column(json_t *report, const char *array, const char *key) {
 static ckpt_pointer place_of(const char *path, const int64_t *number) {
     ckpt_container *c = NULL;
     ASSERT_OK(ckpt_open_serial(scratch("%s", path), CKPT_READ, NULL, &c));
-    ckpt_pointer place = c->volume->header.catalog;
+    ckpt_pointer place = c->catalog->volume->header.catalog;
     if (number) {
         ASSERT_OK(ckpt_find_step(c, *number, &(ckpt_step){0}));
         place = ckpt__rows_at(&c->found, 0)->record;

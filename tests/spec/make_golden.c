@@ -172,6 +172,16 @@ static void make_history(const maker *m) {
     CHECK_OK(ckpt_close(c));
 }
 
+static void make_branch(const maker *m) {
+    ckpt_container *c = open_alone(m, "branch.ckpt", "");
+    add_step(c, 10, CKPT_CHECKPOINT | CKPT_PINNED, 40);
+    add_step(c, 20, CKPT_CHECKPOINT, 41);
+    add_step(c, 30, CKPT_CHECKPOINT, 42);
+    CHECK_OK(ckpt_set_current(c, 20));
+    add_step(c, 31, CKPT_CHECKPOINT, 43);
+    CHECK_OK(ckpt_close(c));
+}
+
 /* Long labels and names fill pages quickly. */
 static void make_deep_trees(const maker *m) {
     enum { STEPS = 12, FILES = 40, NAME = 2000 };
@@ -237,6 +247,7 @@ int main(int argc, char **argv) {
         make_codecs(&m);
         make_incremental(&m);
         make_history(&m);
+        make_branch(&m);
         make_deep_trees(&m);
         make_pending(&m);
         make_series(&m);

@@ -3,6 +3,7 @@
 #include "src/base/below.h"
 #include "src/base/directory.h"
 #include "src/base/lock.h"
+#include "src/catalog/pattern.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -38,12 +39,56 @@ static bool is_empty_directory(const char *path) {
 }
 
 ckpt_status cli_check_idle(const char *path) {
-    bool in_use = false;
-    CKPT_TRY(ckpt__lock_probe(path, false, &in_use));
-    if (in_use)
-        return CKPT_FAIL(CKPT_EBUSY, "%s is being written by a job; wait, or give another name",
-                         path);
-    return CKPT_OK;
+    return ckpt__context(ckpt__check_idle(path), "%s", path);
+}
+
+static bool holds_other_steps(const char *path, int64_t number) {
+    ckpt_container *c = NULL;
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    if (ckpt_open_serial(path, CKPT_READ, NULL, &c) == CKPT_OK) ckpt_list_steps(c, &steps, &count);
+    bool others = count > 1 || (count == 1 && steps[0].number != number);
+    ckpt_close(c);
+    return others;
+}
+
+static ckpt_status check_old_step(const ckpt_pattern *old, const ckpt_pattern *made,
+                                  int64_t number) {
+    char path[PATH_MAX];
+    CKPT_TRY(ckpt__pattern_path(made, number, path));
+    if (access(path, F_OK) != 0)
+        return CKPT_FAIL(CKPT_EEXIST,
+                         "%s is a series that has step %lld already, and two runs must not be "
+                         "merged; remove its files, or give another name",
+                         old->text, (long long)number);
+    CKPT_TRY(ckpt__pattern_path(old, number, path));
+    if (!holds_other_steps(path, number)) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EEXIST, "%s is a container of its own; give the series another name",
+                     path);
+}
+
+/* A series may only replace another whole: an old step that stayed would pass for one of its own.
+ */
+static ckpt_status check_old_series(const cli_output *output) {
+    char final_path[PATH_MAX];
+    ckpt_pattern old, made;
+    if (!ckpt__is_series(output->path)) return CKPT_OK;
+    CKPT_TRY(join(final_path, output->parent, ckpt__path_base(output->path)));
+    CKPT_TRY(ckpt__pattern_parse(final_path, &old));
+    CKPT_TRY(ckpt__pattern_parse(output->path, &made));
+    CKPT_TRY(cli_check_idle(final_path));
+    ckpt_buffer numbers = {0};
+    ckpt_status status = ckpt__pattern_scan(&old, &numbers, NULL);
+    for (size_t i = 0; i < CKPT_COUNT(int64_t, numbers) && status == CKPT_OK; i++)
+        status = check_old_step(&old, &made, CKPT_ITEMS(int64_t, numbers)[i]);
+    ckpt__buffer_free(&numbers);
+    /* Nor may a step that a dead job left pending come back. */
+    char *draft_path = status == CKPT_OK ? ckpt__hidden_sibling(final_path, "new") : NULL;
+    if (draft_path && access(draft_path, F_OK) == 0 && (!output->force || unlink(draft_path) != 0))
+        status = CKPT_FAIL(CKPT_EEXIST, "a job left a step of %s pending; --force removes it",
+                           final_path);
+    free(draft_path);
+    return status;
 }
 
 static ckpt_status check_vacant(const char *path, bool force) {
@@ -128,7 +173,7 @@ static ckpt_status publish(const cli_output *output) {
     int count = scandir(output->workshop, &children, is_child, versionsort);
     if (count < 0) return ckpt__fail_errno(errno, "cannot read %s", output->workshop);
     /* A series is refused as a whole, before any of its files moves. */
-    ckpt_status status = CKPT_OK;
+    ckpt_status status = check_old_series(output);
     for (int i = 0; i < count && status == CKPT_OK; i++)
         status = prepare_child(output, children[i]->d_name);
     if (status == CKPT_OK) status = sync_workshop(output);

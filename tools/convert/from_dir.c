@@ -151,7 +151,7 @@ static ckpt_status begin_step(directory_job *job, ckpt_container *c, ckpt_writer
     CKPT_TRY(cli_agree(choose_number(job, c)));
     ckpt_status status =
         ckpt_begin(c, job->number, label ? label : ckpt__path_base(job->origin.path),
-                   CKPT_CHECKPOINT | (replace ? CKPT_REPLACE : 0U), w);
+                   CKPT_CHECKPOINT | (replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U), w);
     if (status == CKPT_EEXIST)
         return CKPT_FAIL(status, "step %" PRId64 " exists; --force replaces it", job->number);
     if (status == CKPT_OK) ckpt__set_origin(*w, (int)job->census.writers, job->census.newest_ns);

@@ -152,11 +152,7 @@ static ckpt_status choose_current(conversion *job, const ckpt_step *own) {
     if (!keep_own && !task) return CKPT_OK;
     int64_t wanted = keep_own ? own->number : task->number, current;
     if (ckpt_get_current(c, &current) == CKPT_OK && current == wanted) return CKPT_OK;
-    ckpt_status status = ckpt_set_current(c, wanted);
-    if (status != CKPT_EARG) return status;
-    /* A series always restarts from its highest step. */
-    cli_warn(job->call, "step %" PRId64 " is not made current: %s", wanted, ckpt_last_error());
-    return CKPT_OK;
+    return ckpt_set_current(c, wanted);
 }
 
 static ckpt_status convert(conversion *job, int64_t *current, bool *has_current) {

@@ -50,6 +50,6 @@ ckpt_status make_container(const cli_call *call, const char *path,
     CKPT_TRY(cli_shared_output_end(&output, close_after(to, status)));
     printf("wrote %s to %s: %s\n", cli_count(count, "step", "steps").text, CLI_ESCAPED(path),
            cli_size(made.length).text);
-    print_current(false, made.has_current, made.current);
+    print_current(false, made.current.found, made.current.number);
     return CKPT_OK;
 }

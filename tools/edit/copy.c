@@ -36,13 +36,26 @@ static ckpt_status fill(void *context, ckpt_container *to) {
     return status;
 }
 
+static ckpt_status copy_once(copy_job *job) {
+    const cli_call *call = job->call;
+    ckpt_status status = ckpt_open(MPI_COMM_WORLD, call->operands[0], CKPT_READ, NULL, &job->from);
+    if (status == CKPT_OK) status = ckpt__hold_steps(job->from);
+    if (status == CKPT_OK) status = cli_agree(call->rank == 0 ? choose(job) : CKPT_OK);
+    if (status == CKPT_OK) status = make_container(call, call->operands[1], fill, job);
+    ckpt__buffer_free(&job->numbers);
+    return close_after(job->from, status);
+}
+
 static cli_exit run_copy(const cli_call *call) {
-    copy_job job = {.call = call};
-    ckpt_status status = ckpt_open(MPI_COMM_WORLD, call->operands[0], CKPT_READ, NULL, &job.from);
-    if (status == CKPT_OK) status = cli_agree(call->rank == 0 ? choose(&job) : CKPT_OK);
-    if (status == CKPT_OK) status = make_container(call, call->operands[1], fill, &job);
-    ckpt__buffer_free(&job.numbers);
-    cli_exit result = cli_report(call, close_after(job.from, status));
+    /* A job that starts during the copy knows nothing of its hold. */
+    enum { ATTEMPTS = 5 };
+    copy_job job;
+    ckpt_status status = CKPT_ESTALE;
+    for (int attempt = 0; attempt < ATTEMPTS && status == CKPT_ESTALE; attempt++) {
+        job = (copy_job){.call = call};
+        status = copy_once(&job);
+    }
+    cli_exit result = cli_report(call, status);
     if (result == CLI_DAMAGED && job.from)
         cli_warn(call, "leave that step out with --steps, or use `ckpt-edit salvage`");
     return result;
@@ -52,7 +65,8 @@ const cli_command copy_command = {
     .name = "copy",
     .operands = "IN OUT",
     .summary = "copy steps into a new container or series, checking every byte",
-    .details = "Each step keeps its codec, unless --options names one.",
+    .details = "Each step keeps its codec, unless --options names one. This is the way to back\n"
+               "up a run that is being written: its job leaves the steps in place meanwhile.",
     .examples = "ckpt-edit copy run.ckpt last.ckpt --steps 5000\n"
                 "ckpt-edit copy run.ckpt small.ckpt --options \"codec=zstd:9 incremental=on\"\n"
                 "mpiexec -n 8 ckpt-edit copy run.ckpt run_%06T.ckpt",

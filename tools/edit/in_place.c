@@ -1,9 +1,9 @@
-/* truncate, drop, current and compact.
+/* truncate, drop, current, pin, unpin and compact.
  * Invariant: an edit is first planned on a handle that only reads, so one that is refused has not
  * created, claimed or repaired the file. It is planned again under the writer's lock. */
 #include "commands.h"
 
-#include "src/container/history.h"
+#include "src/container/container.h"
 #include "src/maintain/compact.h"
 #include "src/maintain/forecast.h"
 #include "tools/common/parallel.h"
@@ -57,6 +57,9 @@ static ckpt_status open_and_edit(edit *e, const edit_kind *kind, ckpt_mode mode)
 static cli_exit run_edit(const cli_call *call, const edit_kind *kind) {
     edit e = {.call = call, .dry_run = cli_has(call, &dry_run_option)};
     ckpt_status status = open_and_edit(&e, kind, CKPT_READ);
+    /* A job may take a container over from one that its lock cannot show, but an edit must not. */
+    if (status == CKPT_OK && !e.dry_run)
+        status = cli_agree(call->rank == 0 ? cli_check_idle(call->operands[0]) : CKPT_OK);
     if (status == CKPT_OK && !e.dry_run) status = open_and_edit(&e, kind, CKPT_APPEND);
     if (status == CKPT_OK && call->rank == 0) kind->report(&e);
     free_plan(&e);
@@ -138,7 +141,7 @@ static void report_removal(const edit *e) {
     if (f->length_after > f->compacted)
         printf("%s inside the file %s free for later steps; `ckpt-edit compact` gives it back\n",
                cli_size(f->length_after - f->compacted).text, e->dry_run ? "would be" : "is");
-    print_current(e->dry_run, f->has_current, f->current);
+    print_current(e->dry_run, f->current.found, f->current.number);
 }
 
 static cli_exit run_truncate(const cli_call *call) {
@@ -174,12 +177,19 @@ const cli_command drop_command = {
 
 /* ---- current ---- */
 
-static ckpt_status plan_current(edit *e, ckpt_container *c) {
+static ckpt_status plan_one_step(edit *e, ckpt_container *c) {
     int64_t number = 0;
     CKPT_TRY(cli_choose_step(c, e->call->operands[1], &number));
-    CKPT_TRY(ckpt__in_container(c, ckpt__history_markable(c, number, false, &e->steps)));
     ckpt__buffer_add(&e->numbers, &number, sizeof number);
-    return CKPT_OK;
+    return add_step(e, c, number);
+}
+
+static ckpt_status plan_current(edit *e, ckpt_container *c) {
+    CKPT_TRY(plan_one_step(e, c));
+    const ckpt_step *step = &ckpt__rows_at(&e->steps, 0)->step;
+    if (step->flags & CKPT_CHECKPOINT) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "%s: step %lld is not a checkpoint", e->call->operands[0],
+                     (long long)step->number);
 }
 
 static ckpt_status set_current(edit *e, ckpt_container *c) {
@@ -208,6 +218,45 @@ const cli_command current_command = {
     .examples = "ckpt-edit current run.ckpt 1000",
     .options = {&dry_run_option},
     .run = run_current,
+};
+
+/* ---- pin and unpin ---- */
+
+static bool pins(const edit *e) {
+    return e->call->command == &pin_command;
+}
+
+static ckpt_status set_pin(edit *e, ckpt_container *c) {
+    return ckpt_pin(c, *CKPT_ITEMS(int64_t, e->numbers), pins(e));
+}
+
+static void report_pin(const edit *e) {
+    static const char *const words[2][2] = {{"unpinned", "would unpin"}, {"pinned", "would pin"}};
+    print_step(words[pins(e)][e->dry_run], &ckpt__rows_at(&e->steps, 0)->step);
+    putchar('\n');
+}
+
+static cli_exit run_pin(const cli_call *call) {
+    return run_edit(call, &(edit_kind){plan_one_step, set_pin, report_pin});
+}
+
+const cli_command pin_command = {
+    .name = "pin",
+    .operands = "FILE S",
+    .summary = "exempt a step from keep=N",
+    .details = "A pinned checkpoint is not removed by keep=N, and does not count towards N.",
+    .examples = "ckpt-edit pin run.ckpt 1000",
+    .options = {&dry_run_option},
+    .run = run_pin,
+};
+
+const cli_command unpin_command = {
+    .name = "unpin",
+    .operands = "FILE S",
+    .summary = "let keep=N remove a step again",
+    .examples = "ckpt-edit unpin run.ckpt 1000",
+    .options = {&dry_run_option},
+    .run = run_pin,
 };
 
 /* ---- compact ---- */

@@ -3,7 +3,7 @@
 #include "describe.h"
 #include "regions.h"
 #include "src/base/directory.h"
-#include "src/container/series.h"
+#include "src/container/container.h"
 #include "tools/common/text.h"
 #include "view.h"
 
@@ -98,26 +98,27 @@ static ckpt_status map_file(ckpt_volume *v, const char *name) {
     return ckpt__context(status, "%s", name);
 }
 
-static ckpt_status map_series(ckpt_container *c) {
-    const ckpt_step *steps = NULL;
-    size_t count = 0;
-    ckpt_failure failure = {0};
-    CKPT_TRY(ckpt_list_steps(c, &steps, &count));
-    for (size_t i = 0; i < count; i++) {
-        ckpt_volume *v = NULL;
-        ckpt_rows rows = {0};
-        if (i > 0) putchar('\n');
-        if (ckpt__remember(&failure, ckpt__series_step(c, steps[i].number, &v, &rows)) == CKPT_OK)
-            ckpt__remember(&failure, map_file(v, ckpt__path_base(v->path)));
-        ckpt__rows_free(&rows);
-        ckpt__volume_free(v);
-    }
-    return ckpt__recall(&failure);
+typedef struct {
+    const inspect_view *view;
+    size_t files;
+    ckpt_failure failure;
+} atlas;
+
+static ckpt_status map_next(void *context, ckpt_volume *v, int64_t number, ckpt_status opened) {
+    (void)number;
+    atlas *a = context;
+    bool whole = v == a->view->container->catalog->volume;
+    if (a->files++ > 0) putchar('\n');
+    if (ckpt__remember(&a->failure, opened) == CKPT_OK)
+        ckpt__remember(&a->failure, map_file(v, whole ? a->view->path : ckpt__path_base(v->path)));
+    return CKPT_OK;
 }
 
 static ckpt_status draw(inspect_view *view) {
-    ckpt_container *c = view->container;
-    return c->series ? map_series(c) : map_file(c->volume, view->path);
+    ckpt_catalog *k = view->container->catalog;
+    atlas a = {.view = view};
+    CKPT_TRY(k->ops->each_volume(k, map_next, &a));
+    return ckpt__recall(&a.failure);
 }
 
 static cli_exit run(const cli_call *call) {

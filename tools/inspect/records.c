@@ -1,7 +1,7 @@
 #include "records.h"
 
 #include "describe.h"
-#include "src/container/series.h"
+#include "src/catalog/pattern.h"
 #include "src/read/reader.h"
 #include "tools/common/text.h"
 #include "view.h"
@@ -88,11 +88,11 @@ static ckpt_status print_row(void *context, const ckpt_record *record) {
 }
 
 static ckpt_status print_catalog(ckpt_volume *v) {
-    const ckpt_catalog *catalog = &v->catalog;
+    const ckpt_catalog_record *catalog = &v->catalog;
     CKPT_TRY(ckpt__volume_need_catalog(v));
     printf("catalog\n  steps %" PRIu64 ", next_serial %" PRIu64 ", next_address %" PRIu64,
            catalog->steps, catalog->next_serial, catalog->next_address);
-    if (catalog->has_current) printf(", current %" PRId64, catalog->current);
+    if (catalog->current.found) printf(", current %" PRId64, catalog->current.number);
     puts(catalog->holes_incomplete ? ", holes incomplete" : "");
     const ckpt_range *holes = CKPT_ITEMS(ckpt_range, catalog->holes);
     for (size_t i = 0; i < CKPT_COUNT(ckpt_range, catalog->holes); i++)
@@ -213,7 +213,7 @@ static ckpt_status print_index_record(void *step, const ckpt_record *record) {
 }
 
 static ckpt_status print_records(inspect_view *view) {
-    ckpt_volume *v = view->container->volume;
+    ckpt_volume *v = view->container->catalog->volume;
     const char *word = cli_value(view->call, &cli_step_option);
     if (v) CKPT_TRY(print_catalog(v));
     if (v && v->catalog.steps == 0 && !word) return CKPT_OK;

@@ -7,19 +7,21 @@
 #include "view.h"
 
 static json_t *step_json(const ckpt_step *step, bool current) {
-    return json_pack("{sI sI so sb sb sb sb si sI sI sI ss}",            //
-                     "number", (json_int_t)step->number,                 //
-                     "serial", (json_int_t)step->serial,                 //
-                     "label", cli_json_text(step->label),                //
-                     "checkpoint", (step->flags & CKPT_CHECKPOINT) != 0, //
-                     "output", (step->flags & CKPT_OUTPUT) != 0,         //
-                     "failed", (step->flags & CKPT_FAILED) != 0,         //
-                     "current", current,                                 //
-                     "writers", step->writers,                           //
-                     "entries", (json_int_t)step->entries,               //
-                     "bytes", (json_int_t)step->bytes,                   //
-                     "stored_bytes", (json_int_t)step->stored_bytes,     //
-                     "time", cli_time(step->time_ns).text);
+    json_t *json = json_pack("{sI sI so sb sb sb sb si sI sI sI ss}",            //
+                             "number", (json_int_t)step->number,                 //
+                             "serial", (json_int_t)step->serial,                 //
+                             "label", cli_json_text(step->label),                //
+                             "checkpoint", (step->flags & CKPT_CHECKPOINT) != 0, //
+                             "output", (step->flags & CKPT_OUTPUT) != 0,         //
+                             "failed", (step->flags & CKPT_FAILED) != 0,         //
+                             "current", current,                                 //
+                             "writers", step->writers,                           //
+                             "entries", (json_int_t)step->entries,               //
+                             "bytes", (json_int_t)step->bytes,                   //
+                             "stored_bytes", (json_int_t)step->stored_bytes,     //
+                             "time", cli_time(step->time_ns).text);
+    if (json && step->flags & CKPT_PINNED) (void)json_object_set_new(json, "pinned", json_true());
+    return json;
 }
 
 static ckpt_status list_steps(inspect_view *view) {

@@ -2,7 +2,6 @@
 #include "commands.h"
 #include "describe.h"
 #include "src/container/pending.h"
-#include "src/container/series.h"
 #include "tools/common/text.h"
 #include "view.h"
 
@@ -22,10 +21,10 @@ static ckpt_status print_totals(const inspect_view *view) {
         bytes += steps[i].bytes;
         stored += steps[i].stored_bytes;
     }
-    if (c->volume) CKPT_TRY(ckpt__file_size(&c->volume->file, &length));
-    printf("%s: ckpt %s, format %d", CLI_ESCAPED(view->path), c->series ? "series" : "container",
-           CKPT_FORMAT_VERSION);
-    if (c->volume) printf(", %s", cli_size(length).text);
+    if (c->catalog->volume) CKPT_TRY(ckpt__file_size(&c->catalog->volume->file, &length));
+    printf("%s: ckpt %s, format %d", CLI_ESCAPED(view->path),
+           !c->catalog->volume ? "series" : "container", CKPT_FORMAT_VERSION);
+    if (c->catalog->volume) printf(", %s", cli_size(length).text);
     printf("\n  holds    %s: %s", cli_count(count, "step", "steps").text,
            cli_count(checkpoints, "checkpoint", "checkpoints").text);
     if (count > checkpoints) printf(", %zu other", count - checkpoints);
@@ -50,7 +49,7 @@ static ckpt_status print_current(ckpt_container *c) {
 }
 
 static void print_writer(const ckpt_container *c, bool active) {
-    const ckpt_header *header = c->volume ? &c->volume->header : NULL;
+    const ckpt_header *header = c->catalog->volume ? &c->catalog->volume->header : NULL;
     bool claimed = header && header->job != 0;
     if (active && claimed)
         printf("  writer   open for writing by %s\n", CLI_ESCAPED(header->holder));
@@ -62,11 +61,10 @@ static void print_writer(const ckpt_container *c, bool active) {
 }
 
 static void print_pending(ckpt_container *c, bool active) {
-    ckpt_volume *v = c->volume ? ckpt__volume_hold(c->volume) : NULL;
+    ckpt_volume *v = NULL;
     ckpt_contents step = {0};
     /* A pending record that cannot be read is no step, and no damage. */
-    if ((v || ckpt__series_orphan(c, CKPT_ACCESS_READ, &v) == CKPT_OK) && v &&
-        v->header.pending.length > 0 &&
+    if (c->catalog->ops->pending(c->catalog, &v) == CKPT_OK && v &&
         ckpt__contents_open_unlisted(&step, v, &v->header.pending) == CKPT_OK) {
         printf("  pending  ");
         inspect_print_step_name(step.row.step.number, step.row.step.label);

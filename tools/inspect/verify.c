@@ -2,7 +2,6 @@
 #include "commands.h"
 #include "src/base/directory.h"
 #include "src/container/pending.h"
-#include "src/container/series.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
@@ -50,7 +49,8 @@ static inspect_outcome judge(verification *job, ckpt_status status) {
 
 /* Whether the run has gone back to below this checkpoint, so that no restart would take it. */
 static bool is_abandoned(const inspect_verdict *verdict, const ckpt_step *step) {
-    return verdict->has_current && step->number > verdict->current && inspect_is_offered(step);
+    return verdict->has_current && step->number > verdict->current && inspect_is_offered(step) &&
+           step->serial > 0;
 }
 
 /* Adds the wanted steps that are abandoned, or those that are not, newest first. */
@@ -65,8 +65,7 @@ static ckpt_status add_steps(const verification *job, const ckpt_step *steps, si
             ckpt__buffer_add(chosen, step, sizeof *step);
     }
     size_t added = CKPT_COUNT(ckpt_step, *chosen) - first;
-    if (added > 0)
-        ckpt__sort_newest_first(job->container, CKPT_ITEMS(ckpt_step, *chosen) + first, added);
+    if (added > 0) ckpt__sort_newest_first(CKPT_ITEMS(ckpt_step, *chosen) + first, added);
     return ckpt__buffer_status(chosen);
 }
 
@@ -89,7 +88,9 @@ static ckpt_status choose(verification *job, ckpt_buffer *chosen) {
 static void note_wreck(verification *job, int64_t number) {
     ckpt_volume *v = NULL;
     ckpt_rows rows = {0};
-    if (ckpt__series_step(job->container, number, &v, &rows) == CKPT_ECORRUPT && v)
+    if (job->container->catalog->ops->locate(job->container->catalog, number, &v, &rows) ==
+            CKPT_ECORRUPT &&
+        v)
         (void)snprintf(job->verdict.wreck, sizeof job->verdict.wreck, "%s",
                        ckpt__path_base(v->path));
     ckpt__rows_free(&rows);
@@ -131,7 +132,7 @@ static void check_pending(verification *job) {
 static ckpt_status check_container(verification *job, const ckpt_buffer *chosen) {
     inspect_verdict *verdict = &job->verdict;
     bool everything = !cli_has(job->call, &step_option) && !cli_has(job->call, &first_sound_option);
-    verdict->is_series = job->container->series != NULL;
+    verdict->is_series = !job->container->catalog->volume;
     if (everything || !verdict->opens)
         verdict->records = judge(job, ckpt__verify_records(job->container, &job->hooks));
     CKPT_TRY(check_steps(job, CKPT_ITEMS(ckpt_step, *chosen), CKPT_COUNT(ckpt_step, *chosen)));

@@ -6,6 +6,7 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
+#include <unistd.h>
 
 ckpt_status inspect_open(inspect_view *view, const cli_call *call, const char *path) {
     *view = (inspect_view){.call = call, .path = path};
@@ -31,8 +32,12 @@ ckpt_status inspect_locate_error(const inspect_view *view, ckpt_status status) {
 /* A file with neither header's magic gives `verify` nothing to go by. */
 static bool may_be_container(const inspect_view *view) {
     const ckpt_setup setup = {.driver = ckpt__posix_driver};
-    return view->container ||
-           ckpt__check_replaceable(&setup, view->path, CKPT_ACCESS_READ) == CKPT_OK;
+    ckpt_volume *v = NULL;
+    bool may_be = view->container || access(view->path, F_OK) != 0 ||
+                  (ckpt__volume_new(&setup, view->path, CKPT_ACCESS_READ, &v) == CKPT_OK &&
+                   ckpt__check_replaceable(v) == CKPT_OK);
+    ckpt__volume_free(v);
+    return may_be;
 }
 
 cli_exit inspect_report(const inspect_view *view, ckpt_status status) {

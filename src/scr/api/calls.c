@@ -3,6 +3,7 @@
 #include "scr.h"
 #pragma GCC visibility pop
 
+#include "src/base/storage.h"
 #include "src/scr/api/datasets.h"
 #include "src/scr/api/output.h"
 #include "src/scr/api/restart.h"
@@ -103,6 +104,7 @@ int SCR_Init(void) {
     if (!enter(__func__, UNINITIALISED)) return SCR_FAILURE;
     if (!ckpt__scr_mpi_is_running())
         ckpt__scr_abort("SCR_Init belongs between MPI_Init and MPI_Finalize");
+    ckpt__plug_standard_fds();
     ckpt_status status = ckpt__scr_job_open(&job, &configuration);
     if (status == CKPT_OK && !job.settings.enabled) {
         now = DISABLED;

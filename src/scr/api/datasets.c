@@ -250,8 +250,8 @@ static const ckpt_step *find_surplus(ckpt_scr_job *job, int64_t id) {
     int64_t valid = 0;
     while (count-- > 0) {
         const ckpt_step *step = &steps[count];
-        if (step->number > id || (step->flags & (CKPT_CHECKPOINT | CKPT_FAILED)) != CKPT_CHECKPOINT)
-            continue;
+        unsigned kind = step->flags & (CKPT_CHECKPOINT | CKPT_FAILED | CKPT_PINNED);
+        if (step->number > id || kind != CKPT_CHECKPOINT) continue;
         if (++valid > job->settings.prefix_size && !(step->flags & CKPT_OUTPUT)) return step;
     }
     return NULL;

@@ -36,11 +36,8 @@ static void name_output(ckpt_scr_output *output, const char *name) {
 /* Collective. Frees the output's id of any dataset with another name, whose files must stay. */
 static ckpt_status vacate_id(ckpt_scr_job *job, const ckpt_scr_output *output) {
     const ckpt_step *holder = ckpt__scr_step(job, output->id);
-    if (!holder) return CKPT_OK;
-    /* A commit replaces a step only by one that has its roles, so any other must go first. */
-    if (holder->flags & (CKPT_CHECKPOINT | CKPT_OUTPUT) & ~output->flags)
-        return ckpt__scr_drop_id(job, output->id);
-    return strcmp(holder->label, output->name) != 0 ? ckpt__scr_preserve(job, output->id) : CKPT_OK;
+    return holder && strcmp(holder->label, output->name) != 0 ? ckpt__scr_preserve(job, output->id)
+                                                              : CKPT_OK;
 }
 
 /* After a restart from an older checkpoint, ids are used again. SCR then forgets the dataset that
@@ -134,7 +131,8 @@ static ckpt_status put(const ckpt_scr_job *job, ckpt_writer *w, ckpt_scr_route *
     if (route->in_place)
         return ckpt_put_path(w, route->name, ckpt__scr_join(job->settings.prefix, route->name).text,
                              flags);
-    if (route->size > SMALL_FILE_BYTES) return ckpt_put_path(w, route->name, route->staged, flags);
+    if (route->size > SMALL_FILE_BYTES)
+        return ckpt_put_path(w, route->name, route->staged, flags | CKPT_UNCHANGING);
     return ckpt__put_file_source(w, route->name, (ckpt_source){read_staged, route}, route->size,
                                  flags);
 }
@@ -150,8 +148,8 @@ static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
             ckpt__scr_append(&namesakes, &steps[i].number, sizeof(int64_t));
 
     ckpt_writer *w = NULL;
-    ckpt_status status =
-        ckpt_begin(job->container, output->id, output->name, output->flags | CKPT_REPLACE, &w);
+    ckpt_status status = ckpt_begin(job->container, output->id, output->name,
+                                    output->flags | CKPT_REPLACE | CKPT_ANY_ROLE, &w);
     if (status == CKPT_OK) {
         ckpt_failure failure = {0};
         (void)ckpt__remember(&failure,

@@ -90,7 +90,7 @@ ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
     ckpt_group *group = &c->group;
     const ckpt_scr_descriptor *descriptor = &dataset->descriptor;
     unsigned flags = descriptor->flags | (dataset->failed ? CKPT_FAILED : 0U) |
-                     (options->replace ? CKPT_REPLACE : 0U);
+                     (options->replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U);
     supply from = {0};
     ckpt_writer *w = NULL;
     ckpt_status status =

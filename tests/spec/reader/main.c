@@ -154,6 +154,16 @@ static void print_row(const container *c, record row) {
     static const char *const roles[] = {"output", "failed step", "checkpoint and output",
                                         "checkpoint"};
     uses(roles[role_of(about.flags)]);
+    if (about.flags & PINNED) {
+        require(field(c->header, 16, 4) & 256, "CAT-6");
+        uses("pinned step");
+    }
+    for (uint64_t tag; row.value.size > 0 && (tag = take_varint(&row.value)) != 0;) {
+        bytes value = take_blob(&row.value);
+        if (tag != 64) continue;
+        require(take_fixed(&value, 8) < about.serial, "CAT-5");
+        uses("abandoned checkpoint");
+    }
     print_whole_step(c, &s, about);
 }
 

@@ -13,6 +13,8 @@ enum { BLOCK = 4096, MAX_DIMS = 8 };
 
 /* ---- bytes.c: section 1 ---- */
 
+enum { PINNED = 32 };
+
 typedef struct {
     const uint8_t *at;
     size_t size;

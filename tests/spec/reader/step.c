@@ -12,7 +12,7 @@ enum { ARRAY = 1, SHARED = 2, UNTILED = 4, TEXT = 13 };
 summary take_summary(bytes *b) {
     summary s;
     s.serial = take_count(b);
-    s.flags = take_varint(b) & 7;
+    s.flags = take_varint(b) & (7 | PINNED);
     s.writers = take_count(b);
     s.entries = take_count(b);
     s.total_bytes = take_count(b);

@@ -44,8 +44,9 @@ static ckpt_status add_step(import_run *run, const char *group_name, int64_t num
     H5_TRY_READ(group);
     ckpt_step step = {.number = number};
     int64_t flags = 0, writers = 0, serial = 0;
-    CKPT_TRY(
-        read_bounded(group, LAYOUT_FLAGS, 0, CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED, &flags));
+    CKPT_TRY(read_bounded(group, LAYOUT_FLAGS, 0,
+                          CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_PINNED, &flags));
+    flags &= CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_PINNED;
     CKPT_TRY(read_bounded(group, LAYOUT_WRITERS, 1, INT_MAX, &writers));
     CKPT_TRY(import_number(group, LAYOUT_SERIAL, &serial));
     CKPT_TRY(import_number(group, LAYOUT_TIME, &step.time_ns));
