@@ -2,7 +2,7 @@
 #ifndef CKPT_FORMAT_BOUNDS_H
 #define CKPT_FORMAT_BOUNDS_H
 
-#include "bytes.h"
+#include "util/bytes.h"
 
 /* The points p with low[d] <= p[d] < high[d]. With no dimensions it is one point, and in an index
  * page it stands for "anywhere". */

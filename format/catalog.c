@@ -17,15 +17,15 @@ void ckpt__catalog_encode(ckpt_buffer *out, const ckpt_catalog_record *catalog) 
     uint64_t end = 0;
     for (size_t i = 0; i < count; i++) {
         ckpt_range hole = CKPT_ITEMS(ckpt_range, catalog->holes)[i];
-        ckpt__put_varint(out, (hole.offset - end) / CKPT_BLOCK_BYTES);
-        ckpt__put_varint(out, hole.length / CKPT_BLOCK_BYTES);
+        ckpt__put_varint(out, (hole.offset - end) / CKPT_SECTOR_BYTES);
+        ckpt__put_varint(out, hole.length / CKPT_SECTOR_BYTES);
         end = hole.offset + hole.length;
     }
     ckpt__put_blob(out, catalog->root);
 }
 
 static uint64_t take_blocks(ckpt_cursor *in, uint64_t after) {
-    return CKPT_BLOCK_BYTES * ckpt__take_at_most(in, (CKPT_MAX_SIZE - after) / CKPT_BLOCK_BYTES);
+    return CKPT_SECTOR_BYTES * ckpt__take_at_most(in, (CKPT_MAX_SIZE - after) / CKPT_SECTOR_BYTES);
 }
 
 ckpt_status ckpt__catalog_decode(ckpt_slice frame, ckpt_catalog_record *catalog) {
@@ -83,15 +83,15 @@ ckpt_row_key ckpt__row_key(int64_t number) {
     return key;
 }
 
-void ckpt__row_encode(ckpt_buffer *out, ckpt_draft *draft, const ckpt_row *row) {
+void ckpt__row_encode(ckpt_buffer *out, ckpt_record_builder *builder, const ckpt_row *row) {
     ckpt_row_key key = ckpt__row_key(row->step.number);
     ckpt_bounds bounds = ckpt__row_bounds(row);
-    ckpt__buffer_add(&draft->key, key.bytes, sizeof key.bytes);
-    ckpt__bounds_encode(&draft->bounds, &bounds);
-    ckpt__put_pointer(&draft->value, &row->record);
-    ckpt__summary_encode(&draft->value, &row->step);
-    ckpt__put_extensions(&draft->value, row->skipped);
-    ckpt__draft_finish(draft, out);
+    ckpt__buffer_add(&builder->key, key.bytes, sizeof key.bytes);
+    ckpt__bounds_encode(&builder->bounds, &bounds);
+    ckpt__put_pointer(&builder->value, &row->record);
+    ckpt__summary_encode(&builder->value, &row->step);
+    ckpt__put_extensions(&builder->value, row->skipped);
+    ckpt__builder_finish(builder, out);
 }
 
 ckpt_status ckpt__row_decode(const ckpt_record *record, ckpt_arena *arena, ckpt_row *row) {

@@ -62,7 +62,7 @@ typedef struct {
 } ckpt_row_key;
 
 ckpt_row_key ckpt__row_key(int64_t number);
-void ckpt__row_encode(ckpt_buffer *out, ckpt_draft *draft, const ckpt_row *row);
+void ckpt__row_encode(ckpt_buffer *out, ckpt_record_builder *builder, const ckpt_row *row);
 /* The label lives in `arena`. */
 ckpt_status ckpt__row_decode(const ckpt_record *record, ckpt_arena *arena, ckpt_row *row);
 

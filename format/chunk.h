@@ -2,8 +2,8 @@
 #ifndef CKPT_FORMAT_CHUNK_H
 #define CKPT_FORMAT_CHUNK_H
 
-#include "bytes.h"
 #include "codec.h"
+#include "util/bytes.h"
 
 enum {
     CKPT_INLINE_CHUNKS = 4, /* a payload of more has its chunks in list records */

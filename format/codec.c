@@ -2,10 +2,10 @@
  * the rest to a codec. */
 #include "codec.h"
 
-#include "buffer.h"
 #include "codec_estimate.h"
 #include "codec_stream.h"
 #include "shuffle.h"
+#include "util/buffer.h"
 
 #include <ctype.h>
 #include <stdlib.h>

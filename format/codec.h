@@ -2,7 +2,7 @@
 #ifndef CKPT_FORMAT_CODEC_H
 #define CKPT_FORMAT_CODEC_H
 
-#include "error.h"
+#include "util/error.h"
 
 typedef enum {
     CKPT_CODEC_ZERO = 0, /* all zero, and not stored */

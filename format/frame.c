@@ -1,6 +1,6 @@
 #include "frame.h"
 
-#include "checksum.h"
+#include "util/checksum.h"
 
 enum { MAGIC_BYTES = 8, SUMMED_FROM = 16 };
 
@@ -37,7 +37,7 @@ bool ckpt__frame_peek(ckpt_slice bytes, ckpt_frame *frame) {
     frame->serial = ckpt__take_le(&in, 8);
     memcpy(frame->uuid, in.at, CKPT_UUID_BYTES);
     return frame->self.length >= CKPT_FRAME_BYTES && frame->self.length <= CKPT_MAX_FRAME &&
-           frame->self.at <= CKPT_MAX_SIZE && frame->self.at % CKPT_BLOCK_BYTES == 0 &&
+           frame->self.at <= CKPT_MAX_SIZE && frame->self.at % CKPT_SECTOR_BYTES == 0 &&
            frame->serial < CKPT_MAX_SIZE;
 }
 

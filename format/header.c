@@ -1,6 +1,6 @@
 #include "header.h"
 
-#include "checksum.h"
+#include "util/checksum.h"
 
 #include <inttypes.h>
 
@@ -53,7 +53,7 @@ void ckpt__header_encode(ckpt_buffer *out, const ckpt_header *header) {
     put_fixed_pointer(out, &header->pending);
     ckpt__put_le(out, header->job, 8);
     ckpt__buffer_add(out, header->holder, strnlen(header->holder, sizeof header->holder - 1));
-    ckpt__put_zeros(out, start + CKPT_BLOCK_BYTES - out->size);
+    ckpt__put_zeros(out, start + CKPT_SECTOR_BYTES - out->size);
     if (out->failed) return;
     uint8_t *block = out->data + start;
     ckpt__store_le(block + SUMMED_BYTES, ckpt__checksum(block, SUMMED_BYTES), 8);
@@ -102,7 +102,7 @@ ckpt_status ckpt__header_decode(ckpt_slice block, ckpt_header *header) {
     header->pending = take_fixed_pointer(&in);
     header->job = ckpt__take_le(&in, 8);
     if (in.bad || header->zone_end < CKPT_HEADERS_BYTES || header->zone_end > header->mark ||
-        (header->mark | header->zone_end) % CKPT_BLOCK_BYTES != 0)
+        (header->mark | header->zone_end) % CKPT_SECTOR_BYTES != 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "a field is out of range");
     memcpy(header->holder, in.at, sizeof header->holder - 1);
     return CKPT_OK;
@@ -111,7 +111,7 @@ ckpt_status ckpt__header_decode(ckpt_slice block, ckpt_header *header) {
 void ckpt__header_copies(ckpt_slice start, ckpt_slice copies[2]) {
     ckpt_cursor in = ckpt__cursor(start);
     for (int i = 0; i < 2; i++)
-        copies[i] = ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_BLOCK_BYTES));
+        copies[i] = ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_SECTOR_BYTES));
 }
 
 static ckpt_status refuse_stranger(ckpt_slice start) {

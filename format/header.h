@@ -2,7 +2,7 @@
 #ifndef CKPT_FORMAT_HEADER_H
 #define CKPT_FORMAT_HEADER_H
 
-#include "bytes.h"
+#include "util/bytes.h"
 
 enum {
     CKPT_FORMAT_VERSION = 1,
@@ -10,7 +10,7 @@ enum {
     CKPT_HOLDER_BYTES = 128,
     CKPT_HEADER_BYTES =
         512, /* one sector, which devices write whole; the rest of its block is zero */
-    CKPT_HEADERS_BYTES = 2 * CKPT_BLOCK_BYTES
+    CKPT_HEADERS_BYTES = 2 * CKPT_SECTOR_BYTES
 };
 
 /* A file offset or a step's address, with the length and checksum of what must be there. */

@@ -1,6 +1,6 @@
 #include "index.h"
 
-#include "name.h"
+#include "util/name.h"
 
 #include <inttypes.h>
 
@@ -81,10 +81,11 @@ static unsigned flags_of(const ckpt_entry *entry) {
            (entry->untiled ? IS_UNTILED : 0U);
 }
 
-void ckpt__entry_encode(ckpt_draft *draft, const ckpt_entry_record *in, uint64_t chunk_bytes) {
+void ckpt__entry_encode(ckpt_record_builder *builder, const ckpt_entry_record *in,
+                        uint64_t chunk_bytes) {
     const ckpt_entry *entry = &in->entry;
-    ckpt_buffer *value = &draft->value;
-    ckpt__key_entry(&draft->key, in->name);
+    ckpt_buffer *value = &builder->value;
+    ckpt__key_entry(&builder->key, in->name);
     ckpt__put_varint(value, flags_of(entry));
     if (!entry->is_array) {
         ckpt__put_varint(value, (uint64_t)entry->writer);
@@ -133,11 +134,11 @@ ckpt_status ckpt__entry_decode(const ckpt_record *record, const ckpt_step_record
     return in.bad || ckpt__name_fault(out->name) ? MALFORMED("entry") : CKPT_OK;
 }
 
-void ckpt__writer_file_encode(ckpt_draft *draft, const ckpt_entry_record *in) {
-    ckpt__key_writer_files(&draft->key, (uint64_t)in->entry.writer);
-    ckpt__buffer_add(&draft->key, in->name.data, in->name.size);
-    ckpt__put_varint(&draft->value, flags_of(&in->entry));
-    ckpt__put_varint(&draft->value, in->entry.size);
+void ckpt__writer_file_encode(ckpt_record_builder *builder, const ckpt_entry_record *in) {
+    ckpt__key_writer_files(&builder->key, (uint64_t)in->entry.writer);
+    ckpt__buffer_add(&builder->key, in->name.data, in->name.size);
+    ckpt__put_varint(&builder->value, flags_of(&in->entry));
+    ckpt__put_varint(&builder->value, in->entry.size);
 }
 
 ckpt_status ckpt__writer_file_decode(const ckpt_record *record, const ckpt_step_record *step,
@@ -161,16 +162,17 @@ void ckpt__key_block(ckpt_buffer *key, const ckpt_block_record *block) {
     put_origin(key, block);
 }
 
-void ckpt__block_encode(ckpt_draft *draft, const ckpt_block_record *in, uint64_t chunk_bytes) {
-    ckpt__key_block(&draft->key, in);
-    ckpt__bounds_encode(&draft->bounds, &in->bounds);
-    ckpt__put_payload(&draft->value, &in->payload, chunk_bytes);
+void ckpt__block_encode(ckpt_record_builder *builder, const ckpt_block_record *in,
+                        uint64_t chunk_bytes) {
+    ckpt__key_block(&builder->key, in);
+    ckpt__bounds_encode(&builder->bounds, &in->bounds);
+    ckpt__put_payload(&builder->value, &in->payload, chunk_bytes);
 }
 
-void ckpt__writer_block_encode(ckpt_draft *draft, const ckpt_block_record *in) {
-    ckpt__key_under(&draft->key, CKPT_KEY_WRITER_BLOCK, in->name);
-    put_origin(&draft->key, in);
-    ckpt__bounds_encode(&draft->bounds, &in->bounds);
+void ckpt__writer_block_encode(ckpt_record_builder *builder, const ckpt_block_record *in) {
+    ckpt__key_under(&builder->key, CKPT_KEY_WRITER_BLOCK, in->name);
+    put_origin(&builder->key, in);
+    ckpt__bounds_encode(&builder->bounds, &in->bounds);
 }
 
 static bool fits(const ckpt_bounds *bounds, const ckpt_entry *array) {
@@ -199,11 +201,11 @@ ckpt_status ckpt__block_decode(const ckpt_record *record, const ckpt_step_record
     return CKPT_OK;
 }
 
-void ckpt__list_encode(ckpt_draft *draft, uint64_t list, uint64_t part, const ckpt_chunk *chunks,
-                       size_t count) {
-    ckpt__key_list(&draft->key, list, part);
-    ckpt__put_varint(&draft->value, count);
-    ckpt__put_chunks(&draft->value, chunks, count);
+void ckpt__list_encode(ckpt_record_builder *builder, uint64_t list, uint64_t part,
+                       const ckpt_chunk *chunks, size_t count) {
+    ckpt__key_list(&builder->key, list, part);
+    ckpt__put_varint(&builder->value, count);
+    ckpt__put_chunks(&builder->value, chunks, count);
 }
 
 ckpt_status ckpt__list_decode(const ckpt_record *record, ckpt_list_record *out) {
@@ -236,10 +238,10 @@ ckpt_status ckpt__record_chunks(const ckpt_record *record, const ckpt_step_recor
     return CKPT_OK;
 }
 
-void ckpt__attr_encode(ckpt_draft *draft, const ckpt_attr_record *in) {
-    ckpt__key_attr(&draft->key, in->owner, in->key);
-    put_type(&draft->value, in->type);
-    ckpt__put_blob(&draft->value, in->values);
+void ckpt__attr_encode(ckpt_record_builder *builder, const ckpt_attr_record *in) {
+    ckpt__key_attr(&builder->key, in->owner, in->key);
+    put_type(&builder->value, in->type);
+    ckpt__put_blob(&builder->value, in->values);
 }
 
 ckpt_status ckpt__attr_decode(const ckpt_record *record, ckpt_attr_record *out) {

@@ -1,5 +1,5 @@
 /* The six kinds of record in a step's index. A key's first byte is its kind. Encoders fill a
- * draft; decoders check all that one record can show, and point into it. */
+ * builder; decoders check all that one record can show, and point into it. */
 #ifndef CKPT_FORMAT_INDEX_H
 #define CKPT_FORMAT_INDEX_H
 
@@ -33,11 +33,12 @@ typedef struct {
     uint64_t blocks;      /* an array's */
 } ckpt_entry_record;
 
-void ckpt__entry_encode(ckpt_draft *draft, const ckpt_entry_record *in, uint64_t chunk_bytes);
+void ckpt__entry_encode(ckpt_record_builder *builder, const ckpt_entry_record *in,
+                        uint64_t chunk_bytes);
 ckpt_status ckpt__entry_decode(const ckpt_record *record, const ckpt_step_record *step,
                                ckpt_entry_record *out);
 /* The same file, by writer, without its payload. */
-void ckpt__writer_file_encode(ckpt_draft *draft, const ckpt_entry_record *in);
+void ckpt__writer_file_encode(ckpt_record_builder *builder, const ckpt_entry_record *in);
 ckpt_status ckpt__writer_file_decode(const ckpt_record *record, const ckpt_step_record *step,
                                      ckpt_entry_record *out);
 
@@ -50,9 +51,10 @@ typedef struct {
 } ckpt_block_record;
 
 void ckpt__key_block(ckpt_buffer *key, const ckpt_block_record *block);
-void ckpt__block_encode(ckpt_draft *draft, const ckpt_block_record *in, uint64_t chunk_bytes);
+void ckpt__block_encode(ckpt_record_builder *builder, const ckpt_block_record *in,
+                        uint64_t chunk_bytes);
 /* The same block, by writer, without its payload. */
-void ckpt__writer_block_encode(ckpt_draft *draft, const ckpt_block_record *in);
+void ckpt__writer_block_encode(ckpt_record_builder *builder, const ckpt_block_record *in);
 /* Either kind. Unless `array` is NULL, also checks that the block fits it. */
 ckpt_status ckpt__block_decode(const ckpt_record *record, const ckpt_step_record *step,
                                const ckpt_entry *array, ckpt_block_record *out);
@@ -62,8 +64,8 @@ typedef struct {
     ckpt_chunk chunks[CKPT_LIST_CHUNKS];
 } ckpt_list_record;
 
-void ckpt__list_encode(ckpt_draft *draft, uint64_t list, uint64_t part, const ckpt_chunk *chunks,
-                       size_t count);
+void ckpt__list_encode(ckpt_record_builder *builder, uint64_t list, uint64_t part,
+                       const ckpt_chunk *chunks, size_t count);
 ckpt_status ckpt__list_decode(const ckpt_record *record, ckpt_list_record *out);
 /* The chunks that a record of any kind holds itself. */
 ckpt_status ckpt__record_chunks(const ckpt_record *record, const ckpt_step_record *step,
@@ -76,7 +78,7 @@ typedef struct {
     ckpt_slice values;
 } ckpt_attr_record;
 
-void ckpt__attr_encode(ckpt_draft *draft, const ckpt_attr_record *in);
+void ckpt__attr_encode(ckpt_record_builder *builder, const ckpt_attr_record *in);
 ckpt_status ckpt__attr_decode(const ckpt_record *record, ckpt_attr_record *out);
 
 #endif

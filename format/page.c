@@ -1,23 +1,23 @@
 #include "page.h"
 
-#include "checksum.h"
+#include "util/checksum.h"
 
 enum { SMALLEST_RECORD = 4 };
 
-void ckpt__draft_finish(ckpt_draft *draft, ckpt_buffer *out) {
+void ckpt__builder_finish(ckpt_record_builder *builder, ckpt_buffer *out) {
     ckpt__put_record(out,
-                     &(ckpt_record){ckpt__slice_of(&draft->key), ckpt__slice_of(&draft->bounds),
-                                    ckpt__slice_of(&draft->value)});
-    out->failed |= draft->key.failed || draft->bounds.failed || draft->value.failed;
-    ckpt__buffer_clear(&draft->key);
-    ckpt__buffer_clear(&draft->bounds);
-    ckpt__buffer_clear(&draft->value);
+                     &(ckpt_record){ckpt__slice_of(&builder->key), ckpt__slice_of(&builder->bounds),
+                                    ckpt__slice_of(&builder->value)});
+    out->failed |= builder->key.failed || builder->bounds.failed || builder->value.failed;
+    ckpt__buffer_clear(&builder->key);
+    ckpt__buffer_clear(&builder->bounds);
+    ckpt__buffer_clear(&builder->value);
 }
 
-void ckpt__draft_free(ckpt_draft *draft) {
-    ckpt__buffer_free(&draft->key);
-    ckpt__buffer_free(&draft->bounds);
-    ckpt__buffer_free(&draft->value);
+void ckpt__builder_free(ckpt_record_builder *builder) {
+    ckpt__buffer_free(&builder->key);
+    ckpt__buffer_free(&builder->bounds);
+    ckpt__buffer_free(&builder->value);
 }
 
 ckpt_slice ckpt__page_take(ckpt_cursor *records, unsigned level, size_t page_bytes) {
@@ -44,12 +44,12 @@ void ckpt__page_encode(ckpt_buffer *out, unsigned level, ckpt_slice records) {
     ckpt__buffer_add(out, records.data, records.size);
 }
 
-void ckpt__page_link(ckpt_buffer *out, ckpt_draft *draft, ckpt_slice page, uint64_t at) {
+void ckpt__page_link(ckpt_buffer *out, ckpt_record_builder *builder, ckpt_slice page, uint64_t at) {
     ckpt_cursor in = ckpt__cursor(page);
     ckpt__take_bytes(&in, CKPT_PAGE_HEAD_BYTES);
     ckpt_record record;
     ckpt__take_record(&in, &record);
-    ckpt__buffer_add(&draft->key, record.key.data, record.key.size);
+    ckpt__buffer_add(&builder->key, record.key.data, record.key.size);
     ckpt_bounds all, one;
     if (!ckpt__bounds_decode(record.bounds, &all)) all.ndims = 0;
     while (in.left > 0 && all.ndims > 0) {
@@ -57,10 +57,10 @@ void ckpt__page_link(ckpt_buffer *out, ckpt_draft *draft, ckpt_slice page, uint6
         if (!ckpt__bounds_decode(record.bounds, &one)) one.ndims = 0;
         ckpt__bounds_unite(&all, &one);
     }
-    ckpt__bounds_encode(&draft->bounds, &all);
+    ckpt__bounds_encode(&builder->bounds, &all);
     ckpt_pointer pointer = {at, page.size, ckpt__checksum(page.data, page.size)};
-    ckpt__put_pointer(&draft->value, &pointer);
-    ckpt__draft_finish(draft, out);
+    ckpt__put_pointer(&builder->value, &pointer);
+    ckpt__builder_finish(builder, out);
 }
 
 ckpt_status ckpt__page_head(ckpt_slice page, unsigned *level, size_t *count) {

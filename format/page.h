@@ -37,11 +37,11 @@ static inline ckpt_slice ckpt__take_record(ckpt_cursor *in, ckpt_record *record)
 /* A record being put together. Zeroed is empty. */
 typedef struct {
     ckpt_buffer key, bounds, value;
-} ckpt_draft;
+} ckpt_record_builder;
 
-/* Appends the record to `out`, and empties the draft. */
-void ckpt__draft_finish(ckpt_draft *draft, ckpt_buffer *out);
-void ckpt__draft_free(ckpt_draft *draft);
+/* Appends the record to `out`, and empties the builder. */
+void ckpt__builder_finish(ckpt_record_builder *builder, ckpt_buffer *out);
+void ckpt__builder_free(ckpt_record_builder *builder);
 
 /* Takes the records for one page off a run of encoded records: as many as fit `page_bytes`, but at
  * least one, and two for an inner page so that every level is smaller than the one below. */
@@ -49,7 +49,7 @@ ckpt_slice ckpt__page_take(ckpt_cursor *records, unsigned level, size_t page_byt
 /* Appends a page of these encoded records. */
 void ckpt__page_encode(ckpt_buffer *out, unsigned level, ckpt_slice records);
 /* Appends the inner record that points at an encoded page, which is not empty and lies `at`. */
-void ckpt__page_link(ckpt_buffer *out, ckpt_draft *draft, ckpt_slice page, uint64_t at);
+void ckpt__page_link(ckpt_buffer *out, ckpt_record_builder *builder, ckpt_slice page, uint64_t at);
 
 /* Reads a page's head, and checks that it can hold that many records. */
 ckpt_status ckpt__page_head(ckpt_slice page, unsigned *level, size_t *count);

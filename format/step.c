@@ -98,7 +98,7 @@ static void take_extents(ckpt_cursor *in, ckpt_buffer *extents) {
         extent.used = ckpt__take_at_most(in, extent.length);
         extent.age = ckpt__take_size(in);
         if (extent.length == 0 || extent.address < end || extent.offset < CKPT_HEADERS_BYTES ||
-            extent.offset % CKPT_BLOCK_BYTES != 0)
+            extent.offset % CKPT_SECTOR_BYTES != 0)
             ckpt__spoil(in);
         end = extent.address + extent.length;
         ckpt__buffer_add(extents, &extent, sizeof extent);

@@ -1,5 +1,5 @@
-ckpt_glob(sources)
-foreach(layer IN ITEMS base volume catalog container write read maintain)
+foreach(layer IN ITEMS
+    arguments geometry comm sort storage tree store volume catalog container read write maintain api)
   file(GLOB files CONFIGURE_DEPENDS ${layer}/*.c ${layer}/*.h)
   list(APPEND sources ${files})
 endforeach()
@@ -7,7 +7,7 @@ add_library(ckpt_core_objects OBJECT ${sources})
 target_compile_definitions(ckpt_core_objects PRIVATE CKPT_NO_MPI)
 target_link_libraries(ckpt_core_objects PRIVATE ckpt_dependencies)
 set_target_properties(ckpt_core_objects PROPERTIES LINKER_LANGUAGE C)
-set(core_objects $<TARGET_OBJECTS:ckpt_format_objects> $<TARGET_OBJECTS:ckpt_core_objects>)
+set(core_objects $<TARGET_OBJECTS:ckpt_util_objects> $<TARGET_OBJECTS:ckpt_format_objects> $<TARGET_OBJECTS:ckpt_core_objects>)
 
 # For the tools and tests: the library with its internal functions, and without MPI. Whatever links
 # it is compiled with CKPT_NO_MPI, unless it also links ckpt_mpi.

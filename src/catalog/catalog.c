@@ -1,6 +1,6 @@
 #include "catalog.h"
 
-#include "src/volume/survey.h"
+#include "src/volume/usage.h"
 
 #include <inttypes.h>
 
@@ -232,7 +232,7 @@ ckpt_status ckpt__catalog_prepare(ckpt_catalog *k, ckpt_addition *a) {
     ckpt_rows put = {.rows = {.data = (uint8_t *)&a->row, .size = sizeof a->row}};
     ckpt_buffer taken = {0};
     ckpt_change change = {&put, &taken, &a->removed, .current = a->current};
-    ckpt__survey_record(a->record, &a->place, &taken);
+    ckpt__record_usage(a->record, &a->place, &taken);
     ckpt_status status = ckpt__buffer_status(&taken);
     if (status == CKPT_OK) status = k->ops->prepare(k, a, &change);
     ckpt__buffer_free(&taken);

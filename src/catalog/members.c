@@ -1,6 +1,6 @@
 #include "members.h"
 
-#include "src/base/directory.h"
+#include "util/paths.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>

@@ -1,6 +1,6 @@
 #include "pattern.h"
 
-#include "src/base/directory.h"
+#include "util/paths.h"
 
 #include <dirent.h>
 #include <errno.h>

@@ -2,7 +2,7 @@
 #ifndef CKPT_PATTERN_H
 #define CKPT_PATTERN_H
 
-#include "format/buffer.h"
+#include "util/buffer.h"
 
 #include <limits.h>
 

@@ -3,9 +3,9 @@
  * Invariant: a file that holds anything but its own step is never changed, replaced or removed. */
 #include "catalog.h"
 #include "members.h"
-#include "src/base/directory.h"
 #include "src/volume/publish.h"
-#include "src/volume/survey.h"
+#include "src/volume/usage.h"
+#include "util/paths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

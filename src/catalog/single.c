@@ -1,8 +1,8 @@
 /* The catalog of a container that is one file. Every change is one atomic commit. */
 #include "catalog.h"
-#include "src/base/directory.h"
-#include "src/base/permissions.h"
+#include "src/storage/permissions.h"
 #include "src/volume/publish.h"
+#include "util/paths.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -145,7 +145,7 @@ static ckpt_status single_publish(ckpt_catalog *k, const ckpt_addition *a) {
     ckpt_volume *v = a->volume;
     bool shrinks = a->header.mark < v->header.mark;
     CKPT_TRY(ckpt__volume_publish(v, &a->header));
-    if (a->adopted) return ckpt__change_settle(v);
+    if (a->adopted) return ckpt__change_tidy(v);
     if (shrinks && ((single *)k)->overshot) (void)ckpt__volume_cut(v, 0);
     ckpt_status status = v->draft_path ? ckpt__volume_install(v, true) : CKPT_OK;
     /* If that failed, the draft holds a step that is not acknowledged. */

@@ -1,9 +1,9 @@
 /* What every call on an open container has in common, and its view of the steps. */
 #include "container.h"
 
-#include "src/base/arguments.h"
-#include "src/base/stage.h"
+#include "src/arguments/checks.h"
 #include "src/volume/publish.h"
+#include "util/stage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

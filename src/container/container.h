@@ -4,8 +4,8 @@
 
 #include "refusals.h"
 #include "reuse.h"
-#include "src/base/group.h"
 #include "src/catalog/catalog.h"
+#include "src/comm/group.h"
 #include "src/volume/spool.h"
 
 struct ckpt_container {

@@ -1,7 +1,7 @@
 #include "pending.h"
 
+#include "ckpt_tools.h"
 #include "format/index.h"
-#include "src/tooling.h"
 #include "src/volume/publish.h"
 
 ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active) {
@@ -24,7 +24,7 @@ static ckpt_status find_volume(ckpt_container *c, ckpt_volume **v) {
     return CKPT_OK;
 }
 
-bool ckpt__has_orphan(ckpt_container *c) {
+bool ckpt_has_orphan(ckpt_container *c) {
     ckpt_volume *v = NULL;
     bool found = c->mode == CKPT_READ && find_volume(c, &v) == CKPT_OK && v;
     ckpt__volume_free(v);

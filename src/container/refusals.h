@@ -2,7 +2,7 @@
 #ifndef CKPT_REFUSALS_H
 #define CKPT_REFUSALS_H
 
-#include "src/base/table.h"
+#include "util/table.h"
 
 /* Zeroed is empty. */
 typedef struct {

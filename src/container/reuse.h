@@ -7,7 +7,7 @@
 
 #include "format/chunk.h"
 #include "format/step.h"
-#include "src/base/table.h"
+#include "util/table.h"
 
 /* Zeroed has no base. */
 typedef struct {

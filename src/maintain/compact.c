@@ -1,11 +1,11 @@
 #include "compact.h"
 
 #include "relocate.h"
-#include "src/base/directory.h"
-#include "src/base/permissions.h"
+#include "src/storage/permissions.h"
 #include "src/volume/change.h"
 #include "src/volume/publish.h"
 #include "src/write/commit.h"
+#include "util/paths.h"
 
 #include <stdlib.h>
 
@@ -17,8 +17,8 @@ ckpt_status ckpt__read_what_is_left(ckpt_volume *v, uint64_t offset, uint8_t *da
     memset(data + present, 0, size - present);
     ckpt_status status = ckpt__volume_read(v, offset, data, present);
     if (!ckpt__is_lost(status)) return status;
-    for (size_t done = 0; done < present; done += CKPT_BLOCK_BYTES) {
-        size_t block = ckpt__min(CKPT_BLOCK_BYTES, present - done);
+    for (size_t done = 0; done < present; done += CKPT_SECTOR_BYTES) {
+        size_t block = ckpt__min(CKPT_SECTOR_BYTES, present - done);
         status = ckpt__volume_read(v, offset + done, data + done, block);
         if (ckpt__is_lost(status))
             memset(data + done, 0, block);

@@ -4,7 +4,7 @@
 #ifndef CKPT_COMPACT_H
 #define CKPT_COMPACT_H
 
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 #include "src/volume/query.h"
 
 /* Collective. Keeps the steps' stored bytes and serials, and the file's UUID, owner and

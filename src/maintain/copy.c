@@ -38,13 +38,13 @@ static ckpt_status read_block(void *context, uint64_t offset, size_t size, void 
     const block_origin *origin = context;
     copier *c = origin->copier;
     return end_read(c,
-                    ckpt__read_block(c->reader, origin->name, &origin->block, offset, size, data));
+                    ckpt_read_block(c->reader, origin->name, &origin->block, offset, size, data));
 }
 
 static ckpt_status read_file(void *context, uint64_t offset, size_t size, void *data) {
     const file_origin *origin = context;
     copier *c = origin->copier;
-    return end_read(c, ckpt__read_file(c->reader, origin->name, offset, size, data));
+    return end_read(c, ckpt_read_file(c->reader, origin->name, offset, size, data));
 }
 
 /* Deals out the next `size` bytes, to the rank whose share holds their middle. */
@@ -61,9 +61,9 @@ static ckpt_status copy_file(copier *c, const ckpt_entry *entry) {
     if (!origin) return CKPT_NO_MEMORY();
     origin->copier = c;
     memcpy(origin->name, entry->name, name_size);
-    ckpt__act_as(c->writer, entry->writer);
-    return ckpt__put_file_source(c->writer, entry->name, (ckpt_source){read_file, origin},
-                                 entry->size, entry->shared ? CKPT_SHARED : 0);
+    ckpt_act_as(c->writer, entry->writer);
+    return ckpt_put_file_source(c->writer, entry->name, (ckpt_source){read_file, origin},
+                                entry->size, entry->shared ? CKPT_SHARED : 0);
 }
 
 /* One writer's blocks stay on one rank, which keeps their order. */
@@ -77,21 +77,21 @@ static ckpt_status copy_block(void *context, const ckpt_block *block) {
     block_origin *origin = ckpt__arena_alloc(&c->arena, sizeof *origin);
     if (!c->name || !origin) return CKPT_NO_MEMORY();
     *origin = (block_origin){c, c->name, *block};
-    ckpt__act_as(c->writer, block->writer);
-    return ckpt__put_block_source(c->writer, c->name, c->array->type, &block->box,
-                                  (ckpt_source){read_block, origin},
-                                  c->array->untiled ? CKPT_UNTILED : 0);
+    ckpt_act_as(c->writer, block->writer);
+    return ckpt_put_block_source(c->writer, c->name, c->array->type, &block->box,
+                                 (ckpt_source){read_block, origin},
+                                 c->array->untiled ? CKPT_UNTILED : 0);
 }
 
 static ckpt_status copy_array(copier *c, const ckpt_entry *entry) {
     c->array = entry;
     c->name = NULL;
     c->last_writer = -1;
-    CKPT_TRY(ckpt__each_block(c->reader, entry->name, copy_block, c));
+    CKPT_TRY(ckpt_each_block(c->reader, entry->name, copy_block, c));
     if (c->last_writer >= 0 || !deal(c, 0)) return CKPT_OK;
     ckpt_box empty = {.ndims = entry->ndims};
     memcpy(empty.shape, entry->shape, sizeof empty.shape);
-    ckpt__act_as(c->writer, 0);
+    ckpt_act_as(c->writer, 0);
     return ckpt_put_array(c->writer, entry->name, entry->type, &empty, NULL,
                           entry->untiled ? CKPT_UNTILED : 0);
 }
@@ -133,12 +133,12 @@ static ckpt_status adopt_codec(ckpt_contents *step, ckpt_options *options) {
 static ckpt_status put_step(copier *c, ckpt_container *to, ckpt_meter meter) {
     const ckpt_step *step = ckpt_reader_step(c->reader);
     c->share = step->bytes / (uint64_t)c->group->size + 1;
-    ckpt__set_origin(c->writer, step->writers, step->time_ns);
-    ckpt__on_progress(c->writer, meter.advance, meter.context);
+    ckpt_set_origin(c->writer, step->writers, step->time_ns);
+    ckpt_on_progress(c->writer, meter.advance, meter.context);
     if (!to->setup.options.codec_given)
         CKPT_TRY(adopt_codec(&c->reader->contents, &to->setup.options));
-    CKPT_TRY(ckpt__each_entry(c->reader, NULL, copy_entry, c));
-    return ckpt__each_attr(c->reader, copy_attribute, c);
+    CKPT_TRY(ckpt_each_entry(c->reader, NULL, copy_entry, c));
+    return ckpt_each_attr(c->reader, copy_attribute, c);
 }
 
 static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {

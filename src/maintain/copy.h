@@ -2,7 +2,7 @@
 #ifndef CKPT_COPY_H
 #define CKPT_COPY_H
 
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 
 /* Collective over both containers, which have the same ranks. Adds these steps of `from` to `to`,
  * in the order in which they were committed, and checks every byte on the way. Blocks, writers,

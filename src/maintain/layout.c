@@ -1,7 +1,7 @@
 #include "layout.h"
 
 #include "src/volume/space.h"
-#include "src/volume/survey.h"
+#include "src/volume/usage.h"
 
 static void add_ranges(ckpt_layout *layout, ckpt_area_kind kind, const ckpt_range *ranges,
                        size_t count) {
@@ -12,7 +12,7 @@ static void add_ranges(ckpt_layout *layout, ckpt_area_kind kind, const ckpt_rang
 
 static ckpt_status add_catalog(ckpt_volume *v, ckpt_layout *layout) {
     ckpt_buffer pages = {0};
-    ckpt_status status = ckpt__survey_catalog(v, &pages);
+    ckpt_status status = ckpt__catalog_usage(v, &pages);
     ckpt_range record = ckpt__twin_range(&v->header.catalog);
     add_ranges(layout, CKPT_AREA_HEADERS, &(ckpt_range){0, CKPT_HEADERS_BYTES}, 1);
     add_ranges(layout, CKPT_AREA_CATALOG, &record, 1);
@@ -26,14 +26,14 @@ static ckpt_status add_catalog(ckpt_volume *v, ckpt_layout *layout) {
 
 static ckpt_status add_step(ckpt_volume *v, ckpt_layout *layout, size_t row) {
     const ckpt_pointer *place = &ckpt__rows_at(&layout->rows, row)->record;
-    ckpt_area area = {ckpt__blocks_at(place->at, place->length), CKPT_AREA_RECORD, .row = row};
+    ckpt_area area = {ckpt__sectors_at(place->at, place->length), CKPT_AREA_RECORD, .row = row};
     ckpt__buffer_add(&layout->areas, &area, sizeof area);
     ckpt_loaded_record loaded = {0};
     ckpt_status status = ckpt__record_load(&loaded, v, place);
     const ckpt_buffer *extents = &loaded.record.extents;
     for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_extent, *extents); i++) {
         ckpt_extent extent = CKPT_ITEMS(ckpt_extent, *extents)[i];
-        area = (ckpt_area){ckpt__blocks_at(extent.offset, extent.length), CKPT_AREA_EXTENT, row,
+        area = (ckpt_area){ckpt__sectors_at(extent.offset, extent.length), CKPT_AREA_EXTENT, row,
                            extent};
         ckpt__buffer_add(&layout->areas, &area, sizeof area);
     }

@@ -1,7 +1,7 @@
 #include "relocate.h"
 
 #include "src/volume/publish.h"
-#include "src/volume/survey.h"
+#include "src/volume/usage.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -4,8 +4,8 @@
 #ifndef CKPT_SALVAGE_H
 #define CKPT_SALVAGE_H
 
-#include "format/buffer.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "util/buffer.h"
 
 typedef enum {
     CKPT_RECOVERED,

@@ -3,7 +3,7 @@
 #include "salvage_scan.h"
 
 #include "compact.h"
-#include "src/volume/survey.h"
+#include "src/volume/usage.h"
 
 #include <stdlib.h>
 
@@ -35,7 +35,7 @@ typedef struct {
 } sighting;
 
 static void note_sightings(uint64_t offset, const uint8_t *data, size_t size, ckpt_buffer *found) {
-    for (size_t at = 0; at < size; at += CKPT_BLOCK_BYTES) {
+    for (size_t at = 0; at < size; at += CKPT_SECTOR_BYTES) {
         sighting seen;
         memset(&seen, 0, sizeof seen); /* its padding is sent too */
         seen.offset = offset + at;
@@ -195,7 +195,7 @@ ckpt_status ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter m
     CKPT_TRY(ckpt__share_volume(c, leader ? open_source(c, path, v, &facts) : CKPT_OK, v));
     CKPT_TRY(ckpt__share(&c->group, CKPT_OK, &facts, sizeof facts));
     ckpt_buffer own = {0}, all = {0};
-    ckpt_range part = ckpt__own_part(c, facts.length, CKPT_BLOCK_BYTES);
+    ckpt_range part = ckpt__own_part(c, facts.length, CKPT_SECTOR_BYTES);
     ckpt_status status = gather(&c->group, scan_part(*v, part, meter, &own), &own, &all);
     if (status == CKPT_OK)
         status = ckpt__agree(&c->group,

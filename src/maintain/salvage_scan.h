@@ -2,8 +2,8 @@
 #ifndef CKPT_SALVAGE_SCAN_H
 #define CKPT_SALVAGE_SCAN_H
 
+#include "ckpt_tools.h"
 #include "src/container/container.h"
-#include "src/tooling.h"
 
 /* Zeroed is empty. */
 typedef struct {

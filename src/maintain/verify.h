@@ -4,7 +4,7 @@
 #ifndef CKPT_VERIFY_H
 #define CKPT_VERIFY_H
 
-#include "src/base/table.h"
+#include "util/table.h"
 
 typedef struct {
     ckpt_status status; /* CKPT_ECORRUPT, or CKPT_EIO for bytes that storage would not give */

@@ -3,8 +3,8 @@
  * Invariant: a finding is reported only if the headers stood still while it was made, so a writer
  * at work is never taken for damage. */
 #include "layout.h"
-#include "src/base/directory.h"
 #include "src/container/container.h"
+#include "util/paths.h"
 #include "verify_report.h"
 
 #include <inttypes.h>

@@ -1,7 +1,7 @@
 /* Verifying one step: a single walk of its index decodes every record, checks that the kinds of
  * record tell one story, and hands each entry's chunks to verify_chunks.c. */
 #include "src/read/reader.h"
-#include "src/write/claims.h"
+#include "src/write/merge.h"
 #include "verify_chunks.h"
 
 typedef struct {

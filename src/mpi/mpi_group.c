@@ -15,7 +15,7 @@ typedef struct {
     channel own; /* first: a group's link points at it */
     channel node_channel, leaders_channel;
     ckpt_group node, leaders;
-    _Alignas(16) uint8_t letters[];
+    _Alignas(16) uint8_t messages[];
 } family;
 
 static channel *channel_of(const ckpt_group *g) {
@@ -147,8 +147,8 @@ ckpt_status ckpt__mpi_group(MPI_Comm comm, ckpt_group *out) {
     if (MPI_Comm_dup(comm, &own.comm) != MPI_SUCCESS)
         return CKPT_FAIL(CKPT_EIO, "MPI cannot duplicate the communicator");
     *out = group_on(&own, &mpi_ops);
-    size_t letter_bytes = out->size > 1 ? (size_t)(CKPT_SEND_SLOTS + 1) * CKPT_LETTER_BYTES : 0;
-    family *all = malloc(sizeof *all + letter_bytes);
+    size_t message_bytes = out->size > 1 ? (size_t)(CKPT_SEND_SLOTS + 1) * CKPT_MESSAGE_LIMIT : 0;
+    family *all = malloc(sizeof *all + message_bytes);
     ckpt_status status = ckpt__agree(out, all ? CKPT_OK : CKPT_NO_MEMORY());
     if (status != CKPT_OK || !all) {
         close_channel(&own);
@@ -159,6 +159,6 @@ ckpt_status ckpt__mpi_group(MPI_Comm comm, ckpt_group *out) {
     all->own = own;
     all->node_channel.comm = all->leaders_channel.comm = MPI_COMM_NULL;
     out->link = all;
-    out->letters = all->letters;
+    out->messages = all->messages;
     return CKPT_OK;
 }

@@ -2,7 +2,7 @@
 #ifndef CKPT_MPI_GROUP_H
 #define CKPT_MPI_GROUP_H
 
-#include "src/base/group.h"
+#include "src/comm/group.h"
 
 /* Collective, with an agreed status. Duplicates `comm`. End `*out` with ckpt__group_free(). */
 ckpt_status ckpt__mpi_group(MPI_Comm comm, ckpt_group *out);

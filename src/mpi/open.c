@@ -1,6 +1,6 @@
 /* The one public call that names MPI: it plugs the two MPI back ends into the library. */
+#include "mpi_driver.h"
 #include "mpi_group.h"
-#include "mpi_storage.h"
 #include "src/container/container.h"
 
 ckpt_status ckpt_open(MPI_Comm comm, const char *path, ckpt_mode mode, const char *options,

@@ -1,7 +1,7 @@
 /* Carries out a fetch: each rank reads its chunks in file order, keeps its own parts, and mails the
  * others' while the chunk is still in cache. No byte is passed on before its chunk is verified. */
 #include "fetch_plan.h"
-#include "src/base/mail.h"
+#include "src/comm/exchange.h"
 
 enum {
     WINDOW_BYTES = 256 << 10, /* small neighbours are read together, up to this */
@@ -16,7 +16,7 @@ typedef struct {
     size_t count;
     ckpt_buffer asks;
     size_t served;
-    ckpt_mail *mail; /* NULL if no rank needs another's chunks */
+    ckpt_exchange *mail; /* NULL if no rank needs another's chunks */
 } fetcher;
 
 ckpt_status ckpt__reader_load(ckpt_reader *r, const ckpt_chunk *chunk, size_t size, size_t ahead,
@@ -88,7 +88,7 @@ static ckpt_status serve(fetcher *f, const ckpt_want *own, const uint8_t *raw) {
         if (!ckpt__same_chunk(own, &ask->chunk, ask->raw_size)) return conflict();
         for (parcel head = {.want = ask->want}; head.skip < ask->size; head.skip += head.size) {
             head.size = ckpt__min(ask->size - head.skip, PARCEL_BYTES);
-            uint8_t *room = ckpt__mail_item(f->mail, ask->rank, sizeof head + head.size);
+            uint8_t *room = ckpt__exchange_item(f->mail, ask->rank, sizeof head + head.size);
             memcpy(room, &head, sizeof head);
             ckpt__view_gather(&ask->cut.view, raw, ask->cut.origin, ask->cut.position + head.skip,
                               head.size, room + sizeof head);
@@ -142,7 +142,7 @@ static ckpt_status read_in_order(fetcher *f) {
             ckpt__reader_load(f->reader, &want->chunk, want->raw_size,
                               starts_run ? run_end - end : 0, direct ? want->into : NULL, &raw);
         if (status == CKPT_OK && f->mail) status = serve(f, want, raw);
-        if (f->mail) ckpt__mail_poll(f->mail);
+        if (f->mail) ckpt__exchange_poll(f->mail);
         if (status == CKPT_OK && raw != want->into) status = take_parts(f, i, raw);
         if (status != CKPT_OK) return ckpt__context(status, "entry \"%s\"", want->name);
     }
@@ -217,10 +217,10 @@ static ckpt_status fetch_together(fetcher *f) {
     CKPT_TRY(ckpt__plan_fetch(f->group, f->wants, f->count, f->reader->contents.record.chunk_bytes,
                               &f->asks, &exchange));
     ckpt_status status = broadcast_chunks(f);
-    ckpt_mail mail;
-    if (exchange) ckpt__mail_begin(f->mail = &mail, f->group, open_parcels, f);
+    ckpt_exchange mail;
+    if (exchange) ckpt__exchange_begin(f->mail = &mail, f->group, open_parcels, f);
     if (status == CKPT_OK) status = read_chunks(f);
-    if (exchange) (void)ckpt__mail_end(&mail);
+    if (exchange) (void)ckpt__exchange_end(&mail);
     f->mail = NULL;
     return ckpt__agree(f->group, status);
 }

@@ -1,7 +1,7 @@
 #include "fetch_plan.h"
 
-#include "src/base/mail.h"
-#include "src/base/plan.h"
+#include "src/comm/exchange.h"
+#include "src/geometry/plan.h"
 
 /* Up to this many ranks, a source serves them all as fast as a broadcast would. */
 enum { FEW_RANKS = 4, SMALL_CHUNK = 4096, MOST_BROADCASTS = 1 << 16 };
@@ -10,7 +10,7 @@ typedef struct {
     ckpt_group *group;
     ckpt_want *wants;
     size_t count;
-    uint64_t appetite;
+    uint64_t mean_bytes;
     ckpt_buffer meetings;
 } planner;
 
@@ -92,8 +92,8 @@ typedef struct {
     int64_t rank;
 } notice;
 
-static void send_notice(ckpt_mail *mail, int to, uint64_t address, int64_t rank) {
-    memcpy(ckpt__mail_item(mail, to, sizeof(notice)), &(notice){address, rank}, sizeof(notice));
+static void send_notice(ckpt_exchange *mail, int to, uint64_t address, int64_t rank) {
+    memcpy(ckpt__exchange_item(mail, to, sizeof(notice)), &(notice){address, rank}, sizeof(notice));
 }
 
 static ckpt_status keep_letter(void *buffer, int from, ckpt_slice letter) {
@@ -118,15 +118,16 @@ static ckpt_status meet(planner *p) {
     for (size_t i = 0; i < p->count; i++)
         if (needs_meeting(p, i)) wanted += p->wants[i].chunk.stored_size;
     ckpt__reduce(g, &wanted, 1, CKPT_SUM);
-    p->appetite = wanted / (uint64_t)g->size;
-    ckpt_mail mail;
-    ckpt__mail_begin(&mail, g, keep_letter, &p->meetings);
+    p->mean_bytes = wanted / (uint64_t)g->size;
+    ckpt_exchange mail;
+    ckpt__exchange_begin(&mail, g, keep_letter, &p->meetings);
     for (size_t i = 0; i < p->count; i++) {
         uint64_t address = p->wants[i].chunk.address;
         if (needs_meeting(p, i))
-            send_notice(&mail, ckpt__plan_meeting(address, p->appetite, g->size), address, g->rank);
+            send_notice(&mail, ckpt__plan_rendezvous(address, p->mean_bytes, g->size), address,
+                        g->rank);
     }
-    CKPT_TRY(ckpt__mail_end(&mail));
+    CKPT_TRY(ckpt__exchange_end(&mail));
     ckpt__buffer_sort(&p->meetings, sizeof(notice), by_address_and_rank);
     return CKPT_OK;
 }
@@ -147,7 +148,7 @@ static ckpt_status decide(const planner *p, ckpt_buffer *verdicts) {
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && all[end].address == all[first].address)
             end++;
-        size_t source = first + ckpt__plan_reader(all[first].address, p->appetite, end - first);
+        size_t source = first + ckpt__plan_reader(all[first].address, p->mean_bytes, end - first);
         for (size_t i = first; i < end; i++)
             if (i != source)
                 ckpt__buffer_add(verdicts, &(verdict){(int)all[i].rank, all[source]},
@@ -166,13 +167,13 @@ static ckpt_status hear_verdicts(void *context, int from, ckpt_slice letter) {
 }
 
 static void announce(planner *p, const ckpt_buffer *verdicts) {
-    ckpt_mail mail;
-    ckpt__mail_begin(&mail, p->group, hear_verdicts, p);
+    ckpt_exchange mail;
+    ckpt__exchange_begin(&mail, p->group, hear_verdicts, p);
     for (size_t i = 0; i < CKPT_COUNT(verdict, *verdicts); i++) {
         const verdict *next = &CKPT_ITEMS(verdict, *verdicts)[i];
         send_notice(&mail, next->to, next->source.address, next->source.rank);
     }
-    (void)ckpt__mail_end(&mail);
+    (void)ckpt__exchange_end(&mail);
 }
 
 static int by_chunk(const void *a, const void *b) {
@@ -180,16 +181,16 @@ static int by_chunk(const void *a, const void *b) {
 }
 
 static ckpt_status ask(const planner *p, uint64_t chunk_bytes, ckpt_buffer *asks) {
-    ckpt_mail mail;
-    ckpt__mail_begin(&mail, p->group, keep_letter, asks);
+    ckpt_exchange mail;
+    ckpt__exchange_begin(&mail, p->group, keep_letter, asks);
     for (size_t i = 0; i < p->count; i++) {
         const ckpt_want *want = &p->wants[i];
         if (want->source == p->group->rank || want->source == CKPT_BY_BROADCAST) continue;
         ckpt_ask next = {want->chunk, want->raw_size, want->size,
                          i,           p->group->rank, ckpt__cut_of(want, chunk_bytes)};
-        memcpy(ckpt__mail_item(&mail, want->source, sizeof next), &next, sizeof next);
+        memcpy(ckpt__exchange_item(&mail, want->source, sizeof next), &next, sizeof next);
     }
-    CKPT_TRY(ckpt__mail_end(&mail));
+    CKPT_TRY(ckpt__exchange_end(&mail));
     ckpt__buffer_sort(asks, sizeof(ckpt_ask), by_chunk);
     return CKPT_OK;
 }

@@ -1,8 +1,8 @@
 /* Gets: local calls that turn a request into the chunks, and the parts of them, that it wants. */
+#include "ckpt_tools.h"
 #include "reader.h"
-#include "src/base/arguments.h"
-#include "src/base/overlay.h"
-#include "src/tooling.h"
+#include "src/arguments/checks.h"
+#include "src/geometry/overlay.h"
 
 #include <inttypes.h>
 
@@ -235,14 +235,14 @@ static ckpt_status fetch_alone(ckpt_reader *r, ckpt_wants *wants, const char *na
     return ckpt__fetch(r, &CKPT_ALONE, wants, ckpt__context(status, "entry \"%s\"", name));
 }
 
-ckpt_status ckpt__read_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,
-                            void *data) {
+ckpt_status ckpt_read_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,
+                           void *data) {
     ckpt_wants wants = {0};
     return fetch_alone(r, &wants, name, want_file(r, &wants, name, offset, size, data));
 }
 
-ckpt_status ckpt__read_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
-                             void *data) {
+ckpt_status ckpt_read_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
+                            void *data) {
     ckpt_wants wants = {0};
     ckpt_status early = CKPT_OK;
     ckpt_status status = want_array(r, &wants, name, type, box, data, CKPT_UNTILED, &early);
@@ -267,8 +267,8 @@ static ckpt_status want_block(ckpt_reader *r, ckpt_wants *wants, const char *nam
     return want_range(r, wants, name, &found.payload, offset, size, data);
 }
 
-ckpt_status ckpt__read_block(ckpt_reader *r, const char *name, const ckpt_block *block,
-                             uint64_t offset, uint64_t size, void *data) {
+ckpt_status ckpt_read_block(ckpt_reader *r, const char *name, const ckpt_block *block,
+                            uint64_t offset, uint64_t size, void *data) {
     ckpt_wants wants = {0};
     return fetch_alone(r, &wants, name, want_block(r, &wants, name, block, offset, size, data));
 }

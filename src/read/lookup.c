@@ -1,8 +1,8 @@
 /* Questions that a step's index answers. All are local, and read only the pages that they need. */
+#include "ckpt_tools.h"
 #include "reader.h"
-#include "src/base/arguments.h"
-#include "src/base/plan.h"
-#include "src/tooling.h"
+#include "src/arguments/checks.h"
+#include "src/geometry/plan.h"
 
 static ckpt_status find(ckpt_reader *r, const ckpt_record **record) {
     CKPT_TRY(ckpt__buffer_status(&r->key));
@@ -55,11 +55,11 @@ ckpt_status ckpt__payload_chunk(ckpt_reader *r, const ckpt_payload *payload, uin
     return CKPT_OK;
 }
 
-uint64_t ckpt__chunk_bytes(const ckpt_reader *r) {
+uint64_t ckpt_chunk_bytes(const ckpt_reader *r) {
     return r->contents.record.chunk_bytes;
 }
 
-ckpt_status ckpt__find_entry(ckpt_reader *r, const char *name, ckpt_entry *out) {
+ckpt_status ckpt_find_entry(ckpt_reader *r, const char *name, ckpt_entry *out) {
     ckpt_entry_record found;
     CKPT_TRY(ckpt__context(ckpt__lookup(r, name, &found), "entry \"%s\"", name));
     *out = found.entry;
@@ -160,8 +160,8 @@ static ckpt_status run(pass *p) {
     return status;
 }
 
-ckpt_status ckpt__each_entry(ckpt_reader *r, const char *prefix, ckpt_entry_visitor visit,
-                             void *context) {
+ckpt_status ckpt_each_entry(ckpt_reader *r, const char *prefix, ckpt_entry_visitor visit,
+                            void *context) {
     pass p = {.reader = r, .on_entry = visit, .context = context};
     ckpt__key_entry(&p.from, ckpt__slice_of_text(prefix ? prefix : ""));
     return run(&p);
@@ -186,13 +186,13 @@ static ckpt_status each_block(ckpt_reader *r, const char *name, int writer,
     return run(&p);
 }
 
-ckpt_status ckpt__each_block(ckpt_reader *r, const char *name, ckpt_block_visitor visit,
-                             void *context) {
+ckpt_status ckpt_each_block(ckpt_reader *r, const char *name, ckpt_block_visitor visit,
+                            void *context) {
     return each_block(r, name, -1, visit, context);
 }
 
-ckpt_status ckpt__each_block_in(ckpt_reader *r, const char *name, const ckpt_box *box,
-                                ckpt_block_visitor visit, void *context) {
+ckpt_status ckpt_each_block_in(ckpt_reader *r, const char *name, const ckpt_box *box,
+                               ckpt_block_visitor visit, void *context) {
     ckpt_entry_record array;
     CKPT_TRY(ckpt__lookup_array(r, name, &array));
     ckpt_bounds window = ckpt__bounds_of_box(box);
@@ -205,21 +205,21 @@ ckpt_status ckpt__each_block_in(ckpt_reader *r, const char *name, const ckpt_box
     return ckpt__context(run(&p), "entry \"%s\"", name);
 }
 
-ckpt_status ckpt__each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *context) {
+ckpt_status ckpt_each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *context) {
     pass p = {.reader = r, .on_attr = visit, .context = context};
     ckpt__put_le(&p.from, CKPT_KEY_ATTR, 1);
     return run(&p);
 }
 
-ckpt_status ckpt__each_attr_of(ckpt_reader *r, const char *owner, ckpt_attr_visitor visit,
-                               void *context) {
+ckpt_status ckpt_each_attr_of(ckpt_reader *r, const char *owner, ckpt_attr_visitor visit,
+                              void *context) {
     pass p = {.reader = r, .on_attr = visit, .context = context};
     ckpt__key_under(&p.from, CKPT_KEY_ATTR, ckpt__slice_of_text(owner ? owner : ""));
     return run(&p);
 }
 
-ckpt_status ckpt__visit_attr(ckpt_reader *r, const char *owner, const char *key,
-                             ckpt_attr_visitor visit, void *context) {
+ckpt_status ckpt_visit_attr(ckpt_reader *r, const char *owner, const char *key,
+                            ckpt_attr_visitor visit, void *context) {
     pass p = {.reader = r, .on_attr = visit, .context = context};
     ckpt__key_attr(&p.from, ckpt__slice_of_text(owner ? owner : ""), ckpt__slice_of_text(key));
     /* No key holds a NUL here, so the range ends before any longer one. */
@@ -282,14 +282,14 @@ static ckpt_status give(answer *a, const char *name, ckpt_status status, void *o
 ckpt_status ckpt_list(ckpt_reader *r, const char *prefix, const ckpt_entry **out, size_t *count) {
     if (!r) return CKPT_NO_HANDLE("reader");
     answer a = {.reader = r};
-    return give(&a, NULL, ckpt__each_entry(r, prefix, add_entry, &a), out, count);
+    return give(&a, NULL, ckpt_each_entry(r, prefix, add_entry, &a), out, count);
 }
 
 ckpt_status ckpt_list_attrs(ckpt_reader *r, const char *owner, const ckpt_attr **out,
                             size_t *count) {
     if (!r) return CKPT_NO_HANDLE("reader");
     answer a = {.reader = r};
-    return give(&a, owner, ckpt__each_attr_of(r, owner, add_attr, &a), out, count);
+    return give(&a, owner, ckpt_each_attr_of(r, owner, add_attr, &a), out, count);
 }
 
 static ckpt_status list_files(answer *a, int first_writer, int end_writer) {

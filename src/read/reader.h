@@ -3,11 +3,11 @@
 #ifndef CKPT_READER_H
 #define CKPT_READER_H
 
+#include "ckpt_tools.h"
 #include "format/index.h"
-#include "src/base/routes.h"
-#include "src/base/view.h"
 #include "src/container/container.h"
-#include "src/tooling.h"
+#include "src/container/routes.h"
+#include "src/geometry/view.h"
 #include "src/volume/contents.h"
 
 /* A box that is strided in its block, or in the caller's memory, or both. */

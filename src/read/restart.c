@@ -1,6 +1,6 @@
 /* The life of a reader: which step it gets, and what its end means for the next restart. */
 #include "reader.h"
-#include "src/base/arguments.h"
+#include "src/arguments/checks.h"
 #include "src/container/pending.h"
 
 #include <inttypes.h>

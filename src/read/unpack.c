@@ -1,8 +1,8 @@
 /* File entries as real files: a copy for one rank, or one for each node.
  * Invariant: a path is handed out only once all of its bytes have been verified. */
+#include "ckpt_tools.h"
 #include "reader.h"
-#include "src/base/arguments.h"
-#include "src/tooling.h"
+#include "src/arguments/checks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -35,7 +35,7 @@ static ckpt_status copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload
     return status;
 }
 
-ckpt_status ckpt__unpack_file(ckpt_reader *r, const char *name, int fd) {
+ckpt_status ckpt_unpack_file(ckpt_reader *r, const char *name, int fd) {
     ckpt_entry_record file;
     ckpt_status status = ckpt__lookup_file(r, name, &file);
     if (status == CKPT_OK) status = copy_chunks(r, &CKPT_ALONE, &file.payload, fd, status);
@@ -92,8 +92,8 @@ static ckpt_status list_covered(ckpt_reader *r, const char *name, ckpt_buffer *n
         return status;
     coverage c = {strlen(name), status == CKPT_OK, names};
     bool of_any_writer = !c.is_file;
-    CKPT_TRY(ckpt__visit_attr(r, name, CKPT_COMPANIONS_KEY, note_attribute, &of_any_writer));
-    CKPT_TRY(of_any_writer ? ckpt__each_entry(r, name, add_if_covered, &c)
+    CKPT_TRY(ckpt_visit_attr(r, name, CKPT_COMPANIONS_KEY, note_attribute, &of_any_writer));
+    CKPT_TRY(of_any_writer ? ckpt_each_entry(r, name, add_if_covered, &c)
                            : ckpt__each_file_of(r, file.entry.writer, name, add_if_covered, &c));
     return names->size > 0 ? CKPT_OK : ckpt__lookup_file(r, name, &file);
 }

@@ -1,8 +1,8 @@
 #include "change.h"
 
 #include "publish.h"
-#include "survey.h"
-#include "tree_edit.h"
+#include "src/tree/tree_edit.h"
+#include "usage.h"
 
 enum {
     ROOT_BYTES = 3 << 10, /* so that the record is usually one block */
@@ -50,7 +50,7 @@ static ckpt_status survey_query(ckpt_volume *v, const ckpt_query *query, const c
     ckpt_status status = ckpt__volume_query(v, query, &rows);
     for (size_t i = 0; i < ckpt__rows_count(&rows) && status == CKPT_OK; i++)
         if (!ckpt__rows_have(except, ckpt__rows_at(&rows, i)->step.number))
-            status = ckpt__survey_step(v, ckpt__rows_at(&rows, i), ranges);
+            status = ckpt__step_usage(v, ckpt__rows_at(&rows, i), ranges);
     ckpt__rows_free(&rows);
     return status;
 }
@@ -66,7 +66,7 @@ static ckpt_status free_removed(changer *c, const ckpt_rows *removed) {
         sharers.box.low[CKPT_BY_ADDRESS] = row->first_address;
         sharers.box.high[CKPT_BY_ADDRESS] = row->end_address;
         ckpt__buffer_clear(&own);
-        status = ckpt__survey_step(c->volume, row, &own);
+        status = ckpt__step_usage(c->volume, row, &own);
         bool has_extents = CKPT_COUNT(ckpt_range, own) > 1;
         if (status == CKPT_OK && has_extents)
             status = survey_query(c->volume, &sharers, removed, &held);
@@ -90,7 +90,7 @@ static ckpt_status recover_holes(changer *c) {
     ckpt_buffer used = {0};
     ckpt__buffer_add(&used, &record, sizeof record);
     ckpt_status status = survey_query(v, &all, NULL, &used);
-    if (status == CKPT_OK) status = ckpt__survey_catalog(v, &used);
+    if (status == CKPT_OK) status = ckpt__catalog_usage(v, &used);
     if (status == CKPT_OK) status = ckpt__buffer_status(&used);
     if (status == CKPT_OK) {
         ckpt__buffer_sort(&used, sizeof record, ckpt__range_order);
@@ -114,7 +114,7 @@ static ckpt_status store_page(void *context, ckpt_slice page, uint64_t *at) {
     CKPT_TRY(place(c, page.size, c->pages_from, at));
     ckpt__buffer_clear(&c->scratch);
     ckpt__buffer_add(&c->scratch, page.data, page.size);
-    return ckpt__volume_write_blocks(c->volume, *at, &c->scratch, 2);
+    return ckpt__volume_write_sectors(c->volume, *at, &c->scratch, 2);
 }
 
 static void discard_page(void *context, const ckpt_pointer *page) {
@@ -145,12 +145,12 @@ static ckpt_status store_record(changer *c, ckpt_header *next) {
     ckpt__frame_seal(bytes, &frame);
     next->catalog = frame.self;
     next->mark = c->next.mark;
-    return ckpt__volume_write_blocks(c->volume, frame.self.at, bytes, 2);
+    return ckpt__volume_write_sectors(c->volume, frame.self.at, bytes, 2);
 }
 
 static ckpt_status store_catalog(changer *c, const ckpt_buffer *edits, ckpt_header *next) {
     ckpt_tree_edit edit = {.edits = ckpt__slice_of(edits),
-                           .page_bytes = CKPT_BLOCK_BYTES,
+                           .page_bytes = CKPT_SECTOR_BYTES,
                            .root_bytes = ROOT_BYTES,
                            .store = store_page,
                            .discard = discard_page,
@@ -171,7 +171,7 @@ static ckpt_status store_catalog(changer *c, const ckpt_buffer *edits, ckpt_head
 static void list_edits(changer *c, const ckpt_change *change, ckpt_buffer *edits) {
     size_t puts = change->put ? ckpt__rows_count(change->put) : 0;
     size_t removals = change->removed ? ckpt__rows_count(change->removed) : 0;
-    ckpt_draft draft = {0};
+    ckpt_record_builder draft = {0};
     for (size_t p = 0, r = 0; p < puts || r < removals;) {
         const ckpt_row *put = p < puts ? ckpt__rows_at(change->put, p) : NULL;
         const ckpt_row *gone = r < removals ? ckpt__rows_at(change->removed, r) : NULL;
@@ -188,7 +188,7 @@ static void list_edits(changer *c, const ckpt_change *change, ckpt_buffer *edits
         }
     }
     c->catalog.steps += (change->taken ? puts : 0) - removals;
-    ckpt__draft_free(&draft);
+    ckpt__builder_free(&draft);
 }
 
 ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt_header *next) {
@@ -217,7 +217,7 @@ ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt
 /* Sets `move_from` to where the mark would be without the catalog. */
 static ckpt_status plan_moves(changer *c, bool *any) {
     ckpt_buffer pages = {0};
-    ckpt_status status = ckpt__survey_catalog(c->volume, &pages);
+    ckpt_status status = ckpt__catalog_usage(c->volume, &pages);
     ckpt_space bare = ckpt__space_copy(&c->next.holes, c->next.mark, c->next.zone_end);
     ckpt__buffer_sort(&pages, sizeof(ckpt_range), ckpt__range_order);
     apply(&bare, &pages, ckpt__space_give);
@@ -248,7 +248,7 @@ static ckpt_status settle(ckpt_volume *v) {
     return status == CKPT_OK ? ckpt__volume_cut(v, 0) : status;
 }
 
-ckpt_status ckpt__change_settle(ckpt_volume *v) {
+ckpt_status ckpt__change_tidy(ckpt_volume *v) {
     /* What cannot be tidied now is left to the next removal, or to the close. */
     ckpt_status status = settle(v);
     if (v->doomed) return status;
@@ -261,5 +261,5 @@ ckpt_status ckpt__change_apply(ckpt_volume *v, const ckpt_change *change) {
     CKPT_TRY(ckpt__volume_claim(v));
     CKPT_TRY(ckpt__change_prepare(v, change, &next));
     CKPT_TRY(ckpt__volume_publish(v, &next));
-    return ckpt__change_settle(v);
+    return ckpt__change_tidy(v);
 }

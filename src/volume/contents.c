@@ -1,7 +1,7 @@
 #include "contents.h"
 
-#include "format/checksum.h"
 #include "query.h"
+#include "util/checksum.h"
 
 #include <inttypes.h>
 

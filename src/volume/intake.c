@@ -27,10 +27,10 @@ struct ckpt_intake {
 
 static bool make_read(ckpt_intake *in, size_t index) {
     const planned_read *read = &CKPT_ITEMS(planned_read, in->plan)[index];
-    size_t needed = read->offset % CKPT_BLOCK_BYTES + read->size, got = 0;
-    return in->driver->read(in->driver, &in->file, ckpt__round_down(read->offset, CKPT_BLOCK_BYTES),
-                            in->slabs[index % CKPT_SLABS_ON_THE_WAY], ckpt__padded(needed),
-                            &got) == CKPT_OK &&
+    size_t needed = read->offset % CKPT_SECTOR_BYTES + read->size, got = 0;
+    return in->driver->read(
+               in->driver, &in->file, ckpt__round_down(read->offset, CKPT_SECTOR_BYTES),
+               in->slabs[index % CKPT_SLABS_ON_THE_WAY], ckpt__padded(needed), &got) == CKPT_OK &&
            got >= needed;
 }
 
@@ -63,7 +63,7 @@ static void plan_run(const ckpt_file *file, const ckpt_buffer *extents, ckpt_ran
         if (!extent) return;
         uint64_t skip = address - extent->address, offset = extent->offset + skip;
         uint64_t size = ckpt__min(ckpt__min(end - address, extent->length - skip),
-                                  CKPT_SLAB_BYTES - offset % CKPT_BLOCK_BYTES);
+                                  CKPT_SLAB_BYTES - offset % CKPT_SECTOR_BYTES);
         if (size >= SMALLEST_READ && !ckpt__file_is_cached(file, offset + size / 2))
             ckpt__buffer_add(plan, &(planned_read){address, offset, size}, sizeof(planned_read));
         address += size;
@@ -120,7 +120,7 @@ ckpt_slice ckpt__intake_take(ckpt_intake *in, uint64_t address, uint64_t size) {
     pthread_mutex_unlock(&in->mutex);
     if (!there) return (ckpt_slice){0};
     uint64_t skip = address - plan[i].address;
-    return (ckpt_slice){in->slabs[i % CKPT_SLABS_ON_THE_WAY] + plan[i].offset % CKPT_BLOCK_BYTES +
+    return (ckpt_slice){in->slabs[i % CKPT_SLABS_ON_THE_WAY] + plan[i].offset % CKPT_SECTOR_BYTES +
                             skip,
                         ckpt__min(size, plan[i].size - skip)};
 }

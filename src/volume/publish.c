@@ -1,6 +1,6 @@
 #include "publish.h"
 
-#include "src/base/directory.h"
+#include "util/paths.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* Address 0 is never used, so a step with no extents shares none with another. */
-enum { FIRST_ADDRESS = CKPT_BLOCK_BYTES, FIRST_SERIAL = 1 };
+enum { FIRST_ADDRESS = CKPT_SECTOR_BYTES, FIRST_SERIAL = 1 };
 
 static ckpt_status fill_randomly(void *data, size_t size) {
     if (getrandom(data, size, 0) == (ssize_t)size) return CKPT_OK;
@@ -24,8 +24,8 @@ ckpt_status ckpt__setup_job(ckpt_setup *setup) {
     return CKPT_OK;
 }
 
-ckpt_status ckpt__volume_write_blocks(ckpt_volume *v, uint64_t offset, ckpt_buffer *bytes,
-                                      int copies) {
+ckpt_status ckpt__volume_write_sectors(ckpt_volume *v, uint64_t offset, ckpt_buffer *bytes,
+                                       int copies) {
     size_t padded = ckpt__padded(bytes->size);
     ckpt__buffer_reserve(bytes, (size_t)copies * padded - bytes->size);
     CKPT_TRY(ckpt__buffer_status(bytes));
@@ -45,7 +45,7 @@ ckpt_status ckpt__volume_write_step(ckpt_volume *v, ckpt_space *space,
     ckpt__frame_seal(&bytes, &frame);
     *place = frame.self;
     bytes.failed |= space->holes.failed;
-    ckpt_status status = ckpt__volume_write_blocks(v, place->at, &bytes, 1);
+    ckpt_status status = ckpt__volume_write_sectors(v, place->at, &bytes, 1);
     ckpt__buffer_free(&bytes);
     return status;
 }
@@ -62,7 +62,7 @@ static ckpt_header claimed(const ckpt_volume *v) {
 static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *image) {
     static const uint8_t empty_page[CKPT_PAGE_HEAD_BYTES] = {0};
     ckpt_header *header = &v->header;
-    ckpt_range hole = {.offset = CKPT_HEADERS_BYTES + 2 * CKPT_BLOCK_BYTES};
+    ckpt_range hole = {.offset = CKPT_HEADERS_BYTES + 2 * CKPT_SECTOR_BYTES};
     hole.length = header->zone_end - hole.offset;
     ckpt__catalog_encode(
         frame, &(ckpt_catalog_record){.next_serial = FIRST_SERIAL,
@@ -73,7 +73,7 @@ static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *
                        .serial = header->generation};
     memcpy(seal.uuid, header->uuid, sizeof seal.uuid);
     ckpt__frame_seal(frame, &seal);
-    ckpt__put_zeros(frame, CKPT_BLOCK_BYTES - frame->size);
+    ckpt__put_zeros(frame, CKPT_SECTOR_BYTES - frame->size);
     header->catalog = seal.self;
     for (int copy = 0; copy < 2; copy++)
         ckpt__header_encode(image, header);
@@ -81,7 +81,7 @@ static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *
         ckpt__buffer_add(image, frame->data, frame->size);
     ckpt__put_zeros(image, hole.length);
     image->failed |= frame->failed;
-    return ckpt__volume_write_blocks(v, 0, image, 1);
+    return ckpt__volume_write_sectors(v, 0, image, 1);
 }
 
 ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const char *draft_path,
@@ -153,7 +153,7 @@ void ckpt__volume_discard(ckpt_volume *v) {
 }
 
 static ckpt_status write_header(ckpt_volume *v, int copy, const ckpt_buffer *block) {
-    CKPT_TRY(ckpt__volume_write(v, (uint64_t)copy * CKPT_BLOCK_BYTES, block->data, block->size));
+    CKPT_TRY(ckpt__volume_write(v, (uint64_t)copy * CKPT_SECTOR_BYTES, block->data, block->size));
     return ckpt__volume_sync(v);
 }
 
@@ -162,7 +162,7 @@ static ckpt_status equalize(ckpt_volume *v) {
     size_t size = 0;
     CKPT_TRY(ckpt__volume_read_start(v, start, &size));
     for (int copy = 0; copy < 2 && size == sizeof start; copy++) {
-        ckpt_buffer block = {start + (size_t)copy * CKPT_BLOCK_BYTES, .size = CKPT_BLOCK_BYTES};
+        ckpt_buffer block = {start + (size_t)copy * CKPT_SECTOR_BYTES, .size = CKPT_SECTOR_BYTES};
         ckpt_header found;
         if (ckpt__header_decode(ckpt__slice_of(&block), &found) == CKPT_OK &&
             found.generation == v->header.generation)

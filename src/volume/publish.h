@@ -40,8 +40,8 @@ ckpt_status ckpt__volume_claim(ckpt_volume *v);
 /* Where new bytes may go. Free `space` whatever the outcome. */
 ckpt_status ckpt__volume_space(ckpt_volume *v, ckpt_space *space);
 /* Pads the bytes to whole blocks, and writes them `copies` times in a row. */
-ckpt_status ckpt__volume_write_blocks(ckpt_volume *v, uint64_t offset, ckpt_buffer *bytes,
-                                      int copies);
+ckpt_status ckpt__volume_write_sectors(ckpt_volume *v, uint64_t offset, ckpt_buffer *bytes,
+                                       int copies);
 /* Finds a place in `space` for a step's record, and writes it there. */
 ckpt_status ckpt__volume_write_step(ckpt_volume *v, ckpt_space *space,
                                     const ckpt_step_record *record, ckpt_pointer *place);

@@ -97,7 +97,7 @@ static ckpt_range allocate(ckpt_space *space, uint64_t least, uint64_t most, uin
 
 uint64_t ckpt__space_allocate(ckpt_space *space, uint64_t length, uint64_t from) {
     length = ckpt__padded(length);
-    return allocate(space, length, length, from, CKPT_BLOCK_BYTES).offset;
+    return allocate(space, length, length, from, CKPT_SECTOR_BYTES).offset;
 }
 
 ckpt_range ckpt__space_allocate_stripes(ckpt_space *space, uint64_t length, uint64_t stripe) {

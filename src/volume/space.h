@@ -25,7 +25,7 @@ ckpt_range ckpt__space_allocate_stripes(ckpt_space *space, uint64_t length, uint
 /* Forgets the smallest holes after the zone until at most `most` remain; tells whether it did. */
 bool ckpt__space_trim(ckpt_space *space, size_t most);
 
-static inline ckpt_range ckpt__blocks_at(uint64_t offset, uint64_t length) {
+static inline ckpt_range ckpt__sectors_at(uint64_t offset, uint64_t length) {
     return (ckpt_range){offset, ckpt__padded(length)};
 }
 

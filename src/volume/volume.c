@@ -1,6 +1,6 @@
 #include "volume.h"
 
-#include "format/checksum.h"
+#include "util/checksum.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -134,10 +134,10 @@ ckpt_status ckpt__volume_read_start(ckpt_volume *v, uint8_t start[CKPT_HEADERS_B
     CKPT_TRY(ckpt__volume_need_file(v));
     ckpt_status status = read_some(v, 0, start, CKPT_HEADERS_BYTES, size);
     if (status != CKPT_EIO) return status;
-    for (size_t at = 0; at < CKPT_HEADERS_BYTES; at += CKPT_BLOCK_BYTES) {
+    for (size_t at = 0; at < CKPT_HEADERS_BYTES; at += CKPT_SECTOR_BYTES) {
         size_t got = 0;
-        if (read_some(v, at, start + at, CKPT_BLOCK_BYTES, &got) != CKPT_OK) got = 0;
-        memset(start + at + got, 0, CKPT_BLOCK_BYTES - got);
+        if (read_some(v, at, start + at, CKPT_SECTOR_BYTES, &got) != CKPT_OK) got = 0;
+        memset(start + at + got, 0, CKPT_SECTOR_BYTES - got);
         if (ckpt__header_has_magic((ckpt_slice){start + at, got})) status = CKPT_OK;
     }
     *size = CKPT_HEADERS_BYTES;
@@ -182,7 +182,7 @@ ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, 
     uint64_t offset = copy_offset(pointer, twin);
     ckpt_status status = ckpt__volume_read(v, offset, data, pointer->length);
     if (status == CKPT_OK &&
-        (pointer->at % CKPT_BLOCK_BYTES != 0 ||
+        (pointer->at % CKPT_SECTOR_BYTES != 0 ||
          !ckpt__checksums_match(pointer->checksum, ckpt__checksum(data, pointer->length))))
         status = CKPT_FAIL(CKPT_ECORRUPT, "checksum mismatch");
     return ckpt__context(status, "catalog page at byte %" PRIu64, offset);

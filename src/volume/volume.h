@@ -5,9 +5,9 @@
 #define CKPT_VOLUME_H
 
 #include "format/catalog.h"
-#include "src/base/lock.h"
-#include "src/base/storage.h"
-#include "tree.h"
+#include "src/storage/driver.h"
+#include "src/storage/lock.h"
+#include "src/tree/tree.h"
 
 /* What all the volumes of a handle have in common. It outlives them. */
 typedef struct {

@@ -3,7 +3,7 @@
  * have agreed on that. Until then the step lies in free space, and a failure leaves no trace. */
 #include "commit.h"
 
-#include "src/base/arguments.h"
+#include "src/arguments/checks.h"
 #include "src/volume/publish.h"
 #include "writer.h"
 
@@ -29,12 +29,12 @@ static void free_writer(ckpt_writer *w) {
     ckpt__buffer_free(&w->items);
     ckpt__buffer_free(&w->scratch);
     ckpt__buffer_free(&w->joined);
-    ckpt__tape_free(&w->records);
+    ckpt__record_list_free(&w->records);
     ckpt__buffer_free(&w->inherited);
     ckpt__arena_free(&w->flush_arena);
     ckpt__arena_free(&w->arena);
     ckpt__table_free(&w->shared_names);
-    ckpt__draft_free(&w->draft);
+    ckpt__builder_free(&w->builder);
     ckpt__reuse_free(&w->next);
     ckpt__volume_free(w->volume);
     free(w);

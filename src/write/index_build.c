@@ -1,8 +1,8 @@
 /* Builds a step's index in parallel. The ranks sort their records together; each turns its share
  * into pages and streams them; the links to those pages are the records of the next level. A rank
  * holds about its fair share at every level, and only the root comes together on one. */
-#include "claims.h"
-#include "src/base/records.h"
+#include "merge.h"
+#include "src/sort/record_sort.h"
 #include "writer.h"
 
 enum {
@@ -13,7 +13,7 @@ enum {
 
 typedef struct {
     ckpt_writer *writer;
-    ckpt_records records;
+    ckpt_sorter records;
     ckpt_buffer pages;
 } builder;
 
@@ -32,37 +32,37 @@ static ckpt_slice next_page(ckpt_cursor *pages) {
 }
 
 /* Streams the window as pages, and appends the links to them. */
-static ckpt_status write_window(builder *b, unsigned level, ckpt_playback *in, ckpt_tape *links,
-                                bool *again) {
+static ckpt_status write_window(builder *b, unsigned level, ckpt_record_scan *in,
+                                ckpt_record_list *links, bool *again) {
     ckpt__buffer_clear(&b->pages);
-    if (ckpt__playback_advance(in))
+    if (ckpt__record_scan_advance(in))
         ckpt__buffer_reserve(&b->pages, in->window.left + in->window.left / 64);
     while (in->window.left > 0)
         ckpt__page_encode(&b->pages, level, ckpt__page_take(&in->window, level, PAGE_BYTES));
     ckpt__remember(&b->records.failure, ckpt__buffer_status(&b->pages));
     ckpt_piece piece = {.data = b->pages.data, .size = b->pages.size};
     uint64_t address = 0;
-    *again = !ckpt__playback_is_last(in);
+    *again = !ckpt__record_scan_is_last(in);
     CKPT_TRY(ckpt__stream_append(&b->writer->stream, ckpt__recall(&b->records.failure), &piece,
                                  piece.size > 0, again, &address));
     for (ckpt_cursor pages = ckpt__cursor(ckpt__slice_of(&b->pages)); pages.left > 0;) {
         ckpt_slice page = next_page(&pages);
-        ckpt__page_link(&links->held, &b->writer->draft, page, address);
+        ckpt__page_link(&links->held, &b->writer->builder, page, address);
         address += page.size;
     }
-    ckpt__remember(&b->records.failure, ckpt__tape_ease(links));
+    ckpt__remember(&b->records.failure, ckpt__record_list_spill(links));
     return CKPT_OK;
 }
 
 /* Replaces the records by links to their pages. */
 static ckpt_status write_level(builder *b, unsigned level) {
-    ckpt_playback in = {.tape = &b->records.list, .failure = &b->records.failure};
-    ckpt_tape links = {.spill = in.tape->spill};
+    ckpt_record_scan in = {.list = &b->records.list, .failure = &b->records.failure};
+    ckpt_record_list links = {.spill = in.list->spill};
     ckpt_status status = CKPT_OK;
     for (bool again = true; again && status == CKPT_OK;)
         status = write_window(b, level, &in, &links, &again);
-    ckpt__playback_free(&in);
-    ckpt__records_replace(&b->records, links);
+    ckpt__record_scan_free(&in);
+    ckpt__sorter_replace(&b->records, links);
     return status;
 }
 
@@ -82,40 +82,40 @@ static ckpt_status keep_root(builder *b, unsigned level) {
 static ckpt_status write_levels(builder *b) {
     ckpt_group *g = b->records.group;
     for (unsigned level = 0;; level++) {
-        uint64_t size = ckpt__tape_size(&b->records.list);
+        uint64_t size = ckpt__record_list_size(&b->records.list);
         uint64_t sums[] = {size, size > 0, g->rank == 0 ? 0 : size};
         CKPT_TRY(ckpt__agree_sum(g, ckpt__recall(&b->records.failure), sums, 3));
         uint64_t total = sums[0], holders = sums[1], off_rank_0 = sums[2];
         if (off_rank_0 > 0 && total / holders < SHARE_BYTES / 2)
-            ckpt__records_pack(&b->records, SHARE_BYTES);
+            ckpt__sorter_pack(&b->records, SHARE_BYTES);
         if (total <= ROOT_BYTES) return ckpt__agree(g, keep_root(b, level));
         CKPT_TRY(write_level(b, level));
     }
 }
 
-static void settle(ckpt_records *r, ckpt_arbiter *arbiter) {
-    ckpt_playback in = {.tape = &r->list, .failure = &r->failure};
-    ckpt_tape settled = {.spill = r->list.spill};
-    ckpt__tape_expect(&settled, ckpt__tape_size(&r->list));
-    while (r->failure.status == CKPT_OK && ckpt__playback_more(&in)) {
-        ckpt_status status = ckpt__claims_settle(arbiter, &in.window, &settled.held);
-        ckpt__remember(&r->failure, status == CKPT_OK ? ckpt__tape_ease(&settled) : status);
+static void settle(ckpt_sorter *r, ckpt_merger *merger) {
+    ckpt_record_scan in = {.list = &r->list, .failure = &r->failure};
+    ckpt_record_list settled = {.spill = r->list.spill};
+    ckpt__record_list_expect(&settled, ckpt__record_list_size(&r->list));
+    while (r->failure.status == CKPT_OK && ckpt__record_scan_more(&in)) {
+        ckpt_status status = ckpt__finish_record(merger, &in.window, &settled.held);
+        ckpt__remember(&r->failure, status == CKPT_OK ? ckpt__record_list_spill(&settled) : status);
     }
-    ckpt__playback_free(&in);
-    ckpt__records_replace(r, settled);
+    ckpt__record_scan_free(&in);
+    ckpt__sorter_replace(r, settled);
 }
 
-static ckpt_status sort_and_settle(builder *b, ckpt_arbiter *arbiter) {
-    ckpt_records *r = &b->records;
+static ckpt_status sort_and_settle(builder *b, ckpt_merger *merger) {
+    ckpt_sorter *r = &b->records;
     ckpt_step *step = &b->writer->record.step;
-    ckpt__records_sort(r);
-    uint64_t total = ckpt__tape_size(&r->list);
+    ckpt__sorter_sort(r);
+    uint64_t total = ckpt__record_list_size(&r->list);
     CKPT_TRY(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), &total, 1));
-    ckpt__records_spread(r, (int)ckpt__min(1 + total / SHARE_BYTES, (uint64_t)r->group->size));
+    ckpt__sorter_spread(r, (int)ckpt__min(1 + total / SHARE_BYTES, (uint64_t)r->group->size));
     /* If a rank has lost records, the others would find faults that are not there. */
     CKPT_TRY(ckpt__agree(r->group, ckpt__recall(&r->failure)));
-    settle(r, arbiter);
-    uint64_t sums[] = {arbiter->entries, arbiter->bytes, step->stored_bytes};
+    settle(r, merger);
+    uint64_t sums[] = {merger->entries, merger->bytes, step->stored_bytes};
     CKPT_TRY(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), sums, 3));
     step->entries = sums[0];
     step->bytes = sums[1];
@@ -124,17 +124,17 @@ static ckpt_status sort_and_settle(builder *b, ckpt_arbiter *arbiter) {
 }
 
 ckpt_status ckpt__build_index(ckpt_writer *w) {
-    ckpt_arbiter arbiter = {.step = &w->record};
+    ckpt_merger merger = {.step = &w->record};
     builder b = {.writer = w,
                  .records = {.group = &w->container->group,
-                             .combine = ckpt__claims_combine,
-                             .context = &arbiter,
+                             .combine = ckpt__merge_records,
+                             .context = &merger,
                              .list = w->records}};
-    w->records = (ckpt_tape){0};
-    ckpt_status status = sort_and_settle(&b, &arbiter);
+    w->records = (ckpt_record_list){0};
+    ckpt_status status = sort_and_settle(&b, &merger);
     if (status == CKPT_OK) status = write_levels(&b);
-    ckpt__draft_free(&arbiter.draft);
-    ckpt__tape_free(&b.records.list);
+    ckpt__builder_free(&merger.builder);
+    ckpt__record_list_free(&b.records.list);
     ckpt__buffer_free(&b.pages);
     return status;
 }

@@ -1,7 +1,7 @@
 #include "input.h"
 
 #include "format/chunk.h"
-#include "src/base/storage.h"
+#include "util/fd.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -4,9 +4,9 @@
 #ifndef CKPT_INPUT_H
 #define CKPT_INPUT_H
 
-#include "format/checksum.h"
-#include "src/base/view.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "src/geometry/view.h"
+#include "util/checksum.h"
 
 typedef enum { CKPT_FROM_MEMORY, CKPT_FROM_PATH, CKPT_FROM_SOURCE } ckpt_input_kind;
 

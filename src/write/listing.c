@@ -1,6 +1,6 @@
 /* The index records that one rank contributes for its files and blocks. */
-#include "claims.h"
-#include "src/base/roster.h"
+#include "merge.h"
+#include "src/sort/name_set.h"
 #include "writer.h"
 
 static uint64_t *shape_of(ckpt_put_block *block) {
@@ -25,24 +25,24 @@ static void list_block(ckpt_writer *w, ckpt_put_block *put, const ckpt_payload *
     ckpt_entry_record array = {
         .name = block.name,
         .entry = {.is_array = true, .type = put->type, .ndims = put->ndims, .untiled = true}};
-    ckpt_claim claim = {.rank = put->writer, .flags = put->flags};
+    ckpt_put_origin claim = {.rank = put->writer, .flags = put->flags};
     for (int d = 0; d < put->ndims; d++) {
         array.entry.shape[d] = shape_of(put)[d];
         block.bounds.low[d] = start_of(put)[d];
         block.bounds.high[d] = start_of(put)[d] + count_of(put)[d];
     }
     if (payload->size > 0) {
-        ckpt__block_encode(&w->draft, &block, w->record.chunk_bytes);
-        ckpt__draft_finish(&w->draft, &w->records.held);
-        ckpt__writer_block_encode(&w->draft, &block);
-        ckpt__draft_finish(&w->draft, &w->records.held);
+        ckpt__block_encode(&w->builder, &block, w->record.chunk_bytes);
+        ckpt__builder_finish(&w->builder, &w->records.held);
+        ckpt__writer_block_encode(&w->builder, &block);
+        ckpt__builder_finish(&w->builder, &w->records.held);
         array.blocks = 1;
         array.entry.size = block.payload.size;
         claim.corners = ckpt__corner_sum(&block.bounds);
     }
-    ckpt__entry_encode(&w->draft, &array, w->record.chunk_bytes);
-    ckpt__claim_attach(&w->draft, &claim);
-    ckpt__draft_finish(&w->draft, &w->records.held);
+    ckpt__entry_encode(&w->builder, &array, w->record.chunk_bytes);
+    ckpt__attach_origin(&w->builder, &claim);
+    ckpt__builder_finish(&w->builder, &w->records.held);
 }
 
 static void list_file(ckpt_writer *w, const ckpt_item *item, const ckpt_payload *payload) {
@@ -50,15 +50,15 @@ static void list_file(ckpt_writer *w, const ckpt_item *item, const ckpt_payload 
         .name = ckpt__slice_of_text(item->name),
         .entry = {.shared = item->shared, .writer = item->writer, .size = payload->size},
         .payload = *payload};
-    ckpt__entry_encode(&w->draft, &file, w->record.chunk_bytes);
+    ckpt__entry_encode(&w->builder, &file, w->record.chunk_bytes);
     if (item->shared)
-        ckpt__claim_attach(&w->draft, &(ckpt_claim){.rank = item->writer,
-                                                    .stored = !item->duplicate,
-                                                    .digest = item->digest});
-    ckpt__draft_finish(&w->draft, &w->records.held);
+        ckpt__attach_origin(&w->builder, &(ckpt_put_origin){.rank = item->writer,
+                                                            .stored = !item->duplicate,
+                                                            .digest = item->digest});
+    ckpt__builder_finish(&w->builder, &w->records.held);
     if (!item->duplicate) {
-        ckpt__writer_file_encode(&w->draft, &file);
-        ckpt__draft_finish(&w->draft, &w->records.held);
+        ckpt__writer_file_encode(&w->builder, &file);
+        ckpt__builder_finish(&w->builder, &w->records.held);
     }
 }
 
@@ -70,9 +70,9 @@ static uint64_t list_id(const ckpt_writer *w) {
 static void list_chunks(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks,
                         size_t count) {
     for (size_t first = 0; first < count && !item->duplicate; first += CKPT_LIST_CHUNKS) {
-        ckpt__list_encode(&w->draft, list_id(w), (w->listed_chunks + first) / CKPT_LIST_CHUNKS,
+        ckpt__list_encode(&w->builder, list_id(w), (w->listed_chunks + first) / CKPT_LIST_CHUNKS,
                           chunks + first, ckpt__min(count - first, CKPT_LIST_CHUNKS));
-        ckpt__draft_finish(&w->draft, &w->records.held);
+        ckpt__builder_finish(&w->builder, &w->records.held);
     }
     w->listed_chunks += count;
 }
@@ -101,7 +101,7 @@ ckpt_status ckpt__list_item(ckpt_writer *w, const ckpt_item *item, const ckpt_ch
         list_block(w, item->block, &payload);
     else if ((item->block->payload = ckpt__arena_copy(&w->arena, &payload, sizeof payload)) == NULL)
         return CKPT_NO_MEMORY();
-    return ckpt__tape_ease(&w->records);
+    return ckpt__record_list_spill(&w->records);
 }
 
 static ckpt_put_block *joined_at(const ckpt_writer *w, size_t index) {
@@ -110,19 +110,19 @@ static ckpt_put_block *joined_at(const ckpt_writer *w, size_t index) {
                : NULL;
 }
 
-/* `before` and `total` have a zeroed count for each name on the roster. */
-static void stack_joined(ckpt_writer *w, const ckpt_roster *roster, uint64_t *before,
+/* `before` and `total` have a zeroed count for each name on the names. */
+static void stack_joined(ckpt_writer *w, const ckpt_name_set *names, uint64_t *before,
                          uint64_t *total) {
     ckpt_group *g = &w->container->group;
-    size_t count = ckpt__roster_count(roster);
+    size_t count = ckpt__name_set_count(names);
     ckpt_put_block *block = NULL;
     for (size_t i = 0; (block = joined_at(w, i)) != NULL; i++)
-        total[ckpt__roster_index(roster, block->name)] += *count_of(block);
+        total[ckpt__name_set_index(names, block->name)] += *count_of(block);
     memcpy(before, total, count * sizeof *total);
     ckpt__scan(g, before, count, CKPT_SUM);
     ckpt__reduce(g, total, count, CKPT_SUM);
     for (size_t i = 0; (block = joined_at(w, i)) != NULL; i++) {
-        size_t index = ckpt__roster_index(roster, block->name);
+        size_t index = ckpt__name_set_index(names, block->name);
         *shape_of(block) = total[index];
         *start_of(block) = before[index];
         before[index] += *count_of(block);
@@ -131,19 +131,18 @@ static void stack_joined(ckpt_writer *w, const ckpt_roster *roster, uint64_t *be
 
 static ckpt_status place_joined(ckpt_writer *w) {
     ckpt_group *g = &w->container->group;
-    ckpt_roster roster = {0};
+    ckpt_name_set names = {0};
     ckpt_buffer counts = {0};
     for (size_t i = 0; joined_at(w, i); i++)
-        ckpt__roster_add(&roster, g, joined_at(w, i)->name);
-    ckpt_status status = ckpt__roster_call(&roster, g);
-    size_t names = ckpt__roster_count(&roster);
-    ckpt__put_zeros(&counts, 2 * names * sizeof(uint64_t));
+        ckpt__name_set_add(&names, g, joined_at(w, i)->name);
+    ckpt_status status = ckpt__name_set_allgather(&names, g);
+    size_t count = ckpt__name_set_count(&names);
+    ckpt__put_zeros(&counts, 2 * count * sizeof(uint64_t));
     if (status == CKPT_OK) status = ckpt__agree(g, ckpt__buffer_status(&counts));
     if (status == CKPT_OK)
-        stack_joined(w, &roster, CKPT_ITEMS(uint64_t, counts),
-                     CKPT_ITEMS(uint64_t, counts) + names);
+        stack_joined(w, &names, CKPT_ITEMS(uint64_t, counts), CKPT_ITEMS(uint64_t, counts) + count);
     ckpt__buffer_free(&counts);
-    ckpt__roster_free(&roster);
+    ckpt__name_set_free(&names);
     return status;
 }
 

@@ -1,6 +1,6 @@
 /* Turns queued puts into chunks in the stream. Work goes in rounds of bounded memory; bytes that
  * need no change stay where they lie until the stream copies them. */
-#include "src/base/roster.h"
+#include "src/sort/name_set.h"
 #include "writer.h"
 
 enum {
@@ -182,24 +182,24 @@ static ckpt_status place_round(packer *p, uint64_t address) {
     p->chunks.size -= done * sizeof *chunks;
     if (done > 0) memmove(chunks, chunks + done, p->chunks.size);
     if (w->advance) w->advance(w->advance_context, p->taken);
-    return ckpt__tape_ease(&w->records);
+    return ckpt__record_list_spill(&w->records);
 }
 
 /* Of all the puts of a shared file, the first of the lowest rank in the earliest flush stores it.
  */
-static ckpt_status mark_duplicates(ckpt_writer *w, const ckpt_roster *roster) {
+static ckpt_status mark_duplicates(ckpt_writer *w, const ckpt_name_set *names) {
     const uint64_t nothing = 0;
     ckpt_item *item = NULL;
     for (size_t i = 0; (item = item_at(w, i)) != NULL; i++) {
         if (!item->shared) continue;
         ckpt_hash name = ckpt__hash(item->name, strlen(item->name));
-        int lowest = ckpt__roster_lowest_rank(roster, ckpt__roster_index(roster, item->name));
+        int lowest = ckpt__name_set_lowest_rank(names, ckpt__name_set_index(names, item->name));
         item->duplicate =
             lowest != w->container->group.rank || ckpt__table_find(&w->shared_names, name, 0);
         CKPT_TRY(ckpt__table_set(&w->shared_names, name, &nothing, 0));
     }
-    for (size_t i = 0; i < ckpt__roster_count(roster); i++) {
-        ckpt_slice name = CKPT_ITEMS(ckpt_record, roster->names)[i].key;
+    for (size_t i = 0; i < ckpt__name_set_count(names); i++) {
+        ckpt_slice name = CKPT_ITEMS(ckpt_record, names->names)[i].key;
         CKPT_TRY(ckpt__table_set(&w->shared_names, ckpt__hash(name.data, name.size), &nothing, 0));
     }
     return CKPT_OK;
@@ -207,12 +207,12 @@ static ckpt_status mark_duplicates(ckpt_writer *w, const ckpt_roster *roster) {
 
 static ckpt_status assign_shared(ckpt_writer *w) {
     ckpt_group *g = &w->container->group;
-    ckpt_roster roster = {0};
+    ckpt_name_set names = {0};
     for (size_t i = 0; item_at(w, i); i++)
-        if (item_at(w, i)->shared) ckpt__roster_add(&roster, g, item_at(w, i)->name);
-    ckpt_status status = ckpt__roster_call(&roster, g);
-    if (status == CKPT_OK) status = ckpt__agree(g, mark_duplicates(w, &roster));
-    ckpt__roster_free(&roster);
+        if (item_at(w, i)->shared) ckpt__name_set_add(&names, g, item_at(w, i)->name);
+    ckpt_status status = ckpt__name_set_allgather(&names, g);
+    if (status == CKPT_OK) status = ckpt__agree(g, mark_duplicates(w, &names));
+    ckpt__name_set_free(&names);
     return status;
 }
 

@@ -1,8 +1,8 @@
 /* Puts: local calls that check their arguments and queue the work. */
-#include "claims.h"
-#include "format/name.h"
-#include "src/base/arguments.h"
-#include "src/base/directory.h"
+#include "merge.h"
+#include "src/arguments/checks.h"
+#include "util/name.h"
+#include "util/paths.h"
 #include "writer.h"
 
 enum {
@@ -67,8 +67,8 @@ ckpt_status ckpt_put_path(ckpt_writer *w, const char *name, const char *path, un
     return w ? end_put(w, name, queue_path(w, name, path, flags)) : CKPT_NO_HANDLE("writer");
 }
 
-ckpt_status ckpt__put_file_source(ckpt_writer *w, const char *name, ckpt_source source,
-                                  uint64_t size, unsigned flags) {
+ckpt_status ckpt_put_file_source(ckpt_writer *w, const char *name, ckpt_source source,
+                                 uint64_t size, unsigned flags) {
     ckpt_input input = {.kind = CKPT_FROM_SOURCE, .size = size, .source = source};
     return end_put(w, name, queue_file(w, name, &input, flags));
 }
@@ -133,8 +133,8 @@ ckpt_status ckpt_put_array(ckpt_writer *w, const char *name, ckpt_type type, con
     return end_put(w, name, put_block(w, name, type, box, data, (ckpt_source){0}, flags));
 }
 
-ckpt_status ckpt__put_block_source(ckpt_writer *w, const char *name, ckpt_type type,
-                                   const ckpt_box *box, ckpt_source source, unsigned flags) {
+ckpt_status ckpt_put_block_source(ckpt_writer *w, const char *name, ckpt_type type,
+                                  const ckpt_box *box, ckpt_source source, unsigned flags) {
     return end_put(w, name, put_block(w, name, type, box, NULL, source, flags));
 }
 
@@ -151,14 +151,14 @@ static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, 
         return CKPT_FAIL(CKPT_ELIMIT,
                          "attribute \"%s\" has over %d bytes; put it as an array or file", key,
                          CKPT_MAX_ATTR);
-    ckpt__attr_encode(&w->draft,
+    ckpt__attr_encode(&w->builder,
                       &(ckpt_attr_record){.owner = ckpt__slice_of_text(owner ? owner : ""),
                                           .key = ckpt__slice_of_text(key),
                                           .type = type,
                                           .values = {values, count * element_size}});
-    ckpt__claim_attach(&w->draft, &(ckpt_claim){.rank = w->container->group.rank});
-    ckpt__draft_finish(&w->draft, &w->records.held);
-    return ckpt__tape_ease(&w->records);
+    ckpt__attach_origin(&w->builder, &(ckpt_put_origin){.rank = w->container->group.rank});
+    ckpt__builder_finish(&w->builder, &w->records.held);
+    return ckpt__record_list_spill(&w->records);
 }
 
 ckpt_status ckpt_put_attr(ckpt_writer *w, const char *owner, const char *key, ckpt_type type,
@@ -203,33 +203,33 @@ ckpt_status ckpt__put_routed(ckpt_writer *w) {
     return ckpt__routes_each_file(&w->routes, queue_routed, w);
 }
 
-void ckpt__set_origin(ckpt_writer *w, int writers, int64_t time_ns) {
+void ckpt_set_origin(ckpt_writer *w, int writers, int64_t time_ns) {
     w->record.step.writers = writers;
     w->record.step.time_ns = time_ns;
     w->has_origin = true;
 }
 
-void ckpt__act_as(ckpt_writer *w, int writer) {
+void ckpt_act_as(ckpt_writer *w, int writer) {
     w->acting_as = writer;
 }
 
-ckpt_status ckpt__drop_at_commit(ckpt_writer *w, int64_t number) {
+ckpt_status ckpt_drop_at_commit(ckpt_writer *w, int64_t number) {
     ckpt__buffer_add(&w->dropped, &number, sizeof number);
     return end_put(w, NULL, ckpt__buffer_status(&w->dropped));
 }
 
-const char *ckpt__writer_path(const ckpt_writer *w) {
+const char *ckpt_writer_path(const ckpt_writer *w) {
     return ckpt__volume_location(w->volume);
 }
 
-void ckpt__spill_index(ckpt_writer *w, size_t bytes) {
+void ckpt_spill_index(ckpt_writer *w, size_t bytes) {
     const char *directory = ckpt__path_directory(&w->arena, w->volume->path);
     if (!directory) (void)end_put(w, NULL, CKPT_NO_MEMORY());
     w->records.spill = (ckpt_spill){directory, bytes};
 }
 
-void ckpt__on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),
-                       void *context) {
+void ckpt_on_progress(ckpt_writer *w, void (*advance)(void *context, uint64_t bytes),
+                      void *context) {
     w->advance = advance;
     w->advance_context = context;
 }

@@ -1,8 +1,8 @@
 #include "stream.h"
 
 #include "input.h"
-#include "src/base/mail.h"
-#include "src/base/plan.h"
+#include "src/comm/exchange.h"
+#include "src/geometry/plan.h"
 #include "src/volume/publish.h"
 
 enum {
@@ -129,10 +129,10 @@ typedef struct {
     uint64_t errand, at, size; /* `at` is an address to write, or else an offset in the buffer */
 } parcel;
 
-static ckpt_status open_parcels(void *context, int from, ckpt_slice letter) {
+static ckpt_status open_parcels(void *context, int from, ckpt_slice message) {
     (void)from;
     ckpt_stream *s = context;
-    for (ckpt_cursor in = ckpt__cursor(letter); in.left > 0 && s->failure.status == CKPT_OK;) {
+    for (ckpt_cursor in = ckpt__cursor(message); in.left > 0 && s->failure.status == CKPT_OK;) {
         parcel head;
         memcpy(&head, ckpt__take_bytes(&in, sizeof head).data, sizeof head);
         ckpt_slice bytes = ckpt__take_bytes(&in, head.size);
@@ -145,18 +145,18 @@ static ckpt_status open_parcels(void *context, int from, ckpt_slice letter) {
     return CKPT_OK;
 }
 
-static void send_parcels(ckpt_stream *s, ckpt_mail *mail, int to, errand what, uint64_t at, feed *f,
-                         uint64_t size) {
+static void send_parcels(ckpt_stream *s, ckpt_exchange *exchange, int to, errand what, uint64_t at,
+                         feed *f, uint64_t size) {
     for (uint64_t done = 0; done < size;) {
         parcel head = {what, at + done, ckpt__min(size - done, WRITE_BYTES)};
-        uint8_t *room = ckpt__mail_item(mail, to, sizeof head + head.size);
+        uint8_t *room = ckpt__exchange_item(exchange, to, sizeof head + head.size);
         memcpy(room, &head, sizeof head);
         take_into(s, f, head.size, room + sizeof head);
         done += head.size;
     }
 }
 
-static void write_feed(ckpt_stream *s, ckpt_mail *aggregated, feed *f, uint64_t size) {
+static void write_feed(ckpt_stream *s, ckpt_exchange *aggregated, feed *f, uint64_t size) {
     while (size > 0) {
         uint64_t address = f->address;
         bool spooled = s->spooling.direct || s->spooling.held;
@@ -170,7 +170,7 @@ static void write_feed(ckpt_stream *s, ckpt_mail *aggregated, feed *f, uint64_t 
         }
         store(s, address, run);
         size -= run.size;
-        if (aggregated) ckpt__mail_poll(aggregated);
+        if (aggregated) ckpt__exchange_poll(aggregated);
     }
 }
 
@@ -182,14 +182,14 @@ static void write_stripes(ckpt_stream *s, feed *f, uint64_t size) {
         write_feed(s, NULL, f, size);
         return;
     }
-    ckpt_mail mail;
-    ckpt__mail_begin(&mail, g, open_parcels, s);
+    ckpt_exchange exchange;
+    ckpt__exchange_begin(&exchange, g, open_parcels, s);
     int writer = ckpt__plan_aggregator(g->rank, g->size, aggregators);
     if (writer == g->rank)
-        write_feed(s, &mail, f, size);
+        write_feed(s, &exchange, f, size);
     else
-        send_parcels(s, &mail, writer, TO_WRITE, f->address, f, size);
-    (void)ckpt__mail_end(&mail);
+        send_parcels(s, &exchange, writer, TO_WRITE, f->address, f, size);
+    (void)ckpt__exchange_end(&exchange);
 }
 
 /* Room for all that this append keeps on this rank. The feed may point into `waiting` after it. */
@@ -208,7 +208,7 @@ static void reserve_buffers(ckpt_stream *s, const ckpt_stripe_plan *plan, uint64
 static void distribute(ckpt_stream *s, feed *f, const ckpt_stripe_plan *plan, uint64_t begin,
                        uint64_t whole, int head_writer) {
     ckpt_group *g = s->group;
-    ckpt_mail mail;
+    ckpt_exchange exchange;
     /* The head must reach its writer in the same exchange as the rest, after this rank's body. */
     feed head = {.now = {s->head.data, plan->head, false}};
     take_into(s, f, plan->head, s->head.data);
@@ -218,10 +218,10 @@ static void distribute(ckpt_stream *s, feed *f, const ckpt_stripe_plan *plan, ui
     uint64_t rest_at = begin + plan->head + plan->body + plan->tail - whole;
     if (g->rank == 0 && s->failure.status == CKPT_OK) take_into(s, f, plan->rest, s->waiting.data);
     if (g->size > 1) {
-        ckpt__mail_begin(&mail, g, open_parcels, s);
-        send_parcels(s, &mail, head_writer, TO_SHARED, begin % s->stripe, &head, plan->head);
-        if (g->rank != 0) send_parcels(s, &mail, 0, TO_WAITING, rest_at, f, plan->rest);
-        (void)ckpt__mail_end(&mail);
+        ckpt__exchange_begin(&exchange, g, open_parcels, s);
+        send_parcels(s, &exchange, head_writer, TO_SHARED, begin % s->stripe, &head, plan->head);
+        if (g->rank != 0) send_parcels(s, &exchange, 0, TO_WAITING, rest_at, f, plan->rest);
+        (void)ckpt__exchange_end(&exchange);
     }
     shared.now = (ckpt_cursor){s->shared.data, plan->tail > 0 ? s->stripe : 0, false};
     if (whole > 0) write_stripes(s, &shared, shared.now.left);

@@ -5,10 +5,10 @@
 #ifndef CKPT_STREAM_H
 #define CKPT_STREAM_H
 
-#include "format/checksum.h"
-#include "src/base/group.h"
+#include "src/comm/group.h"
 #include "src/volume/space.h"
 #include "src/volume/spool.h"
+#include "util/checksum.h"
 
 typedef struct {
     const uint8_t *data;

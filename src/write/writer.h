@@ -6,9 +6,9 @@
 
 #include "format/index.h"
 #include "input.h"
-#include "src/base/routes.h"
-#include "src/base/tape.h"
 #include "src/container/container.h"
+#include "src/container/routes.h"
+#include "src/sort/record_list.h"
 #include "stream.h"
 
 /* One block of an array. A joined one stays until the commit, when it learns its place. */
@@ -56,8 +56,8 @@ struct ckpt_writer {
     ckpt_table shared_names; /* of the shared files that some rank has stored */
 
     ckpt_stream stream;
-    ckpt_tape records; /* for the index, in no order */
-    ckpt_draft draft;
+    ckpt_record_list records; /* for the index, in no order */
+    ckpt_record_builder builder;
     uint64_t lists;         /* of chunks, finished so far */
     uint64_t listed_chunks; /* of the put that is being packed */
 

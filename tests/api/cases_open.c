@@ -1,7 +1,7 @@
 /* Opening: modes, paths, options, and files that are not containers. */
-#include "format/checksum.h"
 #include "format/header.h"
 #include "tests/api/sample.h"
+#include "util/checksum.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -67,7 +67,7 @@ static void modernise(const job *j, size_t offset) {
         size_t size = 0;
         uint8_t *content = (uint8_t *)read_file(j->path, &size);
         for (uint8_t *header = content; header < content + CKPT_HEADERS_BYTES;
-             header += CKPT_BLOCK_BYTES) {
+             header += CKPT_SECTOR_BYTES) {
             ckpt__store_le(header + offset, 2, 4);
             ckpt__store_le(header + SUMMED_BYTES, ckpt__checksum(header, SUMMED_BYTES), 8);
         }

@@ -1,5 +1,5 @@
 /* Steps whose index passes through scratch files, as the converter's do. */
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 #include "tests/api/job.h"
 #include "tests/support/verify_whole.h"
 
@@ -10,7 +10,7 @@ enum { CELLS = 3000, ATTRS = 8, LONGEST_ATTR = 3 * CKPT_LEAST_SPILL, LONG_FILE =
 
 static ckpt_writer *begin_spilling(ckpt_container *c, int64_t number) {
     ckpt_writer *w = begin_checkpoint(c, number);
-    ckpt__spill_index(w, CKPT_LEAST_SPILL);
+    ckpt_spill_index(w, CKPT_LEAST_SPILL);
     return w;
 }
 

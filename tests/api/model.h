@@ -2,8 +2,8 @@
 #ifndef CKPT_TESTS_MODEL_H
 #define CKPT_TESTS_MODEL_H
 
-#include "format/buffer.h"
 #include "tests/api/job.h"
+#include "util/buffer.h"
 
 enum { MAX_ENTRIES = 24, MAX_BLOCKS = 24, MAX_ATTRS = 8, ROUNDS = 3 };
 

@@ -1,7 +1,7 @@
 /* Results appear whole or not at all, and only where they were asked for. */
-#include "src/base/below.h"
 #include "tests/support/test.h"
 #include "tools/common/output.h"
+#include "util/safe_create.h"
 
 #include <sys/stat.h>
 #include <unistd.h>

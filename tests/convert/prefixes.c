@@ -1,6 +1,6 @@
 #include "prefixes.h"
 
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 
 #include <inttypes.h>
 
@@ -14,9 +14,9 @@ void make_short_listed_prefix(int files_per_rank) {
     ckpt_container *c = open_scratch("listed", CKPT_OVERWRITE);
     ckpt_writer *w;
     ASSERT_OK(ckpt_begin(c, 1, "ckpt.1", CKPT_CHECKPOINT, &w));
-    ckpt__set_origin(w, RANKS, 1000);
+    ckpt_set_origin(w, RANKS, 1000);
     for (int i = 0; i < LISTED; i++) {
-        ckpt__act_as(w, i / LISTED_OF_RANK);
+        ckpt_act_as(w, i / LISTED_OF_RANK);
         ASSERT_OK(ckpt_put_file(
             w, text("ckpt.1/rank_%d/f%d", i / LISTED_OF_RANK, i % LISTED_OF_RANK), "x", 1, 0));
     }

@@ -2,7 +2,7 @@
 #ifndef CKPT_TESTS_PREFIXES_H
 #define CKPT_TESTS_PREFIXES_H
 
-#include "src/scr/metadata/kvtree.h"
+#include "scr/metadata/kvtree.h"
 #include "tests/support/test.h"
 
 #define PREFIXES SOURCE_DIR "/tests/convert/prefixes"

@@ -1,10 +1,10 @@
 /* The parts of an import that need no container: the survey, sharing out, and reading files. */
 #include "prefixes.h"
 
-#include "src/scr/metadata/batch.h"
-#include "src/scr/metadata/export.h"
-#include "src/scr/metadata/pack.h"
-#include "src/scr/metadata/survey.h"
+#include "scr/metadata/batch.h"
+#include "scr/metadata/export.h"
+#include "scr/metadata/pack.h"
+#include "scr/metadata/survey.h"
 
 #include <limits.h>
 #include <stdlib.h>

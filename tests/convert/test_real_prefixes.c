@@ -1,7 +1,7 @@
 /* Prefixes that SCR wrote, against tables of what the writing program wrote. */
 #include "prefixes.h"
 
-#include "src/scr/metadata/descriptor.h"
+#include "scr/metadata/descriptor.h"
 
 #include <inttypes.h>
 #include <stdio.h>

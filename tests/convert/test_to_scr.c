@@ -1,7 +1,7 @@
 #include "prefixes.h"
 
-#include "src/scr/metadata/prefix.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "scr/metadata/prefix.h"
 
 #include <inttypes.h>
 
@@ -42,10 +42,10 @@ Test(to_scr, a_step_of_any_program_gets_every_key_that_scr_needs) {
     ckpt_container *c = open_scratch("in", CKPT_CREATE);
     ckpt_writer *w;
     ASSERT_OK(ckpt_begin(c, 7, "my ckpt", CKPT_CHECKPOINT, &w));
-    ckpt__set_origin(w, 3, 5000);
+    ckpt_set_origin(w, 3, 5000);
     ASSERT_OK(ckpt_put_file(w, "d/a", "a", 1, 0));
     ASSERT_OK(ckpt_put_file(w, "top", "t", 1, CKPT_SHARED));
-    ckpt__act_as(w, 2);
+    ckpt_act_as(w, 2);
     ASSERT_OK(ckpt_put_file(w, "d/b", "b", 1, 0));
     ASSERT_OK(ckpt_commit(w, true));
     ASSERT_OK(ckpt_close(c));
@@ -72,9 +72,9 @@ Test(to_scr, a_long_list_is_split_and_every_leaf_states_the_jobs_size) {
     ckpt_container *c = open_scratch("in", CKPT_CREATE);
     ckpt_writer *w;
     ASSERT_OK(ckpt_begin(c, 1, "wide", CKPT_CHECKPOINT, &w));
-    ckpt__set_origin(w, RANKS, 5000);
+    ckpt_set_origin(w, RANKS, 5000);
     for (int rank = 0; rank < RANKS; rank += RANKS / 3) {
-        ckpt__act_as(w, rank);
+        ckpt_act_as(w, rank);
         ASSERT_OK(ckpt_put_file(w, text("f%d", rank), "x", 1, 0));
     }
     ASSERT_OK(ckpt_commit(w, true));

@@ -11,7 +11,7 @@
 static const char *holey_container(const char *name, const char *options) {
     const char *path = container_of(name, 6, options);
     ckpt_container *c = opened(path, CKPT_APPEND, NULL);
-    ASSERT_OK(ckpt__drop_steps(c, (int64_t[]){1, 3, 6}, 3));
+    ASSERT_OK(ckpt_drop_steps(c, (int64_t[]){1, 3, 6}, 3));
     ASSERT_OK(ckpt_set_current(c, 4));
     ASSERT_OK(ckpt_close(c));
     return path;

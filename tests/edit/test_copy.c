@@ -1,7 +1,7 @@
-#include "format/checksum.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 #include "tests/history/fixture.h"
 #include "tests/support/verify_whole.h"
+#include "util/checksum.h"
 
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -13,10 +13,10 @@ static void write_varied_step(ckpt_container *c, int64_t number, unsigned flags)
     const uint8_t *bytes = random_bytes((uint64_t)number, 8 * SIZE);
     ckpt_writer *w = NULL;
     ASSERT_OK(ckpt_begin(c, number, text("label %" PRId64, number), flags, &w));
-    ckpt__set_origin(w, WRITERS, 1000 + number);
+    ckpt_set_origin(w, WRITERS, 1000 + number);
     for (int writer = WRITERS - 1; writer >= 0; writer--) {
         uint64_t row = (uint64_t)writer;
-        ckpt__act_as(w, writer);
+        ckpt_act_as(w, writer);
         ckpt_put_file(w, text("files/%d", WRITERS - writer), bytes + row, row * SIZE, 0);
         ckpt_put_array(w, "tiled", CKPT_F32, &(ckpt_box){2, {WRITERS, SIZE}, {row}, {1, SIZE}, {0}},
                        bytes + 4 * row, 0);
@@ -50,7 +50,7 @@ static void add_bytes(description *d, const void *bytes, size_t size) {
 static ckpt_status describe_block(void *context, const ckpt_block *block) {
     description *d = context;
     void *bytes = test_alloc(block->size);
-    CKPT_TRY(ckpt__read_block(d->reader, d->name, block, 0, block->size, bytes));
+    CKPT_TRY(ckpt_read_block(d->reader, d->name, block, 0, block->size, bytes));
     d->text = text("%s by %d at %" PRIu64, d->text, block->writer, block->box.start[0]);
     add_bytes(d, bytes, block->size);
     return CKPT_OK;
@@ -63,9 +63,9 @@ static ckpt_status describe_entry(void *context, const ckpt_entry *e) {
         text("%s%s by %d, shared %d, untiled %d, type %d, %d dimensions %" PRIu64 " %" PRIu64 ":",
              d->text, e->name, e->writer, e->shared, e->untiled, e->type, e->ndims, e->shape[0],
              e->shape[1]);
-    if (e->is_array) return ckpt__each_block(d->reader, e->name, describe_block, d);
+    if (e->is_array) return ckpt_each_block(d->reader, e->name, describe_block, d);
     void *bytes = test_alloc(e->size + 1);
-    CKPT_TRY(ckpt__read_file(d->reader, e->name, 0, e->size, bytes));
+    CKPT_TRY(ckpt_read_file(d->reader, e->name, 0, e->size, bytes));
     add_bytes(d, bytes, e->size);
     return CKPT_OK;
 }
@@ -90,8 +90,8 @@ static const char *describe(const char *path) {
         d.text = text("%s\n%s, serial %" PRIu64 ", flags %u, %d writers, time %" PRId64 "\n",
                       d.text, s->label, s->serial, s->flags, s->writers, s->time_ns);
         ASSERT_OK(ckpt_select(c, s->number, &d.reader));
-        ASSERT_OK(ckpt__each_entry(d.reader, NULL, describe_entry, &d));
-        ASSERT_OK(ckpt__each_attr(d.reader, describe_attr, &d));
+        ASSERT_OK(ckpt_each_entry(d.reader, NULL, describe_entry, &d));
+        ASSERT_OK(ckpt_each_attr(d.reader, describe_attr, &d));
         ASSERT_OK(ckpt_finish(d.reader, true));
     }
     ASSERT_OK(ckpt_close(c));

@@ -1,6 +1,6 @@
 /* ckpt-edit truncate, drop and current. */
-#include "src/maintain/forecast.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "src/maintain/dry_run.h"
 #include "tests/history/fixture.h"
 
 Test(in_place, truncate_does_what_its_dry_run_says) {
@@ -27,13 +27,13 @@ Test(in_place, the_forecast_of_a_removal_comes_true) {
         const char *path = container_of(text("%zu.ckpt", i), 6, options[i]);
         ckpt_container *c = opened(path, CKPT_APPEND, NULL);
         static const int64_t going[] = {6, 1, 3};
-        ckpt_forecast before, forecast;
-        ASSERT_OK(ckpt__forecast(c, NULL, 0, &before));
-        ASSERT_OK(ckpt__forecast(c, going, LENGTH_OF(going), &forecast));
+        ckpt_dry_run_result before, forecast;
+        ASSERT_OK(ckpt__dry_run(c, NULL, 0, &before));
+        ASSERT_OK(ckpt__dry_run(c, going, LENGTH_OF(going), &forecast));
         cr_assert_eq(forecast.length, file_size(path));
         cr_assert_eq(forecast.current.number, 5);
         cr_assert_eq(forecast.freed, before.compacted - forecast.compacted);
-        ASSERT_OK(ckpt__drop_steps(c, going, LENGTH_OF(going)));
+        ASSERT_OK(ckpt_drop_steps(c, going, LENGTH_OF(going)));
         ASSERT_OK(ckpt_close(c));
         cr_assert_eq(file_size(path), forecast.length_after);
         ASSERT_RAN(RUN("ckpt-edit", "compact", path));
@@ -76,7 +76,7 @@ Test(in_place, a_step_whose_record_is_damaged_can_be_dropped) {
 Test(in_place, current_keeps_later_steps_and_clears_the_failed_mark) {
     const char *path = container_of("run.ckpt", 3, NULL);
     ckpt_container *c = opened(path, CKPT_APPEND, NULL);
-    ASSERT_OK(ckpt__mark_failed(c, 2));
+    ASSERT_OK(ckpt_mark_failed(c, 2));
     ASSERT_OK(ckpt_close(c));
     ASSERT_RAN(RUN("ckpt-edit", "current", path, "2", "--dry-run"));
     cr_assert_str_eq(checked_history(path), "1 2! 3*");

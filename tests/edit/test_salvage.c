@@ -1,7 +1,7 @@
 #include "src/container/container.h"
 #include "src/maintain/salvage.h"
 #include "src/volume/publish.h"
-#include "src/volume/survey.h"
+#include "src/volume/usage.h"
 #include "tests/history/fixture.h"
 #include "tests/support/verify_whole.h"
 
@@ -113,7 +113,7 @@ Test(salvage, loses_only_the_rows_of_a_lost_catalog_page) {
     for (int number = 1; number <= STEPS; number++)
         ASSERT_OK(content_write(c, CHECKPOINT(number, .rows = 1), 0));
     ckpt_buffer pages = {0};
-    ASSERT_OK(ckpt__survey_catalog(c->catalog->volume, &pages));
+    ASSERT_OK(ckpt__catalog_usage(c->catalog->volume, &pages));
     ckpt_range first = *CKPT_ITEMS(ckpt_range, pages);
     ckpt__buffer_free(&pages);
     ASSERT_OK(ckpt_close(c));

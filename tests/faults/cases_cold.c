@@ -1,9 +1,9 @@
 /* Restarts from a step that is not in the page cache, which a thread reads ahead by direct I/O. */
-#include "format/bytes.h"
-#include "src/base/storage.h"
+#include "src/storage/driver.h"
 #include "tests/api/job.h"
 #include "tests/faults/heap.h"
 #include "tests/faults/spy.h"
+#include "util/bytes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -22,7 +22,7 @@ static ckpt_status watch_reads(const storage_call *call, size_t *transferred) {
         return CKPT_OK;
     }
     if (++direct_reads != failing_read) return CKPT_OK;
-    *transferred = CKPT_BLOCK_BYTES;
+    *transferred = CKPT_SECTOR_BYTES;
     return ckpt__fail_errno(EIO, "injected fault");
 }
 

@@ -88,7 +88,7 @@ static ckpt_status judge_without_a_header(recording *r, size_t moment) {
         for (int i = 0; i < r->d.link_count; i++) {
             ckpt_buffer *content = &r->d.contents[r->d.links[i].file];
             if (content->size >= CKPT_HEADERS_BYTES)
-                content->data[copy * CKPT_BLOCK_BYTES + 40] ^= 1;
+                content->data[copy * CKPT_SECTOR_BYTES + 40] ^= 1;
         }
         CKPT_TRY(judge(r, moment, &(state){0}));
     }
@@ -219,7 +219,7 @@ static bool commits_by_header(const journal *log, size_t at) {
     ckpt_header header;
     if (e->kind != CALL_WRITE || e->offset >= CKPT_HEADERS_BYTES || is_a_draft(log, at))
         return false;
-    CHECK_OK(ckpt__header_decode((ckpt_slice){e->data, CKPT_BLOCK_BYTES}, &header));
+    CHECK_OK(ckpt__header_decode((ckpt_slice){e->data, CKPT_SECTOR_BYTES}, &header));
     return header.pending.length == 0 || e->offset > 0;
 }
 

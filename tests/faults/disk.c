@@ -1,7 +1,7 @@
 /* Replays a journal up to a power loss. */
 #include "tests/faults/disk.h"
 
-#include "format/checksum.h"
+#include "util/checksum.h"
 
 enum { SECTOR = 512, BLOCK = 4096 };
 

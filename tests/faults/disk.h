@@ -7,8 +7,8 @@
 #ifndef CKPT_TESTS_DISK_H
 #define CKPT_TESTS_DISK_H
 
-#include "format/bytes.h"
 #include "tests/faults/spy.h"
+#include "util/bytes.h"
 
 enum { NAME_BYTES = 64, MAX_FILES = 32, ACKNOWLEDGED = -1 };
 

@@ -1,6 +1,6 @@
 /* Records storage calls. All ranks append to one file, which puts their events in order. */
-#include "src/base/directory.h"
 #include "tests/faults/disk.h"
+#include "util/paths.h"
 
 #include <fcntl.h>
 #include <stdio.h>

@@ -52,7 +52,7 @@ static ckpt_status spy_write(const ckpt_driver *d, ckpt_file *file, uint64_t off
     size_t part = 0;
     ckpt_status status = before(&call, &part);
     if (status == CKPT_OK) return after(&call, real.write(d, file, offset, data, size));
-    if (file->direct) part -= part % CKPT_BLOCK_BYTES;
+    if (file->direct) part -= part % CKPT_SECTOR_BYTES;
     if (part > 0) CKPT_TRY(real.write(d, file, offset, data, part));
     return status;
 }
@@ -124,7 +124,7 @@ void set_lockless(bool on) {
 static bool dribble(size_t *size) {
     static atomic_uint calls;
     if (!dribbling) return true;
-    if (*size > CKPT_BLOCK_BYTES) *size = CKPT_BLOCK_BYTES;
+    if (*size > CKPT_SECTOR_BYTES) *size = CKPT_SECTOR_BYTES;
     if (calls++ % 3 != 0) return true;
     errno = EINTR;
     return false;

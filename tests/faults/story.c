@@ -161,7 +161,7 @@ static uint8_t bulk[70000] = {1};
 static ckpt_status commit_elaborately(const job *j, ckpt_container *c, act a) {
     ckpt_writer *w = NULL;
     CKPT_TRY(AGREED(j, ckpt_begin(c, a.number, NULL, CKPT_CHECKPOINT, &w)));
-    ckpt__spill_index(w, CKPT_LEAST_SPILL);
+    ckpt_spill_index(w, CKPT_LEAST_SPILL);
     put_sample(j, w, a.version);
     for (char key[] = "a"; *key < 'f'; ++*key)
         ckpt_put_attr(w, "patches", key, CKPT_U8, bulk, CKPT_LEAST_SPILL / 2);

@@ -19,6 +19,6 @@ ckpt_add_fuzzer(kvtree fuzz_kvtree.c LIBRARIES ckpt_scr_metadata)
 # Its own copy of checksum.c takes the library's place, so that kept inputs get past the checksums
 # in every build.
 ckpt_add_fuzzer(container fuzz_container.c ../support/verify_whole.c
-  ${PROJECT_SOURCE_DIR}/format/checksum.c)
+  ${PROJECT_SOURCE_DIR}/util/checksum.c)
 target_compile_definitions(fuzz_container PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 ckpt_add_program(container_seeds container_seeds.c LIBRARIES test_craft)

@@ -2,9 +2,9 @@
  *
  *     container_seeds DIRECTORY [CONTAINER...] */
 #include "sparse.h"
-#include "src/base/directory.h"
 #include "tests/spec/craft.h"
 #include "tests/support/support.h"
+#include "util/paths.h"
 
 static void write_sparse(const char *from, const char *to) {
     size_t size = 0;

@@ -4,13 +4,13 @@
  * sound. */
 #include "fuzz.h"
 
-#include "format/bytes.h"
+#include "ckpt_tools.h"
 #include "sparse.h"
-#include "src/base/directory.h"
 #include "src/maintain/compact.h"
 #include "src/maintain/salvage.h"
-#include "src/tooling.h"
 #include "tests/support/verify_whole.h"
+#include "util/bytes.h"
+#include "util/paths.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -91,7 +91,7 @@ static ckpt_box corner_of(const ckpt_entry *array, bool at_end) {
 static ckpt_status read_block(void *context, const ckpt_block *block) {
     visit *v = context;
     uint64_t size = ckpt__min(block->size, SAMPLE_BYTES);
-    return ckpt__read_block(v->reader, v->entry->name, block, block->size - size, size, sample);
+    return ckpt_read_block(v->reader, v->entry->name, block, block->size - size, size, sample);
 }
 
 static ckpt_status read_entry(void *context, const ckpt_entry *entry) {
@@ -100,16 +100,16 @@ static ckpt_status read_entry(void *context, const ckpt_entry *entry) {
     note(v, ckpt_stat(v->reader, entry->name, &found));
     if (!entry->is_array) {
         uint64_t size = ckpt__min(entry->size, SAMPLE_BYTES);
-        note(v, ckpt__read_file(v->reader, entry->name, 0, size, sample));
+        note(v, ckpt_read_file(v->reader, entry->name, 0, size, sample));
         note(v, ckpt_get_file(v->reader, entry->name, entry->size - size, size, sample));
         return CKPT_OK;
     }
     ckpt_box first = corner_of(entry, false), last = corner_of(entry, true);
-    note(v, ckpt__read_array(v->reader, entry->name, entry->type, &first, sample));
+    note(v, ckpt_read_array(v->reader, entry->name, entry->type, &first, sample));
     note(v, ckpt_get_array(v->reader, entry->name, entry->type, &last, sample,
                            entry->untiled ? CKPT_UNTILED : 0));
     v->entry = entry;
-    note(v, ckpt__each_block(v->reader, entry->name, read_block, v));
+    note(v, ckpt_each_block(v->reader, entry->name, read_block, v));
     const ckpt_box *boxes = NULL;
     size_t count = 0;
     note(v, ckpt_writer_blocks(v->reader, entry->name, 0, &boxes, &count));
@@ -128,8 +128,8 @@ static ckpt_status read_attr(void *context, const char *owner, const ckpt_attr *
 static void read_and_finish(visit *v) {
     const ckpt_entry *entries = NULL;
     size_t count = 0;
-    note(v, ckpt__each_entry(v->reader, NULL, read_entry, v));
-    note(v, ckpt__each_attr(v->reader, read_attr, v));
+    note(v, ckpt_each_entry(v->reader, NULL, read_entry, v));
+    note(v, ckpt_each_attr(v->reader, read_attr, v));
     note(v, ckpt_list(v->reader, NULL, &entries, &count));
     note(v, ckpt_assigned_files(v->reader, &entries, &count));
     note(v, ckpt_finish(v->reader, true));

@@ -2,8 +2,8 @@
  * parses to the same tree. */
 #include "fuzz.h"
 
-#include "src/scr/metadata/descriptor.h"
-#include "src/scr/metadata/kvtree_encoding.h"
+#include "scr/metadata/descriptor.h"
+#include "scr/metadata/kvtree_encoding.h"
 
 #include <stdlib.h>
 

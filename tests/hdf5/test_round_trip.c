@@ -1,6 +1,6 @@
 /* to-hdf5, and from-hdf5 on what it wrote. */
+#include "ckpt_tools.h"
 #include "common.h"
-#include "src/tooling.h"
 
 #include <hdf5.h>
 #include <sys/stat.h>
@@ -16,7 +16,7 @@ static ckpt_container *create(void) {
 static ckpt_writer *begin(ckpt_container *c, int64_t number, const char *label, unsigned flags) {
     ckpt_writer *w = NULL;
     ASSERT_OK(ckpt_begin(c, number, label, flags, &w));
-    ckpt__set_origin(w, WRITERS, 1700000000123456789 + number);
+    ckpt_set_origin(w, WRITERS, 1700000000123456789 + number);
     return w;
 }
 
@@ -26,7 +26,7 @@ static void *noise(size_t size) {
 }
 
 static void put_file(ckpt_writer *w, int writer, const char *name, size_t size, unsigned flags) {
-    ckpt__act_as(w, writer);
+    ckpt_act_as(w, writer);
     ASSERT_OK(ckpt_put_file(w, name, noise(size), size, flags));
 }
 
@@ -35,7 +35,7 @@ static void put_block(ckpt_writer *w, int writer, const char *name, ckpt_type ty
     size_t size = ckpt_type_size(type);
     for (int d = 0; d < box.ndims; d++)
         size *= box.count[d];
-    ckpt__act_as(w, writer);
+    ckpt_act_as(w, writer);
     ASSERT_OK(ckpt_put_array(w, name, type, &box, size ? noise(size) : NULL, flags));
 }
 
@@ -112,7 +112,7 @@ static void write_everything(void) {
         if (i > 0) put_file(w, 2, "state", 70000, 0);
         ASSERT_OK(ckpt_commit(w, true));
     }
-    ASSERT_OK(ckpt__mark_failed(c, 100));
+    ASSERT_OK(ckpt_mark_failed(c, 100));
     ASSERT_OK(ckpt_set_current(c, 20));
     ASSERT_OK(ckpt_close(c));
 }

@@ -80,7 +80,7 @@ Test(long_history, opening_appending_and_finding_read_little_more_at_100000_step
                     (int)few[task].bytes, (int)many[task].calls, (int)many[task].bytes);
         cr_expect_gt(few[task].calls, 0);
         cr_expect_leq(many[task].calls, few[task].calls + (task == OPEN ? 0 : LEVELS));
-        cr_expect_leq(many[task].bytes, few[task].bytes + LEVELS * CKPT_BLOCK_BYTES);
+        cr_expect_leq(many[task].bytes, few[task].bytes + LEVELS * CKPT_SECTOR_BYTES);
     }
 }
 

@@ -1,5 +1,5 @@
 /* The writer's lock by every name and after every kind of death, descriptors, and backups. */
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 #include "tests/history/fixture.h"
 
 #include <fcntl.h>
@@ -130,7 +130,7 @@ Test(backup, holds_its_steps_in_place_however_fast_the_job_commits) {
         ckpt_container *job = opened(path, CKPT_CREATE, "keep=2 sync=off");
         add_checkpoints(job, 1, 5);
         ckpt_container *backup = opened(path, CKPT_READ, NULL);
-        ASSERT_OK(ckpt__hold_steps(backup));
+        ASSERT_OK(ckpt_hold_steps(backup));
         add_checkpoints(job, 6, 12);
         uint64_t length = i == 0 ? file_size(path) : 0;
         add_checkpoints(job, 13, 30);

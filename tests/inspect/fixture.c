@@ -7,7 +7,7 @@ draft begin_step(const char *path, const char *options, int64_t number, const ch
     ASSERT_OK(ckpt_open_serial(scratch("%s", path), CKPT_APPEND,
                                text("sync=off %s", options ? options : ""), &step.c));
     ASSERT_OK(ckpt_begin(step.c, number, label, CKPT_CHECKPOINT | CKPT_REPLACE, &step.w));
-    ckpt__set_origin(step.w, 8, INT64_C(86400000000000));
+    ckpt_set_origin(step.w, 8, INT64_C(86400000000000));
     return step;
 }
 
@@ -40,7 +40,7 @@ void add_sample_step(const char *path, int64_t number) {
     for (int i = 0; i < 24; i++)
         grid[i / 6][i % 6] = 100 * (int32_t)number + i;
     for (int writer = 0; writer < 3; writer++) {
-        ckpt__act_as(step.w, writer);
+        ckpt_act_as(step.w, writer);
         const char *name = text("ranks/%d", writer);
         put_text(step, name, sample_text(name, number));
         ckpt_box half = {2, {4, 6}, {0, 3 * (uint64_t)writer}, {4, 3}, {24, 4}};

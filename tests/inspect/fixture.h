@@ -3,7 +3,7 @@
 #ifndef CKPT_TESTS_INSPECT_FIXTURE_H
 #define CKPT_TESTS_INSPECT_FIXTURE_H
 
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 #include "tests/support/test.h"
 
 #include <jansson.h>

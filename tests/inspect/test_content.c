@@ -154,7 +154,7 @@ static void write_field(const char *path, const char *options, uint64_t blocks,
                         const int32_t *values) {
     draft step = begin_step(path, options, 1, NULL);
     for (uint64_t i = 0, width = 120 / blocks; i < blocks; i++) {
-        ckpt__act_as(step.w, (int)i);
+        ckpt_act_as(step.w, (int)i);
         ckpt_box box = {2, {100, 120}, {0, i * width}, {100, width}, {480, 4}};
         put_values(step, "field", CKPT_I32, box, values + i * width, 0);
     }
@@ -228,7 +228,7 @@ Test(memory, no_command_holds_an_entry_larger_than_its_limit) {
     draft step = begin_step("a", NULL, 1, NULL);
     ckpt_source ones = {.read = fill_with_ones};
     ckpt_box box = {.ndims = 2, .shape = {2, 9 << 20}, .count = {2, 9 << 20}};
-    ASSERT_OK(ckpt__put_block_source(step.w, "array", CKPT_F64, &box, ones, 0));
+    ASSERT_OK(ckpt_put_block_source(step.w, "array", CKPT_F64, &box, ones, 0));
     commit_step(step);
     ASSERT_RAN(INSPECT("verify", "a"));
     ASSERT_RAN(INSPECT("diff", "a", "a"));

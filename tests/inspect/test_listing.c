@@ -91,7 +91,7 @@ Test(steps, the_default_is_the_current_checkpoint_else_the_last_step) {
     ASSERT_OK(ckpt_set_current(c, 1));
     cr_assert_str_eq(INSPECT("cat", "a", "config").out, sample_text("config", 1));
     for (int64_t number = 1; number <= 3; number++)
-        ASSERT_OK(ckpt__mark_failed(c, number));
+        ASSERT_OK(ckpt_mark_failed(c, number));
     ASSERT_OK(ckpt_close(c));
     cr_assert_str_eq(INSPECT("cat", "a", "config").out, sample_text("config", 3));
 }

@@ -38,7 +38,7 @@ Test(verify, goes_by_commit_order_and_passes_over_failed_steps) {
     add_sample_step("a", 4);
     ckpt_container *c = NULL;
     ASSERT_OK(ckpt_open_serial(scratch("a"), CKPT_APPEND, "sync=off", &c));
-    ASSERT_OK(ckpt__mark_failed(c, 4));
+    ASSERT_OK(ckpt_mark_failed(c, 4));
     ASSERT_OK(ckpt_close(c));
     json_t *report = verified("a", 0);
     assert_json(column(report, "steps", "number"), "[4,2,3,1]");

@@ -1,7 +1,7 @@
 #include "meter.h"
 
+#include "src/mpi/mpi_driver.h"
 #include "src/mpi/mpi_group.h"
-#include "src/mpi/mpi_storage.h"
 #include "tests/support/worker.h"
 
 #include <malloc.h>

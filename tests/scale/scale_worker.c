@@ -1,7 +1,7 @@
 /* Counts what one rank does as the job grows, where it writes, and what it reads of a huge index.
  */
+#include "ckpt_tools.h"
 #include "meter.h"
-#include "src/tooling.h"
 #include "tests/support/worker.h"
 
 #include <inttypes.h>
@@ -190,9 +190,9 @@ static void write_huge(worker me) {
     char name[NAME_BYTES];
     CHECK_OK(ckpt_open(MPI_COMM_WORLD, "huge.ckpt", CKPT_CREATE, "sync=off", &c));
     CHECK_OK(ckpt_begin(c, 1, NULL, CKPT_CHECKPOINT, &w));
-    ckpt__set_origin(w, WRITERS, 0);
+    ckpt_set_origin(w, WRITERS, 0);
     for (int writer = me.rank; writer < WRITERS; writer += me.size) {
-        ckpt__act_as(w, writer);
+        ckpt_act_as(w, writer);
         for (int i = 0; i < EACH; i++) {
             uint64_t value = value_of(writer, i);
             ckpt_box box = cube(writer, i);
@@ -284,9 +284,9 @@ static uint64_t spilling_heap(worker me, int count) {
     ckpt_writer *w = NULL;
     char name[NAME_BYTES];
     CHECK_OK(ckpt_begin(c, 1, NULL, CKPT_CHECKPOINT, &w));
-    ckpt__spill_index(w, 4 * CKPT_LEAST_SPILL);
-    CHECK_OK(ckpt__put_file_source(w, file_name(name, me.rank, 2 * count),
-                                   (ckpt_source){.read = give_zeros}, (uint64_t)count << 12, 0));
+    ckpt_spill_index(w, 4 * CKPT_LEAST_SPILL);
+    CHECK_OK(ckpt_put_file_source(w, file_name(name, me.rank, 2 * count),
+                                  (ckpt_source){.read = give_zeros}, (uint64_t)count << 12, 0));
     for (int i = 0; i < count; i++) {
         ckpt_put_file(w, file_name(name, me.rank, i), "x", 1, 0);
         ckpt_put_array(w, file_name(name, me.rank, count + i), CKPT_U8, &(ckpt_box){0}, "x", 0);

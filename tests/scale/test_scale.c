@@ -1,5 +1,5 @@
 /* How the library's costs grow. The workers print what they count; run with --verbose to see it. */
-#include "src/base/plan.h"
+#include "src/geometry/plan.h"
 #include "tests/support/test.h"
 
 static void run_counting(int ranks, const char *what) {

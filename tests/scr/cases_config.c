@@ -1,5 +1,5 @@
 /* Configuration, intervals, halting, and the mistakes that abort. */
-#include "src/scr/metadata/kvtree.h"
+#include "scr/metadata/kvtree.h"
 #include "tests/scr/program.h"
 
 #include <stdio.h>

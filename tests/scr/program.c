@@ -1,6 +1,6 @@
 #include "tests/scr/program.h"
 
-#include "format/checksum.h"
+#include "util/checksum.h"
 
 #include <inttypes.h>
 

@@ -1,5 +1,5 @@
 /* The interval rules, on a clock of the test's own. */
-#include "src/scr/api/halt.h"
+#include "scr/api/halt.h"
 #include "tests/support/test.h"
 
 Test(schedule, seconds_count_from_the_end_of_the_last_checkpoint) {

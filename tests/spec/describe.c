@@ -1,7 +1,7 @@
 #include "describe.h"
 
+#include "ckpt_tools.h"
 #include "print.h"
-#include "src/tooling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -46,14 +46,14 @@ static ckpt_status read_content(const describer *d, const ckpt_entry *entry, voi
     }
     *data = *size <= MAX_CONTENT_BYTES ? calloc(*size + 1, 1) : NULL;
     if (!*data) return CKPT_FAIL(CKPT_ELIMIT, "%s is too large to describe", entry->name);
-    return entry->is_array ? ckpt__read_array(d->reader, entry->name, entry->type, &box, *data)
-                           : ckpt__read_file(d->reader, entry->name, 0, *size, *data);
+    return entry->is_array ? ckpt_read_array(d->reader, entry->name, entry->type, &box, *data)
+                           : ckpt_read_file(d->reader, entry->name, 0, *size, *data);
 }
 
 static ckpt_status describe_entry(void *context, const ckpt_entry *entry) {
     describer *d = context;
     d->name = entry->name;
-    if (entry->is_array) failed(d, ckpt__each_block(d->reader, entry->name, describe_block, d));
+    if (entry->is_array) failed(d, ckpt_each_block(d->reader, entry->name, describe_block, d));
     void *data = NULL;
     uint64_t size = 0;
     if (!failed(d, read_content(d, entry, &data, &size))) {
@@ -85,8 +85,8 @@ static void describe_summary(describer *d, const ckpt_step *step) {
 }
 
 static void describe_and_finish(describer *d) {
-    failed(d, ckpt__each_entry(d->reader, NULL, describe_entry, d));
-    failed(d, ckpt__each_attr(d->reader, describe_attr, d));
+    failed(d, ckpt_each_entry(d->reader, NULL, describe_entry, d));
+    failed(d, ckpt_each_attr(d->reader, describe_attr, d));
     failed(d, ckpt_finish(d->reader, true));
 }
 

@@ -3,7 +3,7 @@
  *     mpiexec -n 3 make_golden DIRECTORY
  *
  * The content is the same each time. The bytes are not, since each container has a random uuid. */
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 #include "tests/support/worker.h"
 
 #include <string.h>
@@ -38,7 +38,7 @@ static ckpt_writer *begin(ckpt_container *c, int64_t number, const char *label, 
                           int writers) {
     ckpt_writer *w = NULL;
     CHECK_OK(ckpt_begin(c, number, label, flags, &w));
-    ckpt__set_origin(w, writers, 1800000000000000000 + number % 1000);
+    ckpt_set_origin(w, writers, 1800000000000000000 + number % 1000);
     return w;
 }
 
@@ -167,7 +167,7 @@ static void make_history(const maker *m) {
     put_noise(w, "first", 1, 100, 0);
     put_noise(w, "second", 2, (size_t)2 * CHUNK, 0);
     CHECK_OK(ckpt_commit(w, true));
-    CHECK_OK(ckpt__mark_failed(c, 30));
+    CHECK_OK(ckpt_mark_failed(c, 30));
     CHECK_OK(ckpt_set_current(c, 20));
     CHECK_OK(ckpt_close(c));
 }

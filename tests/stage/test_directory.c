@@ -1,5 +1,5 @@
-#include "src/base/directory.h"
 #include "tests/support/test.h"
+#include "util/paths.h"
 
 #include <unistd.h>
 

@@ -1,6 +1,6 @@
-#include "src/base/directory.h"
-#include "src/base/stage.h"
 #include "tests/support/test.h"
+#include "util/paths.h"
+#include "util/stage.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

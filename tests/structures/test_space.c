@@ -2,7 +2,7 @@
 #include "src/volume/space.h"
 #include "tests/support/test.h"
 
-enum { BLOCKS = 400, ZONE = 10, FIRST = 2, BLOCK = CKPT_BLOCK_BYTES, ROOM = 2 * BLOCKS };
+enum { BLOCKS = 400, ZONE = 10, FIRST = 2, BLOCK = CKPT_SECTOR_BYTES, ROOM = 2 * BLOCKS };
 
 static void set(bool *used, ckpt_range range, bool value) {
     for (uint64_t at = range.offset; at < range.offset + range.length; at += BLOCK)

@@ -1,6 +1,6 @@
 /* Editing and walking a page tree with tiny pages, against an array of its keys. */
 #include "format/catalog.h"
-#include "src/volume/tree_edit.h"
+#include "src/tree/tree_edit.h"
 #include "tests/support/test.h"
 
 enum { KEYS = 3000, PAGE_BYTES = 256 };

@@ -8,7 +8,7 @@
 #ifndef CKPT_TESTS_SUPPORT_H
 #define CKPT_TESTS_SUPPORT_H
 
-#include "format/error.h"
+#include "util/error.h"
 
 #include <stdarg.h>
 

@@ -3,7 +3,7 @@
 #ifndef CKPT_BENCH_DATA_H
 #define CKPT_BENCH_DATA_H
 
-#include "format/error.h"
+#include "util/error.h"
 
 typedef enum {
     BENCH_SLABS = 1,   /* a 3-D array, split along its slowest axis */

@@ -2,11 +2,11 @@
  * of the machine or a heavy neighbour does not always fall on the same one. */
 #include "race.h"
 
-#include "src/base/directory.h"
 #include "system.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"
 #include "trial.h"
+#include "util/paths.h"
 
 #include <stdlib.h>
 #include <unistd.h>

@@ -3,11 +3,11 @@
 
 #include "race.h"
 #include "report.h"
-#include "src/base/directory.h"
 #include "system.h"
 #include "tools/common/parallel.h"
 #include "tools/common/parse.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 
 #include <errno.h>
 #include <stdlib.h>

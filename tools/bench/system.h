@@ -2,7 +2,7 @@
 #ifndef CKPT_BENCH_SYSTEM_H
 #define CKPT_BENCH_SYSTEM_H
 
-#include "format/error.h"
+#include "util/error.h"
 
 /* Creates a file to write, or opens one to read. CKPT_EVERSION if `flags` are not supported. */
 ckpt_status bench_open(const char *path, bool writing, int flags, int *fd);

@@ -2,9 +2,9 @@
  */
 #include "trial.h"
 
-#include "src/base/directory.h"
 #include "system.h"
 #include "tools/common/parallel.h"
+#include "util/paths.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,8 +2,8 @@
  * files to node-local storage, put them by path, commit, and remove them. */
 #include "contestant.h"
 #include "scr.h"
-#include "src/base/stage.h"
 #include "system.h"
+#include "util/stage.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef CKPT_TOOLS_ACCESS_H
 #define CKPT_TOOLS_ACCESS_H
 
-#include "format/error.h"
+#include "util/error.h"
 
 #include <sys/stat.h>
 

@@ -3,7 +3,7 @@
 #ifndef CKPT_TOOLS_CLI_H
 #define CKPT_TOOLS_CLI_H
 
-#include "format/buffer.h"
+#include "util/buffer.h"
 
 typedef enum {
     CLI_SOUND = 0,

@@ -1,6 +1,6 @@
 #include "json.h"
 
-#include "format/buffer.h"
+#include "util/buffer.h"
 
 #include <stdio.h>
 #include <stdlib.h>

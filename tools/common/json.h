@@ -2,7 +2,7 @@
 #ifndef CKPT_TOOLS_JSON_H
 #define CKPT_TOOLS_JSON_H
 
-#include "format/error.h"
+#include "util/error.h"
 
 #include <jansson.h>
 

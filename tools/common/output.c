@@ -1,9 +1,9 @@
 #include "output.h"
 
-#include "src/base/below.h"
-#include "src/base/directory.h"
-#include "src/base/lock.h"
 #include "src/catalog/pattern.h"
+#include "src/storage/lock.h"
+#include "util/paths.h"
+#include "util/safe_create.h"
 
 #include <dirent.h>
 #include <errno.h>

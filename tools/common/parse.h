@@ -3,7 +3,7 @@
 #ifndef CKPT_TOOLS_PARSE_H
 #define CKPT_TOOLS_PARSE_H
 
-#include "format/error.h"
+#include "util/error.h"
 
 /* Decimal, from `least` to `most`. */
 ckpt_status cli_parse_number(const char *what, const char *text, int64_t least, int64_t most,

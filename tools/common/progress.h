@@ -14,7 +14,7 @@ typedef struct {
 
 /* `title` is borrowed, and printed as it is. */
 cli_progress cli_progress_start(const cli_call *call, const char *title, uint64_t total);
-/* `progress` is a cli_progress; the signature fits ckpt__on_progress(). */
+/* `progress` is a cli_progress; the signature fits ckpt_on_progress(). */
 void cli_progress_advance(void *progress, uint64_t bytes);
 /* Erases the bar: before printing a result, and at the end. A later advance draws it again. */
 void cli_progress_clear(cli_progress *progress);

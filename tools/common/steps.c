@@ -1,7 +1,7 @@
 #include "steps.h"
 
+#include "ckpt_tools.h"
 #include "parse.h"
-#include "src/tooling.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -106,7 +106,7 @@ ckpt_status cli_choose_steps(ckpt_container *c, const char *list, ckpt_buffer *n
 }
 
 void cli_warn_of_pending_step(const cli_call *call, ckpt_container *c) {
-    if (call->rank != 0 || !ckpt__has_orphan(c)) return;
+    if (call->rank != 0 || !ckpt_has_orphan(c)) return;
     cli_warn(call,
              "%s: this leaves out a step whose job died during its background commit; if it is "
              "whole, a restart or an edit in place, such as `ckpt-edit compact`, adds it",

@@ -1,7 +1,7 @@
 /* A box is halved until it is a tile, each time where that makes few chunks be read twice. */
 #include "tiles.h"
 
-#include "format/bytes.h"
+#include "util/bytes.h"
 
 enum {
     /* A tile may span this many times its stored bytes, and this many more for each block: up to
@@ -102,8 +102,8 @@ static ckpt_status price_cuts(void *context, const ckpt_block *block) {
 
 static ckpt_status each_block(const cli_tiling *t, ckpt_block_visitor visit, survey *s) {
     for (int i = 0; i < 2 && t->readers[i]; i++) {
-        s->chunk_bytes = (double)ckpt__chunk_bytes(t->readers[i]);
-        CKPT_TRY(ckpt__each_block_in(t->readers[i], t->entries[i].name, s->box, visit, s));
+        s->chunk_bytes = (double)ckpt_chunk_bytes(t->readers[i]);
+        CKPT_TRY(ckpt_each_block_in(t->readers[i], t->entries[i].name, s->box, visit, s));
     }
     return CKPT_OK;
 }

@@ -3,7 +3,7 @@
 #ifndef CKPT_TOOLS_TILES_H
 #define CKPT_TOOLS_TILES_H
 
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 
 typedef ckpt_status (*cli_tile_visitor)(void *context, const ckpt_box *tile);
 

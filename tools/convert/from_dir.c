@@ -4,12 +4,12 @@
 #include "owner.h"
 #include "packing.h"
 
-#include "src/base/directory.h"
-#include "src/scr/metadata/origin.h"
-#include "src/scr/metadata/walk.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "scr/metadata/origin.h"
+#include "scr/metadata/walk.h"
 #include "tools/common/parse.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 
 #include <inttypes.h>
 
@@ -154,7 +154,7 @@ static ckpt_status begin_step(directory_job *job, ckpt_container *c, ckpt_writer
                    CKPT_CHECKPOINT | (replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U), w);
     if (status == CKPT_EEXIST)
         return CKPT_FAIL(status, "step %" PRId64 " exists; --force replaces it", job->number);
-    if (status == CKPT_OK) ckpt__set_origin(*w, (int)job->census.writers, job->census.newest_ns);
+    if (status == CKPT_OK) ckpt_set_origin(*w, (int)job->census.writers, job->census.newest_ns);
     return status;
 }
 

@@ -4,7 +4,7 @@
 #include "packing.h"
 #include "scr_plan.h"
 
-#include "src/scr/metadata/import.h"
+#include "scr/metadata/import.h"
 #include "tools/common/text.h"
 
 #include <inttypes.h>

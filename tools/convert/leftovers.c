@@ -1,6 +1,6 @@
 #include "leftovers.h"
 
-#include "src/scr/metadata/survey.h"
+#include "scr/metadata/survey.h"
 
 #include <inttypes.h>
 

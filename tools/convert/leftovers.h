@@ -3,7 +3,7 @@
 #ifndef CKPT_CONVERT_LEFTOVERS_H
 #define CKPT_CONVERT_LEFTOVERS_H
 
-#include "src/scr/metadata/prefix.h"
+#include "scr/metadata/prefix.h"
 #include "tools/common/cli.h"
 
 extern const cli_option all_unlisted_option;

@@ -2,7 +2,7 @@
 #ifndef CKPT_CONVERT_OWNER_H
 #define CKPT_CONVERT_OWNER_H
 
-#include "format/buffer.h"
+#include "util/buffer.h"
 
 /* Globs for what stands before and after the rank. Zeroed is the default: the word "rank" in any
  * case, then perhaps "_", "-" or ".", then the rank. */

@@ -1,8 +1,8 @@
 #include "packing.h"
 
-#include "src/base/directory.h"
-#include "src/scr/metadata/origin.h"
+#include "scr/metadata/origin.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

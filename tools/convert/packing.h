@@ -2,7 +2,7 @@
 #ifndef CKPT_CONVERT_PACKING_H
 #define CKPT_CONVERT_PACKING_H
 
-#include "src/scr/metadata/pack.h"
+#include "scr/metadata/pack.h"
 #include "tools/common/parallel.h"
 #include "tools/common/progress.h"
 

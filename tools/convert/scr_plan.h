@@ -2,7 +2,7 @@
 #ifndef CKPT_CONVERT_SCR_PLAN_H
 #define CKPT_CONVERT_SCR_PLAN_H
 
-#include "src/scr/metadata/prefix.h"
+#include "scr/metadata/prefix.h"
 
 typedef struct {
     const ckpt_scr_dataset *dataset;

@@ -4,12 +4,12 @@
 #include "commands.h"
 #include "unpacking.h"
 
-#include "src/base/below.h"
-#include "src/scr/metadata/export.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "scr/metadata/export.h"
 #include "tools/common/parallel.h"
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
+#include "util/safe_create.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -157,7 +157,7 @@ static ckpt_status export_step(export_job *job, ckpt_reader *r, int64_t id) {
     ckpt_scr_dataset dataset = {0};
     foreign_attributes foreign = {0};
     ckpt_status status = leader ? describe(job, r, id, &dataset) : CKPT_OK;
-    if (leader && status == CKPT_OK) status = ckpt__each_attr(r, note_attribute, &foreign);
+    if (leader && status == CKPT_OK) status = ckpt_each_attr(r, note_attribute, &foreign);
     CKPT_TRY(cli_agree(status));
     status = unpack_step(&job->target, r);
     cli_progress_clear(&job->target.progress);

@@ -1,9 +1,9 @@
 #include "unpacking.h"
 
-#include "src/base/below.h"
-#include "src/scr/metadata/prefix.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "scr/metadata/prefix.h"
 #include "tools/common/parallel.h"
+#include "util/safe_create.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -42,7 +42,7 @@ static ckpt_status unpack_entry(void *context, const ckpt_entry *entry) {
         ckpt_new_file file;
         CKPT_TRY(ckpt__create_below(v->target->root, entry->name, false, &file));
         ckpt_status status = cli_restrict(file.fd, &v->target->limit);
-        if (status == CKPT_OK) status = ckpt__unpack_file(v->reader, entry->name, file.fd);
+        if (status == CKPT_OK) status = ckpt_unpack_file(v->reader, entry->name, file.fd);
         CKPT_TRY(ckpt__finish_below(&file, status));
     }
     cli_progress_advance(&v->target->progress, entry->size);
@@ -65,11 +65,11 @@ static ckpt_status remove_entry(void *context, const ckpt_entry *entry) {
 ckpt_status unpack_step(unpacking *target, ckpt_reader *r) {
     visit v = {.target = target, .reader = r};
     bool leader = target->call->rank == 0;
-    CKPT_TRY(cli_agree(leader ? ckpt__each_entry(r, NULL, check_entry, &v) : CKPT_OK));
+    CKPT_TRY(cli_agree(leader ? ckpt_each_entry(r, NULL, check_entry, &v) : CKPT_OK));
     ckpt_failure failure = {0};
-    if (ckpt__remember(&failure, cli_agree(ckpt__each_entry(r, NULL, unpack_entry, &v))) == CKPT_OK)
+    if (ckpt__remember(&failure, cli_agree(ckpt_each_entry(r, NULL, unpack_entry, &v))) == CKPT_OK)
         return CKPT_OK;
     /* The check showed that every one of these paths was free. */
-    if (leader) (void)ckpt__each_entry(r, NULL, remove_entry, &v);
+    if (leader) (void)ckpt_each_entry(r, NULL, remove_entry, &v);
     return ckpt__recall(&failure);
 }

@@ -1,7 +1,7 @@
 #include "commands.h"
 
 #include "src/container/container.h"
-#include "src/maintain/forecast.h"
+#include "src/maintain/dry_run.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"
 
@@ -39,14 +39,14 @@ ckpt_status make_container(const cli_call *call, const char *path,
     ckpt_container *to = NULL;
     const ckpt_step *steps = NULL;
     size_t count = 0;
-    ckpt_forecast made = {0};
+    ckpt_dry_run_result made = {0};
     ckpt_status status = ckpt_open(MPI_COMM_WORLD, output.path, CKPT_CREATE,
                                    cli_value(call, &cli_options_option), &to);
     /* The whole result is synced before it gets its name, which covers this node's writes. */
     if (status == CKPT_OK && call->ranks == 1) to->setup.options.skip_sync = true;
     if (status == CKPT_OK) status = fill(context, to);
     if (status == CKPT_OK && call->rank == 0) status = ckpt_list_steps(to, &steps, &count);
-    if (status == CKPT_OK && call->rank == 0) status = ckpt__forecast(to, NULL, 0, &made);
+    if (status == CKPT_OK && call->rank == 0) status = ckpt__dry_run(to, NULL, 0, &made);
     CKPT_TRY(cli_shared_output_end(&output, close_after(to, status)));
     printf("wrote %s to %s: %s\n", cli_count(count, "step", "steps").text, CLI_ESCAPED(path),
            cli_size(made.length).text);

@@ -39,7 +39,7 @@ static ckpt_status fill(void *context, ckpt_container *to) {
 static ckpt_status copy_once(copy_job *job) {
     const cli_call *call = job->call;
     ckpt_status status = ckpt_open(MPI_COMM_WORLD, call->operands[0], CKPT_READ, NULL, &job->from);
-    if (status == CKPT_OK) status = ckpt__hold_steps(job->from);
+    if (status == CKPT_OK) status = ckpt_hold_steps(job->from);
     if (status == CKPT_OK) status = cli_agree(call->rank == 0 ? choose(job) : CKPT_OK);
     if (status == CKPT_OK) status = make_container(call, call->operands[1], fill, job);
     ckpt__buffer_free(&job->numbers);

@@ -5,7 +5,7 @@
 
 #include "src/container/container.h"
 #include "src/maintain/compact.h"
-#include "src/maintain/forecast.h"
+#include "src/maintain/dry_run.h"
 #include "tools/common/parallel.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"
@@ -18,7 +18,7 @@ typedef struct {
     ckpt_buffer numbers; /* int64_t: the steps that go, or the one that becomes current */
     /* Rank 0's. */
     ckpt_rows steps; /* the same, with their labels */
-    ckpt_forecast forecast;
+    ckpt_dry_run_result forecast;
 } edit;
 
 typedef struct {
@@ -34,8 +34,8 @@ static void free_plan(edit *e) {
 
 /* A forecast for after the edit has its real lengths. */
 static ckpt_status measure_again(edit *e, ckpt_container *c) {
-    ckpt_forecast after;
-    CKPT_TRY(ckpt__forecast(c, NULL, 0, &after));
+    ckpt_dry_run_result after;
+    CKPT_TRY(ckpt__dry_run(c, NULL, 0, &after));
     e->forecast.length_after = after.length;
     e->forecast.compacted = after.compacted;
     return CKPT_OK;
@@ -88,8 +88,8 @@ static ckpt_status plan_removal(edit *e, ckpt_container *c) {
     for (size_t i = 0; i < ckpt__rows_count(&e->steps); i++)
         ckpt__buffer_add(&e->numbers, &ckpt__rows_at(&e->steps, i)->step.number, sizeof(int64_t));
     CKPT_TRY(ckpt__buffer_status(&e->numbers));
-    return ckpt__forecast(c, CKPT_ITEMS(int64_t, e->numbers), ckpt__rows_count(&e->steps),
-                          &e->forecast);
+    return ckpt__dry_run(c, CKPT_ITEMS(int64_t, e->numbers), ckpt__rows_count(&e->steps),
+                         &e->forecast);
 }
 
 /* A mistyped number could cost most of a run, so it must be a step unless the user insists. */
@@ -123,11 +123,11 @@ static ckpt_status plan_drop(edit *e, ckpt_container *c) {
 }
 
 static ckpt_status remove_steps(edit *e, ckpt_container *c) {
-    return ckpt__drop_steps(c, CKPT_ITEMS(int64_t, e->numbers), CKPT_COUNT(int64_t, e->numbers));
+    return ckpt_drop_steps(c, CKPT_ITEMS(int64_t, e->numbers), CKPT_COUNT(int64_t, e->numbers));
 }
 
 static void report_removal(const edit *e) {
-    const ckpt_forecast *f = &e->forecast;
+    const ckpt_dry_run_result *f = &e->forecast;
     if (ckpt__rows_count(&e->steps) == 0) {
         puts("there is nothing to remove");
         return;
@@ -262,7 +262,7 @@ const cli_command unpin_command = {
 /* ---- compact ---- */
 
 static ckpt_status plan_compact(edit *e, ckpt_container *c) {
-    return ckpt__forecast(c, NULL, 0, &e->forecast);
+    return ckpt__dry_run(c, NULL, 0, &e->forecast);
 }
 
 static ckpt_status compact(edit *e, ckpt_container *c) {
@@ -274,7 +274,7 @@ static ckpt_status compact(edit *e, ckpt_container *c) {
 }
 
 static void report_compact(const edit *e) {
-    const ckpt_forecast *f = &e->forecast;
+    const ckpt_dry_run_result *f = &e->forecast;
     uint64_t after = e->dry_run ? f->compacted : f->length_after;
     printf("%s %s; ", e->dry_run ? "would give back" : "gave back",
            cli_size(f->length - ckpt__min(after, f->length)).text);

@@ -1,7 +1,7 @@
 #include "content.h"
 
-#include "format/bytes.h"
-#include "src/tooling.h"
+#include "ckpt_tools.h"
+#include "util/bytes.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -103,15 +103,14 @@ static ckpt_status read_tile(void *context, const ckpt_box *tile) {
     uint8_t *corner = whole->bytes + inspect_element_in(whole->box, tile, 0) * stride;
     for (int d = tile->ndims - 1; d >= 0; stride *= whole->box->count[d--])
         strided.stride[d] = (int64_t)stride;
-    return ckpt__read_array(whole->reader, whole->entry->name, whole->entry->type, &strided,
-                            corner);
+    return ckpt_read_array(whole->reader, whole->entry->name, whole->entry->type, &strided, corner);
 }
 
 static ckpt_status read_box(ckpt_reader *reader, const ckpt_entry *entry, const ckpt_box *box,
                             ckpt_buffer *out) {
     CKPT_TRY(resize(out, cli_box_elements(box) * ckpt_type_size(inspect_element_type(entry))));
     if (!entry->is_array)
-        return ckpt__read_file(reader, entry->name, box->start[0], out->size, out->data);
+        return ckpt_read_file(reader, entry->name, box->start[0], out->size, out->data);
     if (entry->untiled) memset(out->data, 0, out->size);
     /* In tiles, as one read holds a record of each untiled block that it meets. */
     assembly whole = {reader, entry, box, out->data};
@@ -139,8 +138,8 @@ ckpt_status inspect_read_with_holes(ckpt_reader *reader, const ckpt_entry *entry
     if (!entry->untiled) return CKPT_OK;
     CKPT_TRY(resize(&out->holes, cli_box_elements(box)));
     memset(out->holes.data, 1, out->holes.size);
-    return ckpt__each_block_in(reader, entry->name, box, cover_holes,
-                               &(hole_map){box, out->holes.data});
+    return ckpt_each_block_in(reader, entry->name, box, cover_holes,
+                              &(hole_map){box, out->holes.data});
 }
 
 void inspect_free_piece(inspect_piece *piece) {

@@ -3,9 +3,9 @@
 #ifndef CKPT_INSPECT_CONTENT_H
 #define CKPT_INSPECT_CONTENT_H
 
-#include "format/buffer.h"
 #include "tools/common/progress.h"
 #include "tools/common/tiles.h"
+#include "util/buffer.h"
 
 #include <stdio.h>
 

@@ -131,7 +131,7 @@ static ckpt_status compare_entry(void *context, const ckpt_entry *entry) {
     comparison *job = context;
     entry_pair pair = {.job = job, .entries = {*entry}};
     ckpt_status status =
-        ckpt__find_entry(job->views[!job->walked].reader, entry->name, &pair.entries[1]);
+        ckpt_find_entry(job->views[!job->walked].reader, entry->name, &pair.entries[1]);
     if (status == CKPT_ENOENT) {
         start_line(job, entry->name);
         printf("only in %c\n", 'A' + job->walked);
@@ -187,8 +187,8 @@ static ckpt_status compare_attr(void *context, const char *owner, const ckpt_att
                                 const void *values) {
     comparison *job = context;
     attr_probe probe = {.job = job, .attr = attr, .values = values};
-    ckpt_status status = ckpt__visit_attr(job->views[!job->walked].reader, owner, attr->key,
-                                          compare_attr_values, &probe);
+    ckpt_status status = ckpt_visit_attr(job->views[!job->walked].reader, owner, attr->key,
+                                         compare_attr_values, &probe);
     if (status != CKPT_OK || probe.found) return status;
     start_attr_line(job, owner, attr->key);
     printf("only in %c\n", 'A' + job->walked);
@@ -202,8 +202,8 @@ static ckpt_status compare_steps(comparison *job) {
     ckpt_status status = CKPT_OK;
     for (job->walked = 0; job->walked < SIDES && status == CKPT_OK; job->walked++) {
         ckpt_reader *reader = job->views[job->walked].reader;
-        status = ckpt__each_entry(reader, NULL, compare_entry, job);
-        if (status == CKPT_OK) status = ckpt__each_attr(reader, compare_attr, job);
+        status = ckpt_each_entry(reader, NULL, compare_entry, job);
+        if (status == CKPT_OK) status = ckpt_each_attr(reader, compare_attr, job);
     }
     cli_progress_clear(&job->progress);
     CKPT_TRY(status);

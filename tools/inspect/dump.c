@@ -123,10 +123,10 @@ static ckpt_status dump_entry(const inspect_view *view, const ckpt_entry *entry)
     printf("%s: ", CLI_ESCAPED(entry->name));
     inspect_print_kind(entry);
     printf(", %s\n", cli_count(entry->size, "byte", "bytes").text);
-    CKPT_TRY(ckpt__each_attr_of(view->reader, entry->name, print_attr, &(bool){false}));
+    CKPT_TRY(ckpt_each_attr_of(view->reader, entry->name, print_attr, &(bool){false}));
     if (entry->is_array) {
         puts("blocks:");
-        CKPT_TRY(ckpt__each_block(view->reader, entry->name, print_block, &parser.box));
+        CKPT_TRY(ckpt_each_block(view->reader, entry->name, print_block, &parser.box));
     }
     puts("values:");
     value_printer printer = {.reader = view->reader, .entry = entry};
@@ -139,11 +139,11 @@ static ckpt_status dump_named(inspect_view *view) {
     const char *name = view->call->operands[1];
     ckpt_entry entry;
     ckpt_failure missing = {0};
-    ckpt_status status = ckpt__remember(&missing, ckpt__find_entry(view->reader, name, &entry));
+    ckpt_status status = ckpt__remember(&missing, ckpt_find_entry(view->reader, name, &entry));
     if (status != CKPT_ENOENT) return status == CKPT_OK ? dump_entry(view, &entry) : status;
     /* A directory is no entry, but may own attributes. */
     bool any = false;
-    CKPT_TRY(ckpt__each_attr_of(view->reader, name, print_attr, &any));
+    CKPT_TRY(ckpt_each_attr_of(view->reader, name, print_attr, &any));
     return any ? CKPT_OK : ckpt__recall(&missing);
 }
 

@@ -2,9 +2,9 @@
  * leaves nothing behind, and the others are still extracted. */
 #include "commands.h"
 #include "content.h"
-#include "src/base/below.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
+#include "util/safe_create.h"
 #include "view.h"
 
 #include <errno.h>
@@ -49,7 +49,7 @@ static ckpt_status write_npy_header(const ckpt_entry *entry, int fd, const char 
 /* With --force, the array and a file of that very name would otherwise replace each other. */
 static ckpt_status check_npy_name(const extraction *job, const char *name) {
     ckpt_entry rival;
-    ckpt_status status = ckpt__find_entry(job->view->reader, name, &rival);
+    ckpt_status status = ckpt_find_entry(job->view->reader, name, &rival);
     if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
     if (rival.is_array || !inspect_matches(job->glob, name)) return CKPT_OK;
     return CKPT_FAIL(CKPT_EEXIST, "the step also holds a file %s; extract the array alone", name);

@@ -2,9 +2,9 @@
 #include "commands.h"
 #include "describe.h"
 #include "regions.h"
-#include "src/base/directory.h"
 #include "src/container/container.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 #include "view.h"
 
 #include <inttypes.h>
@@ -44,7 +44,7 @@ static int cell_symbol(const inspect_region **region, uint64_t start, uint64_t e
 }
 
 static void print_picture(const inspect_regions *map, uint64_t mark) {
-    uint64_t cell = CKPT_BLOCK_BYTES;
+    uint64_t cell = CKPT_SECTOR_BYTES;
     while (cell * MOST_CELLS < map->length)
         cell *= 2;
     printf("Each character is %s, and | is the high-water mark.\n", cli_size(cell).text);

@@ -1,7 +1,7 @@
 #include "verdict.h"
 
-#include "src/base/directory.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 
 #include <inttypes.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
 #ifndef CKPT_INSPECT_VERDICT_H
 #define CKPT_INSPECT_VERDICT_H
 
-#include "format/buffer.h"
+#include "util/buffer.h"
 
 #include <limits.h>
 

@@ -1,10 +1,10 @@
 /* ckpt-inspect verify: says what is broken, what is still good, and what to type next. */
 #include "commands.h"
-#include "src/base/directory.h"
 #include "src/container/pending.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
+#include "util/paths.h"
 #include "verify_output.h"
 
 enum { MOST_THREADS = 1024 };

@@ -101,12 +101,12 @@ static ckpt_status visit_if_matching(void *context, const ckpt_entry *entry) {
 
 ckpt_status inspect_each_match(const inspect_view *view, const char *glob, ckpt_entry_visitor visit,
                                void *context) {
-    if (!glob) return ckpt__each_entry(view->reader, NULL, visit, context);
+    if (!glob) return ckpt_each_entry(view->reader, NULL, visit, context);
     /* Only the index pages that hold the glob's literal start are read. */
     char prefix[CKPT_MAX_NAME + 1];
     (void)snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(glob, "*?[\\"), glob);
     name_filter filter = {.glob = glob, .visit = visit, .context = context};
-    CKPT_TRY(ckpt__each_entry(view->reader, prefix, visit_if_matching, &filter));
+    CKPT_TRY(ckpt_each_entry(view->reader, prefix, visit_if_matching, &filter));
     if (filter.matched) return CKPT_OK;
     return CKPT_FAIL(CKPT_ENOENT, "no entry matches '%s'", glob);
 }

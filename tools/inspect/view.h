@@ -2,7 +2,7 @@
 #ifndef CKPT_INSPECT_VIEW_H
 #define CKPT_INSPECT_VIEW_H
 
-#include "src/tooling.h"
+#include "ckpt_tools.h"
 #include "tools/common/cli.h"
 
 typedef struct {

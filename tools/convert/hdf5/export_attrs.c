@@ -74,6 +74,6 @@ static ckpt_status add_row(void *context, const ckpt_block *block) {
 
 ckpt_status export_blocks(const exporter *e, const ckpt_entry *entry, hid_t dataset) {
     block_table table = {.dataset = dataset, .columns = 1 + 2 * (uint64_t)entry->ndims};
-    CKPT_TRY(ckpt__each_block(e->reader, entry->name, add_row, &table));
+    CKPT_TRY(ckpt_each_block(e->reader, entry->name, add_row, &table));
     return table.rows > 0 ? write_page(&table) : CKPT_OK;
 }

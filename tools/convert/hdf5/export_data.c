@@ -37,8 +37,8 @@ static ckpt_status copy_tile(void *context, const ckpt_box *tile) {
     if (t->shared_out && e->dealt++ % (uint64_t)e->call->ranks != (uint64_t)e->call->rank)
         return CKPT_OK;
     CKPT_TRY(entry->is_array
-                 ? ckpt__read_array(e->reader, entry->name, entry->type, tile, e->tile)
-                 : ckpt__read_file(e->reader, entry->name, tile->start[0], size, e->tile));
+                 ? ckpt_read_array(e->reader, entry->name, entry->type, tile, e->tile)
+                 : ckpt_read_file(e->reader, entry->name, tile->start[0], size, e->tile));
     return h5_write_part(t->dataset, t->type, tile, tile, e->tile);
 }
 
@@ -51,7 +51,7 @@ static ckpt_status copy_block(void *context, const ckpt_block *block) {
     for (uint64_t i = 0, offset = 0; i < tiles.count; i++) {
         ckpt_box tile = tiling_tile(&tiles, i);
         uint64_t size = tiling_bytes(&tile, width);
-        CKPT_TRY(ckpt__read_block(e->reader, t->entry->name, block, offset, size, e->tile));
+        CKPT_TRY(ckpt_read_block(e->reader, t->entry->name, block, offset, size, e->tile));
         tiling parts = tiling_of_units(&tile, t->chunk, CHUNKS_PER_TRANSFER);
         for (uint64_t j = 0; j < parts.count; j++) {
             ckpt_box part = tiling_tile(&parts, j);
@@ -69,7 +69,7 @@ static ckpt_status copy_blocks(transfer *t) {
     if (t->entry->ndims > 0) H5_TRY_WRITE(H5Pget_chunk(creation, CKPT_MAX_DIMS, chunk.along));
     for (int d = 0; d < t->entry->ndims; d++)
         t->chunk[d] = chunk.along[d];
-    return ckpt__each_block(t->e->reader, t->entry->name, copy_block, t);
+    return ckpt_each_block(t->e->reader, t->entry->name, copy_block, t);
 }
 
 static ckpt_status copy_entry(exporter *e, const ckpt_entry *entry, hid_t dataset,
@@ -106,5 +106,5 @@ static ckpt_status fill_if_deferred(void *context, const ckpt_entry *entry) {
 }
 
 ckpt_status export_fill_deferred(exporter *e) {
-    return ckpt__each_entry(e->reader, NULL, fill_if_deferred, e);
+    return ckpt_each_entry(e->reader, NULL, fill_if_deferred, e);
 }

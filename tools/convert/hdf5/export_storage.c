@@ -25,7 +25,7 @@ static ckpt_status measure_block(void *context, const ckpt_block *block) {
 
 static ckpt_status measure(const exporter *e, const ckpt_entry *entry, fit *f) {
     *f = (fit){.chunk = f->chunk};
-    return ckpt__each_block(e->reader, entry->name, measure_block, f);
+    return ckpt_each_block(e->reader, entry->name, measure_block, f);
 }
 
 static bool is_wasteful(const fit *f, double padded) {

@@ -4,8 +4,8 @@
 #include "export_data.h"
 #include "export_storage.h"
 #include "layout.h"
-#include "src/base/directory.h"
 #include "tiling.h"
+#include "util/paths.h"
 
 #include <stdio.h>
 
@@ -101,8 +101,8 @@ ckpt_status export_tree(exporter *e) {
     H5_TRY_WRITE(H5Pset_char_encoding(links, H5T_CSET_UTF8));
     builder b = {.e = e, .links = links};
     CKPT_TRY(describe_step(e->group, ckpt_reader_step(e->reader)));
-    CKPT_TRY(ckpt__each_entry(e->reader, NULL, add_parent_group, &b));
-    CKPT_TRY(ckpt__each_attr(e->reader, add_owner_group, &b));
-    CKPT_TRY(ckpt__each_entry(e->reader, NULL, add_dataset, &b));
-    return ckpt__each_attr(e->reader, add_attr, e);
+    CKPT_TRY(ckpt_each_entry(e->reader, NULL, add_parent_group, &b));
+    CKPT_TRY(ckpt_each_attr(e->reader, add_owner_group, &b));
+    CKPT_TRY(ckpt_each_entry(e->reader, NULL, add_dataset, &b));
+    return ckpt_each_attr(e->reader, add_attr, e);
 }

@@ -12,7 +12,7 @@ bool export_is_group(const exporter *e, const char *path) {
 ckpt_status export_probe_entry(const exporter *e, const char *name, bool *is_entry) {
     ckpt_entry entry;
     ckpt_status status =
-        strlen(name) > CKPT_MAX_NAME ? CKPT_ENOENT : ckpt__find_entry(e->reader, name, &entry);
+        strlen(name) > CKPT_MAX_NAME ? CKPT_ENOENT : ckpt_find_entry(e->reader, name, &entry);
     *is_entry = status == CKPT_OK;
     return status == CKPT_ENOENT ? CKPT_OK : status;
 }

@@ -2,8 +2,8 @@
 #ifndef CKPT_TOOLS_HDF5_EXPORTER_H
 #define CKPT_TOOLS_HDF5_EXPORTER_H
 
+#include "ckpt_tools.h"
 #include "h5.h"
-#include "src/tooling.h"
 #include "tools/common/progress.h"
 
 /* Holds an entry's name with the suffix that sets it apart from a group, or an escaped key. */

@@ -2,7 +2,7 @@
 #ifndef CKPT_TOOLS_HDF5_H5_H
 #define CKPT_TOOLS_HDF5_H5_H
 
-#include "format/buffer.h"
+#include "util/buffer.h"
 
 #include <hdf5.h>
 

@@ -4,8 +4,8 @@
 #include "import_attrs.h"
 #include "layout.h"
 #include "sources.h"
-#include "src/base/directory.h"
 #include "tools/common/parallel.h"
+#include "util/paths.h"
 
 #include <stdio.h>
 
@@ -103,7 +103,7 @@ static bool take_turn(import_job *job, int writer) {
     job->im->unflushed++;
     if ((job->turn + share_of(job->im, writer)) % (uint64_t)call->ranks != (uint64_t)call->rank)
         return false;
-    ckpt__act_as(job->im->writer, writer);
+    ckpt_act_as(job->im->writer, writer);
     return true;
 }
 
@@ -129,8 +129,8 @@ static ckpt_status put_block(import_job *job, int writer, const ckpt_box *box) {
         }
         ckpt_source source;
         CKPT_TRY(make_source(job, box, i, &source));
-        CKPT_TRY(ckpt__put_block_source(im->writer, job->names[i], field->type, &block, source,
-                                        job->flags));
+        CKPT_TRY(ckpt_put_block_source(im->writer, job->names[i], field->type, &block, source,
+                                       job->flags));
     }
     if (im->unflushed >= PUTS_PER_FLUSH) job->window = NULL;
     return flush_if_due(im);
@@ -283,8 +283,8 @@ static ckpt_status put_file(import_job *job, int64_t writer) {
     if (take_turn(job, (int)writer)) {
         ckpt_source source;
         CKPT_TRY(make_source(job, &d->whole, 0, &source));
-        CKPT_TRY(ckpt__put_file_source(job->im->writer, job->names[0], source, d->whole.shape[0],
-                                       job->flags));
+        CKPT_TRY(ckpt_put_file_source(job->im->writer, job->names[0], source, d->whole.shape[0],
+                                      job->flags));
     }
     return flush_if_due(job->im);
 }

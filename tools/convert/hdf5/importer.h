@@ -4,9 +4,9 @@
 #ifndef CKPT_TOOLS_HDF5_IMPORTER_H
 #define CKPT_TOOLS_HDF5_IMPORTER_H
 
+#include "ckpt_tools.h"
 #include "layout.h"
 #include "reader.h"
-#include "src/tooling.h"
 #include "tools/common/progress.h"
 
 /* A step's group, and the longest name with its suffix. */

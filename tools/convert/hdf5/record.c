@@ -1,6 +1,6 @@
 #include "record.h"
 
-#include "src/base/directory.h"
+#include "util/paths.h"
 
 enum { MAX_NESTING = 32 };
 

@@ -1,6 +1,6 @@
 #include "sources.h"
 
-#include "src/base/directory.h"
+#include "util/paths.h"
 
 #include <fcntl.h>
 #include <limits.h>

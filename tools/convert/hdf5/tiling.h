@@ -3,7 +3,7 @@
 #define CKPT_TOOLS_HDF5_TILING_H
 
 #include "ckpt.h"
-#include "format/bytes.h"
+#include "util/bytes.h"
 
 enum { TILE_BYTES = 16 << 20 };
 

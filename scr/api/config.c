@@ -1,0 +1,227 @@
+#include "config.h"
+
+#include "paths.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+/* Past this a double no longer holds every whole number. */
+#define MAX_NUMBER 9e15
+
+/* ---- Looking up ---- */
+
+static const char *from_environment(const char *key) {
+    const char *value = getenv(key);
+    return value && *value ? value : NULL;
+}
+
+/* NULL if nobody set it, or if the highest source that did gave several values. */
+static const char *look_up(ckpt_scr_config *config, ckpt_scr_query query, bool *several) {
+    const char *value = query.child ? NULL : from_environment(query.key);
+    if (value) value = ckpt__scr_expand(value, &config->texts);
+    const ckpt_kv *node = ckpt__scr_table_find(&config->user, query);
+    if (!node) node = ckpt__scr_table_find(&config->program, query);
+    if (!node) node = ckpt__scr_table_find(&config->system, query);
+    *several = !value && node && node->count > 1;
+    return value || !node || *several ? value : node->children[0]->key;
+}
+
+static const char *text_of(ckpt_scr_config *config, const char *key) {
+    bool several = false;
+    const char *value = look_up(config, (ckpt_scr_query){.key = key}, &several);
+    if (several)
+        (void)ckpt__remember(&config->refusal,
+                             CKPT_FAIL(CKPT_EARG, "%s is given several values; keep one", key));
+    return value;
+}
+
+/* A path that begins with "~/" is in the home directory. */
+static const char *path_of(ckpt_scr_config *config, const char *key) {
+    const char *path = text_of(config, key), *home = from_environment("HOME");
+    if (!path || path[0] != '~') return path;
+    if (home && (path[1] == '/' || path[1] == '\0'))
+        return ckpt__scr_keep(&config->texts,
+                              ckpt__scr_join(home, path + 1 + (path[1] == '/')).text);
+    (void)ckpt__remember(&config->refusal,
+                         CKPT_FAIL(CKPT_EARG, "%s=%s: write the path in full", key, path));
+    return path;
+}
+
+static void load(ckpt_scr_config *config, ckpt_kvtree *table, const char *path, bool named) {
+    ckpt_status status = ckpt__scr_table_load(table, path);
+    if (status == CKPT_ENOENT && named) ckpt__scr_say("SCR_CONF_FILE: %s", ckpt_last_error());
+    if (status != CKPT_ENOENT) (void)ckpt__remember(&config->failure, status);
+}
+
+/* Reads the files, unless the user's is still the one that was read. */
+static void refresh(ckpt_scr_config *config) {
+    if (config->frozen) return;
+    /* The user's file has no say in where it is. */
+    if (!config->user_path) load(config, &config->system, CKPT_SCR_SYSTEM_FILE, false);
+    ckpt_kvtree user = config->user;
+    config->user = (ckpt_kvtree){0};
+    const char *named = path_of(config, "SCR_CONF_FILE"), *prefix = path_of(config, "SCR_PREFIX");
+    config->user = user;
+    ckpt_scr_path path = ckpt__scr_join(prefix ? prefix : ".", ".scrconf");
+    const char *wanted = named ? named : path.text;
+    if (config->user_path && strcmp(config->user_path, wanted) == 0) return;
+    if (config->user_path) config->failure = (ckpt_failure){0};
+    free(config->user_path);
+    config->user_path = ckpt__scr_allocated(strdup(wanted));
+    ckpt__kvtree_free(&config->user);
+    load(config, &config->user, wanted, named);
+}
+
+void ckpt__scr_config_free(ckpt_scr_config *config) {
+    ckpt__kvtree_free(&config->user);
+    ckpt__kvtree_free(&config->program);
+    ckpt__kvtree_free(&config->system);
+    ckpt__arena_free(&config->texts);
+    free(config->user_path);
+    *config = (ckpt_scr_config){0};
+}
+
+/* ---- SCR_Config ---- */
+
+static char *answer(ckpt_scr_config *config, const ckpt_scr_world *world, ckpt_scr_query query) {
+    const char *value = NULL;
+    bool several = false;
+    if (!world || world->rank == 0) {
+        refresh(config);
+        value = look_up(config, query, &several);
+    }
+    size_t size = value ? strlen(value) + 1 : 0;
+    if (world) ckpt__scr_from_root(world, &size, sizeof size);
+    if (size == 0) return NULL;
+    char *copy = ckpt__scr_allocated(value ? strdup(value) : malloc(size));
+    if (world) ckpt__scr_from_root(world, copy, size);
+    return copy;
+}
+
+char *ckpt__scr_configure(ckpt_scr_config *config, const ckpt_scr_world *world, const char *text) {
+    if (text[strspn(text, " \t\r\n")] == '\0') return NULL;
+    ckpt_arena arena = {0};
+    ckpt_scr_query query;
+    if (ckpt__scr_table_apply(&config->program, text, &arena, &query) != CKPT_OK)
+        ckpt__scr_abort("SCR_Config(\"%s\"): %s", text, ckpt_last_error());
+    if (!query.key && config->frozen)
+        ckpt__scr_abort("SCR_Config(\"%s\") comes after SCR_Init; make all settings before", text);
+    char *value = query.key ? answer(config, world, query) : NULL;
+    ckpt__arena_free(&arena);
+    return value;
+}
+
+/* ---- Settings ---- */
+
+static bool is_digit(char letter) {
+    return letter >= '0' && letter <= '9';
+}
+
+/* SCR takes any text for the number that it begins with, so "true" is 0 and "1,000" is 1. Here the
+ * evident meaning counts, and what has none is refused. Parsed by hand, since strtod() follows the
+ * program's locale. */
+static double number_of(ckpt_scr_config *config, const char *key, double unset) {
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
+    const char *text = text_of(config, key), *at = text ? text + strspn(text, " \t") : "";
+    if (!*at) return unset;
+    size_t length = strcspn(at, " \t\r\n");
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (strlen(words[i]) == length && strncasecmp(at, words[i], length) == 0) return i % 2 == 1;
+    bool negative = *at == '-';
+    const char *first = at += negative || *at == '+';
+    double number = 0, place = 1;
+    for (; is_digit(*at) || (*at == ',' && number > 0 && strspn(at + 1, "0123456789") == 3); at++)
+        if (*at != ',') number = 10 * number + (*at - '0');
+    if (*at == '.')
+        for (at++; is_digit(*at); at++)
+            number += (*at - '0') * (place /= 10);
+    if (at == first || at[strspn(at, " \t\r\n")] != '\0')
+        (void)ckpt__remember(&config->refusal,
+                             CKPT_FAIL(CKPT_EARG,
+                                       "%s=%s is not a number; write it in digits, with no unit",
+                                       key, text));
+    /* SCR's switches are on for any number but 0, and its counts are off below 1. */
+    return negative ? -number : fmin(number, MAX_NUMBER);
+}
+
+static bool is_on(ckpt_scr_config *config, const char *key, bool unset) {
+    return number_of(config, key, unset) != 0;
+}
+
+static int64_t count_of(ckpt_scr_config *config, const char *key) {
+    return (int64_t)fmax(0, number_of(config, key, 0));
+}
+
+static void read_numbers(ckpt_scr_config *config, ckpt_scr_settings *s) {
+    s->enabled = is_on(config, "SCR_ENABLE", true);
+    s->debug = is_on(config, "SCR_DEBUG", false);
+    s->fetch = is_on(config, "SCR_FETCH", true);
+    s->write_on_node = !is_on(config, "SCR_CACHE_BYPASS", true);
+    s->read_on_node = s->write_on_node && !is_on(config, "SCR_FETCH_BYPASS", false);
+    s->wants_real_paths = is_on(config, "SCR_CACHE_BYPASS", false) || !s->fetch;
+    s->unpack_at_init = !s->fetch || is_on(config, "SCR_GLOBAL_RESTART", false) ||
+                        is_on(config, "SCR_FLUSH_ON_RESTART", false);
+    s->drop_after_current = is_on(config, "SCR_DROP_AFTER_CURRENT", false);
+    s->restart_partial = is_on(config, "SCR_RESTART_PARTIAL", false);
+    s->purge = is_on(config, "SCR_PREFIX_PURGE", false);
+    s->halt_exit = is_on(config, "SCR_HALT_EXIT", false);
+    s->prefix_size = count_of(config, "SCR_PREFIX_SIZE");
+    s->checkpoint_interval = count_of(config, "SCR_CHECKPOINT_INTERVAL");
+    s->checkpoint_seconds = count_of(config, "SCR_CHECKPOINT_SECONDS");
+    s->checkpoint_overhead = number_of(config, "SCR_CHECKPOINT_OVERHEAD", 0);
+    s->halt_seconds = count_of(config, "SCR_HALT_SECONDS");
+    s->end_time = count_of(config, "SCR_END_TIME");
+}
+
+static ckpt_status copy_setting(char *to, const char *key, const char *value) {
+    if (value && strchr(value, '\r'))
+        return CKPT_FAIL(
+            CKPT_EARG, "%s holds a carriage return; save the job script with Unix line ends", key);
+    if (snprintf(to, SCR_MAX_FILENAME, "%s", value ? value : "") < SCR_MAX_FILENAME) return CKPT_OK;
+    return CKPT_FAIL(CKPT_ELIMIT, "%s is longer than %d bytes", key, SCR_MAX_FILENAME - 1);
+}
+
+static ckpt_status read_texts(ckpt_scr_config *config, ckpt_scr_settings *s) {
+    const struct {
+        char *to;
+        const char *key, *otherwise[6]; /* variables of the shell or the scheduler */
+    } texts[] = {
+        {s->prefix, "SCR_PREFIX", {0}},
+        {s->cache_base, "SCR_CACHE_BASE", {0}},
+        {s->current, "SCR_CURRENT", {0}},
+        {s->user, "SCR_USER_NAME", {"USER"}},
+        {s->job_id,
+         "SCR_JOB_ID",
+         {"SLURM_JOB_ID", "SLURM_JOBID", "LSB_JOBID", "PBS_JOBID", "FLUX_JOB_ID"}},
+        {s->job_name, "SCR_JOB_NAME", {0}},
+        {s->cluster, "SCR_CLUSTER_NAME", {0}},
+    };
+    for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
+        bool is_path = texts[i].to == s->prefix || texts[i].to == s->cache_base;
+        const char *value = (is_path ? path_of : text_of)(config, texts[i].key);
+        for (const char *const *other = texts[i].otherwise; !value && *other; other++)
+            value = from_environment(*other);
+        CKPT_TRY(copy_setting(texts[i].to, texts[i].key, value));
+    }
+    ckpt_scr_path prefix;
+    CKPT_TRY(ckpt__scr_resolve(s->prefix, &prefix));
+    return copy_setting(s->prefix, "SCR_PREFIX", prefix.text);
+}
+
+ckpt_status ckpt__scr_settle(ckpt_scr_config *config, const ckpt_scr_world *world,
+                             ckpt_scr_settings *settings) {
+    ckpt_status status = CKPT_OK;
+    if (world->rank == 0) {
+        config->refusal = (ckpt_failure){0};
+        refresh(config);
+        read_numbers(config, settings);
+        status = ckpt__recall(&config->failure);
+        if (status == CKPT_OK) status = read_texts(config, settings);
+        if (status == CKPT_OK && settings->enabled) status = ckpt__recall(&config->refusal);
+    }
+    CKPT_TRY(ckpt__scr_agree(world, status));
+    ckpt__scr_from_root(world, settings, sizeof *settings);
+    return CKPT_OK;
+}

@@ -1,0 +1,46 @@
+/* Configuration. Highest first: the environment, the user's file, SCR_Config(), the system's file.
+ * Rank 0 alone reads files and the environment, and tells the others. */
+#ifndef CKPT_SCR_CONFIG_H
+#define CKPT_SCR_CONFIG_H
+
+#include "table.h"
+#include "world.h"
+
+#include "scr.h"
+
+/* Zeroed is empty. */
+typedef struct {
+    ckpt_kvtree user, program, system;
+    ckpt_arena texts;     /* values, once expanded */
+    ckpt_failure refusal; /* the first setting that makes no sense */
+    char *user_path;      /* what `user` was read from; NULL before any file is read */
+    ckpt_failure failure; /* a file that exists, and could not be read */
+    bool frozen;          /* by SCR_Init(): nothing is set or reread any more */
+} ckpt_scr_config;
+
+/* What the layer acts on. It holds no pointer, so that it can be broadcast. "" is unset. */
+typedef struct {
+    bool enabled, debug;
+    bool fetch;            /* checkpoints of earlier runs are offered */
+    bool write_on_node;    /* SCR_CACHE_BYPASS=0 */
+    bool read_on_node;     /* the same, without SCR_FETCH_BYPASS=1 */
+    bool wants_real_paths; /* every dataset's files go to their real paths */
+    bool unpack_at_init;   /* a checkpoint on offer lies at its real paths */
+    bool restart_partial;  /* a restart on another rank count need not read every writer */
+    bool drop_after_current, purge, halt_exit;
+    int64_t prefix_size, checkpoint_interval, checkpoint_seconds, halt_seconds, end_time;
+    double checkpoint_overhead;
+    char prefix[SCR_MAX_FILENAME]; /* resolved */
+    char cache_base[SCR_MAX_FILENAME], current[SCR_MAX_FILENAME];
+    char user[SCR_MAX_FILENAME], job_id[SCR_MAX_FILENAME];
+    char job_name[SCR_MAX_FILENAME], cluster[SCR_MAX_FILENAME];
+} ckpt_scr_settings;
+
+/* SCR_Config(). Collective over `world`; if that is NULL, local. */
+char *ckpt__scr_configure(ckpt_scr_config *config, const ckpt_scr_world *world, const char *text);
+/* Collective. */
+ckpt_status ckpt__scr_settle(ckpt_scr_config *config, const ckpt_scr_world *world,
+                             ckpt_scr_settings *settings);
+void ckpt__scr_config_free(ckpt_scr_config *config);
+
+#endif

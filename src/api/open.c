@@ -1,0 +1,172 @@
+/* Opening, refreshing and closing a container. Rank 0 looks at storage, and tells the others. */
+#include "ckpt_tools.h"
+#include "src/arguments/checks.h"
+#include "src/catalog/pattern.h"
+#include "src/container/container.h"
+#include "src/container/pending.h"
+#include "src/volume/publish.h"
+#include "src/write/commit.h"
+#include "util/paths.h"
+
+#include <stddef.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static void free_container(ckpt_container *c) {
+    ckpt__catalog_free(c->catalog);
+    ckpt__lock_release(&c->setup.lock);
+    if (c->hold >= 0) close(c->hold);
+    ckpt__spool_free(c->spool);
+    ckpt__coder_free(c->coder);
+    ckpt__reuse_free(&c->bases[0]);
+    ckpt__reuse_free(&c->bases[1]);
+    ckpt__table_free(&c->refusals.serials);
+    ckpt__rows_free(&c->listed);
+    ckpt__rows_free(&c->found);
+    ckpt__buffer_free(&c->steps);
+    ckpt__buffer_free(&c->path);
+    free(c);
+}
+
+static ckpt_status locate_and_lock(ckpt_container *c) {
+    ckpt_arena arena = {0};
+    const char *path = c->name;
+    ckpt_status status = ckpt__path_resolve(&arena, c->name, &path);
+    if (status == CKPT_OK) ckpt__buffer_add(&c->path, path, strlen(path) + 1);
+    ckpt__arena_free(&arena);
+    CKPT_TRY(status);
+    CKPT_TRY(ckpt__buffer_status(&c->path));
+    if (c->mode == CKPT_READ) return CKPT_OK;
+    CKPT_TRY(ckpt__setup_job(&c->setup));
+    return ckpt__lock_take(&c->setup.lock, ckpt__real_path(c), c->setup.holder);
+}
+
+static ckpt_status open_storage(ckpt_container *c) {
+    bool leader = ckpt__is_leader(c);
+    CKPT_TRY(ckpt__share_buffer(&c->group, leader ? locate_and_lock(c) : CKPT_OK, &c->path));
+    ckpt_status status = (ckpt__is_series(c->name) ? ckpt__series_new : ckpt__single_new)(
+        &c->setup, ckpt__real_path(c), c->mode, leader, &c->catalog);
+    if (status == CKPT_OK && leader) status = c->catalog->ops->open(c->catalog);
+    CKPT_TRY(ckpt__agree(&c->group, status));
+    CKPT_TRY(ckpt__agree(&c->group, ckpt__share_catalog(c)));
+    return c->mode == CKPT_READ ? CKPT_OK : ckpt__adopt_pending(c);
+}
+
+static ckpt_status new_container(const ckpt_driver *driver, const char *path, ckpt_mode mode,
+                                 const char *options, ckpt_container **out) {
+    if (!path || !path[0]) return CKPT_FAIL(CKPT_EARG, "the container's path is NULL or empty");
+    if ((unsigned)mode > CKPT_APPEND)
+        return CKPT_FAIL(CKPT_EARG,
+                         "%d is not a ckpt_mode; use one of CKPT_READ, CKPT_CREATE, CKPT_OVERWRITE "
+                         "and CKPT_APPEND",
+                         (int)mode);
+    size_t name_size = strlen(path) + 1;
+    ckpt_container *c = *out = calloc(1, sizeof *c + name_size);
+    if (!c) return CKPT_NO_MEMORY();
+    c->name = memcpy(c + 1, path, name_size);
+    c->mode = mode;
+    c->hold = -1;
+    c->setup.driver = *driver;
+    return ckpt__options_parse(options, &c->setup.options);
+}
+
+static ckpt_status agree_on_arguments(ckpt_group *g, ckpt_status status, const ckpt_container *c) {
+    uint64_t facts[3] = {0};
+    if (status == CKPT_OK) {
+        facts[0] = ckpt__checksum(c->name, strlen(c->name));
+        facts[1] = c->mode;
+        facts[2] = ckpt__checksum(&c->setup.options, offsetof(ckpt_options, stage_dir));
+    }
+    return ckpt__agree_same(g, status, facts, sizeof facts,
+                            "the path, mode or options; all ranks open one container, in one way");
+}
+
+ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *path,
+                       ckpt_mode mode, const char *options, ckpt_container **out) {
+    ckpt_container *c = NULL;
+    ckpt_status status = ckpt__check_out(out);
+    if (status == CKPT_OK) status = new_container(driver, path, mode, options, &c);
+    status = agree_on_arguments(&group, status, c);
+    if (status == CKPT_OK && c) {
+        c->group = group;
+        status = ckpt__in_container(c, open_storage(c));
+        group = c->group;
+    }
+    if (out) *out = status == CKPT_OK ? c : NULL;
+    if (status == CKPT_OK) return status;
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, status);
+    if (c && c->catalog && c->catalog->leads) (void)c->catalog->ops->close(c->catalog, false);
+    if (c) free_container(c);
+    /* No rank returns while rank 0 still holds the lock. */
+    (void)ckpt__agree(&group, CKPT_OK);
+    ckpt__group_free(&group);
+    return ckpt__recall(&failure);
+}
+
+ckpt_status ckpt_open_serial(const char *path, ckpt_mode mode, const char *options,
+                             ckpt_container **out) {
+    return ckpt__open(CKPT_ALONE, &ckpt__posix_driver, path, mode, options, out);
+}
+
+ckpt_status ckpt__open_remains(const char *path, ckpt_container **out) {
+    ckpt_container *c = NULL;
+    ckpt_status status = new_container(&ckpt__posix_driver, path, CKPT_READ, NULL, &c);
+    if (status == CKPT_OK) {
+        c->group = CKPT_ALONE;
+        c->setup.accepts_short = !ckpt__is_series(path);
+        status = ckpt__in_container(c, open_storage(c));
+    }
+    if (status != CKPT_OK && c) free_container(c);
+    *out = status == CKPT_OK ? c : NULL;
+    return status;
+}
+
+ckpt_status ckpt_close(ckpt_container *c) {
+    if (!c) return CKPT_OK;
+    if (c->group.ops && !c->group.ops->is_running())
+        return CKPT_FAIL(CKPT_EARG, "%s: call ckpt_close before MPI_Finalize", c->name);
+    if (c->writer || c->readers > 0)
+        return CKPT_FAIL(CKPT_EARG, "%s: cannot close while a %s", c->name,
+                         c->writer ? "step is being written; call ckpt_commit first"
+                                   : "step is being read; call ckpt_finish first");
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, ckpt__end_background(c));
+    ckpt_status status = ckpt__is_leader(c) ? c->catalog->ops->close(c->catalog, true) : CKPT_OK;
+    ckpt__lock_release(&c->setup.lock);
+    ckpt__remember(&failure, ckpt__agree(&c->group, status));
+    status = ckpt__in_container(c, ckpt__recall(&failure));
+    ckpt__group_free(&c->group);
+    free_container(c);
+    return status;
+}
+
+static ckpt_status refresh(ckpt_container *c, bool *active) {
+    CKPT_TRY(ckpt__recall(&c->doom));
+    ckpt_status status = CKPT_OK;
+    /* Asked first, so that "not writing" means that the steps seen next are all there will be. */
+    if (ckpt__is_leader(c) && c->mode == CKPT_READ) status = ckpt__writer_active(c, active);
+    if (ckpt__is_leader(c) && status == CKPT_OK) status = c->catalog->ops->refresh(c->catalog);
+    CKPT_TRY(ckpt__share(&c->group, status, active, sizeof *active));
+    if (c->restart_failure.status == CKPT_ESTALE) c->restart_failure.status = CKPT_OK;
+    return ckpt__agree(&c->group, ckpt__share_catalog(c));
+}
+
+ckpt_status ckpt_hold_steps(ckpt_container *c) {
+    /* All is held until we know how much there is. */
+    uint64_t limit = CKPT_MAX_SIZE;
+    if (ckpt__is_leader(c)) ckpt__hold(&c->hold, ckpt__real_path(c), limit);
+    ckpt_status status = refresh(c, &(bool){false});
+    if (ckpt__is_leader(c) && status == CKPT_OK)
+        status = c->catalog->ops->hold_limit(c->catalog, &limit);
+    if (ckpt__is_leader(c)) ckpt__hold(&c->hold, ckpt__real_path(c), status == CKPT_OK ? limit : 0);
+    return ckpt__in_container(c, ckpt__agree(&c->group, status));
+}
+
+ckpt_status ckpt_refresh(ckpt_container *c, bool *writer_active) {
+    if (!c) return CKPT_NO_HANDLE("container");
+    bool active = false;
+    ckpt_status status = refresh(c, &active);
+    if (writer_active) *writer_active = active;
+    return ckpt__in_container(c, status);
+}

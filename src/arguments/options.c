@@ -1,0 +1,141 @@
+#include "options.h"
+
+#include "format/step.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <strings.h>
+
+enum { DEFAULT_CHUNK = 256 << 10, LONGEST_KEY = 255 };
+
+static const char blanks[] = " \t\r\n";
+
+static ckpt_status parse_choice(const char *value, const char *no, const char *yes, bool *out) {
+    *out = strcasecmp(value, yes) == 0;
+    if (*out || strcasecmp(value, no) == 0) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "the value must be %s or %s", no, yes);
+}
+
+static bool parse_digits(const char *value, uint64_t *number, char **rest) {
+    errno = 0;
+    *number = strtoull(value, rest, 10);
+    return isdigit((unsigned char)value[0]) && errno == 0 && *number <= INT_MAX;
+}
+
+static ckpt_status parse_count(const char *value, uint64_t *out) {
+    char *rest = NULL;
+    if (parse_digits(value, out, &rest) && *rest == '\0') return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "the value must be a whole number from 0 to %d", INT_MAX);
+}
+
+static ckpt_status parse_blocks(const char *value, uint64_t most, uint64_t *out) {
+    static const struct {
+        const char *suffix;
+        unsigned shift;
+    } units[] = {{"", 0}, {"K", 10}, {"KiB", 10}, {"M", 20}, {"MiB", 20}};
+    char *rest = NULL;
+    uint64_t number = 0;
+    bool is_number = parse_digits(value, &number, &rest);
+    for (size_t i = 0; is_number && i < sizeof units / sizeof *units; i++) {
+        *out = number << units[i].shift;
+        if (strcasecmp(rest, units[i].suffix) == 0 && *out > 0 && *out <= most &&
+            *out % CKPT_SECTOR_BYTES == 0)
+            return CKPT_OK;
+    }
+    return CKPT_FAIL(
+        CKPT_EARG, "the value must be a multiple of 4096 bytes up to %dM, such as 65536, 64K or 1M",
+        (int)(most >> 20));
+}
+
+static ckpt_status add_hint(ckpt_options *options, const char *key, const char *value) {
+    size_t used = 0, key_size = strlen(key) + 1, value_size = strlen(value) + 1;
+    while (options->hints[used])
+        used += strlen(options->hints + used) + 1;
+    if (key_size + value_size >= sizeof options->hints - used)
+        return CKPT_FAIL(CKPT_ELIMIT, "MPI-IO hints may take %zu bytes in all",
+                         sizeof options->hints);
+    memcpy(options->hints + used, key, key_size);
+    memcpy(options->hints + used + key_size, value, value_size);
+    return CKPT_OK;
+}
+
+static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bool from_program) {
+    bool keep = strcasecmp(key, "keep") == 0, sync = strcasecmp(key, "sync") == 0;
+    if ((keep || sync) && !from_program)
+        return CKPT_FAIL(CKPT_EARG, "only the program may set it, since it can lose data");
+    if (keep) return parse_count(value, &o->keep);
+    if (sync) return parse_choice(value, "on", "off", &o->skip_sync);
+    if (strcasecmp(key, "codec") == 0) {
+        o->codec_given = true;
+        return ckpt__codec_parse(value, &o->codec, &o->level);
+    }
+    if (strcasecmp(key, "incremental") == 0)
+        return parse_choice(value, "off", "on", &o->incremental);
+    if (strcasecmp(key, "io") == 0) return parse_choice(value, "mpiio", "posix", &o->posix_io);
+    if (strcasecmp(key, "threads") == 0) return parse_choice(value, "on", "off", &o->no_threads);
+    if (strcasecmp(key, "direct") == 0) {
+        o->direct_chosen = strcasecmp(value, "auto") != 0;
+        if (!o->direct_chosen || parse_choice(value, "off", "on", &o->direct) == CKPT_OK)
+            return CKPT_OK;
+        return CKPT_FAIL(CKPT_EARG, "the value must be auto, on or off");
+    }
+    if (strcasecmp(key, "chunk") == 0) return parse_blocks(value, CKPT_MAX_CHUNK, &o->chunk_bytes);
+    if (strcasecmp(key, "align") == 0) return parse_blocks(value, CKPT_MAX_ALIGN, &o->align);
+    if (strcasecmp(key, "aggregators") == 0) return parse_count(value, &o->aggregators);
+    if (strncasecmp(key, "mpi.", 4) == 0 && key[4]) return add_hint(o, key + 4, value);
+    if (strcasecmp(key, "stage_dir") == 0) {
+        memcpy(o->stage_dir, value, strlen(value) + 1);
+        return CKPT_OK;
+    }
+    return CKPT_FAIL(CKPT_EARG,
+                     "there is no such option; valid are codec, incremental, keep, sync, "
+                     "io, stage_dir, threads, direct, chunk, align, aggregators and mpi.KEY");
+}
+
+/* Copies up to one of `ends`, and moves `*text` there. False if that is nothing, or too long. */
+static bool take_word(const char **text, const char *ends, char *word, size_t capacity) {
+    size_t size = strcspn(*text, ends);
+    if (size == 0 || size >= capacity) return false;
+    memcpy(word, *text, size);
+    word[size] = '\0';
+    *text += size;
+    return true;
+}
+
+static bool take_setting(const char **text, char key[LONGEST_KEY + 1], char value[PATH_MAX]) {
+    if (!take_word(text, "= \t\r\n", key, LONGEST_KEY + 1)) return false;
+    *text += strspn(*text, blanks);
+    if (*(*text)++ != '=') return false;
+    bool apart = strspn(*text, blanks) > 0;
+    *text += strspn(*text, blanks);
+    /* In "stage_dir= keep=2" the value is missing. */
+    if (**text != '"')
+        return take_word(text, blanks, value, PATH_MAX) && !(apart && strchr(value, '='));
+    ++*text;
+    return take_word(text, "\"", value, PATH_MAX) && *(*text)++ == '"';
+}
+
+static ckpt_status apply_all(ckpt_options *options, const char *text, bool from_program) {
+    while (text && *(text += strspn(text, blanks))) {
+        char key[LONGEST_KEY + 1], value[PATH_MAX];
+        const char *setting = text;
+        if (!take_setting(&text, key, value))
+            return CKPT_FAIL(CKPT_EARG,
+                             "options have the form \"key=value key=value\", unlike \"%.80s\"",
+                             setting);
+        ckpt_status status = apply(options, key, value, from_program);
+        if (status != CKPT_OK && strchr(value, '=') && strpbrk(value, ",;"))
+            status = CKPT_FAIL(status, "put spaces between options");
+        CKPT_TRY(ckpt__context(status, "option %s=%s", key, value));
+    }
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__options_parse(const char *text, ckpt_options *options) {
+    memset(options, 0, sizeof *options);
+    options->codec = CKPT_CODEC_NONE;
+    options->chunk_bytes = DEFAULT_CHUNK;
+    CKPT_TRY(apply_all(options, text, true));
+    return ckpt__context(apply_all(options, getenv("CKPT_OPTIONS"), false), "CKPT_OPTIONS");
+}

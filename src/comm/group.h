@@ -1,0 +1,78 @@
+/* The group seam: the ranks that share a container, and the few ways in which they talk.
+ * Invariant: a rank that fails locally still makes every call that the others make, up to the next
+ * agreement. Only an agreed status may skip one. */
+#ifndef CKPT_GROUP_H
+#define CKPT_GROUP_H
+
+#include "util/bytes.h"
+
+/* Enough messages may be on their way that a rank need not wait while its partner waits for
+ * storage.
+ */
+enum { CKPT_SEND_SLOTS = 64, CKPT_MESSAGE_LIMIT = (256 << 10) + 4096, CKPT_ANY_RANK = -1 };
+
+typedef enum { CKPT_SUM, CKPT_MAXIMUM } ckpt_reduction;
+
+typedef struct ckpt_group ckpt_group;
+
+/* A back end. A call that fails sets `broken`, after which every call reports completion. */
+typedef struct {
+    void (*reduce)(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how);
+    void (*scan)(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how);
+    void (*broadcast)(ckpt_group *g, void *data, size_t size, int root);
+    /* Starts a send that is complete only once it has been received. */
+    void (*send)(ckpt_group *g, int slot, int to, int tag, ckpt_slice data);
+    bool (*sent)(ckpt_group *g, int slot);
+    /* Takes a message, if one waits. `*from` and `*size` go in as limits and come out as facts. */
+    bool (*receive)(ckpt_group *g, int tag, int *from, void *data, size_t *size);
+    /* A barrier in two halves. */
+    void (*arrive)(ckpt_group *g);
+    bool (*all_arrived)(ckpt_group *g);
+    void (*split)(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
+    void (*free)(ckpt_group *g);
+    bool (*is_running)(void); /* if not, no other may be called */
+} ckpt_group_ops;
+
+/* A group of one needs no back end. */
+struct ckpt_group {
+    const ckpt_group_ops *ops;
+    int rank, size;
+    bool broken;
+    void *link;         /* the back end's own */
+    uint8_t *messages;  /* CKPT_SEND_SLOTS + 1 buffers, so that exchange never allocates */
+    unsigned exchanges; /* of exchange so far */
+};
+
+#define CKPT_ALONE ((ckpt_group){.size = 1})
+
+void ckpt__group_free(ckpt_group *g);
+
+/* In place. Values for CKPT_MAXIMUM stay below 2^63, as some MPIs compare them as signed. */
+void ckpt__reduce(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how);
+/* In place, over the lower ranks only; rank 0 gets zeros. */
+void ckpt__scan(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how);
+void ckpt__broadcast(ckpt_group *g, void *data, size_t size, int root);
+/* From rank 0, with no agreement: a rank that lacks the memory finds `buffer->failed` set. */
+void ckpt__broadcast_buffer(ckpt_group *g, ckpt_buffer *buffer);
+/* From rank `first` to those before `end`, who alone call it. `*size` goes in as the capacity on
+ * the others, and comes out as the size. */
+void ckpt__broadcast_among(ckpt_group *g, int first, int end, void *data, size_t *size);
+/* The ranks of this rank's node, and the lowest rank of each node (NULL on the others). Both
+ * belong to `g`, and carry no exchange. */
+void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
+
+enum { CKPT_MAX_AGREED = 4 };
+
+/* Gives every rank the status and message of the lowest rank that failed. Damage outranks other
+ * failures, which it may have caused, and those outrank CKPT_EREJECTED. */
+ckpt_status ckpt__agree(ckpt_group *g, ckpt_status status);
+/* Also sums up to CKPT_MAX_AGREED values, whatever the status. */
+ckpt_status ckpt__agree_sum(ckpt_group *g, ckpt_status status, uint64_t *values, size_t count);
+/* Also fails with CKPT_EMISMATCH, naming `what`, unless all ranks pass the same bytes. */
+ckpt_status ckpt__agree_same(ckpt_group *g, ckpt_status status, const void *data, size_t size,
+                             const char *what);
+/* Agrees and, on success, gives every rank what rank 0 has. */
+ckpt_status ckpt__share(ckpt_group *g, ckpt_status status, void *data, size_t size);
+ckpt_status ckpt__share_buffer(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer);
+
+#endif

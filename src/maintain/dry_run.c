@@ -1,0 +1,95 @@
+#include "dry_run.h"
+
+#include "src/container/container.h"
+#include "src/volume/space.h"
+#include "src/volume/usage.h"
+
+/* Sorts the ranges, and gives the size of their union and where it ends. */
+static uint64_t measure(ckpt_buffer *ranges, uint64_t *end) {
+    ckpt__buffer_sort(ranges, sizeof(ckpt_range), ckpt__range_order);
+    uint64_t size = 0;
+    *end = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, *ranges); i++) {
+        ckpt_range range = CKPT_ITEMS(ckpt_range, *ranges)[i];
+        uint64_t next_end = ckpt__max(*end, range.offset + range.length);
+        size += next_end - ckpt__max(*end, range.offset);
+        *end = next_end;
+    }
+    return size;
+}
+
+/* Adds the ranges of the steps that go, or of those that stay. A step whose record cannot be read
+ * counts for nothing, so that it can still be removed. */
+static ckpt_status survey(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone, bool going,
+                          ckpt_buffer *ranges) {
+    for (size_t i = 0; i < ckpt__rows_count(all); i++) {
+        const ckpt_row *row = ckpt__rows_at(all, i);
+        if (ckpt__rows_have(gone, row->step.number) != going) continue;
+        if (ckpt__step_usage(v, row, ranges) == CKPT_ENOMEM) return CKPT_ENOMEM;
+    }
+    return ckpt__buffer_status(ranges);
+}
+
+static ckpt_status forecast_file(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone,
+                                 ckpt_buffer *ranges, ckpt_dry_run_result *out) {
+    uint64_t end = 0, unused = 0;
+    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_size(&v->file, &out->length));
+    CKPT_TRY(ckpt__catalog_usage(v, ranges));
+    uint64_t catalog = measure(ranges, &unused);
+    ckpt__buffer_clear(ranges);
+    ckpt__buffer_add(ranges, &(ckpt_range){0, v->header.zone_end}, sizeof(ckpt_range));
+    CKPT_TRY(survey(v, all, gone, false, ranges));
+    uint64_t staying = measure(ranges, &end);
+    CKPT_TRY(survey(v, all, gone, true, ranges));
+    out->freed = measure(ranges, &unused) - staying;
+    out->compacted = ckpt__min(staying + catalog, out->length);
+    out->length_after = ckpt__min(ckpt__max(end, out->compacted), out->length);
+    return CKPT_OK;
+}
+
+typedef struct {
+    const ckpt_catalog *catalog;
+    const ckpt_rows *gone;
+    ckpt_dry_run_result *sum;
+} forecaster;
+
+/* A file of a series goes or stays whole, whatever it holds. */
+static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckpt_status opened) {
+    const forecaster *f = context;
+    ckpt_dry_run_result file = {0};
+    ckpt_query everything = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    ckpt_rows all = {0};
+    ckpt_buffer ranges = {0};
+    ckpt_status status = ckpt__is_lost(opened) ? CKPT_OK : opened;
+    if (v == f->catalog->volume) {
+        status = ckpt__volume_query(v, &everything, &all);
+        if (status == CKPT_OK) status = forecast_file(v, &all, f->gone, &ranges, &file);
+    } else if (v->file.fd >= 0 && ckpt__file_size(&v->file, &file.length) == CKPT_OK) {
+        file.freed = ckpt__rows_have(f->gone, number) ? file.length : 0;
+        file.compacted = file.length_after = file.length - file.freed;
+    }
+    f->sum->length += file.length;
+    f->sum->freed += file.freed;
+    f->sum->length_after += file.length_after;
+    f->sum->compacted += file.compacted;
+    ckpt__buffer_free(&ranges);
+    ckpt__rows_free(&all);
+    return status;
+}
+
+ckpt_status ckpt__dry_run(ckpt_container *c, const int64_t *numbers, size_t count,
+                          ckpt_dry_run_result *out) {
+    *out = (ckpt_dry_run_result){0};
+    ckpt_catalog *k = c->catalog;
+    ckpt_rows gone = {0};
+    ckpt_status status = CKPT_OK;
+    for (size_t i = 0; i < count && status == CKPT_OK; i++)
+        status = ckpt__catalog_require(k, numbers[i], &gone);
+    ckpt__rows_sort(&gone);
+    if (status == CKPT_OK) status = ckpt__catalog_current_without(k, &gone, &out->current);
+    if (status == CKPT_OK)
+        status = k->ops->each_volume(k, add_volume, &(forecaster){k, &gone, out});
+    ckpt__rows_free(&gone);
+    return ckpt__in_container(c, status);
+}

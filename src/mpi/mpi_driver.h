@@ -1,0 +1,10 @@
+/* The storage seam's MPI-IO driver. */
+#ifndef CKPT_MPI_DRIVER_H
+#define CKPT_MPI_DRIVER_H
+
+#include "src/storage/driver.h"
+
+/* With io=posix it passes every call to the POSIX driver. */
+ckpt_driver ckpt__mpi_driver(void);
+
+#endif

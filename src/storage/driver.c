@@ -1,0 +1,177 @@
+/* The POSIX driver, and what can be asked of a descriptor. */
+#include "driver.h"
+
+#include "util/bytes.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file *file) {
+    (void)d;
+    static const int flags[] = {[CKPT_ACCESS_READ] = O_RDONLY,
+                                [CKPT_ACCESS_WRITE] = O_RDWR,
+                                [CKPT_ACCESS_CREATE] = O_RDWR | O_CREAT | O_EXCL};
+    static const char *const verbs[] = {[CKPT_ACCESS_READ] = "open the file",
+                                        [CKPT_ACCESS_WRITE] = "open the file for writing",
+                                        [CKPT_ACCESS_CREATE] = "create a file in its directory"};
+    /* Without O_NONBLOCK, opening a FIFO would wait for ever. */
+    file->fd = ckpt__open_fd(path, flags[file->access] | O_NONBLOCK, 0666);
+    if (file->fd < 0 && errno != EISDIR)
+        return ckpt__fail_errno(errno, "cannot %s", verbs[file->access]);
+    struct stat info = {.st_mode = S_IFDIR}; /* which is what EISDIR said */
+    if (file->fd >= 0 && fstat(file->fd, &info) == 0 && S_ISREG(info.st_mode) &&
+        fcntl(file->fd, F_SETFL, file->direct ? O_DIRECT : 0) == 0)
+        return CKPT_OK;
+    if (file->fd >= 0) close(file->fd);
+    file->fd = -1;
+    if (S_ISDIR(info.st_mode))
+        return CKPT_FAIL(CKPT_ECORRUPT,
+                         "is a directory, so not a ckpt container; name a file in it");
+    return CKPT_FAIL(CKPT_ECORRUPT, "is not a regular file, so not a ckpt container");
+}
+
+static void posix_close_file(const ckpt_driver *d, ckpt_file *file) {
+    (void)d;
+    close(file->fd);
+}
+
+static ckpt_status posix_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
+                              size_t size, size_t *got) {
+    (void)d;
+    return ckpt__read_fd(file->fd, offset, data, size, got);
+}
+
+static ckpt_status posix_write(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
+                               const void *data, size_t size) {
+    (void)d;
+    return ckpt__write_fd(file->fd, offset, data, size);
+}
+
+static ckpt_status posix_sync(const ckpt_driver *d, ckpt_file *file) {
+    (void)d;
+    return fdatasync(file->fd) == 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync the file");
+}
+
+static ckpt_status posix_resize(const ckpt_driver *d, ckpt_file *file, uint64_t size) {
+    (void)d;
+    if (ftruncate(file->fd, (off_t)size) == 0) return CKPT_OK;
+    return ckpt__fail_errno(errno, "cannot resize the file to %" PRIu64 " bytes", size);
+}
+
+static uint64_t file_system_of(const ckpt_file *file) {
+    struct statfs system;
+    return fstatfs(file->fd, &system) == 0 ? (uint64_t)system.f_type : 0;
+}
+
+/* Advice only saves time; whatever makes it fail will fail the transfer too. */
+static void posix_advise(const ckpt_driver *d, ckpt_file *file, ckpt_advice advice, uint64_t offset,
+                         uint64_t size) {
+    (void)d;
+    if (advice == CKPT_WILL_SYNC)
+        (void)sync_file_range(file->fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
+    else if (advice == CKPT_WONT_NEED)
+        (void)fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
+                        (off_t)size);
+    else if (file_system_of(file) != TMPFS_MAGIC) /* there, one rank would fault in every page */
+        (void)fallocate(file->fd, 0, (off_t)offset, (off_t)size);
+}
+
+static ckpt_status posix_rename(const ckpt_driver *d, const char *from, const char *to,
+                                bool replace) {
+    (void)d;
+    int result = ckpt__rename_at(AT_FDCWD, from, to, replace);
+    /* NFS, Lustre and GPFS refuse the flag. A hard link is as exclusive. */
+    if (result != 0 && !replace && errno == EINVAL) {
+        result = link(from, to);
+        if (result == 0) (void)unlink(from);
+        if (result != 0 && errno != EEXIST && access(to, F_OK) != 0) result = rename(from, to);
+    }
+    return result == 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot rename %s into place", from);
+}
+
+static ckpt_status posix_remove(const ckpt_driver *d, const char *path) {
+    (void)d;
+    if (unlink(path) == 0 || errno == ENOENT) return CKPT_OK;
+    return ckpt__fail_errno(errno, "cannot remove %s", path);
+}
+
+static ckpt_status posix_sync_directory(const ckpt_driver *d, const char *directory) {
+    (void)d;
+    int fd = ckpt__open_fd(directory, O_RDONLY | O_DIRECTORY, 0);
+    /* EINVAL: this file system has no such operation. */
+    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+    ckpt_status status = synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", directory);
+    if (fd >= 0) close(fd);
+    return status;
+}
+
+const ckpt_driver ckpt__posix_driver = {
+    posix_open,   posix_close_file, posix_read,   posix_write,          posix_sync, posix_resize,
+    posix_advise, posix_rename,     posix_remove, posix_sync_directory, NULL};
+
+ckpt_status ckpt__file_size(const ckpt_file *file, uint64_t *size) {
+    struct stat info;
+    if (fstat(file->fd, &info) != 0) return ckpt__fail_errno(errno, "cannot get the file's size");
+    *size = (uint64_t)info.st_size;
+    return CKPT_OK;
+}
+
+bool ckpt__file_is_at(const ckpt_file *file, const char *path) {
+    struct stat ours, named;
+    return fstat(file->fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
+           ours.st_ino == named.st_ino;
+}
+
+bool ckpt__file_suits_direct(const ckpt_file *file) {
+    uint64_t system = file_system_of(file);
+    return system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC;
+}
+
+bool ckpt__file_is_cached(const ckpt_file *file, uint64_t offset) {
+    uint64_t page = ckpt__round_down(offset, (uint64_t)sysconf(_SC_PAGESIZE));
+    void *mapped = mmap(NULL, 1, PROT_NONE, MAP_SHARED, file->fd, (off_t)page);
+    if (mapped == MAP_FAILED) return true;
+    unsigned char resident = 1;
+    (void)mincore(mapped, 1, &resident);
+    munmap(mapped, 1);
+    return resident & 1;
+}
+
+/* From Lustre's lustre_user.h, which only its clients install. */
+#define LUSTRE_SUPER_MAGIC 0x0BD00BD0
+#define LUSTRE_LAYOUT_V1 0x0BD10BD0
+#define LUSTRE_LAYOUT_V3 0x0BD30BD0
+#define LUSTRE_GET_LAYOUT _IOW('f', 155, long)
+
+typedef struct {
+    uint32_t magic, pattern;
+    uint64_t object[2];
+    uint32_t stripe_size;
+    uint16_t stripe_count, stripe_offset;
+    uint8_t objects[64 << 10]; /* enough for the most stripes that a file can have */
+} lustre_layout;
+
+enum { LUSTRE_USUAL_STRIPE = 1 << 20, SMALLEST_STRIPE = 256 << 10 };
+
+static uint64_t lustre_stripe(int fd) {
+    lustre_layout layout = {.magic = LUSTRE_LAYOUT_V1, .stripe_count = 2000};
+    /* A progressive layout has another magic, and no one stripe size. */
+    bool plain = ioctl(fd, LUSTRE_GET_LAYOUT, &layout) == 0 &&
+                 (layout.magic == LUSTRE_LAYOUT_V1 || layout.magic == LUSTRE_LAYOUT_V3);
+    return plain ? layout.stripe_size : LUSTRE_USUAL_STRIPE;
+}
+
+uint64_t ckpt__file_stripe(const ckpt_file *file) {
+    struct stat info;
+    uint64_t stripe = fstat(file->fd, &info) == 0 ? (uint64_t)info.st_blksize : 0;
+    if (file_system_of(file) == LUSTRE_SUPER_MAGIC) stripe = lustre_stripe(file->fd);
+    return ckpt__padded(ckpt__min(ckpt__max(stripe, SMALLEST_STRIPE), CKPT_MAX_ALIGN));
+}
