@@ -5,7 +5,9 @@ include(CMakePackageConfigHelpers)
 
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/ckpt)
 install(TARGETS ckpt ckpt_static EXPORT ckptTargets)
-install(FILES include/ckpt.h TYPE INCLUDE)
+install(TARGETS ckpt_serial EXPORT ckptSerialTargets)
+install(FILES include/ckpt.h include/ckpt_tools.h TYPE INCLUDE)
+install(EXPORT ckptSerialTargets NAMESPACE ckpt:: DESTINATION ${package_dir})
 install(EXPORT ckptTargets NAMESPACE ckpt:: DESTINATION ${package_dir})
 
 configure_package_config_file(cmake/ckptConfig.cmake.in package/ckptConfig.cmake
@@ -23,6 +25,7 @@ function(ckpt_install_pkg_config name)
   install(FILES ${PROJECT_BINARY_DIR}/package/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 ckpt_install_pkg_config(ckpt)
+ckpt_install_pkg_config(ckpt-serial)
 
 if(TARGET ckpt_fortran)
   install(TARGETS ckpt_fortran EXPORT ckptFortranTargets)

@@ -32,4 +32,15 @@ foreach(library IN ITEMS ckpt ckpt_static)
 endforeach()
 ckpt_set_soname(ckpt)
 
+# For users without MPI: ckpt::serial, which has all but ckpt_open(). libckpt does not build on it,
+# because -lckpt alone must resolve every call.
+add_library(ckpt_serial SHARED ${core_objects})
+add_library(ckpt::serial ALIAS ckpt_serial)
+target_link_libraries(ckpt_serial PRIVATE Threads::Threads ${CKPT_LIBRARY_FILES})
+target_include_directories(ckpt_serial INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(ckpt_serial INTERFACE CKPT_NO_MPI)
+set_target_properties(ckpt_serial PROPERTIES EXPORT_NAME serial)
+ckpt_set_soname(ckpt_serial)
+
 ckpt_add_subdirectories()

@@ -56,3 +56,12 @@ int ckpt__rename_at(int directory, const char *from, const char *to, bool replac
     if (errno == ENOSYS) errno = EINVAL;
     return -1;
 }
+
+ckpt_status ckpt__sync_path(const char *path) {
+    int fd = ckpt__open_fd(path, O_RDONLY, 0);
+    /* Some file systems cannot sync a directory, and say EINVAL. */
+    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
+    ckpt_status status = synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", path);
+    if (fd >= 0) (void)close(fd);
+    return status;
+}

@@ -17,5 +17,7 @@ ckpt_status ckpt__read_fd(int fd, uint64_t offset, void *data, size_t size, size
 ckpt_status ckpt__write_fd(int fd, uint64_t offset, const void *data, size_t size);
 /* As renameat(). Without `replace`: EEXIST if `to` exists, EINVAL where that cannot be promised. */
 int ckpt__rename_at(int directory, const char *from, const char *to, bool replace);
+/* Makes a file's bytes, or the names in a directory, durable. */
+ckpt_status ckpt__sync_path(const char *path);
 
 #endif

@@ -40,7 +40,6 @@ target_include_directories(ckpt_fortran INTERFACE
   $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/ckpt>)
 target_compile_options(ckpt_fortran PRIVATE "$<$<COMPILE_LANG_AND_ID:Fortran,GNU>:-std=f2018;-Wall>")
 
-# A bad descriptor must fail the commit as any bad put does, and libckpt exports no way to say so.
-# This library therefore holds its own copy, unexported.
+# The library holds its own unexported copy of ckpt, so that -lckpt_fortran is the whole link line.
 target_link_libraries(ckpt_fortran PUBLIC MPI::MPI_Fortran PRIVATE ckpt_static)
 target_link_options(ckpt_fortran PRIVATE LINKER:--exclude-libs,ALL)

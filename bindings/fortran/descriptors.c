@@ -2,8 +2,8 @@
  *
  * Dimensions are reversed, so the bytes of a Fortran array are those of the stored one. An element
  * of a type that the format lacks is stored as its bytes, along one more dimension. */
-#include "src/read/reader.h"
-#include "src/write/writer.h"
+#include "ckpt_tools.h"
+#include "util/error.h"
 
 #include <ISO_Fortran_binding.h>
 #include <inttypes.h>
@@ -163,11 +163,11 @@ static void report(ckpt_status result, int *status) {
 /* Both give `status`, and have the handle remember a failure as it would one of its own. */
 static ckpt_status check_put(ckpt_writer *w, const char *name, ckpt_status status) {
     ckpt__context(status, "entry \"%s\"", name);
-    return w ? ckpt__remember(&w->failure, status) : status;
+    return w ? ckpt_fail_writer(w, status) : status;
 }
 
 static ckpt_status check_get(ckpt_reader *r, const char *name, ckpt_status status) {
-    return r ? ckpt__end_read(r, name, status) : status;
+    return r ? ckpt_fail_reader(r, ckpt__context(status, "entry \"%s\"", name)) : status;
 }
 
 static ckpt_status put_array(ckpt_writer *w, const char *name, descriptor data, descriptor shape,

@@ -1,7 +1,6 @@
 #include "datasets.h"
 
 #include "ckpt_tools.h"
-#include "src/geometry/plan.h"
 #include "takeover.h"
 
 #include <errno.h>
@@ -35,9 +34,10 @@ ckpt_privacy ckpt__scr_container_privacy(const ckpt_scr_job *job) {
 }
 
 ckpt_status ckpt__scr_portion(const ckpt_scr_job *job, ckpt_reader *r, ckpt_buffer *entries) {
-    int writers = ckpt_reader_step(r)->writers;
-    int end = ckpt__plan_first_writer(job->world.rank + 1, job->world.size, writers);
-    for (int w = ckpt__plan_first_writer(job->world.rank, job->world.size, writers); w < end; w++) {
+    /* The writers are dealt out as by ckpt_assigned_files(), which would omit shared files. */
+    int64_t writers = ckpt_reader_step(r)->writers, rank = job->world.rank, size = job->world.size;
+    for (int w = (int)((rank * writers + size - 1) / size);
+         w < writers && w * size / writers == rank; w++) {
         const ckpt_entry *files = NULL;
         size_t count = 0;
         CKPT_TRY(ckpt_writer_files(r, w, &files, &count));

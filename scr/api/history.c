@@ -2,6 +2,7 @@
 
 #include "ckpt_tools.h"
 #include "paths.h"
+#include "util/name.h"
 
 ckpt_status ckpt__scr_find_file(ckpt_reader *r, const char *name, ckpt_entry *entry) {
     if (!name || ckpt__check_name(name) != CKPT_OK || ckpt__scr_is_reserved(name))

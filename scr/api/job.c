@@ -3,7 +3,6 @@
 #include "datasets.h"
 #include "launch.h"
 #include "scripts.h"
-#include "src/mpi/mpi_group.h"
 #include "takeover.h"
 #include "util/paths.h"
 
@@ -42,8 +41,6 @@ ckpt_status ckpt__scr_job_open(ckpt_scr_job *job, ckpt_scr_config *config) {
     *job = (ckpt_scr_job){.world = ckpt__scr_world(all), .highest_offer = INT64_MAX};
     MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     job->node = ckpt__scr_world(node);
-    CKPT_TRY(ckpt__mpi_group(all, &job->group));
-    job->world.group = &job->group;
     CKPT_TRY(ckpt__scr_settle(config, &job->world, &job->settings));
     if (!job->settings.enabled) return CKPT_OK;
 
@@ -75,7 +72,6 @@ ckpt_status ckpt__scr_job_close(ckpt_scr_job *job) {
     ckpt__kvtree_free(&job->labels);
     ckpt__kvtree_free(&job->launch);
     ckpt__scr_prefix_close(&job->scr);
-    ckpt__group_free(&job->group);
     MPI_Comm_free(&job->node.comm);
     MPI_Comm_free(&job->world.comm);
     *job = (ckpt_scr_job){0};

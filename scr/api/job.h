@@ -14,7 +14,6 @@
 /* Zeroed is closed. */
 typedef struct {
     ckpt_scr_world world, node;
-    ckpt_group group;
     ckpt_scr_settings settings;
     ckpt_container *container;
     char home[PATH_MAX + 32]; /* rank 0: see CKPT_SCR_ATTR_HOME */

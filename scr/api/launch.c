@@ -1,7 +1,8 @@
 #include "launch.h"
 
 #include "paths.h"
-#include "src/storage/driver.h"
+#include "util/fd.h"
+#include "util/safe_create.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -54,20 +55,19 @@ static bool was_written_here(const ckpt_scr_job *job) {
 }
 
 static ckpt_status move_aside(const ckpt_scr_job *job) {
-    const ckpt_driver *posix = &ckpt__posix_driver;
     char name[sizeof "scr.old-4294967295.ckpt"];
     ckpt_status status = CKPT_EEXIST;
     for (unsigned number = 1; status == CKPT_EEXIST; number++) {
         (void)snprintf(name, sizeof name, "scr.old-%u.ckpt", number);
-        status = posix->rename(posix, container_path(job).text,
-                               ckpt__scr_join(job->settings.prefix, name).text, false);
+        status = ckpt__rename_in(AT_FDCWD, container_path(job).text,
+                                 ckpt__scr_join(job->settings.prefix, name).text, false);
     }
     CKPT_TRY(status);
     ckpt__scr_say(CKPT_SCR_HIDDEN
                   " was removed, so this run starts afresh. The old datasets are in %s; "
                   "to go back to them, rename it to " CKPT_SCR_CONTAINER " between runs",
                   name);
-    return posix->sync_directory(posix, job->settings.prefix);
+    return ckpt__sync_path(job->settings.prefix);
 }
 
 ckpt_status ckpt__scr_launch_open(ckpt_scr_job *job) {
@@ -142,10 +142,9 @@ ckpt_status ckpt__scr_launch_record(ckpt_scr_job *job) {
 
 /* The file's absence has a meaning, so its name must be as durable as the steps that follow. */
 static ckpt_status save(const ckpt_scr_job *job) {
-    const ckpt_driver *posix = &ckpt__posix_driver;
     const char *prefix = job->settings.prefix;
     CKPT_TRY(ckpt__kvtree_save(&job->launch, ckpt__scr_join(prefix, LAUNCH_FILE).text));
-    return posix->sync_directory(posix, ckpt__scr_join(prefix, CKPT_SCR_HIDDEN).text);
+    return ckpt__sync_path(ckpt__scr_join(prefix, CKPT_SCR_HIDDEN).text);
 }
 
 ckpt_status ckpt__scr_launch_save(ckpt_scr_job *job) {

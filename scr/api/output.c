@@ -71,8 +71,9 @@ static void list_recent(ckpt_scr_job *job, ckpt_scr_output *output) {
 
 ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
                                    int flags) {
-    if (ckpt__agree_same(&job->group, CKPT_OK, name, strlen(name), "the name") != CKPT_OK ||
-        ckpt__agree_same(&job->group, CKPT_OK, &flags, sizeof flags, "the flags") != CKPT_OK)
+    ckpt_ranks ranks = ckpt__scr_ranks(&job->world);
+    if (ckpt_agree_same(ranks, CKPT_OK, name, strlen(name), "the name") != CKPT_OK ||
+        ckpt_agree_same(ranks, CKPT_OK, &flags, sizeof flags, "the flags") != CKPT_OK)
         ckpt__scr_abort("SCR_Start_output: %s", ckpt_last_error());
     struct timespec now = {0};
     (void)clock_gettime(CLOCK_REALTIME, &now);
@@ -152,8 +153,8 @@ static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
                                     output->flags | CKPT_REPLACE | CKPT_ANY_ROLE, &w);
     if (status == CKPT_OK) {
         ckpt_failure failure = {0};
-        (void)ckpt__remember(&failure,
-                             ckpt__privacy_restrict_container(&output->privacy, &job->group, w));
+        (void)ckpt__remember(&failure, ckpt__privacy_restrict_container(
+                                           &output->privacy, ckpt__scr_ranks(&job->world), w));
         for (size_t i = 0; i < CKPT_COUNT(int64_t, namesakes); i++)
             (void)ckpt_drop_at_commit(w, CKPT_ITEMS(int64_t, namesakes)[i]);
         if (job->world.rank == 0) describe(job, output, w);

@@ -1,7 +1,7 @@
 #include "real_paths.h"
 
 #include "ckpt_tools.h"
-#include "src/storage/driver.h"
+#include "util/fd.h"
 #include "util/paths.h"
 #include "util/safe_create.h"
 
@@ -127,8 +127,7 @@ static ckpt_status write_whole(const char *path, ckpt_scr_content content,
             status = displace(path);
         status = ckpt__finish_below(&file, status);
     }
-    if (status == CKPT_OK && yields)
-        status = ckpt__posix_driver.sync_directory(&ckpt__posix_driver, parent.text);
+    if (status == CKPT_OK && yields) status = ckpt__sync_path(parent.text);
     (void)close(root);
     return ckpt__context(status, "%s", path);
 }

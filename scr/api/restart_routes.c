@@ -268,7 +268,8 @@ static ckpt_status identify(ckpt_scr_job *job, ckpt_scr_restart *restart, const 
 }
 
 ckpt_status ckpt__scr_broadcast(ckpt_scr_job *job, ckpt_scr_restart *restart, const char *path) {
-    CKPT_TRY(ckpt__agree_same(&job->group, CKPT_OK, path, strlen(path), "the name"));
+    CKPT_TRY(
+        ckpt_agree_same(ckpt__scr_ranks(&job->world), CKPT_OK, path, strlen(path), "the name"));
     ckpt_scr_path name;
     CKPT_TRY(identify(job, restart, path, &name));
     if (find_broadcast(restart, name.text, false)) return CKPT_OK;

@@ -58,7 +58,7 @@ ckpt_status ckpt__scr_takeover_open(ckpt_scr_job *job) {
     }
     if (status == CKPT_ENOENT || job->settings.purge) status = CKPT_OK;
     list_scr_files(job);
-    return ckpt__context(ckpt__share_buffer(&job->group, status, &job->scr_files),
+    return ckpt__context(ckpt__ranks_share(ckpt__scr_ranks(&job->world), status, &job->scr_files),
                          "cannot carry on from SCR (to start afresh, move " CKPT_SCR_INDEX
                          " away)");
 }

@@ -22,6 +22,10 @@ bool ckpt__scr_mpi_is_running(void) {
     return started && !ended;
 }
 
+ckpt_ranks ckpt__scr_ranks(const ckpt_scr_world *world) {
+    return ckpt__ranks_of_comm(&world->comm);
+}
+
 bool ckpt__scr_any(const ckpt_scr_world *world, bool mine) {
     int any = mine;
     MPI_Allreduce(MPI_IN_PLACE, &any, 1, MPI_INT, MPI_LOR, world->comm);

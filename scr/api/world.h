@@ -3,7 +3,8 @@
 #ifndef CKPT_SCR_WORLD_H
 #define CKPT_SCR_WORLD_H
 
-#include "src/comm/group.h"
+#include "util/bytes.h"
+#include "util/ranks.h"
 
 #include <mpi.h>
 
@@ -11,16 +12,18 @@
 typedef struct {
     MPI_Comm comm;
     int rank, size;
-    ckpt_group *group; /* the same ranks, for agreeing; only the whole job has one */
 } ckpt_scr_world;
 
 /* Takes over `comm`. */
 ckpt_scr_world ckpt__scr_world(MPI_Comm comm);
 bool ckpt__scr_mpi_is_running(void);
 
-/* Collective; see ckpt__agree(). */
+/* Valid while `world` stays in place. */
+ckpt_ranks ckpt__scr_ranks(const ckpt_scr_world *world);
+
+/* Collective; see ckpt_agree(). */
 static inline ckpt_status ckpt__scr_agree(const ckpt_scr_world *world, ckpt_status status) {
-    return ckpt__agree(world->group, status);
+    return ckpt_agree(ckpt__scr_ranks(world), status);
 }
 
 bool ckpt__scr_any(const ckpt_scr_world *world, bool mine);

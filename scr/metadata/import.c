@@ -2,7 +2,6 @@
 
 #include "ckpt_tools.h"
 #include "rank2file.h"
-#include "src/container/container.h"
 #include "survey.h"
 
 #include <inttypes.h>
@@ -87,19 +86,19 @@ static ckpt_status without_process(ckpt_status status) {
 
 ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
                              const ckpt_scr_dataset *dataset, const ckpt_scr_import *options) {
-    ckpt_group *group = &c->group;
+    ckpt_ranks ranks = ckpt_ranks_of(c);
     const ckpt_scr_descriptor *descriptor = &dataset->descriptor;
     unsigned flags = descriptor->flags | (dataset->failed ? CKPT_FAILED : 0U) |
                      (options->replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U);
     supply from = {0};
     ckpt_writer *w = NULL;
     ckpt_status status =
-        ckpt__agree(group, open_supply(&from, prefix, dataset, group->rank, group->size));
+        ckpt_agree(ranks, open_supply(&from, prefix, dataset, ranks.rank, ranks.size));
     if (status == CKPT_OK) status = ckpt_begin(c, options->number, descriptor->name, flags, &w);
     if (status == CKPT_OK) {
         ckpt_set_origin(w, from.listing.ranks, descriptor->created_us * CKPT_NS_PER_US);
         /* The writer remembers a failure, and fails the commit with it. */
-        if (group->rank == 0) (void)ckpt__scr_put_descriptor(w, descriptor);
+        if (ranks.rank == 0) (void)ckpt__scr_put_descriptor(w, descriptor);
         ckpt_pack_plan plan = plan_for(&from, prefix, dataset, options);
         status = ckpt__pack_files(c, w, &plan,
                                   options->totals ? options->totals : &(ckpt_pack_totals){0});

@@ -1,6 +1,7 @@
 #include "origin.h"
 
 #include "ckpt_tools.h"
+#include "util/name.h"
 #include "util/paths.h"
 
 #include <errno.h>

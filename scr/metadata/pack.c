@@ -2,7 +2,7 @@
 
 #include "batch.h"
 #include "ckpt_tools.h"
-#include "src/container/container.h"
+#include "util/bytes.h"
 #include "util/checksum.h"
 #include "util/paths.h"
 
@@ -102,16 +102,16 @@ static ckpt_status put_round(packer *p, ckpt_writer *w) {
 }
 
 /* Leaves the last round to the commit, so that most steps are judged before a byte is written. */
-static ckpt_status put_all(packer *p, ckpt_group *group, ckpt_writer *w, ckpt_pack_totals *totals) {
+static ckpt_status put_all(packer *p, ckpt_ranks ranks, ckpt_writer *w, ckpt_pack_totals *totals) {
     for (;;) {
         ckpt_status status = put_round(p, w);
         uint64_t sums[] = {p->mine.files, p->mine.bytes, p->mine.shared_files, !p->exhausted};
-        CKPT_TRY(ckpt__agree_sum(group, status, sums, sizeof sums / sizeof *sums));
+        CKPT_TRY(ckpt_reduce(ranks, status, sums, sizeof sums / sizeof *sums, CKPT_SUM));
         *totals = (ckpt_pack_totals){sums[0], sums[1], sums[2]};
         ckpt_privacy privacy = {0};
         for (size_t i = 0; i < p->batch.threads; i++)
             ckpt__privacy_merge(&privacy, &p->batch.origins[i].privacy);
-        CKPT_TRY(ckpt__privacy_restrict_container(&privacy, group, w));
+        CKPT_TRY(ckpt__privacy_restrict_container(&privacy, ranks, w));
         if (sums[3] == 0) return check_totals(p->plan, totals);
         CKPT_TRY(ckpt_flush(w));
     }
@@ -125,16 +125,16 @@ static ckpt_status start(packer *p, const ckpt_pack_plan *plan) {
 
 ckpt_status ckpt__pack_files(ckpt_container *c, ckpt_writer *w, const ckpt_pack_plan *plan,
                              ckpt_pack_totals *totals) {
-    ckpt_group *group = &c->group;
+    ckpt_ranks ranks = ckpt_ranks_of(c);
     if (plan->options.advance) ckpt_on_progress(w, plan->options.advance, plan->options.context);
     ckpt_spill_index(w, CKPT_USUAL_SPILL);
     packer p;
     ckpt_failure failure = {0};
-    if (ckpt__remember(&failure, ckpt__agree(group, start(&p, plan))) == CKPT_OK)
-        (void)ckpt__remember(&failure, put_all(&p, group, w, totals));
+    if (ckpt__remember(&failure, ckpt_agree(ranks, start(&p, plan))) == CKPT_OK)
+        (void)ckpt__remember(&failure, put_all(&p, ranks, w, totals));
     (void)ckpt__remember(&failure, ckpt_commit(w, failure.status == CKPT_OK));
     ckpt_status status = CKPT_OK;
-    if (failure.status == CKPT_EREJECTED) status = ckpt__agree(group, ckpt__recall(&p.batch.fault));
+    if (failure.status == CKPT_EREJECTED) status = ckpt_agree(ranks, ckpt__recall(&p.batch.fault));
     if (status == CKPT_OK) status = ckpt__recall(&failure);
     ckpt__batch_close(&p.batch);
     /* The step's number was free at its start, so what is taken is a file's name. */

@@ -48,18 +48,18 @@ ckpt_status ckpt__privacy_restrict(const ckpt_privacy *privacy, int fd) {
     return ckpt__fail_errno(errno, "cannot make a file as private as the container");
 }
 
-ckpt_status ckpt__privacy_restrict_container(ckpt_privacy *privacy, ckpt_group *group,
+ckpt_status ckpt__privacy_restrict_container(ckpt_privacy *privacy, ckpt_ranks ranks,
                                              ckpt_writer *w) {
-    ckpt__reduce(group, privacy->facts, CKPT_PRIVACY_FACTS, CKPT_MAXIMUM);
+    CKPT_TRY(ckpt_reduce(ranks, CKPT_OK, privacy->facts, CKPT_PRIVACY_FACTS, CKPT_MAXIMUM));
     if (!privacy->facts[CKPT_CLOSED_TO_OTHERS]) return CKPT_OK;
     const char *path = ckpt_writer_path(w);
     struct stat info;
-    bool done = group->rank != 0 ||
+    bool done = ranks.rank != 0 ||
                 (stat(path, &info) == 0 &&
                  (!excess(privacy, &info) ||
                   chmod(path, info.st_mode & ACCESSPERMS & ~excess(privacy, &info)) == 0));
-    return ckpt__agree(
-        group,
+    return ckpt_agree(
+        ranks,
         done ? CKPT_OK
              : ckpt__fail_errno(errno, "cannot make %s as private as the files that it is to hold",
                                 path));

@@ -3,7 +3,8 @@
 #ifndef CKPT_SCR_PRIVACY_H
 #define CKPT_SCR_PRIVACY_H
 
-#include "src/comm/group.h"
+#include "ckpt_tools.h"
+#include "util/bytes.h"
 
 #include <sys/stat.h>
 
@@ -29,7 +30,7 @@ void ckpt__privacy_merge(ckpt_privacy *privacy, const ckpt_privacy *other);
 /* Closes an open file, before anything is written to it, to those whom `privacy` keeps out. */
 ckpt_status ckpt__privacy_restrict(const ckpt_privacy *privacy, int fd);
 /* Collective. Merges the ranks' facts, and does the same to the file that `w` writes. */
-ckpt_status ckpt__privacy_restrict_container(ckpt_privacy *privacy, ckpt_group *group,
+ckpt_status ckpt__privacy_restrict_container(ckpt_privacy *privacy, ckpt_ranks ranks,
                                              ckpt_writer *w);
 
 #endif

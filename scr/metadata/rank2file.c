@@ -3,6 +3,7 @@
 #include "rank2file.h"
 
 #include "ckpt_tools.h"
+#include "util/name.h"
 #include "util/paths.h"
 
 #include <inttypes.h>

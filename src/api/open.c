@@ -21,6 +21,7 @@ static void free_container(ckpt_container *c) {
     ckpt__reuse_free(&c->bases[0]);
     ckpt__reuse_free(&c->bases[1]);
     ckpt__table_free(&c->refusals.serials);
+    ckpt__table_free(&c->verified);
     ckpt__rows_free(&c->listed);
     ckpt__rows_free(&c->found);
     ckpt__buffer_free(&c->steps);
@@ -109,7 +110,7 @@ ckpt_status ckpt_open_serial(const char *path, ckpt_mode mode, const char *optio
     return ckpt__open(CKPT_ALONE, &ckpt__posix_driver, path, mode, options, out);
 }
 
-ckpt_status ckpt__open_remains(const char *path, ckpt_container **out) {
+ckpt_status ckpt_open_damaged(const char *path, ckpt_container **out) {
     ckpt_container *c = NULL;
     ckpt_status status = new_container(&ckpt__posix_driver, path, CKPT_READ, NULL, &c);
     if (status == CKPT_OK) {

@@ -73,7 +73,7 @@ static ckpt_status spread_failure(ckpt_group *g, ckpt_status status) {
     ckpt_failure failure = {0};
     if (g->rank == origin) {
         /* A failure that is agreed twice names its rank once. */
-        if (g->size > 1 && strncmp(ckpt_last_error(), "rank", 4) != 0)
+        if (g->size > 1 && !g->anonymous && strncmp(ckpt_last_error(), "rank", 4) != 0)
             ckpt__context(status, "rank %d", g->rank);
         ckpt__remember(&failure, status);
     }

@@ -4,14 +4,13 @@
 #ifndef CKPT_GROUP_H
 #define CKPT_GROUP_H
 
+#include "ckpt_tools.h"
 #include "util/bytes.h"
 
 /* Enough messages may be on their way that a rank need not wait while its partner waits for
  * storage.
  */
 enum { CKPT_SEND_SLOTS = 64, CKPT_MESSAGE_LIMIT = (256 << 10) + 4096, CKPT_ANY_RANK = -1 };
-
-typedef enum { CKPT_SUM, CKPT_MAXIMUM } ckpt_reduction;
 
 typedef struct ckpt_group ckpt_group;
 
@@ -38,6 +37,7 @@ struct ckpt_group {
     const ckpt_group_ops *ops;
     int rank, size;
     bool broken;
+    bool anonymous;     /* an agreed message does not name the rank that failed */
     void *link;         /* the back end's own */
     uint8_t *messages;  /* CKPT_SEND_SLOTS + 1 buffers, so that exchange never allocates */
     unsigned exchanges; /* of exchange so far */

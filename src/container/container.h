@@ -25,6 +25,7 @@ struct ckpt_container {
     ckpt_reuse bases[2]; /* for other steps, and for checkpoints */
     unsigned readers;
     bool stage_swept;
+    ckpt_table verified; /* shared chunks that verification has found sound */
 
     ckpt_refusals refusals;
     ckpt_current offered; /* rank 0: since the last change, all above this one were refused */
@@ -38,9 +39,6 @@ struct ckpt_container {
 /* ckpt_open() on any group and driver. The container owns the group from here on, or frees it. */
 ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *path,
                        ckpt_mode mode, const char *options, ckpt_container **out);
-
-/* As ckpt_open_serial() for reading, but also a file that has been cut short. For verifying. */
-ckpt_status ckpt__open_remains(const char *path, ckpt_container **out);
 
 static inline const char *ckpt__real_path(const ckpt_container *c) {
     return (const char *)c->path.data;

@@ -151,7 +151,7 @@ static ckpt_status list_holdings(ckpt_container *c, ckpt_holdings *steps) {
     return c->catalog->ops->current(c->catalog, &steps->current);
 }
 
-ckpt_status ckpt__compact(ckpt_container *c, ckpt_meter meter) {
+ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter) {
     CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c)));
     /* A draft is a container being overwritten, which has no step yet. */
     if (!c->catalog->volume || c->catalog->volume->draft_path) return CKPT_OK;

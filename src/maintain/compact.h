@@ -7,10 +7,9 @@
 #include "ckpt_tools.h"
 #include "src/volume/query.h"
 
-/* Collective. Keeps the steps' stored bytes and serials, and the file's UUID, owner and
- * permissions. The handle goes on in the new file. A series has no free space, and is left alone.
- */
-ckpt_status ckpt__compact(ckpt_container *c, ckpt_meter meter);
+static inline void ckpt__meter_advance(ckpt_meter m, uint64_t bytes) {
+    if (m.advance) m.advance(m.context, bytes);
+}
 
 /* Steps of any volume, and what their catalog says of them. */
 typedef struct {

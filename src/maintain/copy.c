@@ -1,6 +1,5 @@
 /* Every rank walks a step's index, and puts the entries that fall in its share of the bytes. */
-#include "copy.h"
-
+#include "ckpt_tools.h"
 #include "src/read/reader.h"
 
 typedef struct {
@@ -191,8 +190,8 @@ static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, ckpt
                           : CKPT_OK;
 }
 
-ckpt_status ckpt__copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
-                             size_t count, ckpt_meter meter) {
+ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
+                            size_t count, ckpt_meter meter) {
     bool leader = ckpt__is_leader(to);
     ckpt_buffer turns = {0};
     ckpt_status status = leader ? order_steps(from, numbers, count, &turns) : CKPT_OK;

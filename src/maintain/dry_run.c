@@ -1,5 +1,5 @@
-#include "dry_run.h"
-
+/* What removing steps would do, worked out without a write. */
+#include "ckpt_tools.h"
 #include "src/container/container.h"
 #include "src/volume/space.h"
 #include "src/volume/usage.h"
@@ -20,8 +20,8 @@ static uint64_t measure(ckpt_buffer *ranges, uint64_t *end) {
 
 /* Adds the ranges of the steps that go, or of those that stay. A step whose record cannot be read
  * counts for nothing, so that it can still be removed. */
-static ckpt_status survey(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone, bool going,
-                          ckpt_buffer *ranges) {
+static ckpt_status add_usage(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone,
+                             bool going, ckpt_buffer *ranges) {
     for (size_t i = 0; i < ckpt__rows_count(all); i++) {
         const ckpt_row *row = ckpt__rows_at(all, i);
         if (ckpt__rows_have(gone, row->step.number) != going) continue;
@@ -30,8 +30,8 @@ static ckpt_status survey(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows 
     return ckpt__buffer_status(ranges);
 }
 
-static ckpt_status forecast_file(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone,
-                                 ckpt_buffer *ranges, ckpt_dry_run_result *out) {
+static ckpt_status predict_file(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone,
+                                ckpt_buffer *ranges, ckpt_dry_run_result *out) {
     uint64_t end = 0, unused = 0;
     CKPT_TRY(ckpt__volume_need_file(v));
     CKPT_TRY(ckpt__file_size(&v->file, &out->length));
@@ -39,9 +39,9 @@ static ckpt_status forecast_file(ckpt_volume *v, const ckpt_rows *all, const ckp
     uint64_t catalog = measure(ranges, &unused);
     ckpt__buffer_clear(ranges);
     ckpt__buffer_add(ranges, &(ckpt_range){0, v->header.zone_end}, sizeof(ckpt_range));
-    CKPT_TRY(survey(v, all, gone, false, ranges));
+    CKPT_TRY(add_usage(v, all, gone, false, ranges));
     uint64_t staying = measure(ranges, &end);
-    CKPT_TRY(survey(v, all, gone, true, ranges));
+    CKPT_TRY(add_usage(v, all, gone, true, ranges));
     out->freed = measure(ranges, &unused) - staying;
     out->compacted = ckpt__min(staying + catalog, out->length);
     out->length_after = ckpt__min(ckpt__max(end, out->compacted), out->length);
@@ -52,11 +52,11 @@ typedef struct {
     const ckpt_catalog *catalog;
     const ckpt_rows *gone;
     ckpt_dry_run_result *sum;
-} forecaster;
+} prediction;
 
 /* A file of a series goes or stays whole, whatever it holds. */
 static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckpt_status opened) {
-    const forecaster *f = context;
+    const prediction *f = context;
     ckpt_dry_run_result file = {0};
     ckpt_query everything = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_rows all = {0};
@@ -64,7 +64,7 @@ static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckp
     ckpt_status status = ckpt__is_lost(opened) ? CKPT_OK : opened;
     if (v == f->catalog->volume) {
         status = ckpt__volume_query(v, &everything, &all);
-        if (status == CKPT_OK) status = forecast_file(v, &all, f->gone, &ranges, &file);
+        if (status == CKPT_OK) status = predict_file(v, &all, f->gone, &ranges, &file);
     } else if (v->file.fd >= 0 && ckpt__file_size(&v->file, &file.length) == CKPT_OK) {
         file.freed = ckpt__rows_have(f->gone, number) ? file.length : 0;
         file.compacted = file.length_after = file.length - file.freed;
@@ -78,18 +78,19 @@ static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckp
     return status;
 }
 
-ckpt_status ckpt__dry_run(ckpt_container *c, const int64_t *numbers, size_t count,
-                          ckpt_dry_run_result *out) {
-    *out = (ckpt_dry_run_result){0};
+ckpt_status ckpt_dry_run(ckpt_container *c, const int64_t *numbers, size_t count,
+                         ckpt_dry_run_result *out) {
     ckpt_catalog *k = c->catalog;
     ckpt_rows gone = {0};
     ckpt_status status = CKPT_OK;
     for (size_t i = 0; i < count && status == CKPT_OK; i++)
         status = ckpt__catalog_require(k, numbers[i], &gone);
     ckpt__rows_sort(&gone);
-    if (status == CKPT_OK) status = ckpt__catalog_current_without(k, &gone, &out->current);
+    ckpt_current current = {0};
+    if (status == CKPT_OK) status = ckpt__catalog_current_without(k, &gone, &current);
+    *out = (ckpt_dry_run_result){.has_current = current.found, .current = current.number};
     if (status == CKPT_OK)
-        status = k->ops->each_volume(k, add_volume, &(forecaster){k, &gone, out});
+        status = k->ops->each_volume(k, add_volume, &(prediction){k, &gone, out});
     ckpt__rows_free(&gone);
     return ckpt__in_container(c, status);
 }

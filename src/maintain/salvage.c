@@ -1,11 +1,13 @@
-/* Rank 0 names one candidate after another, and all ranks check it together. */
-#include "salvage.h"
-
+/* Recovers steps from a damaged file. Rank 0 names each candidate, and all ranks check it together.
+ * Invariant: a step is taken only if every page and chunk of it passes its checksum, and is offered
+ * for restart only if the newest catalog that can be read lists it. */
 #include "compact.h"
 #include "salvage_scan.h"
 #include "src/catalog/pattern.h"
 #include "src/container/pending.h"
 #include "src/write/commit.h"
+
+#include <stdlib.h>
 
 typedef struct {
     const ckpt_row *row;
@@ -36,34 +38,23 @@ static ckpt_status list_candidates(salvager *s) {
     return ckpt__buffer_status(&s->candidates);
 }
 
-static void keep_numbers(ckpt_buffer *candidates, const ckpt_buffer *numbers) {
-    candidate *all = CKPT_ITEMS(candidate, *candidates);
-    const int64_t *wanted = CKPT_ITEMS(int64_t, *numbers);
-    size_t kept = 0, w = 0, wanted_count = CKPT_COUNT(int64_t, *numbers);
-    for (size_t i = 0; i < CKPT_COUNT(candidate, *candidates); i++) {
-        while (w < wanted_count && wanted[w] < all[i].row->step.number)
-            w++;
-        if (w < wanted_count && wanted[w] == all[i].row->step.number) all[kept++] = all[i];
-    }
-    candidates->size = kept * sizeof *all;
-}
-
 static ckpt_status choose_candidates(salvager *s) {
     const ckpt_salvage_hooks *hooks = s->hooks;
     if (!s->findings.catalog_whole && hooks->catalog_lost) hooks->catalog_lost(hooks->context);
     CKPT_TRY(list_candidates(s));
     if (!hooks->choose) return CKPT_OK;
-    ckpt_buffer steps = {0}, numbers = {0};
-    size_t count = CKPT_COUNT(candidate, s->candidates);
+    candidate *all = CKPT_ITEMS(candidate, s->candidates);
+    size_t count = CKPT_COUNT(candidate, s->candidates), kept = 0;
+    ckpt_step *steps = calloc(count + 1, sizeof *steps + sizeof(bool));
+    if (!steps) return CKPT_NO_MEMORY();
+    bool *wanted = (bool *)(steps + count);
     for (size_t i = 0; i < count; i++)
-        ckpt__buffer_add(&steps, &CKPT_ITEMS(candidate, s->candidates)[i].row->step,
-                         sizeof(ckpt_step));
-    ckpt_status status = ckpt__buffer_status(&steps);
-    if (status == CKPT_OK)
-        status = hooks->choose(hooks->context, CKPT_ITEMS(ckpt_step, steps), count, &numbers);
-    keep_numbers(&s->candidates, &numbers);
-    ckpt__buffer_free(&steps);
-    ckpt__buffer_free(&numbers);
+        steps[i] = all[i].row->step;
+    ckpt_status status = hooks->choose(hooks->context, steps, count, wanted);
+    for (size_t i = 0; i < count; i++)
+        if (wanted[i]) all[kept++] = all[i];
+    s->candidates.size = kept * sizeof *all;
+    free(steps);
     return status;
 }
 
@@ -156,7 +147,7 @@ static ckpt_status salvage(salvager *s, const char *path) {
     return check_result(s);
 }
 
-ckpt_status ckpt__salvage(const char *path, ckpt_container *to, const ckpt_salvage_hooks *hooks) {
+ckpt_status ckpt_salvage(const char *path, ckpt_container *to, const ckpt_salvage_hooks *hooks) {
     if (ckpt__is_series(path) || !to->catalog->volume)
         return CKPT_FAIL(CKPT_EARG, "salvage takes one file and makes one; each file of a series "
                                     "stands alone, so name the damaged one");

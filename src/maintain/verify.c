@@ -3,8 +3,6 @@
 #include "src/container/container.h"
 #include "verify_report.h"
 
-#include <stdlib.h>
-
 ckpt_report ckpt__report_begin(const ckpt_verify_hooks *hooks) {
     return (ckpt_report){.hooks = hooks ? *hooks : (ckpt_verify_hooks){0}};
 }
@@ -30,15 +28,4 @@ ckpt_status ckpt__report_end(ckpt_report *report, ckpt_status status) {
     if (status == CKPT_ESTALE) return status;
     keep_worst(&report->verdict, status);
     return ckpt__recall(&report->verdict);
-}
-
-/* A step whose row is lost has no serial, and may be the newest. */
-static int newest_first(const void *a, const void *b) {
-    const ckpt_step *x = a, *y = b;
-    int order = ckpt__order(y->serial - 1, x->serial - 1);
-    return order != 0 ? order : (x->number < y->number) - (x->number > y->number);
-}
-
-void ckpt__sort_newest_first(ckpt_step *steps, size_t count) {
-    if (count > 0) qsort(steps, count, sizeof *steps, newest_first);
 }

@@ -213,7 +213,7 @@ static const ckpt_extent *identify(const ckpt_chunk_checker *c, const ckpt_chunk
 }
 
 static ckpt_status remember_if_shared(ckpt_chunk_checker *c, const task *t) {
-    ckpt_table *shared = c->report->hooks.shared;
+    ckpt_table *shared = c->report->shared;
     if (!shared || shared->count >= MOST_SHARED) return CKPT_OK;
     ckpt_hash identity;
     const ckpt_extent *extent = identify(c, &t->chunk, t->raw_size, &identity);
@@ -221,7 +221,7 @@ static ckpt_status remember_if_shared(ckpt_chunk_checker *c, const task *t) {
 }
 
 static bool is_known_sound(const ckpt_chunk_checker *c, const ckpt_chunk *chunk, size_t raw_size) {
-    const ckpt_table *shared = c->report->hooks.shared;
+    const ckpt_table *shared = c->report->shared;
     ckpt_hash identity;
     return chunk->pipeline.codec == CKPT_CODEC_ZERO ||
            (shared && shared->count > 0 && identify(c, chunk, raw_size, &identity) &&

@@ -200,7 +200,7 @@ static ckpt_status verify_file(void *context, ckpt_volume *v, int64_t number, ck
     return is_member && status == CKPT_ENOENT ? CKPT_OK : status;
 }
 
-ckpt_status ckpt__verify_records(ckpt_container *c, const ckpt_verify_hooks *hooks) {
+ckpt_status ckpt_verify_records(ckpt_container *c, const ckpt_verify_hooks *hooks) {
     auditor all = {c, ckpt__report_begin(hooks)};
     ckpt_status status = c->catalog->ops->each_volume(c->catalog, verify_file, &all);
     return ckpt__in_container(c, ckpt__report_end(&all.report, status));

@@ -7,6 +7,7 @@
 
 typedef struct {
     ckpt_verify_hooks hooks;
+    ckpt_table *shared;   /* unless NULL, the shared chunks that are known to be sound */
     ckpt_failure verdict; /* the first damage, or else the first other finding */
 } ckpt_report;
 

@@ -160,10 +160,11 @@ static ckpt_status check_step(ckpt_reader *r, ckpt_report *report) {
 
 ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks) {
     ckpt_report report = ckpt__report_begin(hooks);
+    if (report.hooks.skip_known) report.shared = &r->container->verified;
     return ckpt__report_end(&report, check_step(r, &report));
 }
 
-ckpt_status ckpt__verify_step(ckpt_container *c, int64_t number, const ckpt_verify_hooks *hooks) {
+ckpt_status ckpt_verify_step(ckpt_container *c, int64_t number, const ckpt_verify_hooks *hooks) {
     ckpt_reader r = {.container = c};
     ckpt_status status = ckpt__open_step_here(c, number, &r.contents);
     ckpt_report report = ckpt__report_begin(hooks);

@@ -1,5 +1,5 @@
+#include "ckpt_tools.h"
 #include "src/container/container.h"
-#include "src/maintain/compact.h"
 #include "tests/history/fixture.h"
 #include "tests/support/verify_whole.h"
 
@@ -28,7 +28,7 @@ Test(compact, keeps_identity_and_order_and_never_reuses_a_serial) {
     uint64_t length = file_size(path);
     ckpt_container *c = opened(path, CKPT_APPEND, NULL);
     ckpt_header old = c->catalog->volume->header;
-    ASSERT_OK(ckpt__compact(c, (ckpt_meter){0}));
+    ASSERT_OK(ckpt_compact(c, (ckpt_meter){0}));
     cr_assert_lt(file_size(path), length);
     cr_assert_arr_eq(c->catalog->volume->header.uuid, old.uuid, sizeof old.uuid);
     cr_assert_str_eq(checked_history(path), "2 4* 5");
@@ -89,7 +89,7 @@ Test(compact, copies_what_steps_share_once) {
         ASSERT_OK(ckpt_commit(w, true));
         if (number != 5) continue;
         ASSERT_OK(ckpt_drop(c, 1));
-        ASSERT_OK(ckpt__compact(c, (ckpt_meter){0}));
+        ASSERT_OK(ckpt_compact(c, (ckpt_meter){0}));
         cr_assert_lt(file_size(path), 2 * SIZE);
     }
     ASSERT_OK(ckpt_truncate(c, 4));
@@ -135,7 +135,7 @@ Test(compact, a_failure_at_any_write_leaves_the_old_file_and_no_other) {
     ckpt_container *c = NULL;
     ASSERT_OK(ckpt__open(CKPT_ALONE, &driver, path, CKPT_APPEND, "sync=off", &c));
     int failures = 0;
-    for (ckpt_status status; (status = ckpt__compact(c, (ckpt_meter){0})) != CKPT_OK;) {
+    for (ckpt_status status; (status = ckpt_compact(c, (ckpt_meter){0})) != CKPT_OK;) {
         cr_assert_eq(status, CKPT_ENOSPC);
         cr_assert(same_content(path, before));
         cr_assert_str_eq(list_dir(scratch_dir()), ".run.ckpt.lock run.ckpt snapshots");

@@ -1,6 +1,5 @@
 /* ckpt-edit truncate, drop and current. */
 #include "ckpt_tools.h"
-#include "src/maintain/dry_run.h"
 #include "tests/history/fixture.h"
 
 Test(in_place, truncate_does_what_its_dry_run_says) {
@@ -28,10 +27,10 @@ Test(in_place, the_forecast_of_a_removal_comes_true) {
         ckpt_container *c = opened(path, CKPT_APPEND, NULL);
         static const int64_t going[] = {6, 1, 3};
         ckpt_dry_run_result before, forecast;
-        ASSERT_OK(ckpt__dry_run(c, NULL, 0, &before));
-        ASSERT_OK(ckpt__dry_run(c, going, LENGTH_OF(going), &forecast));
+        ASSERT_OK(ckpt_dry_run(c, NULL, 0, &before));
+        ASSERT_OK(ckpt_dry_run(c, going, LENGTH_OF(going), &forecast));
         cr_assert_eq(forecast.length, file_size(path));
-        cr_assert_eq(forecast.current.number, 5);
+        cr_assert_eq(forecast.current, 5);
         cr_assert_eq(forecast.freed, before.compacted - forecast.compacted);
         ASSERT_OK(ckpt_drop_steps(c, going, LENGTH_OF(going)));
         ASSERT_OK(ckpt_close(c));

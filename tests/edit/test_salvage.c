@@ -1,5 +1,5 @@
+#include "ckpt_tools.h"
 #include "src/container/container.h"
-#include "src/maintain/salvage.h"
 #include "src/volume/publish.h"
 #include "src/volume/usage.h"
 #include "tests/history/fixture.h"
@@ -20,7 +20,7 @@ static const char *salvaged_with(const ckpt_driver *driver, const char *path) {
     remove_tree(out);
     ckpt_container *to = NULL;
     ASSERT_OK(ckpt__open(CKPT_ALONE, driver, out, CKPT_CREATE, "sync=off", &to));
-    ckpt_status status = ckpt__salvage(path, to, &(ckpt_salvage_hooks){0});
+    ckpt_status status = ckpt_salvage(path, to, &(ckpt_salvage_hooks){0});
     if (status != CKPT_ECORRUPT) ASSERT_OK(status);
     ASSERT_OK(verify_whole(to, &(ckpt_verify_hooks){.threads = 1}));
     ASSERT_OK(ckpt_close(to));
@@ -205,7 +205,7 @@ static const char *readable_steps(const char *path) {
     ckpt_container *c = opened(path, CKPT_READ, NULL);
     const char *found = "";
     for (int number = 1; number <= SWEPT_STEPS; number++)
-        if (ckpt__verify_step(c, number, &(ckpt_verify_hooks){.threads = 1}) == CKPT_OK)
+        if (ckpt_verify_step(c, number, &(ckpt_verify_hooks){.threads = 1}) == CKPT_OK)
             found = text("%s%s%d", found, found[0] ? " " : "", number);
     ASSERT_OK(ckpt_close(c));
     return text("%s*", found);

@@ -1,7 +1,7 @@
 /* The stories, their model, and how to play them. */
 #include "tests/faults/story.h"
 
-#include "src/maintain/compact.h"
+#include "ckpt_tools.h"
 #include "tests/support/verify_whole.h"
 
 #include <fcntl.h>
@@ -232,7 +232,7 @@ static ckpt_status call(const job *j, const char *options, ckpt_container **c, a
     case TRUNCATE: return ckpt_truncate(*c, a.number);
     case DROP: return ckpt_drop(*c, a.number);
     case SET_CURRENT: return ckpt_set_current(*c, a.number);
-    case COMPACT: return ckpt__compact(*c, (ckpt_meter){0});
+    case COMPACT: return ckpt_compact(*c, (ckpt_meter){0});
     case RESTART: return restart_from_current(j, *c);
     default: give_up("no such act");
     }

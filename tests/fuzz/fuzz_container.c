@@ -6,8 +6,6 @@
 
 #include "ckpt_tools.h"
 #include "sparse.h"
-#include "src/maintain/compact.h"
-#include "src/maintain/salvage.h"
 #include "tests/support/verify_whole.h"
 #include "util/bytes.h"
 #include "util/paths.h"
@@ -192,7 +190,7 @@ static void salvage_container(void) {
     insist(ckpt_open_serial(rescue_path, CKPT_CREATE, "sync=off", &to) == CKPT_OK,
            "a new container opens");
     /* It goes by checksums, so what it takes from this input need not verify. */
-    (void)ckpt__salvage(path, to, &(ckpt_salvage_hooks){0});
+    (void)ckpt_salvage(path, to, &(ckpt_salvage_hooks){0});
     (void)ckpt_close(to);
     check_growth(rescue_path);
     (void)unlink(rescue_path);
@@ -211,7 +209,7 @@ static void change_container(bool sound, bool rebuild) {
     (void)ckpt_set_current(c, 2);
     (void)ckpt_truncate(c, 2);
     insist(!sound || is_sound(c), "truncating keeps a container sound");
-    if (rebuild) (void)ckpt__compact(c, (ckpt_meter){0});
+    if (rebuild) (void)ckpt_compact(c, (ckpt_meter){0});
     insist(!rebuild || !sound || is_sound(c), "compacting keeps a container sound");
     (void)ckpt_close(c);
     check_growth(path);

@@ -1,9 +1,8 @@
 /* Seeded random histories: `history_worker PATH SEED JOBS`. Each job has its own rank count and
  * options. After every operation the writing handle, a fresh one and a long-lived reader are
  * compared with the model, and the container is verified. Rank 0 prints what it does. */
+#include "ckpt_tools.h"
 #include "src/catalog/pattern.h"
-#include "src/maintain/compact.h"
-#include "src/maintain/copy.h"
 #include "tests/history/model.h"
 #include "tests/support/verify_whole.h"
 #include "tests/support/worker.h"
@@ -151,7 +150,7 @@ static void pin(job *j) {
 
 static void compact(job *j) {
     note(j, "compact");
-    CHECK_OK(ckpt__compact(j->c, (ckpt_meter){0}));
+    CHECK_OK(ckpt_compact(j->c, (ckpt_meter){0}));
 }
 
 /* Any change first completes a background commit. */
@@ -200,7 +199,7 @@ static void copy(job *j) {
     ckpt_container *to = NULL;
     CHECK_OK(ckpt_open(j->comm, path, CKPT_APPEND, options, &to));
     CHECK_OK(ckpt_truncate(to, INT64_MIN));
-    CHECK_OK(ckpt__copy_steps(j->follower, to, numbers, count, (ckpt_meter){0}));
+    CHECK_OK(ckpt_copy_steps(j->follower, to, numbers, count, (ckpt_meter){0}));
     if (j->rank == 0) check_afresh(&j->story->model, path);
     CHECK_OK(ckpt_close(to));
 }

@@ -222,7 +222,7 @@ Test(checks, a_catalog_that_miscounts_is_found) {
         ASSERT_OK(ckpt__volume_need_catalog(c->catalog->volume));
         mistakes[i].spoil(&c->catalog->volume->catalog);
         ASSERT_OK(ckpt_set_current(c, 1));
-        ASSERT_STATUS(ckpt__verify_records(c, NULL), CKPT_ECORRUPT);
+        ASSERT_STATUS(ckpt_verify_records(c, NULL), CKPT_ECORRUPT);
         ASSERT_CONTAINS(ckpt_last_error(), mistakes[i].message);
         ASSERT_OK(ckpt_close(c));
     }

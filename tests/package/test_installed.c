@@ -15,18 +15,58 @@ static void need_fortran(void) {
     if (!*MPIFORT) cr_skip_test("this build has no Fortran module");
 }
 
+static void assert_links_no_mpi(const char *file) {
+    run_result libraries = RUN_SHELL("ldd '%s' | cut -d' ' -f1", file);
+    ASSERT_CONTAINS(libraries.out, "libxxhash");
+    cr_assert_null(strstr(libraries.out, "libmpi"), "%s", libraries.report);
+}
+
 TestSuite(installed, .init = install);
 
-Test(installed, the_library_exports_the_calls_of_its_header_and_no_more) {
+Test(installed, the_library_exports_the_calls_of_its_headers_and_no_more) {
     run_result exported = RUN_SHELL("nm -D --defined-only prefix/%s/libckpt.so | cut -d' ' -f3 |"
                                     "LC_ALL=C sort",
                                     LIBDIR);
     run_result declared = RUN_SHELL("sed -n 's/^CKPT_API.*[ *]\\(ckpt_[a-z_]*\\)(.*/\\1/p' "
-                                    "prefix/include/ckpt.h | LC_ALL=C sort");
+                                    "prefix/include/ckpt*.h | LC_ALL=C sort");
     /* The list is checked in, so that a call cannot vanish from both unnoticed. */
     const char *released = read_file(SOURCE_DIR "/tests/package/exports.txt", NULL);
     cr_assert_str_eq(exported.out, released);
     cr_assert_str_eq(declared.out, released);
+}
+
+Test(installed, the_serial_library_has_all_but_ckpt_open_and_links_no_mpi) {
+    run_result exported = RUN_SHELL("(nm -D --defined-only prefix/%s/libckpt_serial.so |"
+                                    "cut -d' ' -f3; echo ckpt_open) | LC_ALL=C sort",
+                                    LIBDIR);
+    cr_assert_str_eq(exported.out, read_file(SOURCE_DIR "/tests/package/exports.txt", NULL));
+    assert_links_no_mpi("prefix/" LIBDIR "/libckpt_serial.so");
+}
+
+Test(installed, a_tool_builds_on_the_serial_library_with_find_package_and_with_pkg_config) {
+    need_program("c++");
+    copy_out("tests/package/serial", "serial");
+    build_project("serial", PREFIX_PATH " -DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON");
+    cr_assert_str_eq(RUN(scratch("serial.build/walk")).out, "greeting: hello\n");
+    ASSERT_RAN(RUN_SHELL("c++ serial/main.cpp -o walk $(%s --cflags --libs ckpt-serial) %s",
+                         PKG_CONFIG, RPATH));
+    cr_assert_str_eq(RUN(scratch("walk")).out, "greeting: hello\n");
+    assert_links_no_mpi("walk");
+}
+
+Test(installed, ckpt_edit_links_no_mpi_and_still_shares_its_work) {
+    const char *edit = scratch("prefix/bin/ckpt-edit");
+    assert_links_no_mpi(edit);
+    ASSERT_RAN(RUN_MPI(2, "minimal"));
+    run_result copy = RUN_MPI(3, edit, "copy", "run.ckpt", "copy.ckpt");
+    ASSERT_RAN(copy);
+    cr_assert_str_eq(copy.out, RUN(edit, "copy", "run.ckpt", "copy.ckpt", "--force").out);
+
+    ASSERT_RAN(RUN("rm", "prefix/bin/ckpt-edit-mpi"));
+    run_result refused = RUN_MPI(2, edit, "drop", "run.ckpt", "10");
+    ASSERT_EXIT(refused, 3);
+    ASSERT_CONTAINS(refused.err, "ckpt-edit-mpi cannot be run");
+    ASSERT_CONTAINS(RUN(edit, "drop", "run.ckpt", "10").out, "removed step 10");
 }
 
 Test(installed, the_static_library_defines_no_name_outside_its_prefix) {

@@ -1,5 +1,7 @@
 #include "describe.h"
 
+#include "util/error.h"
+
 #include "ckpt_tools.h"
 #include "print.h"
 

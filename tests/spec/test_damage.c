@@ -1,7 +1,7 @@
 /* Cuts a small container and flips its bytes, one damage at a time. The library and the tools must
  * give the right bytes or a diagnosis, and lose no step whose own bytes are sound. */
+#include "ckpt_tools.h"
 #include "describe.h"
-#include "src/maintain/salvage.h"
 #include "tests/support/test.h"
 #include "tests/support/verify_whole.h"
 
@@ -158,12 +158,12 @@ static void check_reading(const specimen *s, damage d, bool sound[STEPS + 1]) {
     const ckpt_verify_hooks alone = {.threads = 1};
     bool all_sound = true;
     for (int number = 1; number <= STEPS; number++) {
-        sound[number] = ckpt__verify_step(c, number, &alone) == CKPT_OK;
+        sound[number] = ckpt_verify_step(c, number, &alone) == CKPT_OK;
         EXPECT(d, sound[number] || !is_spared(s, d, number), "the damage spreads to another step");
         all_sound &= sound[number];
     }
     EXPECT(d, whole || !all_sound, "verify misses the damage");
-    EXPECT(d, !d.is_cut || ckpt__verify_records(c, &alone) == CKPT_ECORRUPT, "a cut goes unseen");
+    EXPECT(d, !d.is_cut || ckpt_verify_records(c, &alone) == CKPT_ECORRUPT, "a cut goes unseen");
     check_restart(s, d, c);
     EXPECT(d, ckpt_close(c) == CKPT_OK, "it does not close");
 }
@@ -186,7 +186,7 @@ static void check_rescued(const specimen *s, damage d, const bool sound[STEPS + 
 static void check_salvage(const specimen *s, damage d, const bool sound[STEPS + 1]) {
     ckpt_container *to = NULL;
     EXPECT(d, ckpt_open_serial(s->rescued, CKPT_CREATE, "sync=off", &to) == CKPT_OK, "no output");
-    ckpt_status status = ckpt__salvage(s->damaged, to, &(ckpt_salvage_hooks){0});
+    ckpt_status status = ckpt_salvage(s->damaged, to, &(ckpt_salvage_hooks){0});
     EXPECT(d, status == CKPT_OK || status == CKPT_ECORRUPT, "salvage fails");
     EXPECT(d, ckpt_close(to) == CKPT_OK, "it does not close");
     check_rescued(s, d, sound);

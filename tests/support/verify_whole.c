@@ -9,16 +9,14 @@ static void note(verdict *v, ckpt_status status) {
 }
 
 ckpt_status verify_whole(ckpt_container *c, const ckpt_verify_hooks *hooks) {
-    ckpt_table shared = {0};
     ckpt_verify_hooks all = hooks ? *hooks : (ckpt_verify_hooks){0};
-    all.shared = &shared;
+    all.skip_known = true;
     verdict v = {0};
-    note(&v, ckpt__verify_records(c, &all));
+    note(&v, ckpt_verify_records(c, &all));
     const ckpt_step *steps = NULL;
     size_t count = 0;
     note(&v, ckpt_list_steps(c, &steps, &count));
     while (count-- > 0)
-        note(&v, ckpt__verify_step(c, steps[count].number, &all));
-    ckpt__table_free(&shared);
+        note(&v, ckpt_verify_step(c, steps[count].number, &all));
     return ckpt__recall(v.damage.status != CKPT_OK ? &v.damage : &v.other);
 }

@@ -1,7 +1,7 @@
 #include "output.h"
 
-#include "src/catalog/pattern.h"
-#include "src/storage/lock.h"
+#include "ckpt_tools.h"
+#include "util/fd.h"
 #include "util/paths.h"
 #include "util/safe_create.h"
 
@@ -38,10 +38,6 @@ static bool is_empty_directory(const char *path) {
     return empty;
 }
 
-ckpt_status cli_check_idle(const char *path) {
-    return ckpt__context(ckpt__check_idle(path), "%s", path);
-}
-
 static bool holds_other_steps(const char *path, int64_t number) {
     ckpt_container *c = NULL;
     const ckpt_step *steps = NULL;
@@ -52,36 +48,28 @@ static bool holds_other_steps(const char *path, int64_t number) {
     return others;
 }
 
-static ckpt_status check_old_step(const ckpt_pattern *old, const ckpt_pattern *made,
-                                  int64_t number) {
-    char path[PATH_MAX];
-    CKPT_TRY(ckpt__pattern_path(made, number, path));
-    if (access(path, F_OK) != 0)
+static ckpt_status check_old_step(void *context, const char *old, const int64_t *number) {
+    const cli_output *output = context;
+    char made[PATH_MAX];
+    CKPT_TRY(join(made, output->workshop, ckpt__path_base(old)));
+    if (access(made, F_OK) != 0)
         return CKPT_FAIL(CKPT_EEXIST,
-                         "%s is a series that has step %lld already, and two runs must not be "
+                         "%s/%s is a series that has step %lld already, and two runs must not be "
                          "merged; remove its files, or give another name",
-                         old->text, (long long)number);
-    CKPT_TRY(ckpt__pattern_path(old, number, path));
-    if (!holds_other_steps(path, number)) return CKPT_OK;
+                         output->parent, ckpt__path_base(output->path), (long long)*number);
+    if (!holds_other_steps(old, *number)) return CKPT_OK;
     return CKPT_FAIL(CKPT_EEXIST, "%s is a container of its own; give the series another name",
-                     path);
+                     old);
 }
 
 /* A series may only replace another whole: an old step that stayed would pass for one of its own.
  */
 static ckpt_status check_old_series(const cli_output *output) {
     char final_path[PATH_MAX];
-    ckpt_pattern old, made;
-    if (!ckpt__is_series(output->path)) return CKPT_OK;
+    if (!ckpt_is_series(output->path)) return CKPT_OK;
     CKPT_TRY(join(final_path, output->parent, ckpt__path_base(output->path)));
-    CKPT_TRY(ckpt__pattern_parse(final_path, &old));
-    CKPT_TRY(ckpt__pattern_parse(output->path, &made));
-    CKPT_TRY(cli_check_idle(final_path));
-    ckpt_buffer numbers = {0};
-    ckpt_status status = ckpt__pattern_scan(&old, &numbers, NULL);
-    for (size_t i = 0; i < CKPT_COUNT(int64_t, numbers) && status == CKPT_OK; i++)
-        status = check_old_step(&old, &made, CKPT_ITEMS(int64_t, numbers)[i]);
-    ckpt__buffer_free(&numbers);
+    CKPT_TRY(ckpt_check_idle(final_path));
+    ckpt_status status = ckpt_each_file(final_path, check_old_step, (void *)output);
     /* Nor may a step that a dead job left pending come back. */
     char *draft_path = status == CKPT_OK ? ckpt__hidden_sibling(final_path, "new") : NULL;
     if (draft_path && access(draft_path, F_OK) == 0 && (!output->force || unlink(draft_path) != 0))
@@ -92,7 +80,7 @@ static ckpt_status check_old_series(const cli_output *output) {
 }
 
 static ckpt_status check_vacant(const char *path, bool force) {
-    CKPT_TRY(cli_check_idle(path));
+    CKPT_TRY(ckpt_check_idle(path));
     struct stat info;
     if (lstat(path, &info) != 0)
         return errno == ENOENT ? CKPT_OK : ckpt__fail_errno(errno, "%s", path);
@@ -123,18 +111,9 @@ ckpt_status cli_output_begin(cli_output *output, const char *final_path, bool fo
     return status == CKPT_OK ? status : cli_output_end(output, status);
 }
 
-ckpt_status cli_sync_path(const char *path) {
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    /* Some file systems cannot sync a directory, and say EINVAL. */
-    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
-    ckpt_status status = synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", path);
-    if (fd >= 0) (void)close(fd);
-    return status;
-}
-
 static int sync_visitor(const char *path, const struct stat *info, int kind, struct FTW *walk) {
     (void)info;
-    return kind == FTW_SL || walk->level == 0 ? 0 : (int)cli_sync_path(path);
+    return kind == FTW_SL || walk->level == 0 ? 0 : (int)ckpt__sync_path(path);
 }
 
 /* A directory's bits shield all that is in it. */
@@ -182,7 +161,7 @@ static ckpt_status publish(const cli_output *output) {
         free(children[i]);
     }
     free(children);
-    return status == CKPT_OK ? cli_sync_path(output->parent) : status;
+    return status == CKPT_OK ? ckpt__sync_path(output->parent) : status;
 }
 
 ckpt_status cli_output_end(cli_output *output, ckpt_status status) {

@@ -22,11 +22,6 @@ ckpt_status cli_output_begin(cli_output *output, const char *final_path, bool fo
  * gives `status`. Call it once after a successful begin, with the result closed. */
 ckpt_status cli_output_end(cli_output *output, ckpt_status status);
 
-/* CKPT_EBUSY if a job is writing a container at `path`. */
-ckpt_status cli_check_idle(const char *path);
-/* Of a file, or of the names in a directory. */
-ckpt_status cli_sync_path(const char *path);
-
 /* CKPT_EARG if the output is the input or one of its files, which --force would replace. */
 ckpt_status cli_check_distinct(const char *input_path, const char *output_path);
 

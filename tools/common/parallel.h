@@ -1,18 +1,27 @@
-/* For tools that run alone or under mpiexec, on MPI_COMM_WORLD. Every call is collective. */
+/* For tools that run alone or under a launcher such as mpiexec. Every call is collective.
+ * A tool links one of two back ends: with_mpi.c, or without_mpi.c for a single process. */
 #ifndef CKPT_TOOLS_PARALLEL_H
 #define CKPT_TOOLS_PARALLEL_H
 
+#include "ckpt_tools.h"
 #include "cli.h"
 #include "output.h"
 
-/* cli_main() between MPI_Init_thread() and MPI_Finalize(). What ranks other than 0 print on stdout
- * is dropped. All exit with the highest status. */
+/* cli_main() on every rank. What ranks other than 0 print on stdout is dropped, and all exit with
+ * the highest status. Without MPI, a tool that a launcher has started becomes TOOL-mpi. */
 cli_exit cli_parallel_main(const cli_tool *tool, int argc, char **argv);
 
-/* Gives every rank the status and message of the lowest rank that failed. */
+/* All ranks of the tool. */
+ckpt_ranks cli_ranks(void);
+/* ckpt_open() on those ranks. */
+ckpt_status cli_open(const char *path, ckpt_mode mode, const char *options, ckpt_container **out);
+
+/* ckpt_agree() on those ranks. */
 ckpt_status cli_agree(ckpt_status status);
+#ifndef CKPT_NO_MPI
 /* The same, among the ranks of `comm` alone. */
 ckpt_status cli_agree_among(MPI_Comm comm, ckpt_status status);
+#endif
 
 /* As cli_output_begin() and cli_output_end(), which rank 0 runs for all. The result is published
  * only if every rank passes CKPT_OK. A rank on another node syncs what it wrote itself. */

@@ -1,2 +1,9 @@
+# ckpt-edit links no MPI. Under a launcher it becomes ckpt-edit-mpi, which has the same commands.
 ckpt_glob(sources)
-ckpt_add_tool(ckpt-edit ${sources} LIBRARIES ckpt_cli_mpi)
+add_library(ckpt_edit_objects OBJECT ${sources})
+target_link_libraries(ckpt_edit_objects PRIVATE ckpt_cli)
+
+ckpt_add_tool(ckpt-edit $<TARGET_OBJECTS:ckpt_edit_objects> LIBRARIES ckpt_cli_serial)
+ckpt_add_program(ckpt-edit-mpi $<TARGET_OBJECTS:ckpt_edit_objects> LIBRARIES ckpt_cli_mpi)
+add_dependencies(ckpt-edit ckpt-edit-mpi)
+install(TARGETS ckpt-edit-mpi)

@@ -1,11 +1,10 @@
 #include "commands.h"
 
-#include "src/container/container.h"
-#include "src/maintain/dry_run.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 
 const cli_option dry_run_option = {.name = "dry-run",
                                    .help = "say what would happen, and change nothing"};
@@ -30,6 +29,18 @@ ckpt_status close_after(ckpt_container *c, ckpt_status status) {
     return ckpt__recall(&failure);
 }
 
+/* The whole result is synced before it gets its name. That covers this node's writes, so one
+ * process need not sync each commit. */
+static ckpt_status create(const cli_call *call, const char *path, ckpt_container **out) {
+    const char *given = cli_value(call, &cli_options_option);
+    if (call->ranks > 1) return cli_open(path, CKPT_CREATE, given, out);
+    char *options = NULL;
+    if (asprintf(&options, "sync=off %s", given ? given : "") < 0) return CKPT_NO_MEMORY();
+    ckpt_status status = cli_open(path, CKPT_CREATE, options, out);
+    free(options);
+    return status;
+}
+
 ckpt_status make_container(const cli_call *call, const char *path,
                            ckpt_status (*fill)(void *context, ckpt_container *to), void *context) {
     CKPT_TRY(cli_agree(cli_check_distinct(call->operands[0], path)));
@@ -40,16 +51,13 @@ ckpt_status make_container(const cli_call *call, const char *path,
     const ckpt_step *steps = NULL;
     size_t count = 0;
     ckpt_dry_run_result made = {0};
-    ckpt_status status = ckpt_open(MPI_COMM_WORLD, output.path, CKPT_CREATE,
-                                   cli_value(call, &cli_options_option), &to);
-    /* The whole result is synced before it gets its name, which covers this node's writes. */
-    if (status == CKPT_OK && call->ranks == 1) to->setup.options.skip_sync = true;
+    ckpt_status status = create(call, output.path, &to);
     if (status == CKPT_OK) status = fill(context, to);
     if (status == CKPT_OK && call->rank == 0) status = ckpt_list_steps(to, &steps, &count);
-    if (status == CKPT_OK && call->rank == 0) status = ckpt__dry_run(to, NULL, 0, &made);
+    if (status == CKPT_OK && call->rank == 0) status = ckpt_dry_run(to, NULL, 0, &made);
     CKPT_TRY(cli_shared_output_end(&output, close_after(to, status)));
     printf("wrote %s to %s: %s\n", cli_count(count, "step", "steps").text, CLI_ESCAPED(path),
            cli_size(made.length).text);
-    print_current(false, made.current.found, made.current.number);
+    print_current(false, made.has_current, made.current);
     return CKPT_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef CKPT_EDIT_COMMANDS_H
 #define CKPT_EDIT_COMMANDS_H
 
+#include "ckpt_tools.h"
 #include "tools/common/cli.h"
 
 extern const cli_command truncate_command, drop_command, current_command, pin_command,

@@ -1,7 +1,6 @@
 /* ckpt-edit copy. */
 #include "commands.h"
 
-#include "src/maintain/copy.h"
 #include "tools/common/parallel.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
@@ -29,16 +28,16 @@ static ckpt_status fill(void *context, ckpt_container *to) {
     copy_job *job = context;
     cli_progress bar =
         cli_progress_start(job->call, "copying", job->bytes / (uint64_t)job->call->ranks);
-    ckpt_status status = ckpt__copy_steps(job->from, to, CKPT_ITEMS(int64_t, job->numbers),
-                                          CKPT_COUNT(int64_t, job->numbers),
-                                          (ckpt_meter){cli_progress_advance, &bar});
+    ckpt_status status = ckpt_copy_steps(job->from, to, CKPT_ITEMS(int64_t, job->numbers),
+                                         CKPT_COUNT(int64_t, job->numbers),
+                                         (ckpt_meter){cli_progress_advance, &bar});
     cli_progress_clear(&bar);
     return status;
 }
 
 static ckpt_status copy_once(copy_job *job) {
     const cli_call *call = job->call;
-    ckpt_status status = ckpt_open(MPI_COMM_WORLD, call->operands[0], CKPT_READ, NULL, &job->from);
+    ckpt_status status = cli_open(call->operands[0], CKPT_READ, NULL, &job->from);
     if (status == CKPT_OK) status = ckpt_hold_steps(job->from);
     if (status == CKPT_OK) status = cli_agree(call->rank == 0 ? choose(job) : CKPT_OK);
     if (status == CKPT_OK) status = make_container(call, call->operands[1], fill, job);

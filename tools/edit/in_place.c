@@ -3,22 +3,22 @@
  * created, claimed or repaired the file. It is planned again under the writer's lock. */
 #include "commands.h"
 
-#include "src/container/container.h"
-#include "src/maintain/compact.h"
-#include "src/maintain/dry_run.h"
 #include "tools/common/parallel.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
+#include "util/bytes.h"
+#include "util/ranks.h"
 
 typedef struct {
     const cli_call *call;
     bool dry_run;
     ckpt_buffer numbers; /* int64_t: the steps that go, or the one that becomes current */
     /* Rank 0's. */
-    ckpt_rows steps; /* the same, with their labels */
-    ckpt_dry_run_result forecast;
+    ckpt_buffer steps; /* ckpt_step: the same steps */
+    ckpt_arena labels;
+    ckpt_dry_run_result sizes;
 } edit;
 
 typedef struct {
@@ -29,26 +29,27 @@ typedef struct {
 
 static void free_plan(edit *e) {
     ckpt__buffer_free(&e->numbers);
-    ckpt__rows_free(&e->steps);
+    ckpt__buffer_free(&e->steps);
+    ckpt__arena_free(&e->labels);
 }
 
-/* A forecast for after the edit has its real lengths. */
+/* Replaces the predicted lengths by the real ones, once the edit is done. */
 static ckpt_status measure_again(edit *e, ckpt_container *c) {
     ckpt_dry_run_result after;
-    CKPT_TRY(ckpt__dry_run(c, NULL, 0, &after));
-    e->forecast.length_after = after.length;
-    e->forecast.compacted = after.compacted;
+    CKPT_TRY(ckpt_dry_run(c, NULL, 0, &after));
+    e->sizes.length_after = after.length;
+    e->sizes.compacted = after.compacted;
     return CKPT_OK;
 }
 
 static ckpt_status open_and_edit(edit *e, const edit_kind *kind, ckpt_mode mode) {
     bool leader = e->call->rank == 0;
     ckpt_container *c = NULL;
-    CKPT_TRY(ckpt_open(MPI_COMM_WORLD, e->call->operands[0], mode, NULL, &c));
+    CKPT_TRY(cli_open(e->call->operands[0], mode, NULL, &c));
     if (e->dry_run) cli_warn_of_pending_step(e->call, c);
     free_plan(e);
     ckpt_status status =
-        ckpt__share_buffer(&c->group, leader ? kind->plan(e, c) : CKPT_OK, &e->numbers);
+        ckpt__ranks_share(ckpt_ranks_of(c), leader ? kind->plan(e, c) : CKPT_OK, &e->numbers);
     if (status == CKPT_OK && mode != CKPT_READ) status = kind->apply(e, c);
     if (status == CKPT_OK && mode != CKPT_READ && leader) status = measure_again(e, c);
     return close_after(c, status);
@@ -59,7 +60,7 @@ static cli_exit run_edit(const cli_call *call, const edit_kind *kind) {
     ckpt_status status = open_and_edit(&e, kind, CKPT_READ);
     /* A job may take a container over from one that its lock cannot show, but an edit must not. */
     if (status == CKPT_OK && !e.dry_run)
-        status = cli_agree(call->rank == 0 ? cli_check_idle(call->operands[0]) : CKPT_OK);
+        status = cli_agree(call->rank == 0 ? ckpt_check_idle(call->operands[0]) : CKPT_OK);
     if (status == CKPT_OK && !e.dry_run) status = open_and_edit(&e, kind, CKPT_APPEND);
     if (status == CKPT_OK && call->rank == 0) kind->report(&e);
     free_plan(&e);
@@ -68,7 +69,7 @@ static cli_exit run_edit(const cli_call *call, const edit_kind *kind) {
 
 static void print_lengths(const edit *e, uint64_t after) {
     printf("the length %s from %s to %s%s\n", e->dry_run ? "would go" : "went",
-           cli_size(e->forecast.length).text, e->dry_run ? "about " : "", cli_size(after).text);
+           cli_size(e->sizes.length).text, e->dry_run ? "about " : "", cli_size(after).text);
 }
 
 /* ---- truncate and drop ---- */
@@ -77,19 +78,24 @@ static const cli_option after_option = {"after", "S", "the last step to keep", f
 static const cli_option any_number_option = {"force", NULL, "accept a number that is not a step",
                                              false};
 
-static ckpt_status add_step(edit *e, ckpt_container *c, int64_t number) {
-    ckpt_row row = {0};
-    CKPT_TRY(ckpt_find_step(c, number, &row.step));
-    return ckpt__rows_add(&e->steps, &row);
+static ckpt_status add_step(edit *e, ckpt_step step) {
+    step.label = ckpt__arena_text(&e->labels, step.label);
+    if (!step.label) return CKPT_NO_MEMORY();
+    ckpt__buffer_add(&e->steps, &step, sizeof step);
+    ckpt__buffer_add(&e->numbers, &step.number, sizeof step.number);
+    return ckpt__buffer_status(&e->steps);
+}
+
+static ckpt_status add_number(edit *e, ckpt_container *c, int64_t number) {
+    ckpt_step step;
+    CKPT_TRY(ckpt_find_step(c, number, &step));
+    return add_step(e, step);
 }
 
 static ckpt_status plan_removal(edit *e, ckpt_container *c) {
-    ckpt__rows_sort(&e->steps);
-    for (size_t i = 0; i < ckpt__rows_count(&e->steps); i++)
-        ckpt__buffer_add(&e->numbers, &ckpt__rows_at(&e->steps, i)->step.number, sizeof(int64_t));
     CKPT_TRY(ckpt__buffer_status(&e->numbers));
-    return ckpt__dry_run(c, CKPT_ITEMS(int64_t, e->numbers), ckpt__rows_count(&e->steps),
-                         &e->forecast);
+    return ckpt_dry_run(c, CKPT_ITEMS(int64_t, e->numbers), CKPT_COUNT(int64_t, e->numbers),
+                        &e->sizes);
 }
 
 /* A mistyped number could cost most of a run, so it must be a step unless the user insists. */
@@ -108,18 +114,26 @@ static ckpt_status plan_truncate(edit *e, ckpt_container *c) {
     CKPT_TRY(choose_last_kept(e->call, c, &last_kept));
     CKPT_TRY(ckpt_list_steps(c, &steps, &count));
     for (size_t i = 0; i < count; i++)
-        if (steps[i].number > last_kept)
-            CKPT_TRY(ckpt__rows_add(&e->steps, &(ckpt_row){.step = steps[i]}));
+        if (steps[i].number > last_kept) CKPT_TRY(add_step(e, steps[i]));
     return plan_removal(e, c);
 }
 
+static int ascending(const void *a, const void *b) {
+    const int64_t *x = a, *y = b;
+    return (*x > *y) - (*x < *y);
+}
+
 static ckpt_status plan_drop(edit *e, ckpt_container *c) {
-    for (size_t i = 1; i < e->call->operand_count; i++)
-        CKPT_TRY(cli_choose_steps(c, e->call->operands[i], &e->numbers));
-    for (size_t i = 0; i < CKPT_COUNT(int64_t, e->numbers); i++)
-        CKPT_TRY(add_step(e, c, CKPT_ITEMS(int64_t, e->numbers)[i]));
-    ckpt__buffer_clear(&e->numbers);
-    return plan_removal(e, c);
+    ckpt_buffer chosen = {0};
+    ckpt_status status = CKPT_OK;
+    for (size_t i = 1; i < e->call->operand_count && status == CKPT_OK; i++)
+        status = cli_choose_steps(c, e->call->operands[i], &chosen);
+    ckpt__buffer_sort(&chosen, sizeof(int64_t), ascending);
+    const int64_t *numbers = CKPT_ITEMS(int64_t, chosen);
+    for (size_t i = 0; i < CKPT_COUNT(int64_t, chosen) && status == CKPT_OK; i++)
+        if (i == 0 || numbers[i] != numbers[i - 1]) status = add_number(e, c, numbers[i]);
+    ckpt__buffer_free(&chosen);
+    return status == CKPT_OK ? plan_removal(e, c) : status;
 }
 
 static ckpt_status remove_steps(edit *e, ckpt_container *c) {
@@ -127,13 +141,13 @@ static ckpt_status remove_steps(edit *e, ckpt_container *c) {
 }
 
 static void report_removal(const edit *e) {
-    const ckpt_dry_run_result *f = &e->forecast;
-    if (ckpt__rows_count(&e->steps) == 0) {
+    const ckpt_dry_run_result *f = &e->sizes;
+    if (CKPT_COUNT(ckpt_step, e->steps) == 0) {
         puts("there is nothing to remove");
         return;
     }
-    for (size_t i = 0; i < ckpt__rows_count(&e->steps); i++) {
-        print_step(e->dry_run ? "would remove" : "removed", &ckpt__rows_at(&e->steps, i)->step);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_step, e->steps); i++) {
+        print_step(e->dry_run ? "would remove" : "removed", &CKPT_ITEMS(ckpt_step, e->steps)[i]);
         putchar('\n');
     }
     printf("%s %s; ", e->dry_run ? "would free" : "freed", cli_size(f->freed).text);
@@ -141,7 +155,7 @@ static void report_removal(const edit *e) {
     if (f->length_after > f->compacted)
         printf("%s inside the file %s free for later steps; `ckpt-edit compact` gives it back\n",
                cli_size(f->length_after - f->compacted).text, e->dry_run ? "would be" : "is");
-    print_current(e->dry_run, f->current.found, f->current.number);
+    print_current(e->dry_run, f->has_current, f->current);
 }
 
 static cli_exit run_truncate(const cli_call *call) {
@@ -180,13 +194,12 @@ const cli_command drop_command = {
 static ckpt_status plan_one_step(edit *e, ckpt_container *c) {
     int64_t number = 0;
     CKPT_TRY(cli_choose_step(c, e->call->operands[1], &number));
-    ckpt__buffer_add(&e->numbers, &number, sizeof number);
-    return add_step(e, c, number);
+    return add_number(e, c, number);
 }
 
 static ckpt_status plan_current(edit *e, ckpt_container *c) {
     CKPT_TRY(plan_one_step(e, c));
-    const ckpt_step *step = &ckpt__rows_at(&e->steps, 0)->step;
+    const ckpt_step *step = CKPT_ITEMS(ckpt_step, e->steps);
     if (step->flags & CKPT_CHECKPOINT) return CKPT_OK;
     return CKPT_FAIL(CKPT_EARG, "%s: step %lld is not a checkpoint", e->call->operands[0],
                      (long long)step->number);
@@ -197,7 +210,7 @@ static ckpt_status set_current(edit *e, ckpt_container *c) {
 }
 
 static void report_current(const edit *e) {
-    const ckpt_step *step = &ckpt__rows_at(&e->steps, 0)->step;
+    const ckpt_step *step = CKPT_ITEMS(ckpt_step, e->steps);
     if (step->flags & CKPT_FAILED) {
         print_step(e->dry_run ? "would clear the failed mark on" : "cleared the failed mark on",
                    step);
@@ -232,7 +245,7 @@ static ckpt_status set_pin(edit *e, ckpt_container *c) {
 
 static void report_pin(const edit *e) {
     static const char *const words[2][2] = {{"unpinned", "would unpin"}, {"pinned", "would pin"}};
-    print_step(words[pins(e)][e->dry_run], &ckpt__rows_at(&e->steps, 0)->step);
+    print_step(words[pins(e)][e->dry_run], CKPT_ITEMS(ckpt_step, e->steps));
     putchar('\n');
 }
 
@@ -262,19 +275,19 @@ const cli_command unpin_command = {
 /* ---- compact ---- */
 
 static ckpt_status plan_compact(edit *e, ckpt_container *c) {
-    return ckpt__dry_run(c, NULL, 0, &e->forecast);
+    return ckpt_dry_run(c, NULL, 0, &e->sizes);
 }
 
 static ckpt_status compact(edit *e, ckpt_container *c) {
     cli_progress bar =
-        cli_progress_start(e->call, "compacting", e->forecast.compacted / (uint64_t)e->call->ranks);
-    ckpt_status status = ckpt__compact(c, (ckpt_meter){cli_progress_advance, &bar});
+        cli_progress_start(e->call, "compacting", e->sizes.compacted / (uint64_t)e->call->ranks);
+    ckpt_status status = ckpt_compact(c, (ckpt_meter){cli_progress_advance, &bar});
     cli_progress_clear(&bar);
     return status;
 }
 
 static void report_compact(const edit *e) {
-    const ckpt_dry_run_result *f = &e->forecast;
+    const ckpt_dry_run_result *f = &e->sizes;
     uint64_t after = e->dry_run ? f->compacted : f->length_after;
     printf("%s %s; ", e->dry_run ? "would give back" : "gave back",
            cli_size(f->length - ckpt__min(after, f->length)).text);

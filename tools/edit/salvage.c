@@ -1,7 +1,6 @@
 /* ckpt-edit salvage. */
 #include "commands.h"
 
-#include "src/maintain/salvage.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
@@ -12,10 +11,19 @@ typedef struct {
     bool incomplete, any_unlisted;
 } salvage_job;
 
-static ckpt_status choose(void *context, const ckpt_step *steps, size_t count,
-                          ckpt_buffer *numbers) {
+static ckpt_status choose(void *context, const ckpt_step *steps, size_t count, bool *wanted) {
     const salvage_job *job = context;
-    return cli_choose_among(steps, count, cli_value(job->call, &cli_steps_option), numbers);
+    ckpt_buffer chosen = {0};
+    ckpt_status status =
+        cli_choose_among(steps, count, cli_value(job->call, &cli_steps_option), &chosen);
+    const int64_t *numbers = CKPT_ITEMS(int64_t, chosen);
+    for (size_t i = 0, n = 0, end = CKPT_COUNT(int64_t, chosen); i < count; i++) {
+        while (n < end && numbers[n] < steps[i].number)
+            n++;
+        wanted[i] = n < end && numbers[n] == steps[i].number;
+    }
+    ckpt__buffer_free(&chosen);
+    return status;
 }
 
 static void judged(void *context, const ckpt_step *step, ckpt_fate fate, const char *why) {
@@ -41,7 +49,7 @@ static ckpt_status fill(void *context, ckpt_container *to) {
     job->bar = cli_progress_start(job->call, "salvaging", 0);
     ckpt_salvage_hooks hooks = {
         choose, judged, catalog_lost, job, {cli_progress_advance, &job->bar}};
-    ckpt_status status = ckpt__salvage(job->call->operands[0], to, &hooks);
+    ckpt_status status = ckpt_salvage(job->call->operands[0], to, &hooks);
     cli_progress_clear(&job->bar);
     return status;
 }

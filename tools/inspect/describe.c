@@ -42,7 +42,7 @@ void inspect_print_position(const ckpt_box *box, uint64_t element) {
 }
 
 static void print_real(double value, bool single, bool with_sign) {
-    char text[32];
+    char text[40];
     int most = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
     for (int digits = single ? FLT_DIG : DBL_DIG; digits <= most; digits++) {
         (void)snprintf(text, sizeof text, "%.*g", digits, value);

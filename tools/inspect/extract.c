@@ -4,6 +4,7 @@
 #include "content.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
+#include "util/fd.h"
 #include "util/safe_create.h"
 #include "view.h"
 
@@ -68,7 +69,7 @@ static full_path path_of(const extraction *job, const char *name, size_t length)
 static ckpt_status spare_containers(const extraction *job, const char *name) {
     full_path path = path_of(job, name, strlen(name));
     if (access(path.text, F_OK) != 0) return CKPT_OK;
-    if (!cli_is_source(job->view->path, path.text)) return cli_check_idle(path.text);
+    if (!cli_is_source(job->view->path, path.text)) return ckpt_check_idle(path.text);
     return CKPT_FAIL(CKPT_EEXIST, "it would replace the container itself");
 }
 
@@ -76,7 +77,7 @@ static ckpt_status spare_containers(const extraction *job, const char *name) {
 static ckpt_status sync_directories(extraction *job, const char *next) {
     for (size_t end = strlen(job->last); end-- > 0;)
         if (job->last[end] == '/' && strncmp(job->last, next, end + 1) != 0)
-            CKPT_TRY(cli_sync_path(path_of(job, job->last, end).text));
+            CKPT_TRY(ckpt__sync_path(path_of(job, job->last, end).text));
     (void)snprintf(job->last, sizeof job->last, "%s", next);
     return CKPT_OK;
 }
@@ -84,13 +85,13 @@ static ckpt_status sync_directories(extraction *job, const char *next) {
 /* Also those above a new root, any of which may be as new. One that we may not use is not. */
 static ckpt_status sync_root(const extraction *job, bool is_new) {
     char path[PATH_MAX];
-    CKPT_TRY(cli_sync_path(job->directory));
+    CKPT_TRY(ckpt__sync_path(job->directory));
     if (!is_new || !realpath(job->directory, path)) return CKPT_OK;
     for (char *slash; (slash = strrchr(path, '/'));) {
         *slash = '\0';
         const char *above = *path ? path : "/";
         if (access(above, R_OK | W_OK) != 0) break;
-        CKPT_TRY(cli_sync_path(above));
+        CKPT_TRY(ckpt__sync_path(above));
     }
     return CKPT_OK;
 }

@@ -1,12 +1,14 @@
 #include "records.h"
 
 #include "describe.h"
-#include "src/catalog/pattern.h"
-#include "src/read/reader.h"
+#include "format/catalog.h"
+#include "format/index.h"
 #include "tools/common/text.h"
+#include "util/fd.h"
 #include "view.h"
 
 #include <inttypes.h>
+#include <unistd.h>
 
 static void print_pointer(const char *title, const ckpt_pointer *pointer) {
     printf("%s at %" PRIu64 ", length %" PRIu64 ", checksum %016" PRIx64, title, pointer->at,
@@ -35,26 +37,29 @@ static void print_header(ckpt_slice block) {
     printf("\n  job %016" PRIx64 ", holder \"%s\"\n", header.job, CLI_ESCAPED(header.holder));
 }
 
-/* Needs no more of the file than it prints. Opening the container reports what fails here. */
+/* Reads the headers without the library, so that it shows those of a file that does not open. A
+ * copy that storage will not give counts as zeros. Opening the container reports any failure. */
 static void print_headers(const char *path) {
-    const ckpt_setup setup = {.driver = ckpt__posix_driver};
-    uint8_t start[CKPT_HEADERS_BYTES];
-    size_t size = 0;
-    ckpt_volume *v = NULL;
-    if (ckpt__volume_new(&setup, path, CKPT_ACCESS_READ, &v) == CKPT_OK &&
-        ckpt__volume_read_start(v, start, &size) == CKPT_OK && size == sizeof start) {
-        ckpt_slice copies[2];
-        ckpt__header_copies((ckpt_slice){start, sizeof start}, copies);
-        printf("file %s\nheader A\n", CLI_ESCAPED(path));
-        print_header(copies[0]);
-        if (ckpt__slice_compare(copies[0], copies[1]) == 0) {
-            puts("header B\n  the same");
-        } else {
-            puts("header B");
-            print_header(copies[1]);
-        }
+    uint8_t start[CKPT_HEADERS_BYTES] = {0};
+    size_t size = 0, unreadable = 0;
+    int fd = ckpt__open_fd(path, O_RDONLY | O_NONBLOCK, 0);
+    if (fd < 0) return;
+    for (size_t at = 0; at < sizeof start; at += CKPT_SECTOR_BYTES) {
+        size_t got = 0;
+        bool failed = ckpt__read_fd(fd, at, start + at, CKPT_SECTOR_BYTES, &got) != CKPT_OK;
+        *(failed ? &unreadable : &size) += failed ? CKPT_SECTOR_BYTES : got;
     }
-    ckpt__volume_free(v);
+    (void)close(fd);
+    if (size == 0 || size + unreadable < sizeof start) return;
+    ckpt_slice copies[2];
+    ckpt__header_copies((ckpt_slice){start, sizeof start}, copies);
+    printf("file %s\nheader A\n", CLI_ESCAPED(path));
+    print_header(copies[0]);
+    puts("header B");
+    if (ckpt__slice_compare(copies[0], copies[1]) == 0)
+        puts("  the same");
+    else
+        print_header(copies[1]);
 }
 
 static void print_summary(const ckpt_step *step) {
@@ -65,15 +70,7 @@ static void print_summary(const ckpt_step *step) {
            step->time_ns);
 }
 
-static ckpt_status print_page(void *context, const ckpt_pointer *page) {
-    (void)context;
-    print_pointer("  page", page);
-    putchar('\n');
-    return CKPT_OK;
-}
-
-static ckpt_status print_row(void *context, const ckpt_record *record) {
-    (void)context;
+static ckpt_status print_row(const ckpt_record *record) {
     ckpt_arena label = {0};
     ckpt_row row;
     ckpt_status status = ckpt__row_decode(record, &label, &row);
@@ -87,9 +84,7 @@ static ckpt_status print_row(void *context, const ckpt_record *record) {
     return status;
 }
 
-static ckpt_status print_catalog(ckpt_volume *v) {
-    const ckpt_catalog_record *catalog = &v->catalog;
-    CKPT_TRY(ckpt__volume_need_catalog(v));
+static void print_catalog(const ckpt_catalog_record *catalog) {
     printf("catalog\n  steps %" PRIu64 ", next_serial %" PRIu64 ", next_address %" PRIu64,
            catalog->steps, catalog->next_serial, catalog->next_address);
     if (catalog->current.found) printf(", current %" PRId64, catalog->current.number);
@@ -97,7 +92,6 @@ static ckpt_status print_catalog(ckpt_volume *v) {
     const ckpt_range *holes = CKPT_ITEMS(ckpt_range, catalog->holes);
     for (size_t i = 0; i < CKPT_COUNT(ckpt_range, catalog->holes); i++)
         printf("  hole at %" PRIu64 ", length %" PRIu64 "\n", holes[i].offset, holes[i].length);
-    return ckpt__tree_walk(&v->rows, &(ckpt_search){.visit = print_row, .visit_page = print_page});
 }
 
 static void print_step_record(const ckpt_step_record *record) {
@@ -198,7 +192,7 @@ static void print_chunk(const ckpt_chunk *chunk) {
     putchar('\n');
 }
 
-static ckpt_status print_index_record(void *step, const ckpt_record *record) {
+static ckpt_status print_index_record(const ckpt_step_record *step, const ckpt_record *record) {
     printf("  ");
     print_slice((ckpt_slice){record->key.data, 1});
     putchar(' ');
@@ -212,25 +206,60 @@ static ckpt_status print_index_record(void *step, const ckpt_record *record) {
     return CKPT_OK;
 }
 
-static ckpt_status print_records(inspect_view *view) {
-    ckpt_volume *v = view->container->catalog->volume;
-    const char *word = cli_value(view->call, &cli_step_option);
-    if (v) CKPT_TRY(print_catalog(v));
-    if (v && v->catalog.steps == 0 && !word) return CKPT_OK;
-    CKPT_TRY(inspect_select(view, word));
-    ckpt_contents *step = &view->reader->contents;
-    if (!v) {
-        print_headers(step->volume->path);
-        CKPT_TRY(print_catalog(step->volume));
+typedef struct {
+    const inspect_view *view;
+    bool has_no_step; /* a catalog has said so */
+    bool in_index;    /* the records that come are those of `step`, and not a catalog's rows */
+    ckpt_step_record step;
+    ckpt_arena label;
+} dump;
+
+static ckpt_status print_raw(void *context, const ckpt_raw *raw) {
+    dump *d = context;
+    ckpt_record record = {
+        {raw->key, raw->key_size}, {raw->bounds, raw->bounds_size}, {raw->value, raw->value_size}};
+    ckpt_catalog_record catalog = {0};
+    ckpt_status status = CKPT_OK;
+    switch (raw->kind) {
+    case CKPT_RAW_FILE:
+        /* The headers of the file that the user named have been printed already. */
+        if (d->view->reader) print_headers((const char *)raw->value);
+        break;
+    case CKPT_RAW_CATALOG:
+        status = ckpt__catalog_decode(record.value, &catalog);
+        if (status == CKPT_OK) print_catalog(&catalog);
+        d->has_no_step = catalog.steps == 0;
+        ckpt__buffer_free(&catalog.holes);
+        break;
+    case CKPT_RAW_STEP:
+        CKPT_TRY(ckpt__step_decode(record.value, &d->label, &d->step));
+        d->in_index = true;
+        print_step_record(&d->step);
+        puts("index (places are addresses)");
+        break;
+    case CKPT_RAW_PAGE:
+        print_pointer("  page", &(ckpt_pointer){raw->at, raw->length, raw->checksum});
+        putchar('\n');
+        break;
+    case CKPT_RAW_RECORD:
+        return d->in_index ? print_index_record(&d->step, &record) : print_row(&record);
     }
-    print_step_record(&step->record);
-    puts("index (places are addresses)");
-    return ckpt__tree_walk(&step->index, &(ckpt_search){.visit = print_index_record,
-                                                        .visit_page = print_page,
-                                                        .context = &step->record});
+    return status;
+}
+
+static ckpt_status print_records(inspect_view *view) {
+    const char *word = cli_value(view->call, &cli_step_option);
+    dump d = {.view = view};
+    CKPT_TRY(ckpt_each_raw(view->container, NULL, print_raw, &d));
+    if (d.has_no_step && !word) return CKPT_OK;
+    CKPT_TRY(inspect_select(view, word));
+    ckpt_status status = ckpt_each_raw(view->container, view->reader, print_raw, &d);
+    ckpt__buffer_free(&d.step.extents);
+    ckpt__arena_free(&d.label);
+    return status;
 }
 
 cli_exit inspect_dump_records(const cli_call *call) {
-    if (!ckpt__is_series(call->operands[0])) print_headers(call->operands[0]);
+    print_headers(call->operands[0]);
     return inspect_with_container(call, print_records);
 }

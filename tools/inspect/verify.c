@@ -1,11 +1,13 @@
 /* ckpt-inspect verify: says what is broken, what is still good, and what to type next. */
 #include "commands.h"
-#include "src/container/pending.h"
 #include "tools/common/parse.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
+#include "util/bytes.h"
 #include "util/paths.h"
 #include "verify_output.h"
+
+#include <stdlib.h>
 
 enum { MOST_THREADS = 1024 };
 
@@ -53,6 +55,13 @@ static bool is_abandoned(const inspect_verdict *verdict, const ckpt_step *step) 
            step->serial > 0;
 }
 
+/* A step whose row is lost has no serial, and may be the newest. */
+static int newest_first(const void *a, const void *b) {
+    const ckpt_step *x = a, *y = b;
+    int order = ckpt__order(y->serial - 1, x->serial - 1);
+    return order != 0 ? order : (x->number < y->number) - (x->number > y->number);
+}
+
 /* Adds the wanted steps that are abandoned, or those that are not, newest first. */
 static ckpt_status add_steps(const verification *job, const ckpt_step *steps, size_t count,
                              const int64_t *only, bool abandoned, ckpt_buffer *chosen) {
@@ -65,7 +74,8 @@ static ckpt_status add_steps(const verification *job, const ckpt_step *steps, si
             ckpt__buffer_add(chosen, step, sizeof *step);
     }
     size_t added = CKPT_COUNT(ckpt_step, *chosen) - first;
-    if (added > 0) ckpt__sort_newest_first(CKPT_ITEMS(ckpt_step, *chosen) + first, added);
+    if (added > 0)
+        qsort(CKPT_ITEMS(ckpt_step, *chosen) + first, added, sizeof *steps, newest_first);
     return ckpt__buffer_status(chosen);
 }
 
@@ -86,15 +96,9 @@ static ckpt_status choose(verification *job, ckpt_buffer *chosen) {
 }
 
 static void note_wreck(verification *job, int64_t number) {
-    ckpt_volume *v = NULL;
-    ckpt_rows rows = {0};
-    if (job->container->catalog->ops->locate(job->container->catalog, number, &v, &rows) ==
-            CKPT_ECORRUPT &&
-        v)
-        (void)snprintf(job->verdict.wreck, sizeof job->verdict.wreck, "%s",
-                       ckpt__path_base(v->path));
-    ckpt__rows_free(&rows);
-    ckpt__volume_free(v);
+    char path[PATH_MAX];
+    if (ckpt_locate_step(job->container, number, path, sizeof path) == CKPT_ECORRUPT)
+        (void)snprintf(job->verdict.wreck, sizeof job->verdict.wreck, "%s", ckpt__path_base(path));
 }
 
 static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t count) {
@@ -107,10 +111,9 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
         if (stops_early) job->progress.total = done_after;
         job->in_hand = &checked;
         checked.outcome =
-            judge(job, ckpt__verify_step(job->container, steps[i].number, &job->hooks));
+            judge(job, ckpt_verify_step(job->container, steps[i].number, &job->hooks));
         job->in_hand = NULL;
-        if (job->verdict.is_series && checked.lost_index && !*job->verdict.wreck)
-            note_wreck(job, steps[i].number);
+        if (checked.lost_index && !*job->verdict.wreck) note_wreck(job, steps[i].number);
         job->progress.done = done_after;
         cli_progress_clear(&job->progress);
         inspect_output_step(&job->output, &checked);
@@ -121,20 +124,17 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
 }
 
 static void check_pending(verification *job) {
-    ckpt_contents step = {0};
-    ckpt_status status = ckpt__open_pending(job->container, &step);
-    if (status != CKPT_OK) cli_warn(job->call, "the pending step: %s", ckpt_last_error());
-    job->verdict.has_pending = step.volume != NULL;
-    job->verdict.pending = step.row.step.number;
-    ckpt__contents_close(&step);
+    inspect_verdict *verdict = &job->verdict;
+    if (ckpt_verify_pending(job->container, &verdict->has_pending, &verdict->pending) != CKPT_OK)
+        cli_warn(job->call, "the pending step: %s", ckpt_last_error());
 }
 
 static ckpt_status check_container(verification *job, const ckpt_buffer *chosen) {
     inspect_verdict *verdict = &job->verdict;
     bool everything = !cli_has(job->call, &step_option) && !cli_has(job->call, &first_sound_option);
-    verdict->is_series = !job->container->catalog->volume;
+    verdict->is_series = ckpt_is_series(verdict->path);
     if (everything || !verdict->opens)
-        verdict->records = judge(job, ckpt__verify_records(job->container, &job->hooks));
+        verdict->records = judge(job, ckpt_verify_records(job->container, &job->hooks));
     CKPT_TRY(check_steps(job, CKPT_ITEMS(ckpt_step, *chosen), CKPT_COUNT(ckpt_step, *chosen)));
     if (verdict->opens && !cli_has(job->call, &step_option)) check_pending(job);
     return CKPT_OK;
@@ -144,7 +144,7 @@ static ckpt_status verify(verification *job) {
     inspect_verdict *verdict = &job->verdict;
     ckpt_status status = ckpt_open_serial(verdict->path, CKPT_READ, NULL, &job->container);
     verdict->opens = status == CKPT_OK;
-    if (status == CKPT_ECORRUPT) status = ckpt__open_remains(verdict->path, &job->container);
+    if (status == CKPT_ECORRUPT) status = ckpt_open_damaged(verdict->path, &job->container);
     ckpt_buffer chosen = {0};
     if (status == CKPT_OK) status = choose(job, &chosen);
     if (status == CKPT_OK || status == CKPT_ECORRUPT) {
@@ -171,16 +171,14 @@ static cli_exit run(const cli_call *call) {
         cli_parse_number("--threads", threads_text, 1, MOST_THREADS, &threads) != CKPT_OK)
         return cli_misuse(call, "%s", ckpt_last_error());
 
-    ckpt_table shared = {0};
     verification job = {
         .call = call,
-        .hooks = {on_finding, on_advance, &job, (unsigned)threads, &shared},
+        .hooks = {on_finding, on_advance, &job, (unsigned)threads, .skip_known = true},
         .progress = cli_progress_start(call, "verifying", 0),
         .verdict = {.path = call->operands[0], .is_complete = !cli_has(call, &step_option)}};
     cli_exit outcome = cli_report(call, verify(&job));
     inspect_outcome overall = inspect_overall(&job.verdict);
     (void)ckpt_close(job.container);
-    ckpt__table_free(&shared);
     ckpt__buffer_free(&job.verdict.steps);
     if (outcome != CLI_SOUND || overall == OUTCOME_SOUND) return outcome;
     return overall == OUTCOME_DAMAGED ? CLI_DAMAGED : CLI_FAILED;

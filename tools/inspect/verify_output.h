@@ -2,7 +2,7 @@
 #ifndef CKPT_INSPECT_VERIFY_OUTPUT_H
 #define CKPT_INSPECT_VERIFY_OUTPUT_H
 
-#include "src/maintain/verify.h"
+#include "ckpt_tools.h"
 #include "tools/common/json.h"
 #include "verdict.h"
 

@@ -1,6 +1,5 @@
 #include "view.h"
 
-#include "src/volume/publish.h"
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
 
@@ -31,13 +30,7 @@ ckpt_status inspect_locate_error(const inspect_view *view, ckpt_status status) {
 
 /* A file with neither header's magic gives `verify` nothing to go by. */
 static bool may_be_container(const inspect_view *view) {
-    const ckpt_setup setup = {.driver = ckpt__posix_driver};
-    ckpt_volume *v = NULL;
-    bool may_be = view->container || access(view->path, F_OK) != 0 ||
-                  (ckpt__volume_new(&setup, view->path, CKPT_ACCESS_READ, &v) == CKPT_OK &&
-                   ckpt__check_replaceable(v) == CKPT_OK);
-    ckpt__volume_free(v);
-    return may_be;
+    return view->container || access(view->path, F_OK) != 0 || ckpt_may_be_container(view->path);
 }
 
 cli_exit inspect_report(const inspect_view *view, ckpt_status status) {

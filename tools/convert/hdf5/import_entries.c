@@ -5,6 +5,7 @@
 #include "layout.h"
 #include "sources.h"
 #include "tools/common/parallel.h"
+#include "util/name.h"
 #include "util/paths.h"
 
 #include <stdio.h>

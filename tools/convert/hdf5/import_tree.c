@@ -3,6 +3,7 @@
 #include "import_attrs.h"
 #include "import_entries.h"
 #include "layout.h"
+#include "util/name.h"
 
 #include <search.h>
 #include <stdio.h>

@@ -1,9 +1,18 @@
-#include "regions.h"
-
+/* Cuts each file of a container into regions by what they hold. */
+#include "layout.h"
+#include "src/container/container.h"
 #include "src/volume/contents.h"
 #include "src/volume/space.h"
+#include "util/paths.h"
 
 #include <inttypes.h>
+
+typedef struct {
+    ckpt_layout layout;
+    ckpt_buffer regions; /* ckpt_map_region */
+    uint64_t length, superseded;
+    ckpt_failure damage; /* the first that left the map incomplete */
+} file_map;
 
 static uint64_t end_of(ckpt_range range) {
     return range.offset + range.length;
@@ -33,7 +42,7 @@ static ckpt_status add_page(void *context, const ckpt_pointer *page) {
 }
 
 /* Where the index pages of all steps lie, by offset. Only inner pages are read. */
-static ckpt_status find_pages(ckpt_volume *v, inspect_regions *out, ckpt_buffer *pages) {
+static ckpt_status find_pages(ckpt_volume *v, file_map *out, ckpt_buffer *pages) {
     for (size_t i = 0; i < ckpt__rows_count(&out->layout.rows); i++) {
         const ckpt_row *row = ckpt__rows_at(&out->layout.rows, i);
         ckpt_contents step = {0};
@@ -51,20 +60,23 @@ static ckpt_status find_pages(ckpt_volume *v, inspect_regions *out, ckpt_buffer 
 }
 
 /* Gives whatever is still open below `end` to this kind. */
-static void extend_to(inspect_regions *out, uint64_t end, inspect_region_kind kind, size_t row) {
-    size_t count = CKPT_COUNT(inspect_region, out->regions);
-    inspect_region *last = count > 0 ? &CKPT_ITEMS(inspect_region, out->regions)[count - 1] : NULL;
-    uint64_t start = last ? end_of(last->range) : 0;
+static void extend_to(file_map *out, uint64_t end, ckpt_region_kind kind, size_t row) {
+    size_t count = CKPT_COUNT(ckpt_map_region, out->regions);
+    ckpt_map_region *last =
+        count > 0 ? &CKPT_ITEMS(ckpt_map_region, out->regions)[count - 1] : NULL;
+    uint64_t start = last ? last->offset + last->length : 0;
     end = ckpt__min(end, out->length);
     if (end <= start) return;
-    if (last && last->kind == kind && last->row == row)
-        last->range.length += end - start;
+    bool has_step = kind == CKPT_REGION_DATA || kind == CKPT_REGION_INDEX;
+    const ckpt_step *step = has_step ? &ckpt__rows_at(&out->layout.rows, row)->step : NULL;
+    if (last && last->kind == kind && last->position == row)
+        last->length += end - start;
     else
-        ckpt__buffer_add(&out->regions, &(inspect_region){{start, end - start}, kind, row},
+        ckpt__buffer_add(&out->regions, &(ckpt_map_region){start, end - start, kind, step, row},
                          sizeof *last);
 }
 
-static void add_extent(inspect_regions *out, const ckpt_area *area, const ckpt_buffer *pages,
+static void add_extent(file_map *out, const ckpt_area *area, const ckpt_buffer *pages,
                        size_t *next_page) {
     uint64_t end = end_of(area->range);
     for (; *next_page < CKPT_COUNT(ckpt_range, *pages); ++*next_page) {
@@ -72,35 +84,35 @@ static void add_extent(inspect_regions *out, const ckpt_area *area, const ckpt_b
         if (page.offset >= end) break;
         /* The padding of the last block goes with what it follows. */
         bool is_last = end_of(page) >= area->range.offset + area->extent.length;
-        extend_to(out, page.offset, REGION_DATA, area->row);
-        extend_to(out, is_last ? end : end_of(page), REGION_INDEX, area->row);
+        extend_to(out, page.offset, CKPT_REGION_DATA, area->row);
+        extend_to(out, is_last ? end : end_of(page), CKPT_REGION_INDEX, area->row);
         if (end_of(page) > end) break;
     }
-    extend_to(out, end, REGION_DATA, area->row);
+    extend_to(out, end, CKPT_REGION_DATA, area->row);
     out->superseded += area->extent.length - area->extent.used;
 }
 
-static void add_areas(const ckpt_header *header, inspect_regions *out, const ckpt_buffer *pages) {
-    inspect_region_kind gap = out->layout.unreadable > 0 ? REGION_UNKNOWN : REGION_DEAD;
+static void add_areas(const ckpt_header *header, file_map *out, const ckpt_buffer *pages) {
+    ckpt_region_kind gap = out->layout.unreadable > 0 ? CKPT_REGION_UNKNOWN : CKPT_REGION_DEAD;
     size_t next_page = 0;
-    extend_to(out, CKPT_HEADERS_BYTES, REGION_HEADERS, 0);
-    extend_to(out, header->zone_end, REGION_CATALOG, 0);
+    extend_to(out, CKPT_HEADERS_BYTES, CKPT_REGION_HEADERS, 0);
+    extend_to(out, header->zone_end, CKPT_REGION_CATALOG, 0);
     for (size_t i = 0; i < CKPT_COUNT(ckpt_area, out->layout.areas); i++) {
         const ckpt_area *area = &CKPT_ITEMS(ckpt_area, out->layout.areas)[i];
         extend_to(out, area->range.offset, gap, 0);
         if (area->kind == CKPT_AREA_EXTENT)
             add_extent(out, area, pages, &next_page);
         else if (area->kind == CKPT_AREA_RECORD)
-            extend_to(out, end_of(area->range), REGION_INDEX, area->row);
+            extend_to(out, end_of(area->range), CKPT_REGION_INDEX, area->row);
         else
             extend_to(out, end_of(area->range),
-                      area->kind == CKPT_AREA_HOLE ? REGION_DEAD : REGION_CATALOG, 0);
+                      area->kind == CKPT_AREA_HOLE ? CKPT_REGION_DEAD : CKPT_REGION_CATALOG, 0);
     }
     extend_to(out, header->mark, gap, 0);
-    extend_to(out, out->length, REGION_UNCOMMITTED, 0);
+    extend_to(out, out->length, CKPT_REGION_UNCOMMITTED, 0);
 }
 
-ckpt_status inspect_read_regions(ckpt_volume *v, inspect_regions *out) {
+static ckpt_status read_regions(ckpt_volume *v, file_map *out) {
     CKPT_TRY(ckpt__layout_read(v, &out->layout));
     CKPT_TRY(ckpt__file_size(&v->file, &out->length));
     ckpt_buffer pages = {0};
@@ -110,7 +122,33 @@ ckpt_status inspect_read_regions(ckpt_volume *v, inspect_regions *out) {
     return status == CKPT_OK ? ckpt__buffer_status(&out->regions) : status;
 }
 
-void inspect_free_regions(inspect_regions *regions) {
-    ckpt__layout_free(&regions->layout);
-    ckpt__buffer_free(&regions->regions);
+typedef struct {
+    const ckpt_container *container;
+    void (*visit)(void *context, const ckpt_map *map);
+    void *context;
+    ckpt_failure failure;
+} map_walk;
+
+static ckpt_status map_file(void *context, ckpt_volume *v, int64_t number, ckpt_status opened) {
+    (void)number;
+    map_walk *w = context;
+    if (ckpt__remember(&w->failure, opened) != CKPT_OK) return CKPT_OK;
+    const ckpt_container *c = w->container;
+    const char *name = v == c->catalog->volume ? c->name : ckpt__path_base(v->path);
+    file_map m = {0};
+    if (ckpt__remember(&w->failure, ckpt__context(read_regions(v, &m), "%s", name)) == CKPT_OK)
+        w->visit(w->context, &(ckpt_map){name, m.length, v->header.mark, m.superseded,
+                                         CKPT_ITEMS(ckpt_map_region, m.regions),
+                                         CKPT_COUNT(ckpt_map_region, m.regions)});
+    ckpt__remember(&w->failure, ckpt__context(ckpt__recall(&m.damage), "%s", name));
+    ckpt__layout_free(&m.layout);
+    ckpt__buffer_free(&m.regions);
+    return CKPT_OK;
+}
+
+ckpt_status ckpt_each_map(ckpt_container *c, void (*visit)(void *context, const ckpt_map *map),
+                          void *context) {
+    map_walk w = {.container = c, .visit = visit, .context = context};
+    CKPT_TRY(c->catalog->ops->each_volume(c->catalog, map_file, &w));
+    return ckpt__recall(&w.failure);
 }

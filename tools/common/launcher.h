@@ -1,0 +1,16 @@
+/* What the environment says about a launcher, such as mpiexec or srun, that started this process.
+ */
+#ifndef CKPT_TOOLS_LAUNCHER_H
+#define CKPT_TOOLS_LAUNCHER_H
+
+#include <stdbool.h>
+
+typedef struct {
+    /* The variable that shows a launcher which may have started several processes; else NULL. */
+    const char *variable;
+    bool several; /* it has certainly started several */
+} cli_launcher;
+
+cli_launcher cli_find_launcher(void);
+
+#endif
