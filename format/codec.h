@@ -2,15 +2,7 @@
 #ifndef CKPT_FORMAT_CODEC_H
 #define CKPT_FORMAT_CODEC_H
 
-#include "util/error.h"
-
-typedef enum {
-    CKPT_CODEC_ZERO = 0, /* all zero, and not stored */
-    CKPT_CODEC_NONE = 1,
-    CKPT_CODEC_ZLIB = 2,
-    CKPT_CODEC_ZSTD = 3,
-    CKPT_CODEC_LZ4 = 4
-} ckpt_codec;
+#include "codec_stream.h"
 
 /* With a compressing codec, the raw bytes are split into `width` planes, plane p holding byte p of
  * every element. The planes in `plain_planes` are stored first, as they are and in order. One

@@ -3,7 +3,15 @@
 #ifndef CKPT_FORMAT_CODEC_STREAM_H
 #define CKPT_FORMAT_CODEC_STREAM_H
 
-#include "codec.h"
+#include "util/error.h"
+
+typedef enum {
+    CKPT_CODEC_ZERO = 0, /* all zero, and not stored */
+    CKPT_CODEC_NONE = 1,
+    CKPT_CODEC_ZLIB = 2,
+    CKPT_CODEC_ZSTD = 3,
+    CKPT_CODEC_LZ4 = 4
+} ckpt_codec;
 
 /* The libraries' contexts, each made on first use. Zeroed is empty. */
 typedef struct {

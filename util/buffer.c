@@ -28,7 +28,7 @@ void ckpt__buffer_free(ckpt_buffer *buffer) {
 
 void ckpt__buffer_sort(ckpt_buffer *buffer, size_t item_size,
                        int (*compare)(const void *, const void *)) {
-    /* Most of our arrays are built in order, and one pass shows that. */
+    /* Most arrays are built in order, so one pass first checks whether the sort can be skipped. */
     for (size_t at = item_size; at < buffer->size; at += item_size) {
         if (compare(buffer->data + at - item_size, buffer->data + at) <= 0) continue;
         qsort(buffer->data, buffer->size / item_size, item_size, compare);

@@ -12,7 +12,8 @@ void ckpt__plug_standard_fds(void) {
     if (poll(standard, 3, 0) <= 0) return;
     for (int i = 0; i < 3; i++) {
         if (!(standard[i].revents & POLLNVAL)) continue;
-        /* Opened the wrong way round, so that using it fails as it did while it was closed. */
+        /* /dev/null is opened for the wrong direction, so that using the descriptor fails as it did
+         * while it was closed. */
         int fd = open("/dev/null", i == STDIN_FILENO ? O_WRONLY : O_RDONLY);
         if (fd > STDERR_FILENO) close(fd);
     }

@@ -7,7 +7,7 @@
 
 /* NULL for a valid name; else what is wrong with it, as a predicate: "is empty". */
 const char *ckpt__name_fault(ckpt_slice name);
-/* The same for a caller's name: CKPT_EARG or CKPT_ELIMIT, with the cause. */
+/* Checks a caller's name by that rule: CKPT_EARG or CKPT_ELIMIT, with the cause. */
 ckpt_status ckpt__check_name(const char *name);
 
 #endif

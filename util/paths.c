@@ -103,7 +103,8 @@ ckpt_status ckpt__make_parents(const char *path) {
     return make_prefix(path, (size_t)(ckpt__path_base(path) - path));
 }
 
-/* Only the root, which comes last, can fail the walk: one stubborn file does not spare the rest. */
+/* Only the root, which comes last, can fail the walk, so a file that cannot be removed does not
+ * keep the others in place. */
 static int remove_visited(const char *path, const struct stat *info, int kind, struct FTW *walk) {
     (void)info;
     (void)kind;

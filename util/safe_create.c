@@ -48,26 +48,26 @@ static ckpt_status descend(int root, const char *name, int *out) {
     return CKPT_OK;
 }
 
-/* Gives 0, or -1 with errno set. */
+/* Gives 0 if nothing has this name, or else -1 with errno set. */
 static int check_vacant(int directory, const char *name) {
     struct stat info;
     if (fstatat(directory, name, &info, AT_SYMLINK_NOFOLLOW) == 0) errno = EEXIST;
     return errno == ENOENT ? 0 : -1;
 }
 
-static int open_draft(ckpt_new_file *file) {
+static int open_temporary(ckpt_new_file *file) {
     uint64_t unique = 0;
     if (!file->replace && check_vacant(file->directory, file->leaf) != 0) return -1;
     if (getentropy(&unique, sizeof unique) != 0) return -1;
-    (void)snprintf(file->draft, sizeof file->draft, "ckpt-partial.%016" PRIx64, unique);
-    return ckpt__open_at(file->directory, file->draft, O_RDWR | O_CREAT | O_EXCL, 0666);
+    (void)snprintf(file->temporary, sizeof file->temporary, "ckpt-partial.%016" PRIx64, unique);
+    return ckpt__open_at(file->directory, file->temporary, O_RDWR | O_CREAT | O_EXCL, 0666);
 }
 
 ckpt_status ckpt__create_below(int root, const char *name, bool replace, ckpt_new_file *file) {
     CKPT_TRY(ckpt__check_name(name));
     *file = (ckpt_new_file){.name = name, .leaf = ckpt__path_base(name), .replace = replace};
     CKPT_TRY(descend(root, name, &file->directory));
-    file->fd = open_draft(file);
+    file->fd = open_temporary(file);
     if (file->fd >= 0) return CKPT_OK;
     ckpt_status status = ckpt__fail_errno(errno, "cannot create %s", name);
     (void)close(file->directory);
@@ -76,7 +76,7 @@ ckpt_status ckpt__create_below(int root, const char *name, bool replace, ckpt_ne
 
 ckpt_status ckpt__rename_in(int directory, const char *from, const char *to, bool replace) {
     int result = ckpt__rename_at(directory, from, to, replace);
-    /* NFS and Lustre take no flag, so there the check is a separate call. */
+    /* NFS and Lustre refuse RENAME_NOREPLACE, so there the check is a separate call. */
     if (result != 0 && errno == EINVAL && !replace && check_vacant(directory, to) == 0)
         result = renameat(directory, from, directory, to);
     return result == 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot create %s", to);
@@ -86,8 +86,8 @@ ckpt_status ckpt__finish_below(ckpt_new_file *file, ckpt_status status) {
     if (close(file->fd) != 0 && status == CKPT_OK)
         status = ckpt__fail_errno(errno, "cannot write %s", file->name);
     if (status == CKPT_OK)
-        status = ckpt__rename_in(file->directory, file->draft, file->leaf, file->replace);
-    if (status != CKPT_OK) (void)unlinkat(file->directory, file->draft, 0);
+        status = ckpt__rename_in(file->directory, file->temporary, file->leaf, file->replace);
+    if (status != CKPT_OK) (void)unlinkat(file->directory, file->temporary, 0);
     (void)close(file->directory);
     return status;
 }

@@ -14,7 +14,7 @@ typedef struct {
     int fd; /* empty, and open for reading and writing */
     int directory;
     const char *name, *leaf; /* borrowed */
-    char draft[40];
+    char temporary[40];
     bool replace;
 } ckpt_new_file;
 

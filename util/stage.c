@@ -145,7 +145,7 @@ ckpt_status ckpt__stage_path(ckpt_stage *stage, const char *base, const char *na
 
 void ckpt__stage_remove(ckpt_stage *stage) {
     if (!stage->directory) return;
-    /* This runs while a failed step is being ended, whose message must outlive it. */
+    /* A stage is removed while a failed step is being ended, so the step's message must be kept. */
     ckpt_failure earlier = {0};
     (void)ckpt__remember(&earlier, CKPT_EIO);
     if (ckpt__remove_tree(stage->directory) != CKPT_OK) (void)ckpt__recall(&earlier);

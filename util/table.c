@@ -5,7 +5,8 @@
 
 enum { FIRST_CAPACITY = 64 };
 
-/* Its own slot, or the empty one where it would go. A bit of the key marks a slot as used. */
+/* Gives the key's slot, or the empty one where it would go. A bit of the key marks a slot as
+ * used. */
 static ckpt_hash *probe(const ckpt_table *table, ckpt_hash key, size_t value_size) {
     for (size_t at = key.low;; at++) {
         void *slot = table->slots + (at & (table->capacity - 1)) * (sizeof key + value_size);

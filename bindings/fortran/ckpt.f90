@@ -1,4 +1,4 @@
-! use ckpt: the Fortran interface. Each call does what its namesake in ckpt.h does.
+! use ckpt: the Fortran interface. Each call does what the call of that name in ckpt.h does.
 !
 ! A collective call must be given `status`. For a local call on a writer or reader it is optional,
 ! since a failure also fails the commit or finish. After a failure, lists and strings are empty.

@@ -37,7 +37,7 @@ ckpt_status ckpt__fortran_open(MPI_Fint comm, const char *path, ckpt_mode mode, 
 
 /* ---- Strings ---- */
 
-/* One byte more than a name may have, so that the library sees a long one and refuses it. */
+/* Holds one byte more than a name may have, so that the library sees a long one and refuses it. */
 typedef char name_buffer[CKPT_MAX_NAME + 2];
 
 static size_t trimmed_length(descriptor string) {

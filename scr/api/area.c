@@ -19,7 +19,8 @@ static const char *cache_base(const ckpt_scr_settings *settings) {
     return *settings->cache_base ? settings->cache_base : "/dev/shm";
 }
 
-/* The job holds the container, so whatever is staged in the prefix is a dead run's. */
+/* This job holds the container's lock, so whatever is staged in the prefix was left by a dead
+ * run. */
 void ckpt__scr_sweep_prefix(const ckpt_scr_settings *settings) {
     if (ckpt__remove_tree(ckpt__scr_join(settings->prefix, PREFIX_STAGE).text) != CKPT_OK)
         ckpt__scr_say("%s", ckpt_last_error());
@@ -119,13 +120,14 @@ ckpt_status ckpt__scr_area_create(ckpt_scr_area *area, const char *name, ckpt_sc
     return status;
 }
 
-/* A claim is a file that whoever creates it first holds, and whose length becomes 1 plus the
- * holder's status. That needs no lock, which may not span nodes, and no free space. */
-static ckpt_status await_claim(const char *claim, const char *name) {
+/* A latch is a file that elects one rank for a task: whoever creates it runs the task, and then
+ * sets its length to 1 plus the task's status. That needs no lock, which may not span nodes, and no
+ * free space. */
+static ckpt_status await_latch(const char *latch, const char *name) {
     for (long pause = FIRST_PAUSE_NS;; pause = pause < LONGEST_PAUSE_NS ? 2 * pause : pause) {
-        /* Opening it afresh gets past a network file system's cache. */
-        int fd = open(claim, O_RDONLY | O_CLOEXEC);
-        if (fd < 0) return ckpt__fail_errno(errno, "cannot open %s", claim);
+        /* Opening the latch afresh gets past a network file system's cache. */
+        int fd = open(latch, O_RDONLY | O_CLOEXEC);
+        if (fd < 0) return ckpt__fail_errno(errno, "cannot open %s", latch);
         off_t length = lseek(fd, 0, SEEK_END);
         (void)close(fd);
         if (length == 1 + CKPT_OK) return CKPT_OK;
@@ -136,14 +138,14 @@ static ckpt_status await_claim(const char *claim, const char *name) {
 
 ckpt_status ckpt__scr_area_once(ckpt_scr_area *area, const char *name,
                                 ckpt_status (*task)(void *context), void *context) {
-    ckpt_scr_path claim = alias(area, name, ".claim");
-    int fd = open(claim.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0 && errno == EEXIST) return await_claim(claim.text, name);
-    if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", claim.text);
-    ckpt__scr_area_adopt(area, ckpt__scr_keep(&area->arena, claim.text));
+    ckpt_scr_path latch = alias(area, name, ".claim");
+    int fd = open(latch.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    if (fd < 0 && errno == EEXIST) return await_latch(latch.text, name);
+    if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", latch.text);
+    ckpt__scr_area_adopt(area, ckpt__scr_keep(&area->arena, latch.text));
     ckpt_status status = task(context);
     if (ftruncate(fd, 1 + (off_t)status) != 0)
-        ckpt__scr_abort("cannot resize %s, on which other ranks may wait", claim.text);
+        ckpt__scr_abort("cannot resize %s, on which other ranks may wait", latch.text);
     (void)close(fd);
     return status;
 }

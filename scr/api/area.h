@@ -32,7 +32,8 @@ ckpt_status ckpt__scr_area_open(ckpt_scr_area *area, const ckpt_scr_settings *se
 ckpt_status ckpt__scr_area_close(ckpt_scr_area *area, ckpt_scr_tree_visitor leftover,
                                  void *context);
 
-/* Where a file lies. The path fits a program's buffer if the area's own path leaves any room. */
+/* The path of a file in the area. It fits a program's buffer if the area's own path leaves any
+ * room. */
 ckpt_scr_path ckpt__scr_area_path(const ckpt_scr_area *area, const char *name);
 /* Gives that path, kept until the area closes, and makes its directories. */
 ckpt_status ckpt__scr_area_prepare(ckpt_scr_area *area, const char *name, const char **path);
@@ -47,8 +48,8 @@ typedef struct {
 
 /* Creates and adopts a file that no other rank creates. */
 ckpt_status ckpt__scr_area_create(ckpt_scr_area *area, const char *name, ckpt_scr_content content);
-/* Local, and any sharers may call it for one name: the first runs `task`, and the rest wait for its
- * outcome. */
+/* Local. Any ranks that share the area may call this for one name: the first runs `task`, and the
+ * rest wait for its outcome. */
 ckpt_status ckpt__scr_area_once(ckpt_scr_area *area, const char *name,
                                 ckpt_status (*task)(void *context), void *context);
 /* The same, with the task of creating the file. */

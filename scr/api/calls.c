@@ -4,6 +4,7 @@
 #pragma GCC visibility pop
 
 #include "datasets.h"
+#include "lifecycle.h"
 #include "output.h"
 #include "restart.h"
 #include "util/fd.h"
@@ -40,7 +41,7 @@ static bool enter(const char *call, phase needed) {
     return now != DISABLED;
 }
 
-/* Of a collective call. */
+/* Turns the status of a collective call into SCR's return value. */
 static int result(const char *call, ckpt_status status) {
     if (status == CKPT_OK) return SCR_SUCCESS;
     CKPT_SCR_SAY_ONCE(&job.world, "%s: %s", call, ckpt_last_error());
@@ -306,7 +307,7 @@ int SCR_Restart_file(int index, char *name, int *writer) {
 static int manage(const char *call, ckpt_status (*action)(ckpt_scr_job *, const char *),
                   const char *name) {
     if (!enter(call, IDLE)) return SCR_FAILURE;
-    /* Rank 0's name counts, so that ranks cannot part ways. */
+    /* Only rank 0's name for the dataset counts, so that all ranks take the same path. */
     char agreed[SCR_MAX_FILENAME] = "";
     give_text(call, agreed, name);
     ckpt__scr_from_root(&job.world, agreed, sizeof agreed);

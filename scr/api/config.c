@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-/* Past this a double no longer holds every whole number. */
+/* Past this value a double no longer holds every whole number. */
 #define MAX_NUMBER 9e15
 
 /* ---- Looking up ---- */
@@ -17,7 +17,8 @@ static const char *from_environment(const char *key) {
     return value && *value ? value : NULL;
 }
 
-/* NULL if nobody set it, or if the highest source that did gave several values. */
+/* The value of a setting. NULL if no source sets it, or if the highest source that does gives
+ * several values. */
 static const char *look_up(ckpt_scr_config *config, ckpt_scr_query query, bool *several) {
     const char *value = query.child ? NULL : from_environment(query.key);
     if (value) value = ckpt__scr_expand(value, &config->texts);
@@ -55,10 +56,10 @@ static void load(ckpt_scr_config *config, ckpt_kvtree *table, const char *path, 
     if (status != CKPT_ENOENT) (void)ckpt__remember(&config->failure, status);
 }
 
-/* Reads the files, unless the user's is still the one that was read. */
+/* Reads the configuration files, unless the user's file is still the one that was read. */
 static void refresh(ckpt_scr_config *config) {
     if (config->frozen) return;
-    /* The user's file has no say in where it is. */
+    /* The user's configuration file cannot set its own location. */
     if (!config->user_path) load(config, &config->system, CKPT_SCR_SYSTEM_FILE, false);
     ckpt_kvtree user = config->user;
     config->user = (ckpt_kvtree){0};
@@ -210,8 +211,8 @@ static ckpt_status read_texts(ckpt_scr_config *config, ckpt_scr_settings *s) {
     return copy_setting(s->prefix, "SCR_PREFIX", prefix.text);
 }
 
-ckpt_status ckpt__scr_settle(ckpt_scr_config *config, const ckpt_scr_world *world,
-                             ckpt_scr_settings *settings) {
+ckpt_status ckpt__scr_read_settings(ckpt_scr_config *config, const ckpt_scr_world *world,
+                                    ckpt_scr_settings *settings) {
     ckpt_status status = CKPT_OK;
     if (world->rank == 0) {
         config->refusal = (ckpt_failure){0};

@@ -18,7 +18,8 @@ typedef struct {
     bool frozen;          /* by SCR_Init(): nothing is set or reread any more */
 } ckpt_scr_config;
 
-/* What the layer acts on. It holds no pointer, so that it can be broadcast. "" is unset. */
+/* The settings that libscr acts on. They hold no pointer, so that they can be broadcast. "" is
+ * unset. */
 typedef struct {
     bool enabled, debug;
     bool fetch;            /* checkpoints of earlier runs are offered */
@@ -38,9 +39,9 @@ typedef struct {
 
 /* SCR_Config(). Collective over `world`; if that is NULL, local. */
 char *ckpt__scr_configure(ckpt_scr_config *config, const ckpt_scr_world *world, const char *text);
-/* Collective. */
-ckpt_status ckpt__scr_settle(ckpt_scr_config *config, const ckpt_scr_world *world,
-                             ckpt_scr_settings *settings);
+/* Collective. Rank 0 works out the settings from all sources, and gives them to every rank. */
+ckpt_status ckpt__scr_read_settings(ckpt_scr_config *config, const ckpt_scr_world *world,
+                                    ckpt_scr_settings *settings);
 void ckpt__scr_config_free(ckpt_scr_config *config);
 
 #endif

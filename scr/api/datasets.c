@@ -16,7 +16,7 @@ enum { NS_PER_SECOND = 1000000000, CLOCK_SLACK_STEPS = 8 };
 
 /* ---- Finding ---- */
 
-/* Where the note of a step goes whose files did not all reach their real paths. */
+/* The path of the note that marks a step whose files did not all reach their real paths. */
 static ckpt_scr_path unplaced_path(const ckpt_scr_job *job, uint64_t serial) {
     char name[sizeof CKPT_SCR_HIDDEN "/unplaced.18446744073709551615"];
     (void)snprintf(name, sizeof name, CKPT_SCR_HIDDEN "/unplaced.%" PRIu64, serial);
@@ -25,7 +25,7 @@ static ckpt_scr_path unplaced_path(const ckpt_scr_job *job, uint64_t serial) {
 
 ckpt_privacy ckpt__scr_container_privacy(const ckpt_scr_job *job) {
     struct stat info;
-    /* If that cannot be learnt, the files are for their owner alone. */
+    /* If the container's permissions cannot be read, the files are for their owner alone. */
     if (stat(ckpt__scr_join(job->settings.prefix, CKPT_SCR_CONTAINER).text, &info) != 0)
         info = (struct stat){0};
     ckpt_privacy privacy = {0};
@@ -33,7 +33,8 @@ ckpt_privacy ckpt__scr_container_privacy(const ckpt_scr_job *job) {
     return privacy;
 }
 
-ckpt_status ckpt__scr_portion(const ckpt_scr_job *job, ckpt_reader *r, ckpt_buffer *entries) {
+ckpt_status ckpt__scr_files_to_unpack(const ckpt_scr_job *job, ckpt_reader *r,
+                                      ckpt_buffer *entries) {
     /* The writers are dealt out as by ckpt_assigned_files(), which would omit shared files. */
     int64_t writers = ckpt_reader_step(r)->writers, rank = job->world.rank, size = job->world.size;
     for (int w = (int)((rank * writers + size - 1) / size);
@@ -56,7 +57,7 @@ static ckpt_scr_path real_path(const ckpt_scr_job *job, const ckpt_entry *file) 
 
 ckpt_status ckpt__scr_unpack_all(ckpt_scr_job *job, ckpt_reader *r, ckpt_scr_conflict conflict) {
     ckpt_buffer list = {0};
-    ckpt_status status = ckpt__scr_portion(job, r, &list);
+    ckpt_status status = ckpt__scr_files_to_unpack(job, r, &list);
     const ckpt_entry *files = CKPT_ITEMS(ckpt_entry, list);
     size_t count = CKPT_COUNT(ckpt_entry, list);
     ckpt_privacy privacy = ckpt__scr_container_privacy(job);
@@ -114,8 +115,9 @@ static int64_t last_change_ns(const ckpt_scr_job *job, const ckpt_buffer *list) 
     return last;
 }
 
-/* A real path belongs to the last dataset that wrote it. Datasets from well after the files last
- * changed cannot have, and are not opened, or trimming would cost the square of SCR_PREFIX_SIZE. */
+/* A real path belongs to the last dataset that wrote it. A dataset from well after the files last
+ * changed cannot have written them, so it is not opened. Otherwise trimming would cost the square
+ * of SCR_PREFIX_SIZE. */
 static void leave_out_rewritten(ckpt_scr_job *job, uint64_t serial, ckpt_buffer *list) {
     size_t count = 0, too_late = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
@@ -138,7 +140,7 @@ static ckpt_status keep_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
     return CKPT_OK;
 }
 
-/* For a file that failed to reach its real path: what lies there may be an older version. */
+/* Unpacks a file that failed to reach its real path, where an older version may lie. */
 static ckpt_status rescue_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
     ckpt_scr_path real = real_path(job, file.entry);
     if (access(real.text, F_OK) != 0) return keep_file(job, file);
@@ -172,7 +174,7 @@ bool ckpt__scr_was_placed(ckpt_reader *r) {
     return placed;
 }
 
-static ckpt_status settle_portion(ckpt_scr_job *job, ckpt_reader *r, removal how) {
+static ckpt_status dispose_of_own_files(ckpt_scr_job *job, ckpt_reader *r, removal how) {
     bool unplaced =
         how == KEEP_FILES &&
         ckpt__scr_any(&job->world,
@@ -181,7 +183,7 @@ static ckpt_status settle_portion(ckpt_scr_job *job, ckpt_reader *r, removal how
     bool placed = how == KEEP_FILES && !unplaced && ckpt__scr_was_placed(r);
     ckpt_privacy privacy = ckpt__scr_container_privacy(job);
     ckpt_buffer list = {0};
-    ckpt_status status = placed ? CKPT_OK : ckpt__scr_portion(job, r, &list);
+    ckpt_status status = placed ? CKPT_OK : ckpt__scr_files_to_unpack(job, r, &list);
     if (status == CKPT_ECORRUPT) status = CKPT_OK;
     ckpt_failure failure = {0};
     (void)ckpt__remember(&failure, status);
@@ -198,10 +200,10 @@ static ckpt_status settle_portion(ckpt_scr_job *job, ckpt_reader *r, removal how
     return ckpt__scr_agree(&job->world, ckpt__recall(&failure));
 }
 
-static ckpt_status settle_files(ckpt_scr_job *job, int64_t id, removal how) {
+static ckpt_status dispose_of_files(ckpt_scr_job *job, int64_t id, removal how) {
     ckpt_reader *r = NULL;
     ckpt_status status = ckpt_select(job->container, id, &r);
-    if (status == CKPT_OK) return settle_portion(job, r, how);
+    if (status == CKPT_OK) return dispose_of_own_files(job, r, how);
     if (status != CKPT_ECORRUPT) return status;
     CKPT_SCR_SAY_ONCE(&job->world, "the files of dataset %" PRId64 " are unknown: %s", id,
                       ckpt_last_error());
@@ -209,11 +211,11 @@ static ckpt_status settle_files(ckpt_scr_job *job, int64_t id, removal how) {
 }
 
 ckpt_status ckpt__scr_preserve(ckpt_scr_job *job, int64_t id) {
-    return settle_files(job, id, KEEP_FILES);
+    return dispose_of_files(job, id, KEEP_FILES);
 }
 
 static ckpt_status remove_step(ckpt_scr_job *job, int64_t id, removal how) {
-    CKPT_TRY(settle_files(job, id, how));
+    CKPT_TRY(dispose_of_files(job, id, how));
     CKPT_SCR_DEBUG(job, "%s dataset %" PRId64, how == KEEP_FILES ? "dropping" : "deleting", id);
     ckpt_status status = ckpt_drop(job->container, id);
     ckpt__scr_steps_update(job, id);
@@ -224,7 +226,7 @@ ckpt_status ckpt__scr_drop_id(ckpt_scr_job *job, int64_t id) {
     return remove_step(job, id, KEEP_FILES);
 }
 
-/* Newest first, so that each step finds few newer ones to compare with. */
+/* Removes the newest step first, so that each finds few newer ones to compare with. */
 static ckpt_status remove_named(ckpt_scr_job *job, const char *name, removal how) {
     CKPT_TRY(ckpt__scr_never_import(job, name));
     for (const ckpt_step *step = NULL; (step = ckpt__scr_newest(job, name, 0));)

@@ -16,18 +16,19 @@ bool ckpt__scr_was_placed(ckpt_reader *r);
 ckpt_privacy ckpt__scr_container_privacy(const ckpt_scr_job *job);
 /* Local. Appends the ckpt_entry of each file that this rank deals with: all ranks together have
  * every file once. */
-ckpt_status ckpt__scr_portion(const ckpt_scr_job *job, ckpt_reader *r, ckpt_buffer *entries);
+ckpt_status ckpt__scr_files_to_unpack(const ckpt_scr_job *job, ckpt_reader *r,
+                                      ckpt_buffer *entries);
 /* Puts a step's files at their real paths: all of them or, if it is damaged, none. */
 ckpt_status ckpt__scr_unpack_all(ckpt_scr_job *job, ckpt_reader *r, ckpt_scr_conflict conflict);
 
-/* CKPT_ENOENT if no checkpoint has the name. */
+/* Makes the checkpoint of that name current. CKPT_ENOENT if there is none. */
 ckpt_status ckpt__scr_make_current(ckpt_scr_job *job, const char *name);
 
 /* Puts a step's sound files at those real paths that are free, so that the step may go. */
 ckpt_status ckpt__scr_preserve(ckpt_scr_job *job, int64_t id);
-/* Does that, and removes the step. */
+/* Calls ckpt__scr_preserve(), and then removes the step. */
 ckpt_status ckpt__scr_drop_id(ckpt_scr_job *job, int64_t id);
-/* An unknown name is no failure. */
+/* SCR_Drop(), SCR_Delete() and SCR_PREFIX_PURGE. An unknown name is no failure. */
 ckpt_status ckpt__scr_drop(ckpt_scr_job *job, const char *name);
 ckpt_status ckpt__scr_delete(ckpt_scr_job *job, const char *name);
 ckpt_status ckpt__scr_purge(ckpt_scr_job *job);

@@ -9,9 +9,10 @@
 #include <unistd.h>
 
 #define HALT_FILE CKPT_SCR_HIDDEN "/halt.scr"
-/* Tells SCR's scripts not to relaunch. It is no reason to stop a run. */
+/* This exit reason tells SCR's scripts not to relaunch. It is no reason to stop a run. */
 #define FINALIZED "SCR_FINALIZE_CALLED"
-/* The same, for the allocation that ran out. The next run looks at its own clock. */
+/* This exit reason holds only for the allocation that ran out. The next run looks at its own
+ * clock. */
 #define TIME_LIMIT "TIME_LIMIT"
 
 double ckpt__scr_clock(void) {
@@ -74,14 +75,15 @@ static void close_halt_file(int fd, ckpt_kvtree *halt) {
 const char *ckpt__scr_halt_reason(const ckpt_scr_settings *settings) {
     ckpt_kvtree halt = {0};
     int fd = -1;
-    /* This runs at every step of a program. Damage is reported where the file is updated. */
+    /* The halt file is read at every step of a program, so its damage is reported only where it is
+     * updated. */
     (void)open_halt_file(settings, O_RDONLY, &fd, &halt);
     const char *reason = find_reason(&halt.root, settings->end_time, time(NULL));
     close_halt_file(fd, &halt);
     return reason;
 }
 
-/* Gives whether anything changed. */
+/* Records an event in the halt file's tree, and gives whether that changed it. */
 static bool record(ckpt_kvtree *halt, ckpt_scr_event event, int64_t new_margin, int64_t end_time) {
     ckpt_kv *root = &halt->root;
     int64_t left = ckpt__kv_number(root, "CheckpointsLeft", 0);

@@ -16,8 +16,7 @@ typedef struct {
 
 /* CKPT_ENOENT unless `name`, which may be NULL or any text, is a file of the program's. */
 ckpt_status ckpt__scr_find_file(ckpt_reader *r, const char *name, ckpt_entry *entry);
-/* The same in the dataset `id`, where a directory counts too, and gives an entry whose name is
- * NULL.
+/* Finds `name` in the dataset `id`. A directory counts too, and gives an entry whose name is NULL.
  * `*r` lives until the next call. */
 ckpt_status ckpt__scr_history_find(const ckpt_scr_job *job, ckpt_scr_history *history, int64_t id,
                                    const char *name, ckpt_reader **r, ckpt_entry *entry);

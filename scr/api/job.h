@@ -33,16 +33,11 @@ typedef struct {
     int64_t refused_ns;    /* the time of the last of them */
     uint64_t
         inherited_serial; /* steps up to this one are from earlier runs, which SCR_FETCH=0 hides */
-    ckpt_failure trouble; /* why the last restart failed, if the machine was the cause */
-    bool asked_for_restart;      /* so the program reads its checkpoints through SCR */
-    bool maps_ranks;             /* this rank has made an SCR_Restart_ call */
+    ckpt_failure machine_failure; /* why the last restart failed, if the machine was the cause */
+    bool asked_for_restart;       /* so the program reads its checkpoints through SCR */
+    bool maps_ranks;              /* this rank has made an SCR_Restart_ call */
     ckpt_failure resize_refusal; /* the program's last word on a checkpoint of another rank count */
 } ckpt_scr_job;
-
-/* Collective. With SCR_ENABLE=0 it succeeds, and opens no container. Close the job whatever the
- * outcome. */
-ckpt_status ckpt__scr_job_open(ckpt_scr_job *job, ckpt_scr_config *config);
-ckpt_status ckpt__scr_job_close(ckpt_scr_job *job);
 
 #define CKPT_SCR_DEBUG(job, ...)                                                                   \
     ((job)->settings.debug ? CKPT_SCR_SAY_ONCE(&(job)->world, __VA_ARGS__) : (void)0)

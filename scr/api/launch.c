@@ -92,7 +92,8 @@ ckpt_status ckpt__scr_launch_open(ckpt_scr_job *job) {
 
 /* ---- Relaunching ---- */
 
-/* The file has ALLOCATION = job id, whose children say what its runs have applied. */
+/* The launch file has ALLOCATION = job id, whose children say which settings the runs of that
+ * allocation have applied. */
 static ckpt_kv *allocation_of(ckpt_scr_job *job) {
     const char *id = job->settings.job_id;
     ckpt_kv *root = &job->launch.root;
@@ -140,7 +141,8 @@ ckpt_status ckpt__scr_launch_record(ckpt_scr_job *job) {
     return ckpt__scr_launch_save(job);
 }
 
-/* The file's absence has a meaning, so its name must be as durable as the steps that follow. */
+/* A missing launch file means a fresh start, so its name must be as durable as the steps that
+ * follow. */
 static ckpt_status save(const ckpt_scr_job *job) {
     const char *prefix = job->settings.prefix;
     CKPT_TRY(ckpt__kvtree_save(&job->launch, ckpt__scr_join(prefix, LAUNCH_FILE).text));

@@ -12,7 +12,8 @@ ckpt_status ckpt__scr_launch_open(ckpt_scr_job *job);
  * when its script relaunches the program. Clears the first and last in `job->settings` if an
  * earlier run of the allocation has applied them. */
 void ckpt__scr_launch_resume(ckpt_scr_job *job);
-/* Once they are applied: sets `job->inherited_serial`, and saves the file. */
+/* Call this once those settings are applied. It sets `job->inherited_serial`, and saves the launch
+ * file. */
 ckpt_status ckpt__scr_launch_record(ckpt_scr_job *job);
 ckpt_status ckpt__scr_launch_save(ckpt_scr_job *job);
 

@@ -4,6 +4,7 @@
 #include "datasets.h"
 #include "owners.h"
 #include "scr/metadata/descriptor.h"
+#include "scr/metadata/pack.h"
 #include "scripts.h"
 #include "takeover.h"
 #include "util/fd.h"
@@ -54,7 +55,8 @@ static void choose_id(ckpt_scr_job *job, ckpt_scr_output *output, const char *na
     job->next_id = output->id + 1;
 }
 
-/* The last few checkpoints that have no output flag, and the one that has the output's name. */
+/* Lists the last few checkpoints that have no output flag, and the one that has the output's
+ * name. */
 static void list_recent(ckpt_scr_job *job, ckpt_scr_output *output) {
     size_t count = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
@@ -138,41 +140,41 @@ static ckpt_status put(const ckpt_scr_job *job, ckpt_writer *w, ckpt_scr_route *
                                 flags);
 }
 
-/* The commit reports whatever fails before it. */
+/* Packs the output as a step. The commit reports any failure of the puts before it. */
 static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
     size_t count = 0;
     const char *label = ckpt__scr_label(job, output->name);
     const ckpt_step *steps = label ? ckpt__scr_steps(job, &count) : NULL;
-    ckpt_buffer namesakes = {0};
+    ckpt_buffer same_name = {0};
     for (size_t i = 0; i < count; i++)
         if (steps[i].number != output->id && steps[i].label == label)
-            ckpt__scr_append(&namesakes, &steps[i].number, sizeof(int64_t));
+            ckpt__scr_append(&same_name, &steps[i].number, sizeof(int64_t));
 
     ckpt_writer *w = NULL;
     ckpt_status status = ckpt_begin(job->container, output->id, output->name,
                                     output->flags | CKPT_REPLACE | CKPT_ANY_ROLE, &w);
     if (status == CKPT_OK) {
         ckpt_failure failure = {0};
-        (void)ckpt__remember(&failure, ckpt__privacy_restrict_container(
-                                           &output->privacy, ckpt__scr_ranks(&job->world), w));
-        for (size_t i = 0; i < CKPT_COUNT(int64_t, namesakes); i++)
-            (void)ckpt_drop_at_commit(w, CKPT_ITEMS(int64_t, namesakes)[i]);
+        (void)ckpt__remember(
+            &failure, ckpt__pack_restrict(&output->privacy, ckpt__scr_ranks(&job->world), w));
+        for (size_t i = 0; i < CKPT_COUNT(int64_t, same_name); i++)
+            (void)ckpt_drop_at_commit(w, CKPT_ITEMS(int64_t, same_name)[i]);
         if (job->world.rank == 0) describe(job, output, w);
         for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++)
             (void)put(job, w, &CKPT_ITEMS(ckpt_scr_route, output->routes)[i]);
         (void)ckpt__remember(&failure, ckpt_commit(w, failure.status == CKPT_OK));
         status = ckpt__recall(&failure);
     }
-    ckpt__scr_append(&namesakes, &output->id, sizeof output->id);
-    for (size_t i = 0; i < CKPT_COUNT(int64_t, namesakes) && status == CKPT_OK; i++)
-        ckpt__scr_steps_update(job, CKPT_ITEMS(int64_t, namesakes)[i]);
-    ckpt__buffer_free(&namesakes);
+    ckpt__scr_append(&same_name, &output->id, sizeof output->id);
+    for (size_t i = 0; i < CKPT_COUNT(int64_t, same_name) && status == CKPT_OK; i++)
+        ckpt__scr_steps_update(job, CKPT_ITEMS(int64_t, same_name)[i]);
+    ckpt__buffer_free(&same_name);
     return status;
 }
 
 /* ---- Real paths ---- */
 
-/* What a real directory holds, if that is less work to learn than asking after each file. */
+/* The names in a real directory, read when that is less work than a stat() of each file. */
 typedef struct {
     bool whole;
     size_t count;
@@ -205,8 +207,8 @@ static bool has_real_file(const char *prefix, const char *name, const listing *p
     return possible && access(ckpt__scr_join(prefix, name).text, F_OK) == 0;
 }
 
-/* A file also goes to its real path if an older version lies there, which would be taken for it,
- * unless that is SCR's. Gives whether any does. */
+/* Chooses the files that go to their real paths, and gives whether there are any. A file also goes
+ * there if an older version, which is not SCR's, would otherwise be taken for it. */
 static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *output) {
     const char *prefix = job->settings.prefix;
     ckpt_scr_route *routes = CKPT_ITEMS(ckpt_scr_route, output->routes);
@@ -285,7 +287,7 @@ static ckpt_status unstage(ckpt_scr_job *job, ckpt_scr_output *output, bool comm
 
 static void note_checkpoint(ckpt_scr_job *job, int64_t id) {
     job->checkpoints++;
-    job->trouble.status = CKPT_OK;
+    job->machine_failure.status = CKPT_OK;
     job->highest_offer = INT64_MAX;
     if (job->world.rank == 0) ckpt__scr_halt_record(&job->settings, CKPT_SCR_CHECKPOINTED);
     if (ckpt__scr_trim(job, id) != CKPT_OK)
@@ -299,7 +301,7 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
         (void)ckpt__remember(failure,
                              CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = 0", world->rank));
     ckpt__scr_history_close(&output->history);
-    /* Every rank has closed its files before any looks at them. */
+    /* Every rank must have closed its files before any rank looks at them. */
     MPI_Barrier(world->comm);
     (void)ckpt__remember(failure, ckpt__scr_collect_files(job, output));
     bool places = ckpt__scr_any(world, choose_files_to_place(job, output));

@@ -6,7 +6,7 @@
 
 #include "area.h"
 #include "history.h"
-#include "scr/metadata/privacy.h"
+#include "util/privacy.h"
 
 #include <sys/stat.h>
 
@@ -20,14 +20,14 @@ typedef struct {
     const char *name, *staged;
     ckpt_scr_stamp real; /* as it was when routed */
     uint64_t size;       /* of the staged file, once collected */
-    unsigned flags;      /* of its claim */
+    unsigned flags;      /* of its bid */
     bool seeded;         /* the staged file began as a copy of an earlier version */
     bool unrouted;       /* the program wrote it beside a routed file */
     bool in_place;       /* the program wrote it at its real path */
     bool to_place;
 } ckpt_scr_route;
 
-/* Zeroed is none. */
+/* The dataset being written. Zeroed means that there is none. */
 typedef struct {
     int64_t id;
     char name[SCR_MAX_FILENAME];

@@ -102,19 +102,19 @@ static void keep_owned(const ckpt_scr_job *job, ckpt_scr_output *output) {
     ckpt_scr_route *routes = CKPT_ITEMS(ckpt_scr_route, output->routes);
     size_t count = CKPT_COUNT(ckpt_scr_route, output->routes), kept = 0;
     const unsigned lost = ~0U;
-    ckpt_buffer claims = {0};
+    ckpt_buffer bids = {0};
     for (size_t i = 0; i < count; i++) {
-        ckpt_scr_claim claim = {.name = ckpt__hash(routes[i].name, strlen(routes[i].name)),
-                                .index = i,
-                                .rank = job->world.rank,
-                                .place = output->area.place,
-                                .flags = routes[i].flags};
-        ckpt__scr_append(&claims, &claim, sizeof claim);
+        ckpt_scr_bid bid = {.name = ckpt__hash(routes[i].name, strlen(routes[i].name)),
+                            .index = i,
+                            .rank = job->world.rank,
+                            .place = output->area.place,
+                            .flags = routes[i].flags};
+        ckpt__scr_append(&bids, &bid, sizeof bid);
         routes[i].flags = lost;
     }
-    ckpt__scr_settle_claims(&job->world, &claims);
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_claim, claims); i++) {
-        const ckpt_scr_claim *won = &CKPT_ITEMS(ckpt_scr_claim, claims)[i];
+    ckpt__scr_elect_owners(&job->world, &bids);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_bid, bids); i++) {
+        const ckpt_scr_bid *won = &CKPT_ITEMS(ckpt_scr_bid, bids)[i];
         routes[won->index].flags = won->flags;
         if (won->flags & CKPT_SCR_SPLIT)
             ckpt__scr_abort("ranks on several nodes routed %s, which SCR_CACHE_BYPASS=0 stages on "
@@ -124,7 +124,7 @@ static void keep_owned(const ckpt_scr_job *job, ckpt_scr_output *output) {
     for (size_t i = 0; i < count; i++)
         if (routes[i].flags != lost) routes[kept++] = routes[i];
     output->routes.size = kept * sizeof *routes;
-    ckpt__buffer_free(&claims);
+    ckpt__buffer_free(&bids);
 }
 
 static ckpt_status add_found(void *context, const char *name, const struct stat *info) {
@@ -177,7 +177,7 @@ static ckpt_status collect(const ckpt_scr_job *job, ckpt_scr_output *output, ckp
 }
 
 /* Collective. Whether an area holds more files than the ranks have collected. Counting them spares
- * most datasets a walk that asks after each file. */
+ * most datasets a walk with a stat() of each file. */
 static bool has_unrouted_files(const ckpt_scr_job *job, const ckpt_scr_output *output) {
     int64_t surplus = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {

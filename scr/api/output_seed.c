@@ -100,8 +100,8 @@ ckpt_status ckpt__scr_seed(ckpt_scr_job *job, ckpt_scr_output *output, ckpt_scr_
     if (status != CKPT_OK && status != CKPT_ENOENT) return status;
     if (status == CKPT_OK && entry.name)
         CKPT_TRY(ckpt_each_entry(s.reader, s.name, seed_companion, &s));
-    /* What went to its real path is the user's to change or remove. And a real file is always the
-     * last version, unless it is SCR's, which checkpoints leave alone. */
+    /* A file that went to its real path is the user's to change or remove. A real file is also
+     * always the last version, unless it is SCR's, which checkpoints leave alone. */
     if (status == CKPT_OK && (ckpt__scr_was_placed(s.reader) ||
                               (S_ISREG(real->st_mode) && !ckpt__scr_is_scr_file(job, s.name))))
         status = CKPT_ENOENT;

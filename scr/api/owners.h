@@ -1,5 +1,5 @@
 /* Finds the one owner of each file that ranks have routed.
- * Claims on a name travel to the rank that its hash picks, in log2(ranks) hops, and merge wherever
+ * Bids for a name travel to the rank that its hash picks, in log2(ranks) hops, and merge wherever
  * they meet. So no rank gathers the names, nor hears from every rank when all share one file. */
 #ifndef CKPT_SCR_OWNERS_H
 #define CKPT_SCR_OWNERS_H
@@ -8,22 +8,22 @@
 #include "world.h"
 
 enum {
-    CKPT_SCR_IMPLIED = 1, /* found in a routed directory: yields to a claim on the file itself */
-    CKPT_SCR_SHARED = 2,  /* several ranks claimed it */
+    CKPT_SCR_IMPLIED = 1, /* found in a routed directory: yields to a bid for the file itself */
+    CKPT_SCR_SHARED = 2,  /* several ranks bid for it */
     CKPT_SCR_SPLIT = 4    /* not all of them see the same staging directory */
 };
 
 typedef struct {
     ckpt_hash name;
-    uint64_t index; /* the claimant's own */
+    uint64_t index; /* the bidder's own */
     int rank;
     int place; /* tells staging directories apart */
     unsigned flags;
     int bound_for; /* used on the way */
-} ckpt_scr_claim;
+} ckpt_scr_bid;
 
-/* Collective. Replaces this rank's claims by those that won, in no order. The lowest rank wins,
+/* Collective. Replaces this rank's bids by those that won, in no order. The lowest rank wins,
  * and then the lowest index. */
-void ckpt__scr_settle_claims(const ckpt_scr_world *world, ckpt_buffer *claims);
+void ckpt__scr_elect_owners(const ckpt_scr_world *world, ckpt_buffer *bids);
 
 #endif

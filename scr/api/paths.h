@@ -11,13 +11,13 @@
 #define CKPT_SCR_CONTAINER "scr.ckpt"
 #define CKPT_SCR_HIDDEN ".scr"
 
-/* Roomy enough for a directory and a name, so that it is the system that refuses a long path. */
+/* A path with room for a directory and a name, so that it is the system that refuses a long one. */
 typedef struct {
     char text[2 * PATH_MAX];
 } ckpt_scr_path;
 
 ckpt_scr_path ckpt__scr_join(const char *directory, const char *name);
-/* "directory/": how the names of all that lies in it begin. */
+/* Gives "directory/", the prefix of every name in that directory. */
 ckpt_scr_path ckpt__scr_members(const char *directory);
 /* Makes `path` absolute, against the working directory, and folds ".", ".." and "//". */
 ckpt_status ckpt__scr_resolve(const char *path, ckpt_scr_path *out);

@@ -19,7 +19,8 @@ enum { PIECE_BYTES = 4 << 20, SEND_BYTES = 1 << 30 };
 
 static ckpt_status write_stored(const void *context, int fd) {
     const ckpt_scr_stored *file = context;
-    CKPT_TRY(ckpt__privacy_restrict(file->privacy, fd));
+    int cause = ckpt__privacy_restrict(file->privacy, fd, NULL);
+    if (cause) return ckpt__fail_errno(cause, "cannot make a file as private as the container");
     return ckpt_unpack_file(file->reader, file->entry->name, fd);
 }
 
@@ -149,7 +150,8 @@ ckpt_status ckpt__scr_place(const char *staged, const char *real, ckpt_scr_confl
     if (lstat(staged, &info) == 0 && !S_ISREG(info.st_mode)) return place_link(staged, real);
     ckpt_scr_path target;
     CKPT_TRY(find_target(real, &target));
-    /* Writing to the file that is there would have kept its permissions. */
+    /* The new file takes the old one's permissions, as if the program had written to the old
+     * one. */
     struct stat old;
     if (stat(target.text, &old) == 0 && (info.st_mode & ~old.st_mode & (S_IRWXG | S_IRWXO)) &&
         chmod(staged, info.st_mode & (old.st_mode | S_IRWXU) & ACCESSPERMS) != 0)

@@ -5,7 +5,7 @@
 #define CKPT_SCR_REAL_PATHS_H
 
 #include "area.h"
-#include "scr/metadata/privacy.h"
+#include "util/privacy.h"
 
 /* What becomes of a file that is there already. */
 typedef enum {
@@ -21,13 +21,14 @@ typedef struct {
     const ckpt_privacy *privacy; /* of the container */
 } ckpt_scr_stored;
 
-/* Contents: of a stored file, verified; and of the file at `path`, with its permissions. */
+/* Two sources of content: a stored file, verified; and the file at `path`, with its permissions. */
 ckpt_scr_content ckpt__scr_stored_content(const ckpt_scr_stored *file);
 ckpt_scr_content ckpt__scr_file_content(const char *path);
 
 /* Moves a staged file; across file systems it is copied. */
 ckpt_status ckpt__scr_place(const char *staged, const char *real, ckpt_scr_conflict conflict);
-/* With CKPT_SCR_YIELD the file is synced, for the container is about to lose it. */
+/* Writes a stored file to its real path. With CKPT_SCR_YIELD it is synced, since the container is
+ * about to lose it. */
 ckpt_status ckpt__scr_unpack(ckpt_scr_stored file, const char *real, ckpt_scr_conflict conflict);
 
 /* Reads all of a stored file, and so checks it. */

@@ -29,9 +29,9 @@ static const ckpt_step *next_candidate(ckpt_scr_job *job, uint64_t too_old) {
     return NULL;
 }
 
-static ckpt_status stage_portion(const ckpt_scr_job *job, ckpt_scr_restart *restart) {
+static ckpt_status stage_own_files(const ckpt_scr_job *job, ckpt_scr_restart *restart) {
     ckpt_buffer list = {0};
-    ckpt_status status = ckpt__scr_portion(job, restart->reader, &list);
+    ckpt_status status = ckpt__scr_files_to_unpack(job, restart->reader, &list);
     for (size_t i = 0; i < CKPT_COUNT(ckpt_entry, list) && status == CKPT_OK; i++) {
         ckpt_scr_stored file = {restart->reader, &CKPT_ITEMS(ckpt_entry, list)[i],
                                 &restart->privacy};
@@ -60,7 +60,7 @@ static ckpt_status unpack(ckpt_scr_job *job, ckpt_scr_restart *restart, int64_t 
                                  restart->on_node ? &job->node : NULL));
     if (restart->at_real_paths)
         return ckpt__scr_unpack_all(job, restart->reader, CKPT_SCR_DISPLACE);
-    return ckpt__scr_agree(&job->world, stage_portion(job, restart));
+    return ckpt__scr_agree(&job->world, stage_own_files(job, restart));
 }
 
 void ckpt__scr_withdraw(ckpt_scr_restart *restart) {
@@ -82,7 +82,7 @@ static void give_up_on(ckpt_scr_job *job, int64_t id, bool for_good) {
 }
 
 ckpt_status ckpt__scr_offer(ckpt_scr_job *job, ckpt_scr_restart *restart, uint64_t too_old) {
-    CKPT_TRY(ckpt__recall(&job->trouble));
+    CKPT_TRY(ckpt__recall(&job->machine_failure));
     while (!restart->reader) {
         CKPT_TRY(ckpt__scr_import_older(job, next_candidate(job, too_old)));
         const ckpt_step *step = next_candidate(job, too_old);
@@ -109,7 +109,7 @@ ckpt_status ckpt__scr_list_share(ckpt_scr_restart *restart) {
     return CKPT_OK;
 }
 
-/* Says why the restart failed, and gives whether the checkpoint is to blame. */
+/* Prints why the restart failed, and gives whether the checkpoint is the cause. */
 static bool explain(const ckpt_scr_job *job, const ckpt_step *step, ckpt_status status) {
     bool resized = step->writers != job->world.size;
     bool blamed = status == CKPT_ECORRUPT || (status == CKPT_EREJECTED && !resized);
@@ -206,7 +206,7 @@ ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *rest
     if (status == CKPT_ECORRUPT || status == CKPT_EREJECTED)
         give_up_on(job, id, blamed);
     else
-        job->trouble = failure;
+        job->machine_failure = failure;
     if (status == CKPT_EREJECTED && resized) {
         job->resize_refusal = failure;
         /* Only a program that knows of rank counts can mean to go back to an older checkpoint. */

@@ -1,22 +1,22 @@
-/* Restarting. A checkpoint is unpacked, each rank taking its portion, before it is offered. So
+/* Restarting. A checkpoint is unpacked, each rank taking some files, before it is offered. So
  * damage is found before the program reads a byte, and it need not check its routes or retry.
  * Invariant: a checkpoint is marked failed only for damage, or when a program on the rank count
- * that wrote it rejects it. Neither trouble with the machine nor another rank count passes for "no
+ * that wrote it rejects it. Neither a failure of the machine nor another rank count passes for "no
  * checkpoint". */
 #ifndef CKPT_SCR_RESTART_H
 #define CKPT_SCR_RESTART_H
 
 #include "area.h"
 #include "history.h"
-#include "scr/metadata/privacy.h"
+#include "util/privacy.h"
 
-/* Zeroed is no offer. */
+/* The checkpoint that is on offer to the program. Zeroed means that there is none. */
 typedef struct {
     ckpt_reader *reader;
     ckpt_scr_area area;
     ckpt_privacy privacy;   /* of the container */
     bool at_real_paths;     /* the files were unpacked there, not in the area */
-    bool on_node;           /* the area has this node's portion, and gets the rest on demand */
+    bool on_node;           /* the area has this node's own files, and gets the rest on demand */
     ckpt_buffer broadcasts; /* const char *: names */
     ckpt_buffer by_base;    /* the names that a base name alone can find, sorted on first use */
     bool by_base_is_known;
@@ -45,7 +45,7 @@ ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *rest
 /* Stops the job if the program has rejected a checkpoint of another rank count, and taken no other.
  * Its new checkpoints would replace and trim the good ones. */
 void ckpt__scr_forbid_fresh_start(const ckpt_scr_job *job);
-/* `path` is a real path. */
+/* Gives every rank a copy of the checkpoint's file whose real path is `path`. */
 ckpt_status ckpt__scr_broadcast(ckpt_scr_job *job, ckpt_scr_restart *restart, const char *path);
 
 /* ---- Local ---- */

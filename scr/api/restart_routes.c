@@ -79,7 +79,7 @@ static ckpt_status stage_member(void *context, const ckpt_entry *entry) {
     if (entry->is_array) return CKPT_OK;
     search->found = true;
     note_routed(restart, entry);
-    /* All are there already, so the walk goes on only to note their writers. */
+    /* All the files are staged already, so the walk goes on only to note their writers. */
     if (!restart->on_node || restart->at_real_paths)
         return restart->writers_read ? CKPT_OK : CKPT_EEXIST;
     return stage_on_demand(restart, restart->reader, entry);
@@ -175,12 +175,14 @@ static ckpt_status stage_from_step(const ckpt_scr_job *job, ckpt_scr_restart *re
     if (!entry.name) return CKPT_ENOENT;
     ckpt_status status = stage_on_demand(restart, r, &entry);
     if (status != CKPT_ECORRUPT) return status;
-    /* That is no fault of the checkpoint being read, unless the program says so. */
+    /* A failure in another dataset is no fault of the checkpoint being read, unless the program
+     * says so. */
     ckpt__scr_say("dataset %" PRId64 " is damaged: %s", step->number, ckpt_last_error());
     return CKPT_EREJECTED;
 }
 
-/* Looks below the checkpoint first, as an incremental one would want, and then above it. */
+/* Looks for a file in the datasets below the checkpoint first, as an incremental one would want,
+ * and then above it. */
 static ckpt_status route_from_history(ckpt_scr_job *job, ckpt_scr_restart *restart,
                                       const char *name, ckpt_scr_path *path) {
     size_t count = 0, own = 0;

@@ -5,14 +5,15 @@
 #include <errno.h>
 #include <stdio.h>
 
-/* By a rename, since the scripts read while the job runs. These files are not worth a sync. */
+/* Replaces the file by a rename, since the scripts read it while the job runs. It is not worth a
+ * sync. */
 static void publish(const ckpt_scr_settings *settings, const char *name, ckpt_kvtree *tree) {
-    ckpt_scr_path draft = ckpt__scr_join(settings->prefix, CKPT_SCR_HIDDEN "/draft.scr");
+    ckpt_scr_path temporary = ckpt__scr_join(settings->prefix, CKPT_SCR_HIDDEN "/draft.scr");
     ckpt_buffer bytes = {0};
-    FILE *file = ckpt__kvtree_encode(tree, &bytes) == CKPT_OK ? fopen(draft.text, "wbe") : NULL;
+    FILE *file = ckpt__kvtree_encode(tree, &bytes) == CKPT_OK ? fopen(temporary.text, "wbe") : NULL;
     bool written = file && fwrite(bytes.data, 1, bytes.size, file) == bytes.size;
     if (file) written &= fclose(file) == 0;
-    if (!written || rename(draft.text, ckpt__scr_join(settings->prefix, name).text) != 0)
+    if (!written || rename(temporary.text, ckpt__scr_join(settings->prefix, name).text) != 0)
         ckpt__scr_say("cannot write %s, which SCR's scripts read: %s", name, strerror(errno));
     ckpt__buffer_free(&bytes);
     ckpt__kvtree_free(tree);

@@ -12,11 +12,11 @@ void ckpt__scr_steps_update(ckpt_scr_job *job, int64_t id);
 
 /* ---- Local ---- */
 
-/* By ascending number. */
+/* All steps, by ascending number. */
 const ckpt_step *ckpt__scr_steps(const ckpt_scr_job *job, size_t *count);
-/* NULL if there is none. */
+/* The step `id`, or NULL. */
 const ckpt_step *ckpt__scr_step(const ckpt_scr_job *job, int64_t id);
-/* One past the highest number, and at least 1. */
+/* An unused id: one past the highest step number, and at least 1. */
 int64_t ckpt__scr_fresh_id(const ckpt_scr_job *job);
 /* The address that every step of this name has as its label; NULL if none ever had the name. */
 const char *ckpt__scr_label(const ckpt_scr_job *job, const char *name);

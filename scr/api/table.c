@@ -78,7 +78,7 @@ static ckpt_status split(const char *at, dialect from, ckpt_arena *arena, ckpt_b
         at = skip_blanks(at + length, from);
         if (*at == '=') {
             at = skip_blanks(at + 1, from);
-            /* SCR keeps the quotes, which no one who writes them in a file means. */
+            /* SCR keeps a value's quotes, but a user who writes them in a file never means that. */
             const char *closing =
                 from == FROM_FILE && (*at == '"' || *at == '\'') ? strchr(at + 1, *at) : NULL;
             size_t quotes = closing && strchr(BLANKS, closing[1]) ? 1 : 0;
@@ -152,7 +152,7 @@ static ckpt_status read_text(const char *path, ckpt_buffer *text) {
 
 static void add_lines(ckpt_kvtree *table, const char *path, const char *at) {
     for (int number = 1; *at; number++) {
-        /* Files that were joined with cat have a mark on any line. */
+        /* Files that were joined with cat may have a byte order mark on any line. */
         if (strncmp(at, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)) == 0)
             at += strlen(BYTE_ORDER_MARK);
         size_t length = strcspn(at, "\r\n");

@@ -13,13 +13,13 @@ void ckpt__scr_note_imported(ckpt_scr_job *job);
 
 /* A checkpoint that one of these imports becomes current, and the highest on offer. */
 
-/* If SCR has run since the last run here: its current checkpoint, unless the container has a newer.
- */
+/* If SCR has run since the last run here, imports its current checkpoint, unless the container has
+ * a newer one. */
 ckpt_status ckpt__scr_import_newer(ckpt_scr_job *job);
-/* SCR's next checkpoint, if it is newer than `fallback`, the container's next, which may be NULL.
- */
+/* Imports SCR's next checkpoint if it is newer than `fallback`, the container's next, which may be
+ * NULL. */
 ckpt_status ckpt__scr_import_older(ckpt_scr_job *job, const ckpt_step *fallback);
-/* SCR's checkpoint of that name, unless the container has a newer one. */
+/* Imports SCR's checkpoint of that name, unless the container has a newer one. */
 ckpt_status ckpt__scr_import_named(ckpt_scr_job *job, const char *name);
 /* Sees to it that SCR's dataset of that name, or with NULL every one, is never imported. */
 ckpt_status ckpt__scr_never_import(ckpt_scr_job *job, const char *name);

@@ -14,11 +14,12 @@ typedef struct {
     int rank, size;
 } ckpt_scr_world;
 
-/* Takes over `comm`. */
+/* Makes a world that owns `comm`. */
 ckpt_scr_world ckpt__scr_world(MPI_Comm comm);
 bool ckpt__scr_mpi_is_running(void);
 
-/* Valid while `world` stays in place. */
+/* The world's ranks, for the agreement calls of ckpt_tools.h; valid while `world` stays in
+ * place. */
 ckpt_ranks ckpt__scr_ranks(const ckpt_scr_world *world);
 
 /* Collective; see ckpt_agree(). */
@@ -35,7 +36,7 @@ void ckpt__scr_say(const char *format, ...) CKPT_PRINTF(1, 2);
 _Noreturn void ckpt__scr_abort(const char *format, ...) CKPT_PRINTF(1, 2);
 /* Collective. Aborts with rank 0's last error. */
 _Noreturn void ckpt__scr_stop(const ckpt_scr_world *world);
-/* For what all ranks know. */
+/* Prints, on rank 0 alone, a message that all ranks have. */
 #define CKPT_SCR_SAY_ONCE(world, ...) ((world)->rank == 0 ? ckpt__scr_say(__VA_ARGS__) : (void)0)
 
 /* The layer's own allocations are a few bytes for each file, and it aborts without them. */

@@ -31,7 +31,8 @@ static void *work(void *context) {
     return NULL;
 }
 
-/* Gives the failure of the lowest item. A thread that cannot start leaves its shift to this one. */
+/* Runs a task on every item, and gives the failure of the lowest. If a thread cannot start, the
+ * calling thread does its part. */
 static ckpt_status for_items(ckpt_batch *batch, size_t first, size_t count, item_task task) {
     if (count == 0) return CKPT_OK;
     size_t threads = count / ITEMS_PER_THREAD < batch->threads ? 1 : batch->threads;

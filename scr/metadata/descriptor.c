@@ -72,7 +72,7 @@ ckpt_status ckpt__scr_get_descriptor(ckpt_reader *r, ckpt_scr_descriptor *out) {
                                  .created_us = at_least(0, step->time_ns / CKPT_NS_PER_US),
                                  .files = (int64_t)step->entries,
                                  .bytes = (int64_t)step->bytes};
-    /* Listed first, because asking for an absent attribute would fail the reader. */
+    /* The attributes are listed first, because asking for an absent one would fail the reader. */
     const ckpt_attr *attrs;
     size_t count;
     CKPT_TRY(ckpt_list_attrs(r, NULL, &attrs, &count));

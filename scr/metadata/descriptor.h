@@ -38,9 +38,9 @@ ckpt_status ckpt__scr_get_descriptor(ckpt_reader *r, ckpt_scr_descriptor *out);
 /* Whether the key is one of those above. */
 bool ckpt__scr_is_descriptor_attribute(const char *key);
 
-/* From the children of a DSET key. `name` is NULL if the tree has none. */
+/* Reads a descriptor from the children of a DSET key. `name` is NULL if the tree has none. */
 ckpt_scr_descriptor ckpt__scr_decode_descriptor(const ckpt_kv *node);
-/* The dataset is complete: its id, name and totals are known. */
+/* Writes the descriptor of a complete dataset, whose id, name and totals are known. */
 void ckpt__scr_encode_descriptor(ckpt_kvtree *tree, ckpt_kv *node,
                                  const ckpt_scr_descriptor *descriptor);
 

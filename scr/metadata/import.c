@@ -1,8 +1,8 @@
 #include "import.h"
 
 #include "ckpt_tools.h"
+#include "cross_check.h"
 #include "rank2file.h"
-#include "survey.h"
 
 #include <inttypes.h>
 
@@ -10,7 +10,7 @@
 typedef struct {
     ckpt_scr_listing listing;
     ckpt_pack_share share;
-} supply;
+} file_share;
 
 /* Metadata that cannot be read is the dataset's fault, not the container's. */
 static ckpt_status blame_dataset(ckpt_status status) {
@@ -19,7 +19,7 @@ static ckpt_status blame_dataset(ckpt_status status) {
 }
 
 static ckpt_status next_file(void *context, ckpt_pack_file *out) {
-    supply *from = context;
+    file_share *from = context;
     ckpt_scr_file file;
     do
         CKPT_TRY(blame_dataset(ckpt__scr_listing_next(&from->listing, &file)));
@@ -38,8 +38,9 @@ static ckpt_status next_file(void *context, ckpt_pack_file *out) {
     return CKPT_OK;
 }
 
-static ckpt_status check_survey(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dataset) {
-    if (!prefix->overwrites_known) CKPT_TRY(ckpt__scr_survey(prefix, &(ckpt_scr_survey){0}));
+static ckpt_status check_overwrites(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dataset) {
+    if (!prefix->overwrites_known)
+        CKPT_TRY(ckpt__scr_cross_check(prefix, &(ckpt_scr_cross_check_options){0}));
     if (dataset->unlisted > 0)
         return CKPT_FAIL(CKPT_EREJECTED,
                          "SCR's list leaves out %" PRId64
@@ -51,14 +52,14 @@ static ckpt_status check_survey(ckpt_scr_prefix *prefix, const ckpt_scr_dataset 
                      dataset->overwritten_by);
 }
 
-/* Makes every check that needs no file of the user's. One rank surveys the prefix for all. */
-static ckpt_status open_supply(supply *from, ckpt_scr_prefix *prefix,
-                               const ckpt_scr_dataset *dataset, int rank, int ranks) {
+/* Makes every check that needs no file of the user's. One rank cross-checks the prefix for all. */
+static ckpt_status open_share(file_share *from, ckpt_scr_prefix *prefix,
+                              const ckpt_scr_dataset *dataset, int rank, int ranks) {
     if (!dataset->complete)
         return CKPT_FAIL(CKPT_EREJECTED, "SCR never completed it in the prefix");
     if (strlen(dataset->descriptor.name) > CKPT_MAX_LABEL)
         return CKPT_FAIL(CKPT_EREJECTED, "its name is longer than %d bytes", CKPT_MAX_LABEL);
-    if (rank == 0) CKPT_TRY(check_survey(prefix, dataset));
+    if (rank == 0) CKPT_TRY(check_overwrites(prefix, dataset));
     CKPT_TRY(blame_dataset(ckpt__scr_listing_open(&from->listing, prefix, dataset->descriptor.id)));
     from->share = ckpt__pack_share(from->listing.ranks, rank, ranks);
     from->listing.first_rank = from->share.first_writer;
@@ -66,7 +67,7 @@ static ckpt_status open_supply(supply *from, ckpt_scr_prefix *prefix,
     return CKPT_OK;
 }
 
-static ckpt_pack_plan plan_for(supply *from, const ckpt_scr_prefix *prefix,
+static ckpt_pack_plan plan_for(file_share *from, const ckpt_scr_prefix *prefix,
                                const ckpt_scr_dataset *dataset, const ckpt_scr_import *options) {
     return (ckpt_pack_plan){.directory = prefix->path,
                             .next = next_file,
@@ -90,10 +91,10 @@ ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
     const ckpt_scr_descriptor *descriptor = &dataset->descriptor;
     unsigned flags = descriptor->flags | (dataset->failed ? CKPT_FAILED : 0U) |
                      (options->replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U);
-    supply from = {0};
+    file_share from = {0};
     ckpt_writer *w = NULL;
     ckpt_status status =
-        ckpt_agree(ranks, open_supply(&from, prefix, dataset, ranks.rank, ranks.size));
+        ckpt_agree(ranks, open_share(&from, prefix, dataset, ranks.rank, ranks.size));
     if (status == CKPT_OK) status = ckpt_begin(c, options->number, descriptor->name, flags, &w);
     if (status == CKPT_OK) {
         ckpt_set_origin(w, from.listing.ranks, descriptor->created_us * CKPT_NS_PER_US);
@@ -109,8 +110,8 @@ ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
 
 ckpt_status ckpt__scr_check(ckpt_scr_prefix *prefix, const ckpt_scr_dataset *dataset,
                             const ckpt_scr_import *options) {
-    supply from = {0};
-    ckpt_status status = open_supply(&from, prefix, dataset, 0, 1);
+    file_share from = {0};
+    ckpt_status status = open_share(&from, prefix, dataset, 0, 1);
     if (status == CKPT_OK) {
         ckpt_pack_plan plan = plan_for(&from, prefix, dataset, options);
         status =

@@ -6,7 +6,7 @@
 
 #include "util/buffer.h"
 
-/* Past either, reading gives CKPT_ELIMIT. SCR's own trees are at most 9 deep. */
+/* Past either limit, reading gives CKPT_ELIMIT. SCR's own trees are at most 9 deep. */
 enum { CKPT_KVTREE_MAX_DEPTH = 64, CKPT_KVTREE_MAX_BYTES = 256 << 20 };
 
 typedef struct ckpt_kv {
@@ -30,9 +30,9 @@ void ckpt__kvtree_free(ckpt_kvtree *tree);
  * Errors: CKPT_ECORRUPT, CKPT_ELIMIT, and those of the file. */
 
 ckpt_status ckpt__kvtree_parse(ckpt_kvtree *tree, const void *bytes, size_t size);
-/* The tree at byte `offset` of a regular file. */
+/* Reads the tree at byte `offset` of a regular file. */
 ckpt_status ckpt__kvtree_read(ckpt_kvtree *tree, int fd, uint64_t offset);
-/* CKPT_ENOENT if there is no such file. Messages name `path`. */
+/* Reads the tree in a file. CKPT_ENOENT if there is no such file. Messages name `path`. */
 ckpt_status ckpt__kvtree_load(ckpt_kvtree *tree, const char *path, uint64_t offset);
 
 /* ---- Writing ---- */

@@ -57,14 +57,14 @@ ckpt_status ckpt__kvtree_write(const ckpt_kvtree *tree, int fd) {
 }
 
 ckpt_status ckpt__kvtree_save(const ckpt_kvtree *tree, const char *path) {
-    char draft[2 * CKPT_MAX_NAME]; /* any longer path is too long for open() too */
-    (void)snprintf(draft, sizeof draft, "%s.%ld.partial", path, (long)getpid());
-    int fd = open(draft, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    char temporary[2 * CKPT_MAX_NAME]; /* any longer path is too long for open() too */
+    (void)snprintf(temporary, sizeof temporary, "%s.%ld.partial", path, (long)getpid());
+    int fd = open(temporary, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
     if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", path);
     ckpt_status status = ckpt__kvtree_write(tree, fd);
     (void)close(fd);
-    if (status == CKPT_OK && rename(draft, path) != 0)
+    if (status == CKPT_OK && rename(temporary, path) != 0)
         status = ckpt__fail_errno(errno, "cannot replace");
-    if (status != CKPT_OK) (void)unlink(draft);
+    if (status != CKPT_OK) (void)unlink(temporary);
     return ckpt__context(status, "%s", path);
 }

@@ -5,8 +5,8 @@
 #ifndef CKPT_SCR_ORIGIN_H
 #define CKPT_SCR_ORIGIN_H
 
-#include "privacy.h"
 #include "util/buffer.h"
+#include "util/privacy.h"
 
 #include <sys/stat.h>
 

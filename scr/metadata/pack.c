@@ -10,7 +10,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-/* A round ends once its list of files takes this much. */
+/* A round ends once its list of files takes this many bytes. */
 enum { ROUND_BYTES = 4 << 20, CHECK_BYTES = 256 << 10 };
 
 typedef struct {
@@ -34,7 +34,8 @@ ckpt_pack_share ckpt__pack_share(int writers, int rank, int ranks) {
                              first_of(ranks, writer + 1, writers) - first};
 }
 
-/* By hash, so that processes need not see the files in one order. */
+/* Files are shared out by the hash of their names, so that processes need not see them in one
+ * order. */
 bool ckpt__pack_takes(const ckpt_pack_share *share, int writer, const char *name) {
     if (writer < share->first_writer || writer >= share->end_writer) return false;
     return share->parts == 1 ||
@@ -101,6 +102,16 @@ static ckpt_status put_round(packer *p, ckpt_writer *w) {
     return CKPT_OK;
 }
 
+ckpt_status ckpt__pack_restrict(ckpt_privacy *privacy, ckpt_ranks ranks, ckpt_writer *w) {
+    CKPT_TRY(ckpt_reduce(ranks, CKPT_OK, privacy->facts, CKPT_PRIVACY_FACTS, CKPT_MAXIMUM));
+    const char *path = ckpt_writer_path(w);
+    int cause = ranks.rank == 0 ? ckpt__privacy_restrict(privacy, -1, path) : 0;
+    if (cause == 0) return ckpt_agree(ranks, CKPT_OK);
+    return ckpt_agree(
+        ranks,
+        ckpt__fail_errno(cause, "cannot make %s as private as the files that it is to hold", path));
+}
+
 /* Leaves the last round to the commit, so that most steps are judged before a byte is written. */
 static ckpt_status put_all(packer *p, ckpt_ranks ranks, ckpt_writer *w, ckpt_pack_totals *totals) {
     for (;;) {
@@ -111,7 +122,7 @@ static ckpt_status put_all(packer *p, ckpt_ranks ranks, ckpt_writer *w, ckpt_pac
         ckpt_privacy privacy = {0};
         for (size_t i = 0; i < p->batch.threads; i++)
             ckpt__privacy_merge(&privacy, &p->batch.origins[i].privacy);
-        CKPT_TRY(ckpt__privacy_restrict_container(&privacy, ranks, w));
+        CKPT_TRY(ckpt__pack_restrict(&privacy, ranks, w));
         if (sums[3] == 0) return check_totals(p->plan, totals);
         CKPT_TRY(ckpt_flush(w));
     }
@@ -137,7 +148,7 @@ ckpt_status ckpt__pack_files(ckpt_container *c, ckpt_writer *w, const ckpt_pack_
     if (failure.status == CKPT_EREJECTED) status = ckpt_agree(ranks, ckpt__recall(&p.batch.fault));
     if (status == CKPT_OK) status = ckpt__recall(&failure);
     ckpt__batch_close(&p.batch);
-    /* The step's number was free at its start, so what is taken is a file's name. */
+    /* The step's number was free at its start, so CKPT_EEXIST must be about a file's name. */
     return status == CKPT_EEXIST ? ckpt__context(CKPT_EREJECTED, "a file is listed twice") : status;
 }
 

@@ -3,7 +3,9 @@
 #ifndef CKPT_SCR_PACK_H
 #define CKPT_SCR_PACK_H
 
+#include "ckpt_tools.h"
 #include "util/error.h"
+#include "util/privacy.h"
 
 typedef struct {
     const char *name; /* NULL after the last; else it lives until the next is asked for */
@@ -48,5 +50,9 @@ ckpt_status ckpt__pack_files(ckpt_container *c, ckpt_writer *w, const ckpt_pack_
                              ckpt_pack_totals *totals);
 /* Local. The same checks of all the files, writing nothing and reading only those with a CRC. */
 ckpt_status ckpt__pack_check(const ckpt_pack_plan *plan, ckpt_pack_totals *totals);
+
+/* Collective. A container has one mode for all that it holds, so this closes the file that `w`
+ * writes to whoever may not read one of any rank's files. It merges the ranks' `privacy`. */
+ckpt_status ckpt__pack_restrict(ckpt_privacy *privacy, ckpt_ranks ranks, ckpt_writer *w);
 
 #endif

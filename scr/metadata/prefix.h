@@ -24,7 +24,7 @@ typedef struct {
     ckpt_scr_dataset *datasets; /* by ascending id */
     size_t count;
     const ckpt_scr_dataset *current; /* the one that the index names, valid or not; or NULL */
-    bool overwrites_known; /* `overwritten_by` and `unlisted` are filled in by a survey, or the
+    bool overwrites_known; /* `overwritten_by` and `unlisted` are filled in by a cross-check, or the
                               first import */
     ckpt_kvtree index;     /* owns all of the above */
 } ckpt_scr_prefix;

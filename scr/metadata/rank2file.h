@@ -5,7 +5,7 @@
 
 #include "prefix.h"
 
-/* A part of SCR's holds tens of thousands of pointers, so three levels serve any job. */
+/* One part that SCR writes holds tens of thousands of pointers, so three levels serve any job. */
 enum { CKPT_SCR_MAX_LEVEL = 31 };
 
 typedef struct {

@@ -43,8 +43,8 @@ Test(output, a_tree_takes_the_place_of_an_empty_directory) {
 Test(output, a_series_with_one_name_taken_is_refused_whole) {
     cli_output output;
     ASSERT_OK(cli_output_begin(&output, scratch("s.%%T"), false));
-    write_text(text("%s/s.1", output.workshop), "new");
-    write_text(text("%s/s.2", output.workshop), "new");
+    write_text(text("%s/s.1", output.temporary_dir), "new");
+    write_text(text("%s/s.2", output.temporary_dir), "new");
     write_text(scratch("s.2"), "old");
     ASSERT_STATUS(cli_output_end(&output, CKPT_OK), CKPT_EEXIST);
     cr_assert_str_eq(list_dir(scratch_dir()), "s.2");

@@ -1,10 +1,11 @@
-/* The parts of an import that need no container: the survey, sharing out, and reading files. */
+/* The parts of an import that need no container: the cross-check, sharing out, and reading files.
+ */
 #include "prefixes.h"
 
 #include "scr/metadata/batch.h"
+#include "scr/metadata/cross_check.h"
 #include "scr/metadata/export.h"
 #include "scr/metadata/pack.h"
-#include "scr/metadata/survey.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -37,13 +38,13 @@ static void write_prefix(const unsigned listers[PATHS]) {
     ASSERT_OK(ckpt__scr_export_index(scratch_dir(), datasets, DATASETS, NULL));
 }
 
-static void check_survey(const unsigned listers[PATHS], size_t paths_per_pass) {
+static void check_overwrites(const unsigned listers[PATHS], size_t paths_per_pass) {
     ckpt_scr_prefix prefix;
     int mentions[PATHS] = {0};
-    ckpt_scr_survey options = {
+    ckpt_scr_cross_check_options options = {
         .unlisted = count_unlisted, .context = mentions, .paths_per_pass = paths_per_pass};
     ASSERT_OK(ckpt__scr_prefix_open(&prefix, scratch_dir()));
-    ASSERT_OK(ckpt__scr_survey(&prefix, &options));
+    ASSERT_OK(ckpt__scr_cross_check(&prefix, &options));
     for (int p = 0; p < PATHS; p++)
         cr_assert_eq(mentions[p], listers[p] == 0, "path %d", p);
     for (int i = 0; i < DATASETS; i++) {
@@ -56,7 +57,7 @@ static void check_survey(const unsigned listers[PATHS], size_t paths_per_pass) {
     ckpt__scr_prefix_close(&prefix);
 }
 
-Test(survey, finds_overwrites_and_unlisted_files_in_any_number_of_passes) {
+Test(cross_check, finds_overwrites_and_unlisted_files_in_any_number_of_passes) {
     for (int p = 0; p < PATHS; p++)
         write_text(scratch("%s", path_of(p)), "");
     for (uint64_t seed = 0; seed < (soaking() ? 100U : 4U); seed++) {
@@ -67,9 +68,9 @@ Test(survey, finds_overwrites_and_unlisted_files_in_any_number_of_passes) {
         for (int clash = 0; clash < 4; clash++)
             listers[rng_below(&r, PATHS)] |= 1U << rng_below(&r, DATASETS);
         write_prefix(listers);
-        check_survey(listers, 0);
-        check_survey(listers, 16);
-        check_survey(listers, 2);
+        check_overwrites(listers, 0);
+        check_overwrites(listers, 16);
+        check_overwrites(listers, 2);
     }
 }
 

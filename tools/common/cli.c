@@ -25,7 +25,7 @@ const cli_option cli_steps_option = {
     .value = "LIST",
     .help = "numbers, labels and ranges, such as 10,final,200..300 (default: all)"};
 
-/* What getopt_long() returns; clear of every character. */
+/* The codes that getopt_long() returns for our options, which lie above every character. */
 enum { CODE_HELP = 'h', CODE_VERSION = 256, CODE_FIRST_OPTION };
 
 typedef enum { WANT_RUN, WANT_HELP, WANT_VERSION, WANT_UNCLEAR } request;
@@ -165,7 +165,8 @@ static cli_exit refuse_command(const cli_call *call, const char *word) {
     return cli_misuse(call, "'%s' is not a command; put one of these first:%s", word, names);
 }
 
-/* For what a shell makes of run_*.ckpt: files whose names differ in one number. */
+/* Suggests a series if the operands are what a shell makes of run_*.ckpt: files whose names differ
+ * in one number. */
 static bool suggest_series(const cli_call *call) {
     if (call->operand_count < 2) return false;
     const char *a = call->operands[0], *b = call->operands[1];
@@ -221,7 +222,8 @@ static cli_exit respond(const cli_call *call, request wanted, bool named) {
 }
 
 bool cli_hold_standard_descriptors(void) {
-    /* For reading only, so that a result written to a closed stdout still fails. */
+    /* /dev/null is opened for reading only, so that a result written to a closed stdout still
+     * fails. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd) return false;
     return true;

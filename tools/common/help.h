@@ -2,7 +2,7 @@
 #ifndef CKPT_TOOLS_HELP_H
 #define CKPT_TOOLS_HELP_H
 
-#include "cli.h"
+#include "command.h"
 
 void cli_print_tool_help(const cli_tool *tool);
 void cli_print_command_help(const cli_tool *tool, const cli_command *command);

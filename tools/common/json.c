@@ -7,7 +7,7 @@
 
 enum { LONGEST_CHARACTER = 4 };
 
-/* Jansson is the judge of UTF-8. Gives 0 if no character starts here. */
+/* The size of the UTF-8 character that starts here, as Jansson sees it; 0 if there is none. */
 static size_t character_size(const char *text) {
     for (size_t size = 1; size <= LONGEST_CHARACTER && text[size - 1]; size++) {
         json_t *probe = json_stringn(text, size);
@@ -36,7 +36,8 @@ json_t *cli_json_text(const char *text) {
     return value;
 }
 
-/* Prints all or nothing. As ASCII, so that no control character reaches a terminal. */
+/* Prints the whole value or nothing. It is in ASCII, so that no control character reaches a
+ * terminal. */
 static ckpt_status print_value(const char *before, json_t *value, size_t flags, const char *after) {
     char *text = json_dumps(value, flags | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     json_decref(value);

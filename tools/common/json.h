@@ -18,9 +18,9 @@ typedef struct {
     uint64_t length;
 } cli_json_array;
 
-/* Takes `element`; NULL gives CKPT_ENOMEM. */
+/* Prints the next element, and frees it. NULL gives CKPT_ENOMEM. */
 ckpt_status cli_json_add(cli_json_array *array, json_t *element);
-/* Call it after a failure too. */
+/* Closes the array. Call it after a failure too. */
 void cli_json_end(cli_json_array *array);
 
 #endif

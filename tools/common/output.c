@@ -51,7 +51,7 @@ static bool holds_other_steps(const char *path, int64_t number) {
 static ckpt_status check_old_step(void *context, const char *old, const int64_t *number) {
     const cli_output *output = context;
     char made[PATH_MAX];
-    CKPT_TRY(join(made, output->workshop, ckpt__path_base(old)));
+    CKPT_TRY(join(made, output->temporary_dir, ckpt__path_base(old)));
     if (access(made, F_OK) != 0)
         return CKPT_FAIL(CKPT_EEXIST,
                          "%s/%s is a series that has step %lld already, and two runs must not be "
@@ -70,12 +70,13 @@ static ckpt_status check_old_series(const cli_output *output) {
     CKPT_TRY(join(final_path, output->parent, ckpt__path_base(output->path)));
     CKPT_TRY(ckpt_check_idle(final_path));
     ckpt_status status = ckpt_each_file(final_path, check_old_step, (void *)output);
-    /* Nor may a step that a dead job left pending come back. */
-    char *draft_path = status == CKPT_OK ? ckpt__hidden_sibling(final_path, "new") : NULL;
-    if (draft_path && access(draft_path, F_OK) == 0 && (!output->force || unlink(draft_path) != 0))
+    /* A step that a dead job left pending in the old series must not come back either. */
+    char *pending_path = status == CKPT_OK ? ckpt__hidden_sibling(final_path, "new") : NULL;
+    if (pending_path && access(pending_path, F_OK) == 0 &&
+        (!output->force || unlink(pending_path) != 0))
         status = CKPT_FAIL(CKPT_EEXIST, "a job left a step of %s pending; --force removes it",
                            final_path);
-    free(draft_path);
+    free(pending_path);
     return status;
 }
 
@@ -101,13 +102,14 @@ ckpt_status cli_output_begin(cli_output *output, const char *final_path, bool fo
     CKPT_TRY(check_vacant(final_path, force));
     (void)snprintf(copy, sizeof copy, "%s", final_path);
     (void)snprintf(output->parent, sizeof output->parent, "%s", dirname(copy));
-    CKPT_TRY(join(output->workshop, output->parent, "ckpt-partial.XXXXXX"));
+    CKPT_TRY(join(output->temporary_dir, output->parent, "ckpt-partial.XXXXXX"));
     (void)snprintf(copy, sizeof copy, "%s", final_path);
     const char *name = basename(copy);
     if (strcmp(name, ".") == 0)
         return CKPT_FAIL(CKPT_EARG, "%s cannot be replaced; give the output a name", final_path);
-    if (!mkdtemp(output->workshop)) return ckpt__fail_errno(errno, "cannot create %s", final_path);
-    ckpt_status status = join(output->path, output->workshop, name);
+    if (!mkdtemp(output->temporary_dir))
+        return ckpt__fail_errno(errno, "cannot create %s", final_path);
+    ckpt_status status = join(output->path, output->temporary_dir, name);
     return status == CKPT_OK ? status : cli_output_end(output, status);
 }
 
@@ -119,7 +121,7 @@ static int sync_visitor(const char *path, const struct stat *info, int kind, str
 /* A directory's bits shield all that is in it. */
 static ckpt_status restrict_child(const cli_output *output, const char *name) {
     char path[PATH_MAX];
-    CKPT_TRY(join(path, output->workshop, name));
+    CKPT_TRY(join(path, output->temporary_dir, name));
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0) return ckpt__fail_errno(errno, "%s", path);
     ckpt_status status = cli_restrict(fd, &output->limit);
@@ -136,26 +138,26 @@ static ckpt_status prepare_child(const cli_output *output, const char *name) {
 
 static ckpt_status move_child(const cli_output *output, const char *name) {
     char from[PATH_MAX], to[PATH_MAX];
-    CKPT_TRY(join(from, output->workshop, name));
+    CKPT_TRY(join(from, output->temporary_dir, name));
     CKPT_TRY(join(to, output->parent, name));
     return ckpt__rename_in(AT_FDCWD, from, to, output->force || is_empty_directory(to));
 }
 
-static ckpt_status sync_workshop(const cli_output *output) {
-    int walked = nftw(output->workshop, sync_visitor, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
-    return walked < 0 ? ckpt__fail_errno(errno, "cannot read %s", output->workshop)
+static ckpt_status sync_temporary_dir(const cli_output *output) {
+    int walked = nftw(output->temporary_dir, sync_visitor, OPEN_DIRECTORIES, FTW_DEPTH | FTW_PHYS);
+    return walked < 0 ? ckpt__fail_errno(errno, "cannot read %s", output->temporary_dir)
                       : (ckpt_status)walked;
 }
 
 static ckpt_status publish(const cli_output *output) {
     struct dirent **children = NULL;
-    int count = scandir(output->workshop, &children, is_child, versionsort);
-    if (count < 0) return ckpt__fail_errno(errno, "cannot read %s", output->workshop);
+    int count = scandir(output->temporary_dir, &children, is_child, versionsort);
+    if (count < 0) return ckpt__fail_errno(errno, "cannot read %s", output->temporary_dir);
     /* A series is refused as a whole, before any of its files moves. */
     ckpt_status status = check_old_series(output);
     for (int i = 0; i < count && status == CKPT_OK; i++)
         status = prepare_child(output, children[i]->d_name);
-    if (status == CKPT_OK) status = sync_workshop(output);
+    if (status == CKPT_OK) status = sync_temporary_dir(output);
     for (int i = 0; i < count; i++) {
         if (status == CKPT_OK) status = move_child(output, children[i]->d_name);
         free(children[i]);
@@ -168,7 +170,7 @@ ckpt_status cli_output_end(cli_output *output, ckpt_status status) {
     if (status == CKPT_OK) status = publish(output);
     ckpt_failure failure = {0};
     (void)ckpt__remember(&failure, status);
-    (void)ckpt__remove_tree(output->workshop);
+    (void)ckpt__remove_tree(output->temporary_dir);
     return ckpt__recall(&failure);
 }
 

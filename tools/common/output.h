@@ -8,11 +8,11 @@
 #include <limits.h>
 
 typedef struct {
-    char path[PATH_MAX];     /* create the result here */
-    char workshop[PATH_MAX]; /* the private directory */
-    char parent[PATH_MAX];   /* where the result goes */
+    char path[PATH_MAX];          /* create the result here */
+    char temporary_dir[PATH_MAX]; /* the private directory */
+    char parent[PATH_MAX];        /* where the result goes */
     bool force;
-    cli_access limit; /* set it after the begin, for a result that has a source */
+    ckpt_privacy limit; /* set it after the begin, for a result that has a source */
 } cli_output;
 
 /* CKPT_EEXIST if `final_path` exists, unless it is an empty directory, or a file and `force` is

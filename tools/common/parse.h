@@ -5,7 +5,7 @@
 
 #include "util/error.h"
 
-/* Decimal, from `least` to `most`. */
+/* Parses a decimal number from `least` to `most`. */
 ckpt_status cli_parse_number(const char *what, const char *text, int64_t least, int64_t most,
                              int64_t *out);
 /* Whether `text` is a decimal number that fits. Sets no error. */

@@ -8,7 +8,8 @@ enum {
      * there, passing over holes is cheaper than searching the index again. */
     SPREAD = 4,
     SLACK_BYTES = 16 << 10,
-    /* Reading an untiled array holds a record of each block that the box meets. */
+    /* Reading an untiled array holds a record of each block that the box meets, so a tile meets a
+     * bounded number. */
     MOST_BLOCKS = 1 << 15
 };
 
@@ -20,7 +21,7 @@ typedef struct {
     uint64_t low[CKPT_MAX_DIMS], high[CKPT_MAX_DIMS]; /* enclose what is stored */
     uint64_t cut[CKPT_MAX_DIMS];                      /* 0 if no block has a face inside */
     double read_twice[CKPT_MAX_DIMS];                 /* bytes, if the box is cut there */
-} survey;
+} block_stats;
 
 uint64_t cli_box_elements(const ckpt_box *box) {
     uint64_t elements = 1;
@@ -51,14 +52,14 @@ static uint64_t distance(uint64_t a, uint64_t b) {
     return a > b ? a - b : b - a;
 }
 
-static void offer_cut(survey *s, int d, uint64_t face) {
+static void offer_cut(block_stats *s, int d, uint64_t face) {
     if (face == s->box->start[d] || face == end_of(s->box, d)) return;
     uint64_t middle = middle_of(s->box, d);
     if (s->cut[d] == 0 || distance(face, middle) < distance(s->cut[d], middle)) s->cut[d] = face;
 }
 
 static ckpt_status measure_block(void *context, const ckpt_block *block) {
-    survey *s = context;
+    block_stats *s = context;
     ckpt_box part = cli_box_clip(&block->box, s->box);
     for (int d = 0; d < part.ndims; d++) {
         s->low[d] = s->blocks > 0 ? ckpt__min(s->low[d], part.start[d]) : part.start[d];
@@ -76,7 +77,7 @@ static double lesser(double a, double b) {
 }
 
 /* About how many bytes of a block's chunks are read to get a part of it. */
-static double bytes_touched(const survey *s, const ckpt_block *block, const ckpt_box *part) {
+static double bytes_touched(const block_stats *s, const ckpt_block *block, const ckpt_box *part) {
     double touched = (double)block->size, stride = touched, rows = 1;
     for (int d = 0; d < part->ndims; d++) {
         stride /= (double)block->box.count[d];
@@ -89,7 +90,7 @@ static double bytes_touched(const survey *s, const ckpt_block *block, const ckpt
 
 /* A cut splits one chunk in each of the rows that it crosses, until it has split them all. */
 static ckpt_status price_cuts(void *context, const ckpt_block *block) {
-    survey *s = context;
+    block_stats *s = context;
     ckpt_box part = cli_box_clip(&block->box, s->box);
     double split = s->chunk_bytes, all = bytes_touched(s, block, &part);
     for (int d = 0; d < part.ndims; d++) {
@@ -100,7 +101,7 @@ static ckpt_status price_cuts(void *context, const ckpt_block *block) {
     return CKPT_OK;
 }
 
-static ckpt_status each_block(const cli_tiling *t, ckpt_block_visitor visit, survey *s) {
+static ckpt_status each_block(const cli_tiling *t, ckpt_block_visitor visit, block_stats *s) {
     for (int i = 0; i < 2 && t->readers[i]; i++) {
         s->chunk_bytes = (double)ckpt_chunk_bytes(t->readers[i]);
         CKPT_TRY(ckpt_each_block_in(t->readers[i], t->entries[i].name, s->box, visit, s));
@@ -109,7 +110,7 @@ static ckpt_status each_block(const cli_tiling *t, ckpt_block_visitor visit, sur
 }
 
 /* The first dimension that is cheap to cut, as that keeps rows long; else the cheapest. */
-static int choose_dimension(const survey *s) {
+static int choose_dimension(const block_stats *s) {
     int best = -1;
     for (int d = 0; d < s->box->ndims; d++) {
         if (s->box->count[d] == 1) continue;
@@ -119,7 +120,7 @@ static int choose_dimension(const survey *s) {
     return best;
 }
 
-static ckpt_status halve(const cli_tiling *t, survey *s) {
+static ckpt_status halve(const cli_tiling *t, block_stats *s) {
     for (int d = 0; d < s->box->ndims; d++)
         if (s->cut[d] == 0) s->cut[d] = middle_of(s->box, d);
     CKPT_TRY(each_block(t, price_cuts, s));
@@ -140,7 +141,7 @@ ckpt_status cli_each_tile(const cli_tiling *tiling, const ckpt_box *box) {
     if (elements == 0) return CKPT_OK;
     if (fits && first_solid && last_solid) return tiling->visit(tiling->context, box);
 
-    survey s = {.box = box, .width = (double)ckpt_type_size(tiling->entries->type)};
+    block_stats s = {.box = box, .width = (double)ckpt_type_size(tiling->entries->type)};
     CKPT_TRY(each_block(tiling, measure_block, &s));
     /* A gap in a tiled array is damage, which reading it will report. */
     if (!first_solid && !last_solid) {

@@ -5,9 +5,9 @@
 #include "tools/common/cli.h"
 
 extern const cli_command from_scr_command, to_scr_command, from_dir_command;
-/* Only with CKPT_HAVE_HDF5. */
+/* These two exist only with CKPT_HAVE_HDF5. */
 extern const cli_command from_hdf5_command, to_hdf5_command;
-/* Call it before MPI starts. */
+/* Starts the HDF5 library. Call it before MPI starts. */
 void start_hdf5(void);
 
 #endif

@@ -1,4 +1,4 @@
-/* from-dir: the files under a directory become one step. Rank 0 takes a census first, for the rank
+/* from-dir: the files under a directory become one step. Rank 0 counts them first, for the rank
  * count and for totals that show whether the directory changed while it was packed. */
 #include "commands.h"
 #include "owner.h"
@@ -115,7 +115,7 @@ static ckpt_status prepare(directory_job *job) {
     return call->rank == 0 ? take_census(job) : CKPT_OK;
 }
 
-/* A file that shows no rank is shared, and listed under rank 0. */
+/* A file whose name holds no rank is shared, and listed under rank 0. */
 static ckpt_status next_file(void *context, ckpt_pack_file *out) {
     directory_job *job = context;
     *out = (ckpt_pack_file){.size = -1, .crc = -1};

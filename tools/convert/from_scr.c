@@ -54,9 +54,9 @@ static ckpt_status prepare(conversion *job) {
 }
 
 /* Only rank 0 learns which datasets were overwritten. */
-static ckpt_status survey(conversion *job) {
+static ckpt_status examine_prefix(conversion *job) {
     if (job->call->rank != 0) return CKPT_OK;
-    CKPT_TRY(survey_and_mention(job->call, &job->prefix));
+    CKPT_TRY(warn_of_leftovers(job->call, &job->prefix));
     return scr_plan_check_numbers(&job->plan);
 }
 
@@ -185,7 +185,7 @@ static cli_exit run(const cli_call *call) {
     conversion job = {.call = call};
     int64_t current = 0;
     ckpt_status status = cli_agree(prepare(&job));
-    if (status == CKPT_OK) status = cli_agree(survey(&job));
+    if (status == CKPT_OK) status = cli_agree(examine_prefix(&job));
     if (status == CKPT_OK)
         status = dry_run ? convert_queue(&job) : convert(&job, &current, &has_current);
     status = packing_end(&job.packing, status);

@@ -1,6 +1,6 @@
 #include "leftovers.h"
 
-#include "scr/metadata/survey.h"
+#include "scr/metadata/cross_check.h"
 
 #include <inttypes.h>
 
@@ -34,12 +34,12 @@ static uint64_t excess(uint64_t count, uint64_t limit) {
     return count > limit ? count - limit : 0;
 }
 
-ckpt_status survey_and_mention(const cli_call *call, ckpt_scr_prefix *prefix) {
+ckpt_status warn_of_leftovers(const cli_call *call, ckpt_scr_prefix *prefix) {
     tally seen = {.call = call,
                   .limit = cli_has(call, &all_unlisted_option) ? UINT64_MAX : NAMED_BY_DEFAULT};
-    ckpt_scr_survey survey = {
+    ckpt_scr_cross_check_options options = {
         .unlisted = mention_unlisted, .unindexed = mention_unindexed, .context = &seen};
-    CKPT_TRY(ckpt__scr_survey(prefix, &survey));
+    CKPT_TRY(ckpt__scr_cross_check(prefix, &options));
     uint64_t more = excess(seen.unlisted, seen.limit) + excess(seen.unindexed, seen.limit);
     if (more > 0)
         cli_warn(call, "not listed by SCR: %" PRIu64 " more, which --all-unlisted names", more);

@@ -8,7 +8,7 @@
 
 extern const cli_option all_unlisted_option;
 
-/* Local. Surveys the prefix, and warns of what it finds. */
-ckpt_status survey_and_mention(const cli_call *call, ckpt_scr_prefix *prefix);
+/* Local. Cross-checks the prefix, and warns of what it finds. */
+ckpt_status warn_of_leftovers(const cli_call *call, ckpt_scr_prefix *prefix);
 
 #endif

@@ -16,7 +16,7 @@ const cli_option shared_option = {
     .help = "mark files whose path or base name matches as shared; may be repeated",
     .repeats = true};
 
-/* Rank 0 draws the bar, and takes its own pace for that of all. */
+/* Rank 0 draws the progress bar, and assumes that all ranks advance as it does. */
 static void advance(void *context, uint64_t bytes) {
     packing *p = context;
     uint64_t all = bytes * (uint64_t)p->call->ranks, left = p->step_end - p->progress.done;
@@ -60,10 +60,11 @@ static ckpt_status check_source_is_spared(const char *source, const char *path) 
 ckpt_status packing_open(packing *p) {
     const cli_call *call = p->call;
     const char *path = call->operands[1], *options = cli_value(call, &cli_options_option);
-    cli_access limit = cli_access_of(call->operands[0]);
+    ckpt_privacy limit = cli_access_of(call->operands[0]);
     if (cli_has(call, &append_option)) {
-        /* What --append creates has its final name from the start. */
-        umask(umask(0) | limit.alike | limit.unlike);
+        /* A container that --append creates has its final name from the start, so the umask must
+         * protect it. */
+        umask(umask(0) | ckpt__privacy_denied_to_any(&limit));
         return ckpt_open(MPI_COMM_WORLD, path, CKPT_APPEND, options, &p->container);
     }
     bool force = cli_has(call, &cli_force_option);

@@ -27,7 +27,8 @@ ckpt_status packing_open(packing *p);
 /* Collective. Closes the container. A new one gets its name only if `status` is CKPT_OK. */
 ckpt_status packing_end(packing *p, ckpt_status status);
 
-/* Local. Go round the work on a step of `bytes`, and leave the terminal free for a report. */
+/* Local. Call these before and after the work on a step of `bytes`. They leave the terminal free
+ * for a report. */
 void packing_before_step(packing *p, uint64_t bytes);
 void packing_after_step(packing *p);
 /* Local. Counts a step, and prints "5 files, 1 shared, 2.0 KiB" and a newline. */

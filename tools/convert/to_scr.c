@@ -49,7 +49,7 @@ static int64_t id_for(const export_job *job, size_t index) {
     return usable ? numbers[index] : (int64_t)index + 1;
 }
 
-/* Gives `status` if that is a failure, with its message. */
+/* Ends the reader. Gives `status` if that is a failure, with its message. */
 static ckpt_status end_reader(ckpt_reader *r, ckpt_status status) {
     ckpt_failure failure = {0};
     (void)ckpt__remember(&failure, status);
@@ -198,8 +198,7 @@ static ckpt_status export_steps(export_job *job) {
                                   job->written, job->current);
 }
 
-/* Left to itself, the output would sync each file, which takes far longer and misses other nodes.
- */
+/* cli_output_end() would sync each file, which takes far longer and misses other nodes. */
 static ckpt_status publish(const export_job *job) {
     const char *path = job->call->operands[1];
     CKPT_TRY(cli_agree(job->call->rank == 0 ? cli_restrict(job->target.root, &job->target.limit)
@@ -240,7 +239,8 @@ static ckpt_status convert(export_job *job) {
     CKPT_TRY(cli_agree(check_is_no_file(call->operands[1])));
     CKPT_TRY(cli_shared_output_begin(&job->output, call->operands[1], false));
     job->target.limit = cli_access_of(call->operands[0]);
-    (void)umask(umask(0) | job->target.limit.alike); /* for SCR's metadata and the directories */
+    (void)umask(umask(0) | ckpt__privacy_denied(
+                               &job->target.limit)); /* for SCR's metadata and the directories */
     ckpt_status status = cli_agree(ckpt__open_root(job->output.path, &job->target.root));
     if (status == CKPT_OK) status = cli_agree(export_steps(job));
     if (status == CKPT_OK) status = publish(job);

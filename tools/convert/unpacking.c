@@ -49,7 +49,7 @@ static ckpt_status unpack_entry(void *context, const ckpt_entry *entry) {
     return CKPT_OK;
 }
 
-/* Also removes the directories that this empties. */
+/* Removes an entry's file, and the directories that this empties. */
 static ckpt_status remove_entry(void *context, const ckpt_entry *entry) {
     const visit *v = context;
     char path[CKPT_MAX_NAME + 1];

@@ -9,7 +9,7 @@ typedef struct {
     const cli_call *call;
     int root; /* the prefix */
     cli_progress progress;
-    cli_access limit; /* of the container */
+    ckpt_privacy limit; /* of the container */
 } unpacking;
 
 /* Collective. The ranks share the files. CKPT_EREJECTED if the step has no place in this prefix,

@@ -8,7 +8,7 @@
 typedef struct {
     const cli_call *call;
     ckpt_container *from;
-    /* Rank 0's. */
+    /* Only rank 0 fills in the rest. */
     ckpt_buffer numbers;
     uint64_t bytes;
 } copy_job;
@@ -46,7 +46,8 @@ static ckpt_status copy_once(copy_job *job) {
 }
 
 static cli_exit run_copy(const cli_call *call) {
-    /* A job that starts during the copy knows nothing of its hold. */
+    /* A job that starts during the copy does not know of the copy's hold, and may remove a step, so
+     * the copy is tried again. */
     enum { ATTEMPTS = 5 };
     copy_job job;
     ckpt_status status = CKPT_ESTALE;

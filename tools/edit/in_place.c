@@ -1,6 +1,6 @@
 /* truncate, drop, current, pin, unpin and compact.
  * Invariant: an edit is first planned on a handle that only reads, so one that is refused has not
- * created, claimed or repaired the file. It is planned again under the writer's lock. */
+ * created, marked or repaired the file. It is planned again under the writer's lock. */
 #include "commands.h"
 
 #include "tools/common/parallel.h"
@@ -15,7 +15,7 @@ typedef struct {
     const cli_call *call;
     bool dry_run;
     ckpt_buffer numbers; /* int64_t: the steps that go, or the one that becomes current */
-    /* Rank 0's. */
+    /* Only rank 0 fills in the rest. */
     ckpt_buffer steps; /* ckpt_step: the same steps */
     ckpt_arena labels;
     ckpt_dry_run_result sizes;
@@ -58,7 +58,8 @@ static ckpt_status open_and_edit(edit *e, const edit_kind *kind, ckpt_mode mode)
 static cli_exit run_edit(const cli_call *call, const edit_kind *kind) {
     edit e = {.call = call, .dry_run = cli_has(call, &dry_run_option)};
     ckpt_status status = open_and_edit(&e, kind, CKPT_READ);
-    /* A job may take a container over from one that its lock cannot show, but an edit must not. */
+    /* Where locks cannot show a live writer, a job may take the container over, but an edit must
+     * not. */
     if (status == CKPT_OK && !e.dry_run)
         status = cli_agree(call->rank == 0 ? ckpt_check_idle(call->operands[0]) : CKPT_OK);
     if (status == CKPT_OK && !e.dry_run) status = open_and_edit(&e, kind, CKPT_APPEND);

@@ -9,7 +9,7 @@ static ckpt_status print_bytes(inspect_view *view) {
     ckpt_entry entry;
     CKPT_TRY(ckpt_find_entry(view->reader, view->call->operands[1], &entry));
     cli_progress progress = cli_progress_start(view->call, "reading", entry.size);
-    /* A bar would be drawn over the bytes, or over a pager that shows them. */
+    /* A progress bar would be drawn over the bytes, or over a pager that shows them. */
     if (lseek(STDOUT_FILENO, 0, SEEK_CUR) < 0 || isatty(STDOUT_FILENO)) progress.enabled = false;
     ckpt_status status =
         inspect_write_content(view->reader, &entry, STDOUT_FILENO, "to standard output", &progress);

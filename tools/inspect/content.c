@@ -112,7 +112,7 @@ static ckpt_status read_box(ckpt_reader *reader, const ckpt_entry *entry, const 
     if (!entry->is_array)
         return ckpt_read_file(reader, entry->name, box->start[0], out->size, out->data);
     if (entry->untiled) memset(out->data, 0, out->size);
-    /* In tiles, as one read holds a record of each untiled block that it meets. */
+    /* The box is read in tiles, as one read holds a record of each untiled block that it meets. */
     assembly whole = {reader, entry, box, out->data};
     return cli_each_tile(&(cli_tiling){{reader}, entry, UINT64_MAX, read_tile, &whole}, box);
 }

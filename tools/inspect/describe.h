@@ -5,7 +5,7 @@
 #include "ckpt.h"
 
 void inspect_print_name(const char *name);
-/* step 40 'label' */
+/* Prints a step as: step 40 'label' */
 void inspect_print_step_name(int64_t number, const char *label);
 /* "f64 64x64", "file, writer 3". Gives the width. */
 int inspect_print_kind(const ckpt_entry *entry);
@@ -13,7 +13,8 @@ int inspect_print_kind(const ckpt_entry *entry);
 void inspect_print_box(const ckpt_box *box);
 /* "[3,7]": where the box's `element`th element lies in the array. */
 void inspect_print_position(const ckpt_box *box, uint64_t element);
-/* With the fewest digits that tell it from every other value. `value` need not be aligned. */
+/* Prints a value with the fewest digits that tell it from every other. `value` need not be
+ * aligned. */
 void inspect_print_value(ckpt_type type, const void *value);
 /* "1 2 3 (i32)", or text in quotes. */
 void inspect_print_attr_values(const ckpt_attr *attr, const void *values);
@@ -22,7 +23,7 @@ void inspect_print_attr_values(const ckpt_attr *attr, const void *values);
 static inline bool inspect_is_unreadable(const ckpt_step *step) {
     return step->serial == 0;
 }
-/* CKPT_ECORRUPT if there is such a step. */
+/* CKPT_ECORRUPT if the container lists a step that cannot be read. */
 ckpt_status inspect_check_listing(ckpt_container *c);
 
 /* Prints a table of steps with its heading; with `most` rows, leaves out the middle ones. */

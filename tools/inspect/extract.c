@@ -23,7 +23,7 @@ typedef struct {
     const inspect_view *view;
     const char *directory, *glob;
     int root;
-    cli_access limit;
+    ckpt_privacy limit;
     char last[CKPT_MAX_NAME + 1]; /* the name last extracted, whose directories await a sync */
     cli_progress progress;
     uint64_t extracted, bytes, missed;
@@ -82,7 +82,8 @@ static ckpt_status sync_directories(extraction *job, const char *next) {
     return CKPT_OK;
 }
 
-/* Also those above a new root, any of which may be as new. One that we may not use is not. */
+/* Syncs the root and, if it is new, the directories above it, which may be new too. One that we may
+ * not use cannot be new. */
 static ckpt_status sync_root(const extraction *job, bool is_new) {
     char path[PATH_MAX];
     CKPT_TRY(ckpt__sync_path(job->directory));
@@ -121,7 +122,7 @@ static ckpt_status extract_or_report(void *context, const ckpt_entry *entry) {
         job->bytes += entry->size;
         return sync_directories(job, entry->name);
     }
-    /* These would fail every later entry too. */
+    /* These failures would recur for every later entry. */
     if (status == CKPT_ENOSPC || status == CKPT_ENOMEM || status == CKPT_ESTALE) return status;
     cli_warn(job->view->call, "skipped %s: %s", entry->name, ckpt_last_error());
     job->missed++;
@@ -142,8 +143,8 @@ static ckpt_status extract(inspect_view *view) {
                       .limit = cli_access_of(view->path)};
     uint64_t total = job.glob ? 0 : ckpt_reader_step(view->reader)->bytes;
     if (job.glob) CKPT_TRY(inspect_each_match(view, job.glob, add_size, &total));
-    /* For directories, and for files from their first moment. */
-    umask(umask(0) | job.limit.alike);
+    /* The umask protects directories, and files from the moment that they are created. */
+    umask(umask(0) | ckpt__privacy_denied(&job.limit));
     bool is_new = access(directory, F_OK) != 0;
     CKPT_TRY(ckpt__open_root(directory, &job.root));
     job.progress = cli_progress_start(view->call, "extracting", total);

@@ -91,9 +91,9 @@ static void advise_salvage(const adviser *a) {
     else if (!verdict->is_series)
         advise_new_copy(a, "copy every sound step to a new container, and leave this one as it is",
                         "salvage", name);
-    else if (*verdict->wreck)
+    else if (*verdict->broken_file)
         advise_new_copy(a, "try to recover the step in a file that does not open", "salvage",
-                        verdict->wreck);
+                        verdict->broken_file);
     else if (verdict->counts[OUTCOME_DAMAGED] + verdict->counts[OUTCOME_UNCHECKED] == 0)
         advise_new_copy(a, "write the series afresh, and leave this one as it is", "copy", name);
 }

@@ -24,9 +24,9 @@ typedef struct {
 typedef struct {
     const char *path;
     bool is_series;
-    char wreck[NAME_MAX + 1]; /* a series: its newest file that does not open, or "" */
-    bool opens;               /* as a restart or ckpt-edit would open it */
-    bool is_complete;         /* no step that was passed over can be a newer sound checkpoint */
+    char broken_file[NAME_MAX + 1]; /* a series: its newest file that does not open, or "" */
+    bool opens;                     /* as a restart or ckpt-edit would open it */
+    bool is_complete; /* no step that was passed over can be a newer sound checkpoint */
     bool has_current, has_pending;
     int64_t current, pending;
     inspect_outcome records;

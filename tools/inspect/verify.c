@@ -25,15 +25,15 @@ typedef struct {
     cli_progress progress;
     inspect_output output;
     inspect_verdict verdict;
-    inspect_checked_step *in_hand; /* NULL while the records are checked */
+    inspect_checked_step *checking; /* NULL while the records are checked */
 } verification;
 
 static void on_finding(void *context, const ckpt_finding *finding) {
     verification *job = context;
     cli_progress_clear(&job->progress);
-    if (job->in_hand && finding->entry) job->in_hand->lost_entries++;
-    if (job->in_hand && !finding->entry) job->in_hand->lost_index = true;
-    inspect_output_finding(&job->output, job->in_hand ? &job->in_hand->step : NULL, finding);
+    if (job->checking && finding->entry) job->checking->lost_entries++;
+    if (job->checking && !finding->entry) job->checking->lost_index = true;
+    inspect_output_finding(&job->output, job->checking ? &job->checking->step : NULL, finding);
 }
 
 static void on_advance(void *context, uint64_t bytes) {
@@ -43,8 +43,9 @@ static void on_advance(void *context, uint64_t bytes) {
 static inspect_outcome judge(verification *job, ckpt_status status) {
     if (status == CKPT_OK) return OUTCOME_SOUND;
     if (status == CKPT_ECORRUPT) return OUTCOME_DAMAGED;
-    if (job->in_hand && (status == CKPT_ESTALE || status == CKPT_ENOENT)) return OUTCOME_REMOVED;
-    /* Any other failure has not come as a finding. */
+    if (job->checking && (status == CKPT_ESTALE || status == CKPT_ENOENT)) return OUTCOME_REMOVED;
+    /* The library reports only damage and I/O errors as findings, so any other failure is reported
+     * here. */
     if (status != CKPT_EIO) on_finding(job, &(ckpt_finding){status, NULL, ckpt_last_error()});
     return OUTCOME_UNCHECKED;
 }
@@ -95,10 +96,11 @@ static ckpt_status choose(verification *job, ckpt_buffer *chosen) {
     return CKPT_OK;
 }
 
-static void note_wreck(verification *job, int64_t number) {
+static void note_broken_file(verification *job, int64_t number) {
     char path[PATH_MAX];
     if (ckpt_locate_step(job->container, number, path, sizeof path) == CKPT_ECORRUPT)
-        (void)snprintf(job->verdict.wreck, sizeof job->verdict.wreck, "%s", ckpt__path_base(path));
+        (void)snprintf(job->verdict.broken_file, sizeof job->verdict.broken_file, "%s",
+                       ckpt__path_base(path));
 }
 
 static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t count) {
@@ -109,11 +111,12 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
         inspect_checked_step checked = {.step = steps[i]};
         uint64_t done_after = job->progress.done + steps[i].bytes;
         if (stops_early) job->progress.total = done_after;
-        job->in_hand = &checked;
+        job->checking = &checked;
         checked.outcome =
             judge(job, ckpt_verify_step(job->container, steps[i].number, &job->hooks));
-        job->in_hand = NULL;
-        if (checked.lost_index && !*job->verdict.wreck) note_wreck(job, steps[i].number);
+        job->checking = NULL;
+        if (checked.lost_index && !*job->verdict.broken_file)
+            note_broken_file(job, steps[i].number);
         job->progress.done = done_after;
         cli_progress_clear(&job->progress);
         inspect_output_step(&job->output, &checked);

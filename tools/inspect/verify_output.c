@@ -93,7 +93,7 @@ static void add_advice(void *context, const char *purpose, const char *command) 
     ckpt__remember(&out->failure, cli_json_add(&out->array, value));
 }
 
-/* Ends the array in hand, and starts the next member. */
+/* Ends the array that is being printed, and starts the next member. */
 static void next_member(inspect_output *out, const char *key) {
     cli_json_end(&out->array);
     printf(",\"%s\": ", key);

@@ -21,7 +21,7 @@ void dataset_close(dataset *d);
 
 /* The dataset's chunks, or tiles if it has none. */
 tiling dataset_cells(const dataset *d);
-/* How many of those the file stores. The others read as the fill value. */
+/* How many cells the file stores. The others read as the fill value. */
 ckpt_status dataset_count_stored(const dataset *d, uint64_t *count);
 /* Adds the uint64_t index of each stored one to `cells`. */
 ckpt_status dataset_list_stored(const dataset *d, ckpt_buffer *cells);

@@ -82,7 +82,8 @@ static ckpt_status each_sound_step(export_job *job, step_action act) {
 
 static hid_t new_access(void) {
     hid_t access = h5_new_file_access();
-    /* 1.8 brought groups that scale to millions of links, and every HDF5 in use reads it. */
+    /* HDF5 1.8's format has groups that scale to millions of links, and every HDF5 in use reads
+     * it. */
     if (H5Pset_libver_bounds(access, H5F_LIBVER_V18, H5F_LIBVER_V18) < 0) h5_release(&access);
     return access;
 }

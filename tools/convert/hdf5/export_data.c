@@ -3,7 +3,7 @@
 #include "tiling.h"
 #include "tools/common/tiles.h"
 
-/* Up to here, opening a dataset again on another rank costs about as much as writing it. */
+/* Up to this size, opening a dataset again on another rank costs about as much as writing it. */
 enum { SMALL_ENTRY_BYTES = 64 << 10 };
 
 ckpt_box export_box(const ckpt_entry *entry) {

@@ -17,7 +17,7 @@ typedef struct {
     uint64_t dealt;    /* counts a step's tiles; each goes to the next rank */
     bool has_deferred; /* rank 0 left some dataset for all ranks to fill */
 
-    /* The step in hand. */
+    /* The step that is being exported. */
     ckpt_reader *reader;
     hid_t group;
 } exporter;

@@ -117,7 +117,7 @@ typedef struct {
     hid_t object;
     const char *path, *owner;
     ckpt_status status;
-    /* The attribute in hand. */
+    /* The attribute that is being imported. */
     const char *key;
     ckpt_buffer values, column;
 } carrier;

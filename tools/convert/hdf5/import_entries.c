@@ -228,7 +228,7 @@ static ckpt_status decode_row(const import_job *job, const uint64_t *row, ckpt_b
     return row[0] < (uint64_t)job->im->writers ? CKPT_OK : misfit();
 }
 
-/* Also counts their elements. `act` may be NULL. */
+/* Visits the recorded blocks, and counts their elements. `act` may be NULL. */
 static ckpt_status each_recorded_block(import_job *job, block_action act, uint64_t *elements) {
     block_page page;
     *elements = 0;
@@ -279,7 +279,7 @@ static ckpt_status put_file(import_job *job, int64_t writer) {
         writer >= job->im->writers)
         return misfit();
     CKPT_TRY(read_flag(job, LAYOUT_SHARED, CKPT_SHARED));
-    /* Files often come in their writers' order, which would cancel the turn out. */
+    /* Files often come in their writers' order, which would cancel out the rotation among ranks. */
     job->turn += (uint64_t)job->im->call->ranks - share_of(job->im, (int)writer);
     if (take_turn(job, (int)writer)) {
         ckpt_source source;
@@ -319,7 +319,7 @@ static ckpt_status restore_name(import_job *job, const char **name) {
     return status == CKPT_ENOENT ? CKPT_OK : status;
 }
 
-/* NULL if the field can be an entry of that name. */
+/* Why the field cannot be an entry of that name; NULL if it can. */
 static const char *obstacle(const dataset *d, const record_field *field, const char *name) {
     if (d->too_many_dims || d->whole.ndims + field->ndims > CKPT_MAX_DIMS)
         return "it has more than 8 dimensions";

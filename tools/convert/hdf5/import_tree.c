@@ -93,7 +93,8 @@ static ckpt_status follow_link(walker *w, hid_t group, const char *link, H5L_typ
     H5_SCOPED object = H5Oopen(group, link, H5P_DEFAULT);
     if (object < 0) return import_tolerate(w->im, h5_failure(CKPT_ECORRUPT), w->path);
     if (H5Iget_type(object) == H5I_DATASET) {
-        /* While it is open, HDF5 would ignore the chunk cache that the reader asks for. */
+        /* While the dataset is open here, HDF5 would ignore the chunk cache that the reader asks
+         * for. */
         h5_release(&object);
         return import_dataset(w->im, w->path, name);
     }

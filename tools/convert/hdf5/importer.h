@@ -9,7 +9,7 @@
 #include "reader.h"
 #include "tools/common/progress.h"
 
-/* A step's group, and the longest name with its suffix. */
+/* Room for a step's group, and the longest name with its suffix. */
 enum { IMPORT_PATH_BYTES = CKPT_MAX_NAME + 2 * LAYOUT_NAME_BYTES };
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     bool lossy;            /* something was named as left out */
     bool wary;             /* read each dataset through before putting it */
 
-    /* The step in hand. */
+    /* The step that is being imported. */
     ckpt_writer *writer;
     uint64_t dealt;     /* turns taken, for sharing out the work */
     ckpt_arena parts;   /* what the next flush reads */
@@ -35,8 +35,9 @@ typedef struct {
 
 /* Names what cannot be carried over. A second attempt at a step does not repeat it. */
 void import_note(importer *im, const char *format, ...) CKPT_PRINTF(2, 3);
-/* After a failure to read `path`. If a file of another program's merely loses that object, names it
- * and gives CKPT_OK. An exported step is a checkpoint, which is of no use with a part missing. */
+/* Handles a failure to read `path`. If another program's file merely loses that object, this names
+ * it and gives CKPT_OK. An exported step is a checkpoint, which is of no use with a part
+ * missing. */
 ckpt_status import_tolerate(importer *im, ckpt_status status, const char *path);
 
 #endif

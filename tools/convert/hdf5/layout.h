@@ -13,16 +13,16 @@
 /* Goes before a user's key that begins with LAYOUT_RESERVED. */
 #define LAYOUT_ESCAPE "ckpt.user."
 
-/* On the root group. */
+/* Attributes of the root group. */
 #define LAYOUT_FORMAT "ckpt.format"
 #define LAYOUT_CURRENT "ckpt.current"
-/* On a step. */
+/* Attributes of a step's group. */
 #define LAYOUT_LABEL "ckpt.label"
 #define LAYOUT_FLAGS "ckpt.flags"
 #define LAYOUT_WRITERS "ckpt.writers"
 #define LAYOUT_SERIAL "ckpt.serial"
 #define LAYOUT_TIME "ckpt.time_ns"
-/* On a dataset. */
+/* Attributes of a dataset. */
 #define LAYOUT_NAME "ckpt.name"
 #define LAYOUT_WRITER "ckpt.writer"
 #define LAYOUT_SHARED "ckpt.shared"
@@ -30,7 +30,7 @@
 #define LAYOUT_BLOCKS "ckpt.blocks.%" PRIu64
 
 enum {
-    /* 1 had tables of blocks in two dimensions, which netCDF refuses. */
+    /* Version 1 of the layout had tables of blocks in two dimensions, which netCDF refuses. */
     LAYOUT_VERSION = 2,
     /* Holds any of the names above, with its number. */
     LAYOUT_NAME_BYTES = 40,

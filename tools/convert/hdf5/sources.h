@@ -5,7 +5,8 @@
 
 #include "h5.h"
 
-/* CKPT_EVERSION, with the cause, if its values cannot be read here, or might silently be wrong. */
+/* CKPT_EVERSION, with the cause, if the dataset's values cannot be read here, or might silently be
+ * wrong. */
 ckpt_status sources_check(hid_t dataset);
 /* The lowest free descriptor, or -1 if none is left. HDF5 keeps each source open until the virtual
  * dataset is closed, so a read that leaves a descriptor free has not lacked one. */

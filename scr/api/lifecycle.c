@@ -1,4 +1,4 @@
-#include "job.h"
+#include "lifecycle.h"
 
 #include "datasets.h"
 #include "launch.h"
@@ -17,7 +17,7 @@ static ckpt_status open_container(ckpt_scr_job *job) {
     return ckpt__scr_agree(&job->world, ckpt__scr_steps_load(job));
 }
 
-static void count_on(ckpt_scr_job *job) {
+static void resume_counters(ckpt_scr_job *job) {
     size_t count = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
     job->next_id = ckpt__scr_fresh_id(job);
@@ -41,7 +41,7 @@ ckpt_status ckpt__scr_job_open(ckpt_scr_job *job, ckpt_scr_config *config) {
     *job = (ckpt_scr_job){.world = ckpt__scr_world(all), .highest_offer = INT64_MAX};
     MPI_Comm_split_type(all, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
     job->node = ckpt__scr_world(node);
-    CKPT_TRY(ckpt__scr_settle(config, &job->world, &job->settings));
+    CKPT_TRY(ckpt__scr_read_settings(config, &job->world, &job->settings));
     if (!job->settings.enabled) return CKPT_OK;
 
     CKPT_TRY(open_container(job));
@@ -54,7 +54,7 @@ ckpt_status ckpt__scr_job_open(ckpt_scr_job *job, ckpt_scr_config *config) {
     CKPT_TRY(apply_current(job));
     CKPT_TRY(ckpt__scr_import_newer(job));
     CKPT_TRY(ckpt__scr_launch_record(job));
-    count_on(job);
+    resume_counters(job);
     int nodes = job->node.rank == 0;
     MPI_Allreduce(MPI_IN_PLACE, &nodes, 1, MPI_INT, MPI_SUM, all);
     if (job->world.rank == 0) {

@@ -1,6 +1,6 @@
 /* Paths are compared by 96 bits of their hash. A pass takes those whose hash lies in one range, and
  * narrows the range whenever its table fills, so memory does not grow with the number of files. */
-#include "survey.h"
+#include "cross_check.h"
 
 #include "rank2file.h"
 #include "util/checksum.h"
@@ -33,7 +33,7 @@ typedef struct {
 
 typedef struct {
     ckpt_scr_prefix *prefix;
-    const ckpt_scr_survey *options;
+    const ckpt_scr_cross_check_options *options;
     ckpt_buffer listers;     /* oldest first */
     ckpt_buffer mentions;    /* of this pass */
     ckpt_buffer directories; /* a mention for each that is above an indexed dataset's file */
@@ -41,7 +41,7 @@ typedef struct {
     ckpt_buffer last_directory;
     uint64_t lowest, highest; /* this pass's hashes */
     size_t limit;
-} survey;
+} cross_check;
 
 static mention mention_of(const char *path, size_t length, size_t lister_index) {
     ckpt_hash hash = ckpt__hash(path, length);
@@ -76,7 +76,7 @@ static int64_t id_in(const char *name) {
 
 /* An incomplete entry's directory may be that of an earlier dataset with its id, so the time is
  * taken from the directory. */
-static void add_leftover(survey *s, int64_t id) {
+static void add_leftover(cross_check *s, int64_t id) {
     const ckpt_scr_dataset *entry = ckpt__scr_find_id(s->prefix, id);
     if (entry && entry->complete) return;
     if (!entry && s->options->unindexed) s->options->unindexed(s->options->context, id);
@@ -92,7 +92,7 @@ static void add_leftover(survey *s, int64_t id) {
     ckpt__arena_free(&scratch);
 }
 
-static ckpt_status find_listers(survey *s) {
+static ckpt_status find_listers(cross_check *s) {
     for (size_t i = 0; i < s->prefix->count; i++) {
         ckpt_scr_dataset *dataset = &s->prefix->datasets[i];
         lister indexed = {.descriptor = dataset->descriptor, .indexed = dataset};
@@ -112,8 +112,8 @@ static ckpt_status find_listers(survey *s) {
 
 /* ---- Lists that SCR cut short ---- */
 
-/* Stands for the names that begin with the first `fixed` bytes of `path`, and differ from the rest
- * only in their numbers. */
+/* A pattern stands for the names that begin with the first `fixed` bytes of `path`, and differ from
+ * the rest only in their numbers. */
 static mention pattern_of(const char *path, size_t fixed, size_t lister_index) {
     char pattern[CKPT_MAX_NAME + 2];
     if (strlen(path) > CKPT_MAX_NAME) return (mention){0};
@@ -125,7 +125,7 @@ static mention pattern_of(const char *path, size_t fixed, size_t lister_index) {
 
 /* Notes the patterns of a dataset's files, and of their directories, below the one that holds all.
  */
-static void note_patterns(survey *s, size_t index) {
+static void note_patterns(cross_check *s, size_t index) {
     lister *source = &CKPT_ITEMS(lister, s->listers)[index];
     ckpt_arena arena = {0};
     ckpt_buffer paths = {0};
@@ -163,7 +163,7 @@ static void note_patterns(survey *s, size_t index) {
 
 /* The dataset that an unlisted file or directory seems to be part of: the last that has its
  * pattern, and was begun before it was written. NULL if there is none. */
-static lister *find_lookalike(const survey *s, const ckpt_walk *walk) {
+static lister *find_lookalike(const cross_check *s, const ckpt_walk *walk) {
     const mention *all = CKPT_ITEMS(mention, s->patterns);
     size_t count = CKPT_COUNT(mention, s->patterns);
     if (count == 0) return NULL;
@@ -189,7 +189,7 @@ static lister *find_lookalike(const survey *s, const ckpt_walk *walk) {
 /* ---- One pass ---- */
 
 /* Leaves the upper half of the table to a later pass. */
-static void narrow(survey *s) {
+static void narrow(cross_check *s) {
     ckpt__buffer_sort(&s->mentions, sizeof(mention), by_path_and_age);
     const mention *all = CKPT_ITEMS(mention, s->mentions);
     size_t count = CKPT_COUNT(mention, s->mentions), kept = (count + 1) / 2;
@@ -201,7 +201,7 @@ static void narrow(survey *s) {
 }
 
 /* Files come in order of path, so most directories were noted for the file before. */
-static void note_directories(survey *s, const char *path) {
+static void note_directories(cross_check *s, const char *path) {
     const char *last = (const char *)s->last_directory.data, *slash = path;
     size_t same = 0, length = 0;
     while (same < s->last_directory.size && path[same] == last[same])
@@ -216,7 +216,7 @@ static void note_directories(survey *s, const char *path) {
     ckpt__buffer_add(&s->last_directory, path, length);
 }
 
-static ckpt_status collect(survey *s, size_t index) {
+static ckpt_status collect(cross_check *s, size_t index) {
     const lister *source = &CKPT_ITEMS(lister, s->listers)[index];
     bool with_directories = source->indexed && s->lowest == 0;
     ckpt_scr_listing listing;
@@ -234,8 +234,9 @@ static ckpt_status collect(survey *s, size_t index) {
     return status == CKPT_ENOMEM ? status : ckpt__buffer_status(&s->mentions);
 }
 
-/* Also drops the mentions by datasets outside the index, whose files count as unlisted. */
-static void mark_overwrites(survey *s) {
+/* Marks the datasets whose files a later one overwrote. It also drops the mentions by datasets
+ * outside the index, whose files count as unlisted. */
+static void mark_overwrites(cross_check *s) {
     const lister *listers = CKPT_ITEMS(lister, s->listers);
     mention *all = CKPT_ITEMS(mention, s->mentions);
     size_t count = CKPT_COUNT(mention, s->mentions), kept = 0;
@@ -255,7 +256,7 @@ static bool holds(const ckpt_buffer *mentions, const mention *wanted) {
            bsearch(wanted, mentions->data, CKPT_COUNT(mention, *mentions), sizeof *wanted, by_path);
 }
 
-static ckpt_status report_unlisted(survey *s) {
+static ckpt_status report_unlisted(cross_check *s) {
     ckpt_walk walk;
     ckpt_status status = ckpt__walk_open(&walk, s->prefix->path);
     while (status == CKPT_OK && (status = ckpt__walk_next(&walk)) == CKPT_OK && walk.name) {
@@ -275,7 +276,7 @@ static ckpt_status report_unlisted(survey *s) {
     return status == CKPT_ENOMEM ? status : CKPT_OK;
 }
 
-static ckpt_status run_pass(survey *s) {
+static ckpt_status run_pass(cross_check *s) {
     s->highest = UINT64_MAX;
     ckpt__buffer_clear(&s->mentions);
     for (size_t i = 0; i < CKPT_COUNT(lister, s->listers); i++)
@@ -287,10 +288,12 @@ static ckpt_status run_pass(survey *s) {
     return s->options->unlisted || s->patterns.size > 0 ? report_unlisted(s) : CKPT_OK;
 }
 
-ckpt_status ckpt__scr_survey(ckpt_scr_prefix *prefix, const ckpt_scr_survey *options) {
-    survey s = {.prefix = prefix,
-                .options = options,
-                .limit = options->paths_per_pass > 0 ? options->paths_per_pass : PATHS_PER_PASS};
+ckpt_status ckpt__scr_cross_check(ckpt_scr_prefix *prefix,
+                                  const ckpt_scr_cross_check_options *options) {
+    cross_check s = {.prefix = prefix,
+                     .options = options,
+                     .limit =
+                         options->paths_per_pass > 0 ? options->paths_per_pass : PATHS_PER_PASS};
     ckpt_status status = find_listers(&s);
     for (size_t i = 0; prefix->layout == 3 && i < CKPT_COUNT(lister, s.listers); i++)
         note_patterns(&s, i);

@@ -1,6 +1,6 @@
 /* Compares the paths that all of a prefix's datasets list, with each other and with the disk. */
-#ifndef CKPT_SCR_SURVEY_H
-#define CKPT_SCR_SURVEY_H
+#ifndef CKPT_SCR_CROSS_CHECK_H
+#define CKPT_SCR_CROSS_CHECK_H
 
 #include "prefix.h"
 
@@ -12,10 +12,11 @@ typedef struct {
     void (*unindexed)(void *context, int64_t id);
     void *context;
     size_t paths_per_pass; /* bounds memory; 0 is a million */
-} ckpt_scr_survey;
+} ckpt_scr_cross_check_options;
 
 /* Local. Fills in each dataset's `overwritten_by` and `unlisted`. What cannot be read counts as
  * listing nothing more, so the only failure is CKPT_ENOMEM. */
-ckpt_status ckpt__scr_survey(ckpt_scr_prefix *prefix, const ckpt_scr_survey *options);
+ckpt_status ckpt__scr_cross_check(ckpt_scr_prefix *prefix,
+                                  const ckpt_scr_cross_check_options *options);
 
 #endif
