@@ -1,9 +1,9 @@
 /* The public calls that tell a tool about a container's files, writer and encoded structures. */
 #include "ckpt_tools.h"
 #include "src/catalog/pattern.h"
-#include "src/container/pending.h"
+#include "src/read/pending.h"
 #include "src/read/reader.h"
-#include "src/volume/publish.h"
+#include "src/volume/draft.h"
 
 #include <stdio.h>
 
@@ -29,7 +29,7 @@ ckpt_status ckpt_each_file(const char *path, ckpt_file_visitor visit, void *cont
     ckpt_pattern pattern;
     CKPT_TRY(ckpt__pattern_parse(path, &pattern));
     ckpt_buffer numbers = {0};
-    ckpt_status status = ckpt__pattern_scan(&pattern, &numbers, NULL);
+    ckpt_status status = ckpt__pattern_scan(&pattern, &ckpt__posix_driver, &numbers, NULL);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, numbers) && status == CKPT_OK; i++) {
         char file[PATH_MAX];
         status = ckpt__pattern_path(&pattern, CKPT_ITEMS(int64_t, numbers)[i], file);
@@ -42,7 +42,7 @@ ckpt_status ckpt_each_file(const char *path, ckpt_file_visitor visit, void *cont
 ckpt_status ckpt_get_state(ckpt_container *c, ckpt_state *out) {
     *out = (ckpt_state){.format_version = CKPT_FORMAT_VERSION};
     ckpt_volume *whole = c->catalog->volume, *v = NULL;
-    if (whole) CKPT_TRY(ckpt__volume_need_file(whole));
+    if (whole) CKPT_TRY(ckpt__file_open(&whole->file));
     if (whole) CKPT_TRY(ckpt__file_size(&whole->file, &out->length));
     if (whole && whole->header.job != 0)
         (void)snprintf(out->writer, sizeof out->writer, "%s", whole->header.holder);
@@ -64,7 +64,7 @@ ckpt_status ckpt_locate_step(ckpt_container *c, int64_t number, char *path, size
     ckpt_rows rows = {0};
     ckpt_status status = c->catalog->ops->locate(c->catalog, number, &v, &rows);
     if (status == CKPT_OK && ckpt__rows_count(&rows) == 0) status = ckpt__no_such_step(number);
-    (void)snprintf(path, capacity, "%s", v ? v->path : "");
+    (void)snprintf(path, capacity, "%s", v ? v->file.path : "");
     ckpt__rows_free(&rows);
     ckpt__volume_free(v);
     return ckpt__in_container(c, status);
@@ -109,8 +109,8 @@ ckpt_status ckpt_each_raw(ckpt_container *c, ckpt_reader *r, ckpt_raw_visitor vi
     raw_walk w = {visit, context};
     ckpt_volume *v = r ? r->contents.volume : c->catalog->volume;
     if (v && (!r || v != c->catalog->volume)) {
-        CKPT_TRY(visit(context, &(ckpt_raw){CKPT_RAW_FILE, .value = (const uint8_t *)v->path,
-                                            .value_size = strlen(v->path) + 1}));
+        CKPT_TRY(visit(context, &(ckpt_raw){CKPT_RAW_FILE, .value = (const uint8_t *)v->file.path,
+                                            .value_size = strlen(v->file.path) + 1}));
         CKPT_TRY(ckpt__volume_need_catalog(v));
         CKPT_TRY(visit_tree(&w, CKPT_RAW_CATALOG, v->catalog_frame, &v->rows));
     }

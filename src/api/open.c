@@ -3,20 +3,18 @@
 #include "src/arguments/checks.h"
 #include "src/catalog/pattern.h"
 #include "src/container/container.h"
-#include "src/container/pending.h"
-#include "src/volume/publish.h"
+#include "src/read/pending.h"
+#include "src/volume/draft.h"
 #include "src/write/commit.h"
 #include "util/paths.h"
 
 #include <stddef.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 static void free_container(ckpt_container *c) {
     ckpt__catalog_free(c->catalog);
     ckpt__lock_release(&c->setup.lock);
-    if (c->hold >= 0) close(c->hold);
-    ckpt__spool_free(c->spool);
+    ckpt__slabs_free(&c->slabs);
     ckpt__coder_free(c->coder);
     ckpt__reuse_free(&c->bases[0]);
     ckpt__reuse_free(&c->bases[1]);
@@ -66,7 +64,6 @@ static ckpt_status new_container(const ckpt_driver *driver, const char *path, ck
     if (!c) return CKPT_NO_MEMORY();
     c->name = memcpy(c + 1, path, name_size);
     c->mode = mode;
-    c->hold = -1;
     c->setup.driver = *driver;
     return ckpt__options_parse(options, &c->setup.options);
 }
@@ -156,11 +153,12 @@ static ckpt_status refresh(ckpt_container *c, bool *active) {
 ckpt_status ckpt_hold_steps(ckpt_container *c) {
     /* All is held until we know how much there is. */
     uint64_t limit = CKPT_MAX_SIZE;
-    if (ckpt__is_leader(c)) ckpt__hold(&c->hold, ckpt__real_path(c), limit);
+    if (ckpt__is_leader(c)) ckpt__hold(&c->setup.lock, ckpt__real_path(c), limit);
     ckpt_status status = refresh(c, &(bool){false});
     if (ckpt__is_leader(c) && status == CKPT_OK)
         status = c->catalog->ops->hold_limit(c->catalog, &limit);
-    if (ckpt__is_leader(c)) ckpt__hold(&c->hold, ckpt__real_path(c), status == CKPT_OK ? limit : 0);
+    if (ckpt__is_leader(c))
+        ckpt__hold(&c->setup.lock, ckpt__real_path(c), status == CKPT_OK ? limit : 0);
     return ckpt__in_container(c, ckpt__agree(&c->group, status));
 }
 

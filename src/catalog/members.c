@@ -3,7 +3,6 @@
 #include "util/paths.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 static size_t count_of(const ckpt_members *m) {
     return CKPT_COUNT(ckpt_member, m->all);
@@ -40,7 +39,8 @@ void ckpt__members_free(ckpt_members *m) {
 
 ckpt_status ckpt__members_list(ckpt_members *m, bool trusting) {
     ckpt_buffer numbers = {0}, all = {0};
-    ckpt_status status = ckpt__pattern_scan(&m->pattern, &numbers, &m->other_width);
+    ckpt_status status =
+        ckpt__pattern_scan(&m->pattern, &m->setup->driver, &numbers, &m->other_width);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, numbers); i++) {
         ckpt_member unread = {.row.step = {CKPT_ITEMS(int64_t, numbers)[i], .label = ""}};
         const ckpt_member *old = trusting && m->listed ? find(m, unread.row.step.number) : NULL;
@@ -62,7 +62,7 @@ ckpt_status ckpt__members_open(ckpt_members *m, int64_t number, ckpt_access acce
     char path[PATH_MAX];
     size_t before = ckpt__rows_count(rows);
     ckpt_query query = ckpt__query_numbers(number, number);
-    struct stat info;
+    ckpt_file_info info;
     CKPT_TRY(ckpt__pattern_path(&m->pattern, number, path));
     CKPT_TRY(ckpt__volume_new(m->setup, path, access, v));
     (*v)->accepts_short = true;
@@ -73,7 +73,8 @@ ckpt_status ckpt__members_open(ckpt_members *m, int64_t number, ckpt_access acce
     if (status == CKPT_OK && ckpt__rows_count(rows) == before)
         status =
             CKPT_FAIL(CKPT_ECORRUPT, "does not hold step %" PRId64 "; was it renamed?", number);
-    if (status == CKPT_ENOENT && lstat(path, &info) == 0 && S_ISLNK(info.st_mode))
+    if (status == CKPT_ENOENT && m->setup->driver.stat(&m->setup->driver, NULL, path, &info) != 0 &&
+        info.is_dangling)
         status = CKPT_FAIL(CKPT_ECORRUPT, "is a symbolic link to a file that has gone");
     return ckpt__context(status, "%s", ckpt__path_base(path));
 }

@@ -2,7 +2,6 @@
 
 #include "util/paths.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -65,24 +64,26 @@ static int ascending(const void *a, const void *b) {
            (*(const int64_t *)a < *(const int64_t *)b);
 }
 
-ckpt_status ckpt__pattern_scan(const ckpt_pattern *p, ckpt_buffer *numbers, size_t *other_width) {
+typedef struct {
+    const ckpt_pattern *pattern;
+    ckpt_buffer *numbers;
+    size_t *other_width;
+} scan;
+
+static void add_if_matching(void *context, const char *name) {
+    const scan *s = context;
+    int64_t number = 0;
+    if (ckpt__pattern_matches(s->pattern, name, &number, s->other_width))
+        ckpt__buffer_add(s->numbers, &number, sizeof number);
+}
+
+ckpt_status ckpt__pattern_scan(const ckpt_pattern *p, const ckpt_driver *driver,
+                               ckpt_buffer *numbers, size_t *other_width) {
     char directory[PATH_MAX] = ".";
     if (p->name_at > 0)
         (void)snprintf(directory, sizeof directory, "%.*s", (int)p->name_at, p->text);
     ckpt__buffer_clear(numbers);
-    DIR *listing = opendir(directory);
-    if (!listing) return ckpt__fail_errno(errno, "cannot list %s", directory);
-    for (;;) {
-        int64_t number = 0;
-        errno = 0;
-        const struct dirent *file = readdir(listing);
-        if (!file) break;
-        if (ckpt__pattern_matches(p, file->d_name, &number, other_width))
-            ckpt__buffer_add(numbers, &number, sizeof number);
-    }
-    ckpt_status status =
-        errno ? ckpt__fail_errno(errno, "cannot list %s", directory) : ckpt__buffer_status(numbers);
-    closedir(listing);
+    CKPT_TRY(driver->list(driver, directory, add_if_matching, &(scan){p, numbers, other_width}));
     ckpt__buffer_sort(numbers, sizeof(int64_t), ascending);
-    return status;
+    return ckpt__buffer_status(numbers);
 }

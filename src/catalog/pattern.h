@@ -2,6 +2,7 @@
 #ifndef CKPT_PATTERN_H
 #define CKPT_PATTERN_H
 
+#include "src/storage/driver.h"
 #include "util/buffer.h"
 
 #include <limits.h>
@@ -21,7 +22,7 @@ ckpt_status ckpt__pattern_path(const ckpt_pattern *pattern, int64_t number, char
 bool ckpt__pattern_matches(const ckpt_pattern *pattern, const char *name, int64_t *number,
                            size_t *other_width);
 /* Fills `numbers` with the int64_t numbers of the files that match, ascending. */
-ckpt_status ckpt__pattern_scan(const ckpt_pattern *pattern, ckpt_buffer *numbers,
-                               size_t *other_width);
+ckpt_status ckpt__pattern_scan(const ckpt_pattern *pattern, const ckpt_driver *driver,
+                               ckpt_buffer *numbers, size_t *other_width);
 
 #endif

@@ -3,13 +3,12 @@
  * Invariant: a file that holds anything but its own step is never changed, replaced or removed. */
 #include "catalog.h"
 #include "members.h"
-#include "src/volume/publish.h"
+#include "src/volume/draft.h"
 #include "src/volume/usage.h"
 #include "util/paths.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct {
     ckpt_catalog base;
@@ -33,7 +32,8 @@ static ckpt_status series_refresh(ckpt_catalog *k) {
 static ckpt_status series_open(ckpt_catalog *k) {
     const ckpt_members *m = members_of(k);
     /* A job that died may have left a rename or a removal in memory only. */
-    if (k->mode != CKPT_READ) CKPT_TRY(ckpt__sync_directory_of(k->setup, k->path));
+    if (k->mode != CKPT_READ)
+        CKPT_TRY(ckpt__sync_directory_of(&k->setup->driver, &k->setup->options, k->path));
     CKPT_TRY(series_refresh(k));
     /* A job must not start afresh beside its own checkpoints. */
     if (m->all.size == 0 && m->other_width > 0)
@@ -85,7 +85,7 @@ static ckpt_status series_locate(ckpt_catalog *k, int64_t number, ckpt_volume **
                                  ckpt_rows *rows) {
     ckpt_status status = ckpt__members_open(members_of(k), number, CKPT_ACCESS_READ, v, rows);
     if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
-    return ckpt__context(ckpt__volume_check_length(*v), "%s", ckpt__path_base((*v)->path));
+    return ckpt__context(ckpt__volume_check_length(*v), "%s", ckpt__path_base((*v)->file.path));
 }
 
 static ckpt_status series_each_volume(ckpt_catalog *k, ckpt_volume_visitor visit, void *context) {
@@ -153,20 +153,19 @@ static ckpt_status series_pending(ckpt_catalog *k, ckpt_volume **v) {
                                   : CKPT_OK;
     CKPT_TRY(status);
     CKPT_TRY(ckpt__volume_new(k->setup, path, reading ? CKPT_ACCESS_READ : CKPT_ACCESS_WRITE, v));
-    (*v)->draft_path = strdup(draft_path);
-    if (!(*v)->draft_path) return CKPT_NO_MEMORY();
+    CKPT_TRY(ckpt__file_set_draft(&(*v)->file, draft_path));
     CKPT_TRY(ckpt__volume_reload(*v));
     CKPT_TRY(point_at_step(*v));
-    return reading ? CKPT_OK : ckpt__volume_lead(*v);
+    return reading ? CKPT_OK : ckpt__lease_take(*v);
 }
 
 /* ---- Changes ---- */
 
 /* For a file that has been opened with the outcome `opened`. */
 static ckpt_status check_alone(ckpt_volume *v, int64_t number, ckpt_status opened) {
-    if (opened == CKPT_ENOENT || access(v->path, F_OK) != 0) return CKPT_OK;
+    if (opened == CKPT_ENOENT || !ckpt__exists(v->file.driver, v->file.path)) return CKPT_OK;
     if (opened != CKPT_OK && opened != CKPT_ECORRUPT) return opened;
-    ckpt_status status = v->header.job != 0 ? ckpt__check_idle(v->path) : CKPT_OK;
+    ckpt_status status = v->header.job != 0 ? ckpt__check_idle(v->file.path) : CKPT_OK;
     if (status == CKPT_OK && v->header.zone_end == 0) status = ckpt__check_replaceable(v);
     /* Without its catalog, only the size of its zone shows that a file was made for one step. */
     bool holds_more = v->has_catalog
@@ -177,7 +176,7 @@ static ckpt_status check_alone(ckpt_volume *v, int64_t number, ckpt_status opene
                            "holds other steps than %" PRId64
                            ", so it is left alone; move it, or give the series another name",
                            number);
-    return ckpt__context(status, "%s", ckpt__path_base(v->path));
+    return ckpt__context(status, "%s", ckpt__path_base(v->file.path));
 }
 
 static ckpt_status check_removable(ckpt_catalog *k, int64_t number) {
@@ -195,7 +194,7 @@ static ckpt_status remove_file(ckpt_catalog *k, int64_t number) {
     CKPT_TRY(ckpt__pattern_path(&members_of(k)->pattern, number, path));
     CKPT_TRY(k->setup->driver.remove(&k->setup->driver, path));
     ckpt__members_set(members_of(k), number, NULL);
-    return ckpt__sync_directory_of(k->setup, path);
+    return ckpt__sync_directory_of(&k->setup->driver, &k->setup->options, path);
 }
 
 /* Commits a change to one step's own file: new `flags` unless that is NULL, and a new stamp unless
@@ -207,7 +206,7 @@ static ckpt_status rewrite(ckpt_catalog *k, int64_t number, const unsigned *flag
     CKPT_TRY(check_removable(k, number));
     ckpt_status status = ckpt__members_open(members_of(k), number, CKPT_ACCESS_WRITE, &v, &put);
     if (status == CKPT_OK) status = ckpt__volume_check_length(v);
-    if (status == CKPT_OK) status = ckpt__volume_lead(v);
+    if (status == CKPT_OK) status = ckpt__lease_take(v);
     if (status == CKPT_OK) {
         ckpt_step *step = &ckpt__rows_at(&put, 0)->step;
         if (flags) step->flags = *flags;
@@ -265,17 +264,18 @@ static ckpt_status series_start(ckpt_catalog *k, int64_t number, ckpt_volume **v
     m->torn.found = false;
     CKPT_TRY(ckpt__members_sum(m));
     *serial = ckpt__max(m->highest_stamp, 1);
-    CKPT_TRY(ckpt__volume_create(k->setup, path, draft_path_of(k), CKPT_SMALL_ZONE_END, NULL, v));
+    CKPT_TRY(
+        ckpt__volume_create(k->setup, path, draft_path_of(k), CKPT_SMALL_ZONE_END, NULL, false, v));
     return ckpt__volume_need_catalog(*v);
 }
 
 static bool series_abandon(ckpt_catalog *k, ckpt_volume *v, uint64_t length) {
     (void)length;
     ckpt__volume_discard(v);
-    bool holds_step = v->doomed || v->header.pending.length > 0 || v->header.job == 0;
-    if (!v->draft_path || !holds_step) return true;
-    return !ckpt__file_is_at(&v->file, v->draft_path) &&
-           ckpt__sync_directory_of(k->setup, v->path) == CKPT_OK;
+    bool holds_step = v->lease.doomed || v->header.pending.length > 0 || v->header.job == 0;
+    if (!v->file.draft_path || !holds_step) return true;
+    return !ckpt__file_is_at(&v->file, v->file.draft_path) &&
+           ckpt__sync_directory_of(&k->setup->driver, &k->setup->options, v->file.path) == CKPT_OK;
 }
 
 static ckpt_status series_prepare(ckpt_catalog *k, ckpt_addition *a, ckpt_change *change) {

@@ -1,12 +1,10 @@
 /* The catalog of a container that is one file. Every change is one atomic commit. */
 #include "catalog.h"
-#include "src/storage/permissions.h"
-#include "src/volume/publish.h"
+#include "src/volume/draft.h"
 #include "util/paths.h"
 
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 typedef struct {
     ckpt_catalog base;
@@ -15,10 +13,11 @@ typedef struct {
 
 /* The new file is a draft until it is installed: at once, or at the first commit if it is to
  * replace the `old` one (WRT-8). */
-static ckpt_status create(ckpt_catalog *k, const char *draft_path, const ckpt_volume *old) {
-    CKPT_TRY(ckpt__volume_create(k->setup, k->path, draft_path, CKPT_ZONE_END, NULL, &k->volume));
+static ckpt_status create(ckpt_catalog *k, const char *draft_path, ckpt_volume *old) {
+    CKPT_TRY(ckpt__volume_create(k->setup, k->path, draft_path, CKPT_ZONE_END, NULL, old != NULL,
+                                 &k->volume));
     CKPT_TRY(ckpt__lock_extend(&k->setup->lock, draft_path));
-    return old ? ckpt__copy_permissions(old->file.fd, k->volume->file.fd, true)
+    return old ? ckpt__file_copy_permissions(&old->file, &k->volume->file, true)
                : ckpt__volume_install(k->volume, false);
 }
 
@@ -32,21 +31,21 @@ static ckpt_status overwrite(ckpt_catalog *k, const char *draft_path) {
 }
 
 static ckpt_status open_to_write(ckpt_catalog *k, const char *draft_path) {
-    if (access(k->path, F_OK) != 0)
-        return errno == ENOENT ? create(k, draft_path, NULL)
-                               : ckpt__fail_errno(errno, "cannot open the file");
+    const ckpt_driver *driver = &k->setup->driver;
+    int cause = driver->stat(driver, NULL, k->path, &(ckpt_file_info){0});
+    if (cause == ENOENT) return create(k, draft_path, NULL);
+    if (cause != 0) return ckpt__fail_errno(cause, "cannot open the file");
     if (k->mode == CKPT_CREATE)
         return CKPT_FAIL(CKPT_EEXIST, "already exists; open it with CKPT_APPEND or CKPT_OVERWRITE");
     if (k->mode == CKPT_OVERWRITE) return overwrite(k, draft_path);
     CKPT_TRY(ckpt__volume_open(k->setup, k->path, CKPT_ACCESS_WRITE, &k->volume));
-    CKPT_TRY(ckpt__volume_lead(k->volume));
-    ((single *)k)->overshot = k->volume->fenced;
+    CKPT_TRY(ckpt__lease_take(k->volume));
+    ((single *)k)->overshot = k->volume->lease.fenced;
     /* Its creator, or a compaction, may have died before the name was durable. */
-    CKPT_TRY(ckpt__sync_directory_of(k->setup, k->path));
+    CKPT_TRY(ckpt__sync_directory_of(&k->setup->driver, &k->setup->options, k->path));
     /* We hold the lock, so any draft was left by a dead job: remove it. Without working locks its
      * writer may be alive, and will fail at its rename. */
-    const ckpt_driver *driver = &k->setup->driver;
-    return access(draft_path, F_OK) == 0 ? driver->remove(driver, draft_path) : CKPT_OK;
+    return ckpt__exists(driver, draft_path) ? driver->remove(driver, draft_path) : CKPT_OK;
 }
 
 /* Opening again finds a file that has been replaced, and makes NFS look at its server. */
@@ -125,7 +124,7 @@ static ckpt_status single_start(ckpt_catalog *k, int64_t number, ckpt_volume **v
 
 /* Claiming again clears a pending step from the header (WRT-12). */
 static bool single_abandon(ckpt_catalog *k, ckpt_volume *v, uint64_t length) {
-    if (v->doomed || v->header.job != k->setup->job) return true;
+    if (v->lease.doomed || v->header.job != k->setup->job) return true;
     if (ckpt__volume_claim(v) != CKPT_OK) return false;
     if (length > 0) (void)ckpt__volume_cut(v, length);
     return true;
@@ -147,9 +146,9 @@ static ckpt_status single_publish(ckpt_catalog *k, const ckpt_addition *a) {
     CKPT_TRY(ckpt__volume_publish(v, &a->header));
     if (a->adopted) return ckpt__change_tidy(v);
     if (shrinks && ((single *)k)->overshot) (void)ckpt__volume_cut(v, 0);
-    ckpt_status status = v->draft_path ? ckpt__volume_install(v, true) : CKPT_OK;
+    ckpt_status status = v->file.draft_path ? ckpt__volume_install(v, true) : CKPT_OK;
     /* If that failed, the draft holds a step that is not acknowledged. */
-    return v->doomed ? status : ckpt__volume_doom(v, status);
+    return v->lease.doomed ? status : ckpt__volume_doom(v, status);
 }
 
 static ckpt_status single_edit(ckpt_catalog *k, const ckpt_change *change) {
@@ -158,13 +157,13 @@ static ckpt_status single_edit(ckpt_catalog *k, const ckpt_change *change) {
 
 static ckpt_status single_close(ckpt_catalog *k, bool opened) {
     ckpt_volume *v = k->volume;
-    if (!v || !v->leads) return CKPT_OK;
+    if (!v || !v->lease.held) return CKPT_OK;
     ckpt__volume_discard(v);
-    if (opened) return v->draft_path ? CKPT_OK : ckpt__volume_release(v);
+    if (opened) return v->file.draft_path ? CKPT_OK : ckpt__lease_release(v);
     /* A failed open removes the file that it created, so that CKPT_CREATE can be tried again. */
     bool created = v->header.generation == 1 && v->header.job == k->setup->job &&
-                   ckpt__file_is_at(&v->file, v->path);
-    return created ? k->setup->driver.remove(&k->setup->driver, v->path) : CKPT_OK;
+                   ckpt__file_is_at(&v->file, v->file.path);
+    return created ? k->setup->driver.remove(&k->setup->driver, v->file.path) : CKPT_OK;
 }
 
 static void single_free(ckpt_catalog *k) {

@@ -58,7 +58,7 @@ void ckpt__broadcast_buffer(ckpt_group *g, ckpt_buffer *buffer);
  * the others, and comes out as the size. */
 void ckpt__broadcast_among(ckpt_group *g, int first, int end, void *data, size_t *size);
 /* The ranks of this rank's node, and the lowest rank of each node (NULL on the others). Both
- * belong to `g`, and carry no exchange. */
+ * belong to `g`, and share its messages, so only one of the three can exchange at a time. */
 void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
 
 enum { CKPT_MAX_AGREED = 4 };

@@ -2,7 +2,7 @@
 #include "container.h"
 
 #include "src/arguments/checks.h"
-#include "src/volume/publish.h"
+#include "src/volume/lease.h"
 #include "util/stage.h"
 
 #include <inttypes.h>
@@ -57,18 +57,15 @@ ckpt_status ckpt__share_catalog(ckpt_container *c) {
 ckpt_status ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status) {
     ckpt_volume *own = c->catalog->volume;
     /* Where locks fail, another writer may have reused the space of the catalog that we knew. */
-    if (status == CKPT_ECORRUPT && own && own->leads && ckpt__volume_check_lead(own) == CKPT_EBUSY)
+    if (status == CKPT_ECORRUPT && own && own->lease.held && ckpt__lease_check(own) == CKPT_EBUSY)
         status = CKPT_EBUSY;
-    uint64_t facts[] = {ckpt__is_leader(c) && v && v->doomed,
-                        ckpt__is_leader(c) && own && own->draft_path};
+    uint64_t facts[] = {ckpt__is_leader(c) && v && v->lease.doomed,
+                        ckpt__is_leader(c) && own && own->file.draft_path};
     ckpt_failure outcome;
     outcome.status = CKPT_OK;
     ckpt__remember(&outcome, ckpt__agree_sum(&c->group, status, facts, 2));
     if (facts[0]) ckpt__remember(&c->doom, outcome.status);
-    if (own && own->follows && !facts[1]) {
-        free(own->draft_path);
-        own->draft_path = NULL;
-    }
+    if (own && !facts[1]) (void)ckpt__file_set_draft(&own->file, NULL);
     /* The change stands even if a rank cannot follow it, and then reads the catalog for itself. */
     (void)ckpt__share_catalog(c);
     return ckpt__recall(&outcome);

@@ -6,7 +6,7 @@
 #include "reuse.h"
 #include "src/catalog/catalog.h"
 #include "src/comm/group.h"
-#include "src/volume/spool.h"
+#include "src/store/store.h"
 
 struct ckpt_container {
     ckpt_group group;
@@ -15,12 +15,11 @@ struct ckpt_container {
     char *name;       /* the path as given, for messages */
     ckpt_buffer path; /* absolute, with links resolved, and a NUL */
     ckpt_catalog *catalog;
-    int hold;          /* rank 0's, for a backup; -1 if none */
     ckpt_failure doom; /* the outcome of a header write is unknown, so it only closes */
 
     ckpt_writer *writer;     /* between begin and commit */
     ckpt_writer *background; /* between ckpt_commit_async() and its outcome */
-    ckpt_spool *spool;
+    ckpt_slabs slabs;        /* spare ones, for one commit after another */
     ckpt_coder *coder;
     ckpt_reuse bases[2]; /* for other steps, and for checkpoints */
     unsigned readers;

@@ -1,9 +1,8 @@
 #include "compact.h"
 
 #include "relocate.h"
-#include "src/storage/permissions.h"
 #include "src/volume/change.h"
-#include "src/volume/publish.h"
+#include "src/volume/draft.h"
 #include "src/write/commit.h"
 #include "util/paths.h"
 
@@ -11,15 +10,15 @@
 
 ckpt_status ckpt__read_what_is_left(ckpt_volume *v, uint64_t offset, uint8_t *data, size_t size) {
     uint64_t length = 0;
-    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_open(&v->file));
     CKPT_TRY(ckpt__file_size(&v->file, &length));
     size_t present = offset < length ? ckpt__min(size, length - offset) : 0;
     memset(data + present, 0, size - present);
-    ckpt_status status = ckpt__volume_read(v, offset, data, present);
+    ckpt_status status = ckpt__file_read(&v->file, offset, data, present);
     if (!ckpt__is_lost(status)) return status;
     for (size_t done = 0; done < present; done += CKPT_SECTOR_BYTES) {
         size_t block = ckpt__min(CKPT_SECTOR_BYTES, present - done);
-        status = ckpt__volume_read(v, offset + done, data + done, block);
+        status = ckpt__file_read(&v->file, offset + done, data + done, block);
         if (ckpt__is_lost(status))
             memset(data + done, 0, block);
         else
@@ -49,9 +48,9 @@ static ckpt_status copy_move(const mover *m, const ckpt_move *move, ckpt_range p
         uint64_t from = move->from + (to - move->to);
         size_t size = ckpt__min(CKPT_BULK_BYTES, end - to);
         CKPT_TRY(m->steps->damaged ? ckpt__read_what_is_left(source, from, m->buffer, size)
-                                   : ckpt__volume_read(source, from, m->buffer, size));
-        CKPT_TRY(ckpt__volume_write(m->draft, to, m->buffer, size));
-        if (size == CKPT_BULK_BYTES) ckpt__volume_advise(m->draft, CKPT_WILL_SYNC, to, size);
+                                   : ckpt__file_read(&source->file, from, m->buffer, size));
+        CKPT_TRY(ckpt__file_write(&m->draft->file, to, m->buffer, size));
+        if (size == CKPT_BULK_BYTES) ckpt__file_advise(&m->draft->file, CKPT_WILL_SYNC, to, size);
         ckpt__meter_advance(m->meter, size);
     }
     return CKPT_OK;
@@ -61,8 +60,7 @@ static ckpt_status copy_move(const mover *m, const ckpt_move *move, ckpt_range p
 static ckpt_status copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer *moves) {
     const ckpt_move *all = CKPT_ITEMS(ckpt_move, *moves);
     size_t count = CKPT_COUNT(ckpt_move, *moves);
-    uint64_t stripe = c->setup.options.align;
-    if (stripe == 0 && ckpt__is_leader(c)) stripe = ckpt__file_stripe(&m->draft->file);
+    uint64_t stripe = ckpt__is_leader(c) ? ckpt__file_geometry(&m->draft->file).stripe : 0;
     CKPT_TRY(ckpt__share(&c->group, CKPT_OK, &stripe, sizeof stripe));
     if (count == 0) return CKPT_OK;
     ckpt_range part = ckpt__own_part(c, all[count - 1].to + all[count - 1].length, stripe);
@@ -71,21 +69,21 @@ static ckpt_status copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer 
     for (size_t i = 0; i < count && status == CKPT_OK; i++)
         status = copy_move(m, &all[i], part);
     free(m->buffer);
-    return status == CKPT_OK ? ckpt__volume_sync(m->draft) : status;
+    return status == CKPT_OK ? ckpt__file_sync(&m->draft->file) : status;
 }
 
 /* Rank 0. */
 static ckpt_status start_draft(ckpt_container *c, const ckpt_holdings *steps, ckpt_volume **draft,
                                ckpt_relocation *relocation) {
     ckpt_volume *old = c->catalog->volume;
-    char *draft_path = ckpt__hidden_sibling(old->path, "new");
+    char *draft_path = ckpt__hidden_sibling(old->file.path, "new");
     if (!draft_path) return CKPT_NO_MEMORY();
-    ckpt_status status =
-        ckpt__volume_create(&c->setup, old->path, draft_path, CKPT_ZONE_END, &old->header, draft);
+    ckpt_status status = ckpt__volume_create(&c->setup, old->file.path, draft_path, CKPT_ZONE_END,
+                                             &old->header, true, draft);
     if (status == CKPT_OK) status = ckpt__lock_extend(&c->setup.lock, draft_path);
     free(draft_path);
     CKPT_TRY(status);
-    CKPT_TRY(ckpt__copy_permissions(old->file.fd, (*draft)->file.fd, false));
+    CKPT_TRY(ckpt__file_copy_permissions(&old->file, &(*draft)->file, false));
     return ckpt__relocate(steps->volume, &steps->rows, *draft, relocation);
 }
 
@@ -102,16 +100,15 @@ static ckpt_status install_draft(ckpt_volume *old, const ckpt_holdings *steps, c
     header.job = 0;
     CKPT_TRY(ckpt__volume_publish(draft, &header));
     CKPT_TRY(ckpt__volume_check_name(old));
-    CKPT_TRY(ckpt__volume_check_lead(old));
+    CKPT_TRY(ckpt__lease_check(old));
     ckpt_status status = ckpt__volume_install(draft, true);
     /* Only the directory's sync can fail after the rename, and then either file may survive. */
-    old->doomed = status != CKPT_OK && !draft->draft_path;
+    old->lease.doomed = status != CKPT_OK && !draft->file.draft_path;
     return status;
 }
 
 static void move_into(ckpt_container *c, ckpt_volume *draft) {
-    free(draft->draft_path);
-    draft->draft_path = NULL;
+    (void)ckpt__file_set_draft(&draft->file, NULL);
     ckpt__volume_free(c->catalog->volume);
     c->catalog->volume = ckpt__volume_hold(draft);
     /* They hold offsets in the old file. */
@@ -154,7 +151,7 @@ static ckpt_status list_holdings(ckpt_container *c, ckpt_holdings *steps) {
 ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter) {
     CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c)));
     /* A draft is a container being overwritten, which has no step yet. */
-    if (!c->catalog->volume || c->catalog->volume->draft_path) return CKPT_OK;
+    if (!c->catalog->volume || c->catalog->volume->file.draft_path) return CKPT_OK;
     ckpt_holdings steps = {.volume = c->catalog->volume};
     ckpt_status status = ckpt__is_leader(c) ? list_holdings(c, &steps) : CKPT_OK;
     status = ckpt__rebuild(c, status, &steps, meter);

@@ -33,7 +33,7 @@ static ckpt_status add_usage(ckpt_volume *v, const ckpt_rows *all, const ckpt_ro
 static ckpt_status predict_file(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone,
                                 ckpt_buffer *ranges, ckpt_dry_run_result *out) {
     uint64_t end = 0, unused = 0;
-    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_open(&v->file));
     CKPT_TRY(ckpt__file_size(&v->file, &out->length));
     CKPT_TRY(ckpt__catalog_usage(v, ranges));
     uint64_t catalog = measure(ranges, &unused);
@@ -65,7 +65,7 @@ static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckp
     if (v == f->catalog->volume) {
         status = ckpt__volume_query(v, &everything, &all);
         if (status == CKPT_OK) status = predict_file(v, &all, f->gone, &ranges, &file);
-    } else if (v->file.fd >= 0 && ckpt__file_size(&v->file, &file.length) == CKPT_OK) {
+    } else if (v->file.is_open && ckpt__file_size(&v->file, &file.length) == CKPT_OK) {
         file.freed = ckpt__rows_have(f->gone, number) ? file.length : 0;
         file.compacted = file.length_after = file.length - file.freed;
     }

@@ -1,7 +1,7 @@
 /* Cuts each file of a container into regions by what they hold. */
 #include "layout.h"
 #include "src/container/container.h"
-#include "src/volume/contents.h"
+#include "src/read/contents.h"
 #include "src/volume/space.h"
 #include "util/paths.h"
 
@@ -134,7 +134,7 @@ static ckpt_status map_file(void *context, ckpt_volume *v, int64_t number, ckpt_
     map_walk *w = context;
     if (ckpt__remember(&w->failure, opened) != CKPT_OK) return CKPT_OK;
     const ckpt_container *c = w->container;
-    const char *name = v == c->catalog->volume ? c->name : ckpt__path_base(v->path);
+    const char *name = v == c->catalog->volume ? c->name : ckpt__path_base(v->file.path);
     file_map m = {0};
     if (ckpt__remember(&w->failure, ckpt__context(read_regions(v, &m), "%s", name)) == CKPT_OK)
         w->visit(w->context, &(ckpt_map){name, m.length, v->header.mark, m.superseded,

@@ -1,6 +1,6 @@
 #include "relocate.h"
 
-#include "src/volume/publish.h"
+#include "src/volume/lease.h"
 #include "src/volume/usage.h"
 
 #include <inttypes.h>

@@ -4,7 +4,7 @@
 #include "compact.h"
 #include "salvage_scan.h"
 #include "src/catalog/pattern.h"
-#include "src/container/pending.h"
+#include "src/read/pending.h"
 #include "src/write/commit.h"
 
 #include <stdlib.h>

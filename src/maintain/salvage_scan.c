@@ -17,10 +17,10 @@ static ckpt_status open_source(ckpt_container *c, const char *path, ckpt_volume 
                                source_facts *facts) {
     CKPT_TRY(ckpt__volume_new(&c->setup, path, CKPT_ACCESS_READ, out));
     ckpt_volume *v = *out;
-    CKPT_TRY(ckpt__volume_need_file(v));
+    CKPT_TRY(ckpt__file_open(&v->file));
     CKPT_TRY(ckpt__file_size(&v->file, &facts->length));
     ckpt_header header;
-    ckpt_status status = ckpt__volume_read_header(v, &header, &v->headers_equal);
+    ckpt_status status = ckpt__file_read_header(&v->file, &header, &v->headers_equal);
     if (ckpt__is_lost(status)) return CKPT_OK;
     CKPT_TRY(status);
     v->header = header;

@@ -1,9 +1,10 @@
-/* Reads, checks and decodes a step's chunks on several threads, and reports each damaged entry
+/* Has the read engine check and decode a step's chunks, and reports each damaged entry
  * once, in the order of the entries. */
 #ifndef CKPT_VERIFY_CHUNKS_H
 #define CKPT_VERIFY_CHUNKS_H
 
-#include "src/volume/contents.h"
+#include "format/chunk.h"
+#include "src/read/contents.h"
 #include "verify_report.h"
 
 typedef struct ckpt_chunk_checker ckpt_chunk_checker;

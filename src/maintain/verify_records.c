@@ -145,7 +145,7 @@ static ckpt_status check_space(const ckpt_volume *v, const ckpt_layout *layout) 
 
 static ckpt_status check_volume(audit *a) {
     ckpt_volume *v = a->volume;
-    CKPT_TRY(ckpt__volume_read_start(v, a->headers, &(size_t){0}));
+    CKPT_TRY(ckpt__file_read_start(&v->file, a->headers, &(size_t){0}));
     CKPT_TRY(ckpt__volume_reload(v));
     CKPT_TRY(note(a, ckpt__volume_check_length(v)));
     CKPT_TRY(check_copies(a));
@@ -159,7 +159,7 @@ static ckpt_status check_volume(audit *a) {
 
 static bool headers_moved(const audit *a) {
     uint8_t now[CKPT_HEADERS_BYTES] = {0};
-    return ckpt__volume_read_start(a->volume, now, &(size_t){0}) == CKPT_OK &&
+    return ckpt__file_read_start(&a->volume->file, now, &(size_t){0}) == CKPT_OK &&
            memcmp(now, a->headers, sizeof now) != 0;
 }
 
@@ -182,7 +182,7 @@ static ckpt_status verify_file(void *context, ckpt_volume *v, int64_t number, ck
     (void)number;
     auditor *all = context;
     ckpt_container *c = all->container;
-    const char *path = ckpt__volume_location(v);
+    const char *path = ckpt__file_location(&v->file);
     bool is_member = v != c->catalog->volume;
     audit a = {0};
     /* A series file that does not open is its step's damage, and is reported there. */

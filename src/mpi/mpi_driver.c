@@ -5,6 +5,7 @@
 #include "mpi_driver.h"
 
 #include "util/bytes.h"
+#include "util/fd.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -46,7 +47,7 @@ static ckpt_status open_with_hints(const char *path, int mode, const char *hints
 
 /* MPI gets the descriptor's alias, never the path: ROMIO misreads a ':', Open MPI overruns a buffer
  * on a long path and litters the directory, and a rename could put another file there. */
-static ckpt_status need_handle(ckpt_file *file) {
+static ckpt_status need_handle(ckpt_descriptor *file) {
     if (file->extra) return CKPT_OK;
     MPI_File *handle = malloc(sizeof(MPI_File));
     if (!handle) return CKPT_NO_MEMORY();
@@ -62,7 +63,7 @@ static ckpt_status need_handle(ckpt_file *file) {
 }
 
 /* Striping hints act only if MPI itself creates the file, which takes a path that it can read. */
-static ckpt_status create_with_hints(const char *path, ckpt_file *file) {
+static ckpt_status create_with_hints(const char *path, ckpt_descriptor *file) {
     if (strchr(path, ':') || strlen(path) > LONGEST_MPI_PATH)
         return CKPT_FAIL(CKPT_EARG,
                          "MPI-IO cannot stripe a path that holds ':' or is over %d bytes "
@@ -82,19 +83,19 @@ static bool sets_striping(const ckpt_options *options) {
     return false;
 }
 
-static ckpt_status mpi_open(const ckpt_driver *d, const char *path, ckpt_file *file) {
+static ckpt_status mpi_open(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
     if (file->access == CKPT_ACCESS_CREATE && sets_striping(file->options))
         return create_with_hints(path, file);
     return POSIX->open(d, path, file);
 }
 
-static void mpi_close(const ckpt_driver *d, ckpt_file *file) {
+static void mpi_close(const ckpt_driver *d, ckpt_descriptor *file) {
     if (file->extra) MPI_File_close(file->extra);
     free(file->extra);
     POSIX->close(d, file);
 }
 
-static bool is_bulk(const ckpt_file *file, size_t size) {
+static bool is_bulk(const ckpt_descriptor *file, size_t size) {
     return size >= SMALLEST_BULK && size <= LARGEST_CALL && !file->in_background &&
            !file->options->posix_io;
 }
@@ -107,8 +108,8 @@ static bool moved_all(int code, MPI_Status *status, size_t size) {
 }
 
 /* MPI hides errno, so a transfer that falls short is repeated on the descriptor for its cause. */
-static ckpt_status mpi_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
-                            size_t size, size_t *got) {
+static ckpt_status mpi_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                            void *data, size_t size, size_t *got) {
     if (is_bulk(file, size)) {
         CKPT_TRY(need_handle(file));
         MPI_Status status;
@@ -120,7 +121,7 @@ static ckpt_status mpi_read(const ckpt_driver *d, ckpt_file *file, uint64_t offs
     return POSIX->read(d, file, offset, data, size, got);
 }
 
-static ckpt_status mpi_write(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
+static ckpt_status mpi_write(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                              const void *data, size_t size) {
     if (is_bulk(file, size)) {
         CKPT_TRY(need_handle(file));

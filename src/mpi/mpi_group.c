@@ -105,6 +105,7 @@ static void split(ckpt_group *g, ckpt_group **node, ckpt_group **leaders) {
         CALL(g, MPI_Comm_split(all->own.comm, all->node.rank == 0 ? 0 : MPI_UNDEFINED, g->rank,
                                &all->leaders_channel.comm));
         all->leaders = group_on(&all->leaders_channel, g->ops);
+        all->node.messages = all->leaders.messages = g->messages;
     }
     *node = &all->node;
     *leaders = all->node.rank == 0 ? &all->leaders : NULL;

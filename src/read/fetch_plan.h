@@ -5,7 +5,8 @@
 #ifndef CKPT_FETCH_PLAN_H
 #define CKPT_FETCH_PLAN_H
 
-#include "reader.h"
+#include "src/comm/group.h"
+#include "want.h"
 
 /* The source of a chunk that every rank wants whole: rank 0 reads it, and broadcasts it. */
 enum { CKPT_BY_BROADCAST = -1 };

@@ -76,7 +76,7 @@ static ckpt_status want_range(ckpt_reader *r, ckpt_wants *wants, const char *nam
     ckpt_view dense;
     dense.ndims = 0;
     dense.run = size;
-    return want_region(&q, payload, &(ckpt_region){&dense, &dense, offset, data}, size);
+    return want_region(&q, payload, &(ckpt_region){&dense, &dense, offset, .base = data}, size);
 }
 
 static ckpt_status want_file(ckpt_reader *r, ckpt_wants *wants, const char *name, uint64_t offset,
@@ -103,7 +103,8 @@ static ckpt_status fetch_early(box_request *q) {
     enum { MOST_WANTS = 1 << 15 };
     request *asked = &q->request;
     if (!q->early || CKPT_COUNT(ckpt_want, asked->wants->all) < MOST_WANTS) return CKPT_OK;
-    *q->early = ckpt__fetch(asked->reader, &CKPT_ALONE, asked->wants, CKPT_OK);
+    *q->early = ckpt__fetch(&asked->reader->loader, &CKPT_ALONE, asked->wants, CKPT_OK);
+    ckpt__wants_free(asked->wants);
     CKPT_TRY(*q->early);
     return start_request(asked, asked->reader, asked->wants, q->array->name);
 }
@@ -232,7 +233,11 @@ ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type type, con
 
 static ckpt_status fetch_alone(ckpt_reader *r, ckpt_wants *wants, const char *name,
                                ckpt_status status) {
-    return ckpt__fetch(r, &CKPT_ALONE, wants, ckpt__context(status, "entry \"%s\"", name));
+    wants->piecemeal = true;
+    status =
+        ckpt__fetch(&r->loader, &CKPT_ALONE, wants, ckpt__context(status, "entry \"%s\"", name));
+    ckpt__wants_free(wants);
+    return status;
 }
 
 ckpt_status ckpt_read_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,

@@ -4,50 +4,23 @@
 #define CKPT_READER_H
 
 #include "ckpt_tools.h"
+#include "fetch.h"
 #include "format/index.h"
 #include "src/container/container.h"
 #include "src/container/routes.h"
-#include "src/geometry/view.h"
-#include "src/volume/contents.h"
-
-/* A box that is strided in its block, or in the caller's memory, or both. */
-typedef struct {
-    const ckpt_view *stored, *memory;
-    uint64_t origin; /* of its first element, in the block */
-    uint8_t *base;   /* of its first element, in memory */
-} ckpt_region;
-
-/* The part of one request that lies in one chunk. */
-typedef struct {
-    ckpt_chunk chunk;
-    uint32_t raw_size;         /* of the chunk */
-    uint32_t size;             /* of the part */
-    uint64_t position;         /* in the region; without one, in the chunk */
-    const ckpt_region *region; /* NULL if the part is contiguous at both ends */
-    uint8_t *into;             /* NULL if it is not contiguous in memory */
-    const char *name;
-    int source; /* the rank that reads the chunk */
-} ckpt_want;
-
-/* Zeroed is empty. */
-typedef struct {
-    ckpt_buffer all; /* ckpt_want */
-    ckpt_arena arena;
-    const ckpt_region *last_region; /* in the arena */
-} ckpt_wants;
 
 struct ckpt_reader {
     ckpt_container *container;
     ckpt_contents contents;
+    ckpt_loader loader;
     bool restarting;
     ckpt_failure failure;
     ckpt_arena arena;    /* what has been returned to the caller */
     ckpt_buffer answers; /* ckpt_buffer: the arrays among that */
-    ckpt_buffer key, scratch;
+    ckpt_buffer key;
     ckpt_wants wants;
     ckpt_routes routes;
-    bool learning; /* an incremental step may inherit what is read */
-    ckpt_reuse learned;
+    ckpt_reuse learned; /* what an incremental step may inherit of this restart */
 };
 
 /* Local. Opens a step for this rank alone. Close `step` whatever the outcome. */
@@ -72,11 +45,5 @@ typedef struct {
 } ckpt_held_list;
 ckpt_status ckpt__payload_chunk(ckpt_reader *r, const ckpt_payload *payload, uint64_t index,
                                 ckpt_held_list *held, ckpt_chunk *chunk, size_t *raw_size);
-
-/* Local. As ckpt__contents_load(). */
-ckpt_status ckpt__reader_load(ckpt_reader *r, const ckpt_chunk *chunk, size_t size, size_t ahead,
-                              void *into, const uint8_t **bytes);
-/* Collective over `g`, with an agreed status that includes `status`. Empties `wants`. */
-ckpt_status ckpt__fetch(ckpt_reader *r, ckpt_group *g, ckpt_wants *wants, ckpt_status status);
 
 #endif

@@ -1,7 +1,7 @@
 /* The life of a reader: which step it gets, and what its end means for the next restart. */
+#include "pending.h"
 #include "reader.h"
 #include "src/arguments/checks.h"
-#include "src/container/pending.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -15,9 +15,8 @@ static void free_reader(ckpt_reader *r) {
         ckpt__buffer_free(&CKPT_ITEMS(ckpt_buffer, r->answers)[i]);
     ckpt__buffer_free(&r->answers);
     ckpt__buffer_free(&r->key);
-    ckpt__buffer_free(&r->scratch);
-    ckpt__buffer_free(&r->wants.all);
-    ckpt__arena_free(&r->wants.arena);
+    ckpt__loader_free(&r->loader);
+    ckpt__wants_free(&r->wants);
     ckpt__reuse_free(&r->learned);
     free(r);
 }
@@ -29,6 +28,7 @@ static ckpt_status new_reader(ckpt_container *c, ckpt_reader **out, ckpt_reader 
     *r = calloc(1, sizeof **r);
     if (!*r) return CKPT_NO_MEMORY();
     (*r)->container = c;
+    (*r)->loader.step = &(*r)->contents;
     return CKPT_OK;
 }
 
@@ -172,8 +172,8 @@ ckpt_status ckpt_restart(ckpt_container *c, ckpt_reader **out) {
     ckpt_reader *r = NULL;
     ckpt_status status = ckpt__agree(&c->group, new_reader(c, out, &r));
     if (status == CKPT_OK && r) {
-        r->restarting = true;
-        r->learning = c->setup.options.incremental && c->mode != CKPT_READ;
+        r->restarting = r->wants.once = true;
+        if (c->setup.options.incremental && c->mode != CKPT_READ) r->loader.learned = &r->learned;
         status = offer(c, &r->contents);
     }
     return ckpt__in_container(c, hand_over(r, status, out));
@@ -200,16 +200,21 @@ ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_status status) {
     return ckpt__end_read(r, NULL, status);
 }
 
+static ckpt_status fetch(ckpt_reader *r, ckpt_status status) {
+    status = ckpt__fetch(&r->loader, &r->container->group, &r->wants, status);
+    ckpt__wants_free(&r->wants);
+    return status;
+}
+
 ckpt_status ckpt_fetch(ckpt_reader *r) {
     if (!r) return CKPT_NO_HANDLE("reader");
-    return ckpt__end_read_together(
-        r, ckpt__fetch(r, &r->container->group, &r->wants, ckpt__recall(&r->failure)));
+    return ckpt__end_read_together(r, fetch(r, ckpt__recall(&r->failure)));
 }
 
 /* What a restart has verified is the base of the next incremental checkpoint. */
 static void become_base(ckpt_reader *r) {
     ckpt_container *c = r->container;
-    if (!r->learning || c->writer || c->background) return;
+    if (!r->loader.learned || c->writer || c->background) return;
     r->learned.extents = r->contents.record.extents;
     r->contents.record.extents = (ckpt_buffer){0};
     ckpt__reuse_advance(&c->bases[1], &r->learned, &r->contents.row.step);
@@ -238,7 +243,7 @@ ckpt_status ckpt_finish(ckpt_reader *r, bool valid) {
     ckpt_status status = ckpt__recall(&r->failure);
     if (status == CKPT_OK && !valid)
         status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = false", c->group.rank);
-    status = ckpt__fetch(r, &c->group, &r->wants, status);
+    status = fetch(r, status);
     if (r->restarting) status = judge_restart(r, status);
     const ckpt_step *step = &r->contents.row.step;
     if (status == CKPT_OK && ckpt__role(step->flags) >= CKPT_ROLE_KEPT)

@@ -4,35 +4,61 @@
 #include "reader.h"
 #include "src/arguments/checks.h"
 
+#include "util/fd.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <unistd.h>
 
-/* Rank 0 of `g` reads each chunk, and every rank of `g` writes it to its own `fd`. */
+typedef struct {
+    ckpt_sink sink;
+    int fd;
+} file_sink;
+
+static ckpt_status write_copy(const ckpt_sink *sink, uint64_t position, ckpt_slice bytes) {
+    int fd = ((const file_sink *)sink)->fd;
+    return ckpt__context(ckpt__write_fd(fd, position, bytes.data, bytes.size), "its copy");
+}
+
+/* Appends the wants for a batch of the payload's chunks, from `first` on. */
+static ckpt_status want_chunks(ckpt_reader *r, const ckpt_payload *payload, uint64_t first,
+                               ckpt_buffer *wants) {
+    uint64_t chunk_bytes = r->contents.record.chunk_bytes;
+    uint64_t end =
+        ckpt__min(first + CKPT_WANTS_BATCH, ckpt__chunk_count(payload->size, chunk_bytes));
+    ckpt_held_list held;
+    held.list.count = 0;
+    for (uint64_t i = first; i < end; i++) {
+        ckpt_want want = {.position = i * chunk_bytes};
+        size_t size = 0;
+        CKPT_TRY(ckpt__payload_chunk(r, payload, i, &held, &want.chunk, &size));
+        want.size = want.raw_size = (uint32_t)size;
+        ckpt__buffer_add(wants, &want, sizeof want);
+    }
+    return CKPT_OK;
+}
+
+/* Collective over `g`, with an agreed status that includes `status`. Every rank writes the payload
+ * to its own `fd`, with holes for chunks of zeros. Rank 0 alone reads the index. */
 static ckpt_status copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload *payload, int fd,
                                ckpt_status status) {
-    uint64_t chunk_bytes = r->contents.record.chunk_bytes;
-    ckpt_held_list held = {0};
-    if (status == CKPT_OK &&
-        !ckpt__buffer_reserve(&r->scratch, ckpt__min(chunk_bytes, payload->size)))
-        status = CKPT_NO_MEMORY();
-    for (uint64_t offset = 0; offset < payload->size; offset += chunk_bytes) {
-        ckpt_chunk chunk = {0};
-        size_t size = ckpt__min(chunk_bytes, payload->size - offset);
-        const uint8_t *bytes = NULL;
-        if (status == CKPT_OK && g->rank == 0)
-            status = ckpt__payload_chunk(r, payload, offset / chunk_bytes, &held, &chunk, &size);
-        uint64_t stored = chunk.stored_size;
-        if (status == CKPT_OK && stored > 0)
-            status = ckpt__reader_load(r, &chunk, size, 0, r->scratch.data, &bytes);
-        CKPT_TRY(ckpt__agree_sum(g, status, &stored, 1));
-        if (stored == 0) continue;
-        ckpt__broadcast(g, r->scratch.data, size, 0);
-        status = ckpt__context(ckpt__write_fd(fd, offset, r->scratch.data, size), "its copy");
+    file_sink file = {{.take = write_copy}, fd};
+    ckpt_region region = ckpt__sink_region(&file.sink);
+    ckpt_wants wants = {.once = true, .piecemeal = g->size == 1};
+    uint64_t chunks = ckpt__chunk_count(payload->size, r->contents.record.chunk_bytes);
+    status = ckpt__agree(g, status);
+    for (uint64_t first = 0; first < chunks && status == CKPT_OK; first += CKPT_WANTS_BATCH) {
+        ckpt__buffer_clear(&wants.all);
+        status = ckpt__share_buffer(
+            g, g->rank == 0 ? want_chunks(r, payload, first, &wants.all) : CKPT_OK, &wants.all);
+        for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_want, wants.all); i++)
+            CKPT_ITEMS(ckpt_want, wants.all)[i].region = &region;
+        if (status == CKPT_OK) status = ckpt__fetch(&r->loader, g, &wants, CKPT_OK);
     }
-    if (status == CKPT_OK && ftruncate(fd, (off_t)payload->size) != 0)
-        status = ckpt__fail_errno(errno, "cannot size its copy");
-    return status;
+    ckpt__wants_free(&wants);
+    CKPT_TRY(status);
+    bool sized = ftruncate(fd, (off_t)payload->size) == 0;
+    return ckpt__agree(g, sized ? CKPT_OK : ckpt__fail_errno(errno, "cannot size its copy"));
 }
 
 ckpt_status ckpt_unpack_file(ckpt_reader *r, const char *name, int fd) {

@@ -1,9 +1,10 @@
 #include "lock.h"
 
-#include "driver.h"
+#include "util/fd.h"
 #include "util/paths.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -74,6 +75,12 @@ static void let_go(ckpt_anchor *a) {
     *a = (ckpt_anchor){0};
 }
 
+static bool is_at(int fd, const char *path) {
+    struct stat ours, named;
+    return fstat(fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
+           ours.st_ino == named.st_ino;
+}
+
 static void nap(long milliseconds) {
     nanosleep(&(struct timespec){.tv_nsec = milliseconds * 1000000}, NULL);
 }
@@ -140,7 +147,7 @@ static lock_state lock_name(ckpt_lock *lock, const char *path, char holder[CKPT_
         read_holder(fd, state, holder);
         if (state == FREE && holder[0]) memcpy(lock->predecessor, holder, CKPT_HOLDER_BYTES);
         /* The last holder may have removed the file between our open and our lock. */
-        if (ours && state != TAKEN && ckpt__file_is_at(&(ckpt_file){.fd = fd}, path)) {
+        if (ours && state != TAKEN && is_at(fd, path)) {
             lock->fd = open_lock_file(path, O_RDWR);
             lock->name = anchor(fd);
             return FREE;
@@ -208,9 +215,9 @@ ckpt_status ckpt__lock_judge(const ckpt_lock *lock, const char *container, const
 void ckpt__lock_release(ckpt_lock *lock) {
     let_go(&lock->files[0]);
     let_go(&lock->files[1]);
-    if (lock->path && ckpt__file_is_at(&(ckpt_file){.fd = lock->fd}, lock->path))
-        (void)unlink(lock->path);
+    if (lock->path && is_at(lock->fd, lock->path)) (void)unlink(lock->path);
     if (lock->path && lock->fd >= 0) close(lock->fd);
+    if (lock->hold > 0) close(lock->hold);
     let_go(&lock->name);
     free(lock->path);
     *lock = (ckpt_lock){0};
@@ -246,14 +253,15 @@ ckpt_status ckpt__check_idle(const char *path) {
     return status;
 }
 
-void ckpt__hold(int *fd, const char *container, uint64_t limit) {
-    char *path = *fd < 0 ? ckpt__hidden_sibling(container, "lock") : NULL;
+void ckpt__hold(ckpt_lock *lock, const char *container, uint64_t limit) {
+    int *fd = &lock->hold;
+    char *path = *fd <= 0 ? ckpt__hidden_sibling(container, "lock") : NULL;
     if (path) *fd = open_lock_file(path, O_RDONLY);
     free(path);
     struct flock below = {F_RDLCK, SEEK_SET, FIRST_HOLD_BYTE, .l_len = (off_t)limit};
     struct flock above = {F_UNLCK, SEEK_SET, .l_start = FIRST_HOLD_BYTE + (off_t)limit};
-    if (*fd >= 0 && limit > 0) (void)fcntl(*fd, F_OFD_SETLK, &below);
-    if (*fd >= 0) (void)fcntl(*fd, F_OFD_SETLK, &above);
+    if (*fd > 0 && limit > 0) (void)fcntl(*fd, F_OFD_SETLK, &below);
+    if (*fd > 0) (void)fcntl(*fd, F_OFD_SETLK, &above);
 }
 
 uint64_t ckpt__held_below(const ckpt_lock *lock) {

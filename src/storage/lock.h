@@ -19,6 +19,7 @@ typedef struct {
 typedef struct {
     char *path; /* of the lock file; NULL if none could be made */
     int fd;     /* of the lock file, for questions: it carries no lock */
+    int hold;   /* a reader's descriptor of the lock file, if above 0 */
     ckpt_anchor name;
     ckpt_anchor files[2]; /* the container, and a draft that will replace it */
     ckpt_lock_traits traits;
@@ -43,9 +44,9 @@ void ckpt__lock_release(ckpt_lock *lock);
 ckpt_status ckpt__check_idle(const char *path);
 
 /* A reader's request that the writer leave all below `limit` in place: offsets in one file, or
- * serials in a series. It is only an attempt. `*fd` starts at -1, and closing it ends the hold. A
- * later call may lower the limit. */
-void ckpt__hold(int *fd, const char *container, uint64_t limit);
+ * serials in a series. It is only an attempt. A later call may lower the limit, and releasing
+ * `lock` ends the hold. */
+void ckpt__hold(ckpt_lock *lock, const char *container, uint64_t limit);
 /* The highest limit of any hold; 0 if there is none. */
 uint64_t ckpt__held_below(const ckpt_lock *lock);
 

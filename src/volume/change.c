@@ -1,6 +1,6 @@
 #include "change.h"
 
-#include "publish.h"
+#include "lease.h"
 #include "src/tree/tree_edit.h"
 #include "usage.h"
 
@@ -160,7 +160,7 @@ static ckpt_status store_catalog(changer *c, const ckpt_buffer *edits, ckpt_head
     *next = c->volume->header;
     next->pending = (ckpt_pointer){0};
     ckpt_status status = ckpt__buffer_status(edits);
-    if (status == CKPT_OK) status = ckpt__volume_check_lead(c->volume);
+    if (status == CKPT_OK) status = ckpt__lease_check(c->volume);
     if (status == CKPT_OK) status = ckpt__tree_edit(&c->volume->rows, &edit, &root);
     c->catalog.root = ckpt__slice_of(&root);
     if (status == CKPT_OK) status = store_record(c, next);
@@ -251,7 +251,7 @@ static ckpt_status settle(ckpt_volume *v) {
 ckpt_status ckpt__change_tidy(ckpt_volume *v) {
     /* What cannot be tidied now is left to the next removal, or to the close. */
     ckpt_status status = settle(v);
-    if (v->doomed) return status;
+    if (v->lease.doomed) return status;
     ckpt__volume_punch(v);
     return CKPT_OK;
 }

@@ -95,7 +95,7 @@ ckpt_status ckpt__volume_query(ckpt_volume *v, const ckpt_query *query, ckpt_row
     for (int attempt = 0; attempt < QUERY_ATTEMPTS; attempt++) {
         uint64_t generation = v->header.generation;
         ckpt_status status = search_rows(v, query, rows);
-        if (status != CKPT_ECORRUPT || v->leads) return status;
+        if (status != CKPT_ECORRUPT || v->lease.held) return status;
         ckpt_failure damage = {0};
         ckpt__remember(&damage, status);
         CKPT_TRY(ckpt__volume_reload(v));

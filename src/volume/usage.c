@@ -30,7 +30,7 @@ void ckpt__record_unload(ckpt_loaded_record *loaded) {
 ckpt_status ckpt__step_usage(ckpt_volume *v, const ckpt_row *row, ckpt_buffer *ranges) {
     ckpt_loaded_record loaded = {0};
     ckpt_status status = ckpt__record_load(&loaded, v, &row->record);
-    if (status == CKPT_OK) status = ckpt__check_features(&loaded.record.features, v->leads);
+    if (status == CKPT_OK) status = ckpt__check_features(&loaded.record.features, v->lease.held);
     if (status == CKPT_OK) ckpt__record_usage(&loaded.record, &row->record, ranges);
     ckpt__record_unload(&loaded);
     return status == CKPT_OK ? ckpt__buffer_status(ranges) : status;

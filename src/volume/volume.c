@@ -10,15 +10,14 @@ enum { RELOAD_ATTEMPTS = 1000 };
 
 ckpt_status ckpt__volume_new(const ckpt_setup *setup, const char *path, ckpt_access access,
                              ckpt_volume **out) {
-    size_t path_size = strlen(path) + 1;
-    ckpt_volume *v = *out = malloc(sizeof *v + path_size);
+    ckpt_volume *v = *out = malloc(sizeof *v);
     if (!v) return CKPT_NO_MEMORY();
-    *v = (ckpt_volume){.references = 1,
-                       .setup = setup,
-                       .accepts_short = setup->accepts_short,
-                       .path = memcpy(v + 1, path, path_size),
-                       .file = {.fd = -1, .access = access, .options = &setup->options}};
-    return CKPT_OK;
+    *v = (ckpt_volume){.references = 1, .setup = setup, .accepts_short = setup->accepts_short};
+    ckpt_status status = ckpt__file_init(&v->file, &setup->driver, &setup->options, path, access);
+    if (status == CKPT_OK) return status;
+    free(v);
+    *out = NULL;
+    return status;
 }
 
 ckpt_status ckpt__volume_open(const ckpt_setup *setup, const char *path, ckpt_access access,
@@ -34,129 +33,10 @@ ckpt_volume *ckpt__volume_hold(ckpt_volume *v) {
 
 void ckpt__volume_free(ckpt_volume *v) {
     if (!v || --v->references > 0) return;
-    if (v->file.fd >= 0) v->setup->driver.close(&v->setup->driver, &v->file);
+    ckpt__file_free(&v->file);
     ckpt__volume_forget_catalog(v);
     ckpt__buffer_free(&v->catalog_frame);
-    free(v->draft_path);
     free(v);
-}
-
-/* A path can name different files on two nodes, or at two moments. */
-static ckpt_status check_same_file(ckpt_volume *v) {
-    ckpt_header found;
-    bool equal = false;
-    ckpt_status status = ckpt__volume_read_header(v, &found, &equal);
-    if (status == CKPT_OK && memcmp(found.uuid, v->header.uuid, sizeof found.uuid) != 0)
-        status = CKPT_FAIL(CKPT_EBUSY, "the path names another container here than on rank 0");
-    if (status == CKPT_OK) return CKPT_OK;
-    v->setup->driver.close(&v->setup->driver, &v->file);
-    v->file.fd = -1;
-    v->file.extra = NULL;
-    return status;
-}
-
-ckpt_status ckpt__volume_need_file(ckpt_volume *v) {
-    if (v->file.fd >= 0) return CKPT_OK;
-    ckpt_status status =
-        v->setup->driver.open(&v->setup->driver, ckpt__volume_location(v), &v->file);
-    if (!v->follows) return status;
-    if (status == CKPT_ENOENT)
-        return CKPT_FAIL(
-            v->file.access == CKPT_ACCESS_READ ? CKPT_ESTALE : CKPT_EIO,
-            "the file has been removed, or is not on a file system that all ranks share");
-    return status == CKPT_OK && v->file.access != CKPT_ACCESS_READ ? check_same_file(v) : status;
-}
-
-bool ckpt__volume_suits_direct(const ckpt_volume *v) {
-    const ckpt_options *options = &v->setup->options;
-    if (options->no_threads) return false;
-    return options->direct_chosen ? options->direct : ckpt__file_suits_direct(&v->file);
-}
-
-static ckpt_status read_some(ckpt_volume *v, uint64_t offset, void *data, size_t size,
-                             size_t *got) {
-    CKPT_TRY(ckpt__volume_need_file(v));
-    return v->setup->driver.read(&v->setup->driver, &v->file, offset, data, size, got);
-}
-
-static ckpt_status read_all(ckpt_volume *v, uint64_t offset, void *data, size_t size) {
-    size_t got = 0;
-    if (offset <= CKPT_MAX_SIZE) CKPT_TRY(read_some(v, offset, data, size, &got));
-    if (got == size) return CKPT_OK;
-    return CKPT_FAIL(CKPT_ECORRUPT, "the file ends before byte %" PRIu64, offset + size);
-}
-
-/* The kernel copies from its cache with `rep movsb`. AMD processors run that at a third of its
- * speed if the target lies 1 to 31 bytes further into its page than the source, as a large block
- * from malloc() does. */
-static bool copies_slowly(uint64_t offset, const void *data) {
-#if defined(__x86_64__)
-    uint64_t lead = ((uintptr_t)data - offset) % 4096;
-    return lead > 0 && lead < 32 && __builtin_cpu_is("amd");
-#else
-    (void)offset, (void)data;
-    return false;
-#endif
-}
-
-ckpt_status ckpt__volume_read(ckpt_volume *v, uint64_t offset, void *data, size_t size) {
-    enum { SHIFT = 64, WORTH_SHIFTING = 32 << 10 };
-    if (size < WORTH_SHIFTING || offset > CKPT_MAX_SIZE || !copies_slowly(offset, data))
-        return read_all(v, offset, data, size);
-    /* In file order, or the kernel stops reading ahead. */
-    uint8_t first[SHIFT];
-    CKPT_TRY(read_all(v, offset, first, SHIFT));
-    CKPT_TRY(read_all(v, offset + SHIFT, data, size - SHIFT));
-    memmove((uint8_t *)data + SHIFT, data, size - SHIFT);
-    memcpy(data, first, SHIFT);
-    return CKPT_OK;
-}
-
-ckpt_status ckpt__volume_write(ckpt_volume *v, uint64_t offset, const void *data, size_t size) {
-    CKPT_TRY(ckpt__volume_need_file(v));
-    v->dirty = true;
-    return v->setup->driver.write(&v->setup->driver, &v->file, offset, data, size);
-}
-
-ckpt_status ckpt__volume_sync(ckpt_volume *v) {
-    if (!v->dirty || v->setup->options.skip_sync) return CKPT_OK;
-    v->dirty = false;
-    return v->setup->driver.sync(&v->setup->driver, &v->file);
-}
-
-void ckpt__volume_advise(ckpt_volume *v, ckpt_advice advice, uint64_t offset, uint64_t size) {
-    if (v->file.fd < 0 || (advice == CKPT_WILL_SYNC && v->setup->options.skip_sync)) return;
-    v->setup->driver.advise(&v->setup->driver, &v->file, advice, offset, size);
-}
-
-ckpt_status ckpt__volume_read_start(ckpt_volume *v, uint8_t start[CKPT_HEADERS_BYTES],
-                                    size_t *size) {
-    CKPT_TRY(ckpt__volume_need_file(v));
-    ckpt_status status = read_some(v, 0, start, CKPT_HEADERS_BYTES, size);
-    if (status != CKPT_EIO) return status;
-    for (size_t at = 0; at < CKPT_HEADERS_BYTES; at += CKPT_SECTOR_BYTES) {
-        size_t got = 0;
-        if (read_some(v, at, start + at, CKPT_SECTOR_BYTES, &got) != CKPT_OK) got = 0;
-        memset(start + at + got, 0, CKPT_SECTOR_BYTES - got);
-        if (ckpt__header_has_magic((ckpt_slice){start + at, got})) status = CKPT_OK;
-    }
-    *size = CKPT_HEADERS_BYTES;
-    return status;
-}
-
-ckpt_status ckpt__volume_read_header(ckpt_volume *v, ckpt_header *header, bool *equal) {
-    uint8_t reads[2][CKPT_HEADERS_BYTES];
-    ckpt_slice last = {0};
-    for (int attempt = 0;; attempt++) {
-        ckpt_slice start = {reads[attempt % 2], 0};
-        CKPT_TRY(ckpt__volume_read_start(v, reads[attempt % 2], &start.size));
-        ckpt_status status = ckpt__header_choose(start, header, equal);
-        /* A slow read can catch a writer in each copy. Damage reads the same twice. */
-        if (status != CKPT_ECORRUPT || ckpt__slice_compare(start, last) == 0 ||
-            attempt == RELOAD_ATTEMPTS)
-            return status;
-        last = start;
-    }
 }
 
 static uint64_t copy_offset(const ckpt_pointer *pointer, bool twin) {
@@ -170,7 +50,7 @@ ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
     ckpt__buffer_clear(frame);
     if (!ckpt__buffer_extend(frame, pointer->length)) return CKPT_NO_MEMORY();
     uint64_t offset = copy_offset(pointer, twin);
-    ckpt_status status = ckpt__volume_read(v, offset, frame->data, frame->size);
+    ckpt_status status = ckpt__file_read(&v->file, offset, frame->data, frame->size);
     if (status == CKPT_OK)
         status = ckpt__frame_open(ckpt__slice_of(frame), kind, v->header.uuid, pointer);
     return ckpt__context(status, "%s record at byte %" PRIu64,
@@ -180,7 +60,7 @@ ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
 ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, bool twin,
                                    void *data) {
     uint64_t offset = copy_offset(pointer, twin);
-    ckpt_status status = ckpt__volume_read(v, offset, data, pointer->length);
+    ckpt_status status = ckpt__file_read(&v->file, offset, data, pointer->length);
     if (status == CKPT_OK &&
         (pointer->at % CKPT_SECTOR_BYTES != 0 ||
          !ckpt__checksums_match(pointer->checksum, ckpt__checksum(data, pointer->length))))
@@ -230,11 +110,11 @@ static ckpt_status read_catalog(ckpt_volume *v) {
 }
 
 void ckpt__volume_describe(const ckpt_volume *v, bool with_catalog, ckpt_buffer *out) {
-    const char *draft_path = v->draft_path ? v->draft_path : "";
+    const char *draft_path = v->file.draft_path ? v->file.draft_path : "";
     ckpt__buffer_add(out, &v->header, sizeof v->header);
-    ckpt__put_blob(out, (ckpt_slice){(const uint8_t *)v->path, strlen(v->path) + 1});
+    ckpt__put_blob(out, (ckpt_slice){(const uint8_t *)v->file.path, strlen(v->file.path) + 1});
     ckpt__put_blob(out, (ckpt_slice){(const uint8_t *)draft_path, strlen(draft_path) + 1});
-    ckpt__put_varint(out, v->file.access != CKPT_ACCESS_READ);
+    ckpt__put_varint(out, v->file.descriptor.access != CKPT_ACCESS_READ);
     if (with_catalog && v->has_catalog)
         ckpt__buffer_add(out, v->catalog_frame.data, v->catalog_frame.size);
 }
@@ -250,10 +130,9 @@ ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description,
     ckpt_volume *v = *out;
     ckpt__volume_forget_catalog(v);
     ckpt__buffer_clear(&v->catalog_frame);
-    v->follows = true;
+    v->file.known_uuid = v->header.uuid;
     memcpy(&v->header, header.data, header.size);
-    if (draft_path[0] && !v->draft_path) v->draft_path = strdup(draft_path);
-    if (draft_path[0] && !v->draft_path) return CKPT_NO_MEMORY();
+    if (draft_path[0]) CKPT_TRY(ckpt__file_set_draft(&v->file, draft_path));
     if (in.left == 0) return CKPT_OK;
     ckpt__buffer_add(&v->catalog_frame, in.at, in.left);
     CKPT_TRY(ckpt__buffer_status(&v->catalog_frame));
@@ -276,11 +155,12 @@ ckpt_status ckpt__volume_reload(ckpt_volume *v) {
     ckpt__volume_forget_catalog(v);
     for (int attempt = 0; attempt < RELOAD_ATTEMPTS; attempt++) {
         ckpt_header header;
-        CKPT_TRY(ckpt__volume_read_header(v, &header, &v->headers_equal));
+        CKPT_TRY(ckpt__file_read_header(&v->file, &header, &v->headers_equal));
         /* It is damage only if the header stood from before the failed read until after it. */
         if (attempt > 0 && header.generation == v->header.generation) return ckpt__recall(&damage);
         v->header = header;
-        CKPT_TRY(ckpt__check_features(&header.features, v->file.access != CKPT_ACCESS_READ));
+        CKPT_TRY(
+            ckpt__check_features(&header.features, v->file.descriptor.access != CKPT_ACCESS_READ));
         ckpt_status status = v->accepts_short ? CKPT_OK : ckpt__volume_check_length(v);
         if (status == CKPT_OK) status = read_catalog(v);
         if (status != CKPT_ECORRUPT) return status;
@@ -292,5 +172,5 @@ ckpt_status ckpt__volume_reload(ckpt_volume *v) {
 
 ckpt_status ckpt__volume_need_catalog(ckpt_volume *v) {
     if (v->has_catalog) return CKPT_OK;
-    return v->leads ? read_catalog(v) : ckpt__volume_reload(v);
+    return v->lease.held ? read_catalog(v) : ckpt__volume_reload(v);
 }

@@ -4,7 +4,7 @@
 #include "commit.h"
 
 #include "src/arguments/checks.h"
-#include "src/volume/publish.h"
+#include "src/volume/lease.h"
 #include "writer.h"
 
 #include <stdlib.h>
@@ -18,7 +18,7 @@ static ckpt_status undo(ckpt_writer *w, ckpt_status status) {
     ckpt_catalog *k = w->container->catalog;
     bool absent = k->ops->abandon(k, w->volume, w->old_length);
     status = ckpt__recall(&failure);
-    return absent || w->volume->doomed ? status : ckpt__volume_doom(w->volume, status);
+    return absent || w->volume->lease.doomed ? status : ckpt__volume_doom(w->volume, status);
 }
 
 static void free_writer(ckpt_writer *w) {
@@ -46,7 +46,7 @@ static ckpt_status end_writer(ckpt_container *c, ckpt_writer *w, ckpt_status sta
         ckpt_failure failure = {0};
         ckpt__remember(&failure, status);
         /* The step's space is free only once no rank has a write on its way there. */
-        (void)ckpt__spool_drain(c->spool);
+        if (w) (void)ckpt__store_drain(&w->stream.store);
         (void)ckpt__agree(&c->group, CKPT_OK);
         status = ckpt__recall(&failure);
         ckpt_volume *v = w ? w->volume : NULL;
@@ -110,14 +110,11 @@ static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, op
     CKPT_TRY(ckpt__volume_space(v, &w->stream.space));
     w->old_length = w->stream.space.mark;
     const ckpt_options *options = &c->setup.options;
-    if (v->stripe == 0) {
-        v->stripe = options->align ? options->align : ckpt__file_stripe(&v->file);
-        v->direct = (options->direct_chosen || !options->skip_sync) && ckpt__volume_suits_direct(v);
-    }
-    out->may_go_direct = v->direct;
+    ckpt_geometry geometry = ckpt__file_geometry(&v->file);
+    out->may_go_direct = geometry.suits_direct && (options->direct_chosen || !options->skip_sync);
     out->serial = w->record.step.serial;
     out->address = v->catalog.next_address;
-    out->stripe = v->stripe;
+    out->stripe = geometry.stripe;
     return CKPT_OK;
 }
 
@@ -137,7 +134,9 @@ static ckpt_status start(ckpt_writer *w, unsigned flags) {
     w->record.align = w->stream.stripe = decided.stripe;
     w->stream.placed = w->stream.end = decided.address;
     w->stream.may_go_direct = decided.may_go_direct;
-    w->stream.spool = &c->spool;
+    w->stream.store.file = &w->volume->file;
+    w->stream.store.extents = &w->stream.extents;
+    w->stream.store.spare = &c->slabs;
     w->stream.group = &c->group;
     w->stream.volume = w->volume;
     return CKPT_OK;
@@ -175,7 +174,7 @@ ckpt_status ckpt_flush(ckpt_writer *w) {
 static ckpt_status write_record(ckpt_writer *w) {
     ckpt_step_record *record = &w->record;
     ckpt_volume *v = w->volume;
-    CKPT_TRY(ckpt__stream_drain(&w->stream));
+    CKPT_TRY(ckpt__stream_finish(&w->stream));
     if (w->base) ckpt__reuse_inherit(w->base, CKPT_ITEMS(uint64_t, w->inherited), &record->extents);
     ckpt__buffer_add(&record->extents, w->stream.extents.data, w->stream.extents.size);
     CKPT_TRY(ckpt__buffer_status(&record->extents));
@@ -215,7 +214,7 @@ static ckpt_status publish_step(ckpt_writer *w) {
     ckpt_status status = ckpt__recall(&w->failure);
     if (status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__catalog_prepare(c->catalog, &addition);
-    status = ckpt__agree(&c->group, status == CKPT_OK ? ckpt__volume_sync(w->volume) : status);
+    status = ckpt__agree(&c->group, status == CKPT_OK ? ckpt__file_sync(&w->volume->file) : status);
     if (status == CKPT_OK)
         status = ckpt__after_change(
             c, w->volume,
@@ -242,25 +241,27 @@ static ckpt_status announce(ckpt_writer *w) {
     next.pending = w->place;
     CKPT_TRY(ckpt__recall(&w->failure));
     CKPT_TRY(ckpt__volume_publish(w->volume, &next));
-    return w->volume->draft_path ? ckpt__sync_directory_of(w->volume->setup, w->volume->path)
-                                 : CKPT_OK;
+    return w->volume->file.draft_path
+               ? ckpt__sync_directory_of(&w->volume->setup->driver, &w->volume->setup->options,
+                                         w->volume->file.path)
+               : CKPT_OK;
 }
 
 ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     if (!w) return CKPT_NO_HANDLE("writer");
     ckpt_container *c = w->container;
     /* A restart would look for a pending step in the container that is being overwritten. */
-    if (c->setup.options.no_threads || (c->mode == CKPT_OVERWRITE && w->volume->draft_path))
+    if (c->setup.options.no_threads || (c->mode == CKPT_OVERWRITE && w->volume->file.draft_path))
         return ckpt_commit(w, valid);
     int64_t number = w->record.step.number;
     c->writer = NULL;
-    ckpt__remember(&w->failure, ckpt__stream_settle(&w->stream));
-    w->stream.spooling.held = true;
+    ckpt__remember(&w->failure, ckpt__stream_drain(&w->stream));
+    w->stream.store.mode = CKPT_WRITE_LATER;
     ckpt_status status = write_step(w, valid);
     if (status == CKPT_OK)
         status = ckpt__agree(&c->group, ckpt__is_leader(c) ? announce(w) : CKPT_OK);
     if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
-    ckpt__spool_release(c->spool, w->stream.spooling.direct);
+    ckpt__store_release(&w->stream.store, w->stream.goes_direct);
     c->background = w;
     return CKPT_OK;
 }
@@ -270,7 +271,7 @@ ckpt_status ckpt__end_background(ckpt_container *c) {
     if (!w) return CKPT_OK;
     int64_t number = w->record.step.number;
     c->background = NULL;
-    ckpt_status status = ckpt__agree(&c->group, ckpt__spool_drain(c->spool));
+    ckpt_status status = ckpt__agree(&c->group, ckpt__store_drain(&w->stream.store));
     if (status == CKPT_OK) status = publish_step(w);
     return ckpt__context(end_writer(c, w, status), "background commit of step %lld",
                          (long long)number);
@@ -291,7 +292,7 @@ ckpt_status ckpt_wait(ckpt_container *c) {
 
 ckpt_status ckpt_test(ckpt_container *c, bool *done) {
     if (!c) return CKPT_NO_HANDLE("container");
-    uint64_t busy = c->background && !ckpt__spool_finished(c->spool);
+    uint64_t busy = c->background && !ckpt__store_is_done(&c->background->stream.store);
     CKPT_TRY(ckpt__in_container(c, ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1)));
     if (done) *done = busy == 0;
     return busy == 0 ? ckpt_wait(c) : CKPT_OK;

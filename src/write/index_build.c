@@ -69,7 +69,7 @@ static ckpt_status write_level(builder *b, unsigned level) {
 static ckpt_status keep_root(builder *b, unsigned level) {
     ckpt_writer *w = b->writer;
     CKPT_TRY(ckpt__recall(&b->records.failure));
-    CKPT_TRY(ckpt__stream_settle(&w->stream));
+    CKPT_TRY(ckpt__stream_drain(&w->stream));
     if (w->container->group.rank != 0) return CKPT_OK;
     ckpt__buffer_clear(&b->pages);
     ckpt__page_encode(&b->pages, level, ckpt__slice_of(&b->records.list.held));

@@ -219,11 +219,11 @@ ckpt_status ckpt_drop_at_commit(ckpt_writer *w, int64_t number) {
 }
 
 const char *ckpt_writer_path(const ckpt_writer *w) {
-    return ckpt__volume_location(w->volume);
+    return ckpt__file_location(&w->volume->file);
 }
 
 void ckpt_spill_index(ckpt_writer *w, size_t bytes) {
-    const char *directory = ckpt__path_directory(&w->arena, w->volume->path);
+    const char *directory = ckpt__path_directory(&w->arena, w->volume->file.path);
     if (!directory) (void)end_put(w, NULL, CKPT_NO_MEMORY());
     w->records.spill = (ckpt_spill){directory, bytes};
 }

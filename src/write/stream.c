@@ -3,42 +3,18 @@
 #include "input.h"
 #include "src/comm/exchange.h"
 #include "src/geometry/plan.h"
-#include "src/volume/publish.h"
+#include "src/volume/lease.h"
 
 enum {
     WRITE_BYTES = 256 << 10,
-    SPOOL_BYTES = 8 << 10, /* the spool copies again, so it is fed from the first-level cache */
+    RELAY_BYTES = 8 << 10, /* for a store that copies again, from the first-level cache */
     DIRECT_BYTES = 4 << 20,
-    WRITE_BEHIND_BYTES = 4 << 20,
     LEAD_IN_BYTES = 64
 };
 
-/* The device works while we prepare the next bytes, and the final sync has little left. */
-static void write_behind(ckpt_stream *s) {
-    if (s->unsynced.length > 0)
-        ckpt__volume_advise(s->volume, CKPT_WILL_SYNC, s->unsynced.offset, s->unsynced.length);
-    s->unsynced.length = 0;
-}
-
-static ckpt_status write_at(ckpt_stream *s, uint64_t offset, ckpt_slice bytes) {
-    if (s->spooling.direct || s->spooling.held)
-        return ckpt__spool_add(s->spool, s->volume, s->spooling, offset, bytes);
-    CKPT_TRY(ckpt__volume_write(s->volume, offset, bytes.data, bytes.size));
-    if (offset != s->unsynced.offset + s->unsynced.length) write_behind(s);
-    if (s->unsynced.length == 0) s->unsynced.offset = offset;
-    s->unsynced.length += bytes.size;
-    if (s->unsynced.length >= WRITE_BEHIND_BYTES) write_behind(s);
-    return CKPT_OK;
-}
-
 static void store(ckpt_stream *s, uint64_t address, ckpt_slice bytes) {
-    for (ckpt_cursor in = ckpt__cursor(bytes); in.left > 0 && s->failure.status == CKPT_OK;) {
-        const ckpt_extent *extent = ckpt__extent_find(&s->extents, address);
-        uint64_t skip = address - extent->address;
-        ckpt_slice part = ckpt__take_bytes(&in, ckpt__min(in.left, extent->length - skip));
-        ckpt__remember(&s->failure, write_at(s, extent->offset + skip, part));
-        address += part.size;
-    }
+    if (s->failure.status == CKPT_OK)
+        ckpt__remember(&s->failure, ckpt__store_write(&s->store, address, bytes));
 }
 
 static ckpt_status add_extent(ckpt_stream *s, ckpt_range place) {
@@ -54,11 +30,11 @@ static ckpt_status add_extent(ckpt_stream *s, ckpt_range place) {
 }
 
 static ckpt_status allocate_stripes(ckpt_stream *s, uint64_t length, ckpt_buffer *places) {
-    CKPT_TRY(ckpt__volume_check_lead(s->volume));
+    CKPT_TRY(ckpt__lease_check(s->volume));
     while (length > 0) {
         ckpt_range place = ckpt__space_allocate_stripes(&s->space, length, s->stripe);
         CKPT_TRY(ckpt__buffer_status(&s->space.holes));
-        ckpt__volume_advise(s->volume, CKPT_WILL_WRITE, place.offset, place.length);
+        ckpt__file_advise(&s->volume->file, CKPT_WILL_WRITE, place.offset, place.length);
         ckpt__buffer_add(places, &place, sizeof place);
         length -= place.length;
     }
@@ -159,8 +135,7 @@ static void send_parcels(ckpt_stream *s, ckpt_exchange *exchange, int to, errand
 static void write_feed(ckpt_stream *s, ckpt_exchange *aggregated, feed *f, uint64_t size) {
     while (size > 0) {
         uint64_t address = f->address;
-        bool spooled = s->spooling.direct || s->spooling.held;
-        size_t part = ckpt__min(size, spooled ? SPOOL_BYTES : WRITE_BYTES);
+        size_t part = ckpt__min(size, s->store.mode == CKPT_WRITE_NOW ? WRITE_BYTES : RELAY_BYTES);
         if (f->now.left == 0) enter_piece(f);
         ckpt_slice run = f->borrowed ? (ckpt_slice){f->now.at, 0} : take_run(f, part);
         if (run.size < part) {
@@ -234,7 +209,7 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_p
     for (size_t i = 0; i < count; i++)
         size += pieces[i].size;
     /* Large arrays then lie where reading them into memory from malloc() needs no shifting: see
-     * ckpt__volume_read(). */
+     * ckpt__file_read(). */
     if (g->rank == 0 && s->extents.size == 0 && s->waiting.size == 0 && size >= DIRECT_BYTES) {
         ckpt__put_zeros(&s->waiting, LEAD_IN_BYTES);
         ckpt__remember(&s->failure, ckpt__buffer_status(&s->waiting));
@@ -258,37 +233,45 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_p
         /* All ranks switch together, as direct and cached writes at once can meet in one large
          * page. */
         s->placed_bytes += whole;
-        s->spooling.direct = s->may_go_direct && s->placed_bytes >= DIRECT_BYTES;
+        s->goes_direct = s->may_go_direct && s->placed_bytes >= DIRECT_BYTES;
+        if (s->goes_direct && s->store.mode == CKPT_WRITE_NOW) s->store.mode = CKPT_WRITE_BEHIND;
     }
     reserve_buffers(s, &plan, total - whole);
     /* With no stripe to write only rank 0 needs room, and without it drops what it is sent. */
     if (whole > 0) CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
     feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), NULL, pieces, origin + begin};
     distribute(s, &f, &plan, begin, whole, (int)head_writer);
-    write_behind(s);
+    ckpt__store_push(&s->store);
     if (g->rank == 0 && s->failure.status == CKPT_OK) s->waiting.size = total - whole;
     return CKPT_OK;
 }
 
-ckpt_status ckpt__stream_settle(ckpt_stream *s) {
-    if (!s->spooling.held) {
-        ckpt__remember(&s->failure, ckpt__spool_drain(*s->spool));
-        s->spooling.direct = false;
+ckpt_status ckpt__stream_drain(ckpt_stream *s) {
+    if (s->store.mode == CKPT_WRITE_BEHIND) {
+        ckpt__remember(&s->failure, ckpt__store_drain(&s->store));
+        s->store.mode = CKPT_WRITE_NOW;
+        s->goes_direct = false;
     }
     return ckpt__recall(&s->failure);
 }
 
-ckpt_status ckpt__stream_drain(ckpt_stream *s) {
+ckpt_status ckpt__stream_finish(ckpt_stream *s) {
     size_t size = s->waiting.size;
     CKPT_TRY(ckpt__recall(&s->failure));
-    CKPT_TRY(ckpt__volume_check_lead(s->volume));
+    CKPT_TRY(ckpt__lease_check(s->volume));
     if (size == 0) return CKPT_OK;
     uint64_t offset = ckpt__space_allocate(&s->space, size, s->space.zone_end);
     CKPT_TRY(ckpt__buffer_status(&s->space.holes));
-    CKPT_TRY(add_extent(s, (ckpt_range){offset, size}));
     ckpt__put_zeros(&s->waiting, ckpt__padded(size) - size);
     CKPT_TRY(ckpt__buffer_status(&s->waiting));
-    return write_at(s, offset, ckpt__slice_of(&s->waiting));
+    /* The last sector is written whole (WRT-7), but its padding is no part of the extent. */
+    uint64_t address = s->placed;
+    CKPT_TRY(add_extent(s, (ckpt_range){offset, s->waiting.size}));
+    CKPT_TRY(ckpt__store_write(&s->store, address, ckpt__slice_of(&s->waiting)));
+    ckpt_extent *last =
+        &CKPT_ITEMS(ckpt_extent, s->extents)[CKPT_COUNT(ckpt_extent, s->extents) - 1];
+    last->used = last->length -= s->waiting.size - size;
+    return CKPT_OK;
 }
 
 void ckpt__stream_free(ckpt_stream *s) {

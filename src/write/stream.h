@@ -1,13 +1,14 @@
 /* The stream of a step being written: one dense run of addresses, to which the ranks append
  * together, in rank order.
  * Invariant: each stripe of the file is written by one rank. Only whole stripes get a place; what
- * follows the last one waits on rank 0 for the next append, or for the drain. */
+ * follows the last one waits on rank 0 for the next append, or for the end of the step. */
 #ifndef CKPT_STREAM_H
 #define CKPT_STREAM_H
 
 #include "src/comm/group.h"
+#include "src/store/store.h"
 #include "src/volume/space.h"
-#include "src/volume/spool.h"
+#include "src/volume/volume.h"
 #include "util/checksum.h"
 
 typedef struct {
@@ -22,9 +23,9 @@ typedef struct {
 typedef struct {
     ckpt_group *group;
     ckpt_volume *volume;
-    ckpt_spool **spool; /* takes the writes if they are direct or held */
-    ckpt_spooling spooling;
-    bool may_go_direct;
+    ckpt_store store;
+    bool may_go_direct; /* the file system suits direct I/O */
+    bool goes_direct;   /* and the step is large enough for it */
     uint64_t stripe;
     uint64_t placed, end; /* addresses: what waits begins at the first, and ends at the second */
     uint64_t placed_bytes;
@@ -35,7 +36,6 @@ typedef struct {
     ckpt_buffer head;     /* this rank's part of a stripe that a lower rank writes */
     ckpt_buffer gathered; /* small or borrowed pieces on their way to one write */
     ckpt_hasher *hasher;  /* of a borrowed piece that is copied in parts */
-    ckpt_range unsynced;  /* written, and not yet on its way to the device */
     ckpt_failure failure; /* local; the next append or the caller agrees on it */
 } ckpt_stream;
 
@@ -44,9 +44,9 @@ typedef struct {
 ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_piece *pieces,
                                 size_t count, bool *again, uint64_t *address);
 /* Local. Waits for this rank's writes, unless they are held, and gives its local status. */
-ckpt_status ckpt__stream_settle(ckpt_stream *s);
-/* Rank 0 alone, once all have settled. Places and writes what waits. */
 ckpt_status ckpt__stream_drain(ckpt_stream *s);
+/* Rank 0 alone, once all have drained. Places and writes what waits. */
+ckpt_status ckpt__stream_finish(ckpt_stream *s);
 void ckpt__stream_free(ckpt_stream *s);
 
 #endif

@@ -119,7 +119,7 @@ Test(compact, a_dry_run_changes_nothing) {
     cr_assert(same_content(path, before));
 }
 
-static ckpt_status write_within_quota(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
+static ckpt_status write_within_quota(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                                       const void *data, size_t size) {
     int *writes_left = d->context;
     if ((*writes_left)-- == 0) return CKPT_FAIL(CKPT_ENOSPC, "the quota is full");

@@ -1,6 +1,6 @@
 #include "ckpt_tools.h"
 #include "src/container/container.h"
-#include "src/volume/publish.h"
+#include "src/volume/draft.h"
 #include "src/volume/usage.h"
 #include "tests/history/fixture.h"
 #include "tests/support/verify_whole.h"
@@ -144,10 +144,11 @@ typedef struct {
     uint64_t offset;
 } bad_sector;
 
-static ckpt_status read_round_bad_sector(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
-                                         void *data, size_t size, size_t *got) {
+static ckpt_status read_round_bad_sector(const ckpt_driver *d, ckpt_descriptor *file,
+                                         uint64_t offset, void *data, size_t size, size_t *got) {
     const bad_sector *bad = d->context;
-    if (ckpt__file_is_at(file, bad->path) && bad->offset - offset < size)
+    ckpt_file opened = {d, .descriptor = *file, .is_open = true};
+    if (ckpt__file_is_at(&opened, bad->path) && bad->offset - offset < size)
         return CKPT_FAIL(CKPT_EIO, "bad sector");
     return ckpt__posix_driver.read(d, file, offset, data, size, got);
 }

@@ -57,9 +57,9 @@ static void write_steps(const job *j, const uint8_t *field) {
 /* Tells whether the file system is one on which a restart would now read directly. */
 static bool evict_from(const job *j, off_t offset) {
     meet(j);
-    ckpt_file file = {.fd = open(j->path, O_RDONLY)};
+    ckpt_descriptor file = {.fd = open(j->path, O_RDONLY)};
     CHECK(fsync(file.fd) == 0 && posix_fadvise(file.fd, offset, 0, POSIX_FADV_DONTNEED) == 0);
-    bool suits = ckpt__file_suits_direct(&file);
+    bool suits = ckpt__posix_driver.geometry(&ckpt__posix_driver, &file).suits_direct;
     CHECK(close(file.fd) == 0);
     meet(j);
     return suits;

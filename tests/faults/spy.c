@@ -27,7 +27,7 @@ static ckpt_status after(const storage_call *call, ckpt_status status) {
     return status;
 }
 
-static ckpt_status spy_open(const ckpt_driver *d, const char *path, ckpt_file *file) {
+static ckpt_status spy_open(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
     storage_call call = {file->access == CKPT_ACCESS_CREATE ? CALL_CREATE : CALL_OPEN,
                          .path = path};
     CKPT_TRY(before(&call, NULL));
@@ -36,8 +36,8 @@ static ckpt_status spy_open(const ckpt_driver *d, const char *path, ckpt_file *f
     return after(&call, CKPT_OK);
 }
 
-static ckpt_status spy_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
-                            size_t size, size_t *got) {
+static ckpt_status spy_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                            void *data, size_t size, size_t *got) {
     storage_call call = {CALL_READ, file->fd, offset, .size = size};
     size_t part = 0;
     ckpt_status status = before(&call, &part);
@@ -46,7 +46,7 @@ static ckpt_status spy_read(const ckpt_driver *d, ckpt_file *file, uint64_t offs
     return status;
 }
 
-static ckpt_status spy_write(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
+static ckpt_status spy_write(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                              const void *data, size_t size) {
     storage_call call = {CALL_WRITE, file->fd, offset, size, .data = data};
     size_t part = 0;
@@ -57,21 +57,21 @@ static ckpt_status spy_write(const ckpt_driver *d, ckpt_file *file, uint64_t off
     return status;
 }
 
-static ckpt_status spy_sync(const ckpt_driver *d, ckpt_file *file) {
+static ckpt_status spy_sync(const ckpt_driver *d, ckpt_descriptor *file) {
     (void)d;
     storage_call call = {CALL_SYNC, .fd = file->fd};
     return after(&call, before(&call, NULL));
 }
 
-static ckpt_status spy_resize(const ckpt_driver *d, ckpt_file *file, uint64_t size) {
+static ckpt_status spy_resize(const ckpt_driver *d, ckpt_descriptor *file, uint64_t size) {
     storage_call call = {CALL_RESIZE, file->fd, .offset = size};
     CKPT_TRY(before(&call, NULL));
     return after(&call, real.resize(d, file, size));
 }
 
 /* A file system may ignore advice, so nothing may depend on it. */
-static void spy_advise(const ckpt_driver *d, ckpt_file *file, ckpt_advice advice, uint64_t offset,
-                       uint64_t size) {
+static void spy_advise(const ckpt_driver *d, ckpt_descriptor *file, ckpt_advice advice,
+                       uint64_t offset, uint64_t size) {
     (void)d, (void)file, (void)advice, (void)offset, (void)size;
 }
 
@@ -104,9 +104,16 @@ ckpt_status __wrap_ckpt__open(ckpt_group group, const ckpt_driver *driver, const
                               ckpt_mode mode, const char *options, ckpt_container **out) {
     if (!spying) return __real_ckpt__open(group, driver, path, mode, options, out);
     if (!real.open) real = *driver;
-    ckpt_driver spied = {spy_open,   real.close,         spy_read,    spy_write,
-                         spy_sync,   spy_resize,         spy_advise,  spy_rename,
-                         spy_remove, spy_sync_directory, real.context};
+    ckpt_driver spied = real;
+    spied.open = spy_open;
+    spied.read = spy_read;
+    spied.write = spy_write;
+    spied.sync = spy_sync;
+    spied.resize = spy_resize;
+    spied.advise = spy_advise;
+    spied.rename = spy_rename;
+    spied.remove = spy_remove;
+    spied.sync_directory = spy_sync_directory;
     return __real_ckpt__open(group, &spied, path, mode, options, out);
 }
 

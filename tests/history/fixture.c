@@ -1,6 +1,6 @@
 #include "tests/history/fixture.h"
 
-#include "src/container/container.h"
+#include "src/write/writer.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -33,7 +33,7 @@ static bool write_without_ending(const char *path, const content *step, bool in_
         content_put(c, step, 0, &w) != CKPT_OK)
         return false;
     if (!in_background) return ckpt_flush(w) == CKPT_OK;
-    return ckpt_commit_async(w, true) == CKPT_OK && ckpt__spool_drain(c->spool) == CKPT_OK;
+    return ckpt_commit_async(w, true) == CKPT_OK && ckpt__store_drain(&w->stream.store) == CKPT_OK;
 }
 
 void crash_while_writing(const char *path, const content *step, bool in_background) {

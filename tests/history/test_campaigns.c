@@ -1,7 +1,7 @@
 /* Whole campaigns, as the manual advises them: each job restarts, writes checkpoints and output
  * with CKPT_REPLACE under keep=N, and mostly ends by a kill. Between jobs, steps are damaged and
  * the user goes back. What is checked is only what a user cares about. */
-#include "src/container/container.h"
+#include "src/write/writer.h"
 #include "tests/history/fixture.h"
 
 #include <signal.h>
@@ -97,7 +97,7 @@ static void run_job(campaign *k) {
     case 1: require(!content_put(c, &last, 0, &w) && !ckpt_flush(w), "a flush"); break;
     case 2:
         require(!content_put(c, &last, 0, &w) && !ckpt_commit_async(w, true) &&
-                    !ckpt__spool_drain(c->spool),
+                    !ckpt__store_drain(&w->stream.store),
                 "a background commit");
         acknowledge(k, &length, &last);
         break;

@@ -8,8 +8,8 @@ typedef struct {
     uint64_t calls, bytes;
 } reads;
 
-static ckpt_status counting_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
-                                 size_t size, size_t *got) {
+static ckpt_status counting_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                                 void *data, size_t size, size_t *got) {
     reads *count = d->context;
     count->calls++;
     count->bytes += size;

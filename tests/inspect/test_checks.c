@@ -61,8 +61,8 @@ Test(checks, name_exactly_the_entries_that_rot_has_hit_on_any_number_of_threads)
 
 static size_t bytes_read;
 
-static ckpt_status counting_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
-                                 size_t size, size_t *got) {
+static ckpt_status counting_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                                 void *data, size_t size, size_t *got) {
     bytes_read += size;
     const uint64_t *bad = d->context;
     if (bad && *bad >= offset && *bad - offset < size) return CKPT_FAIL(CKPT_EIO, "bad sector");

@@ -81,13 +81,13 @@ static bool metered_receive(ckpt_group *g, int tag, int *from, void *data, size_
     return received;
 }
 
-static ckpt_status metered_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
-                                size_t size, size_t *got) {
+static ckpt_status metered_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                                void *data, size_t size, size_t *got) {
     now.read_bytes += size;
     return real_driver.read(d, file, offset, data, size, got);
 }
 
-static ckpt_status metered_write(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
+static ckpt_status metered_write(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                                  const void *data, size_t size) {
     CHECK(now.write_count < MOST_WRITES);
     now.writes[now.write_count++] = (ckpt_range){offset, size};

@@ -1,11 +1,13 @@
 /* A slab is filled by another route for whole cache lines than for the bytes around them. */
-#include "src/volume/background.h"
+#include "src/store/slab.h"
 #include "tests/support/test.h"
 
 Test(slab, a_fill_of_any_size_at_any_offset_changes_just_its_bytes) {
     enum { MOST = 300, ROOM = 2 * MOST };
     const uint8_t *content = random_bytes(1, ROOM);
-    uint8_t *slab = ckpt__slab_map();
+    ckpt_slabs pool = {0};
+    ckpt__slabs_push(&pool, ckpt__slabs_take(&pool));
+    uint8_t *slab = pool.first->data;
     cr_assert_not_null(slab);
     size_t wrong = 0;
     for (size_t offset = 0; offset < MOST; offset++) {
@@ -17,6 +19,6 @@ Test(slab, a_fill_of_any_size_at_any_offset_changes_just_its_bytes) {
             wrong += memcmp(slab, expected, ROOM) != 0;
         }
     }
-    ckpt__slab_unmap(slab);
+    ckpt__slabs_free(&pool);
     cr_assert_eq(wrong, 0);
 }

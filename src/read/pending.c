@@ -1,8 +1,10 @@
 #include "pending.h"
 
 #include "ckpt_tools.h"
+#include "fetch.h"
 #include "format/index.h"
-#include "src/volume/publish.h"
+#include "src/volume/draft.h"
+#include "src/volume/usage.h"
 
 ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active) {
     ckpt_status status = ckpt__check_idle(ckpt__real_path(c));
@@ -33,30 +35,54 @@ bool ckpt_has_orphan(ckpt_container *c) {
 
 /* Extents are padded to whole blocks, and the mark may come to lie after that padding. */
 static ckpt_status check_length(ckpt_contents *step) {
-    uint64_t size = 0, end = step->row.record.at + step->row.record.length;
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, step->record.extents); i++) {
-        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, step->record.extents)[i];
-        end = ckpt__max(end, extent->offset + extent->length);
-    }
+    uint64_t size = 0, end = 0;
+    ckpt_buffer used = {0};
+    ckpt__record_usage(&step->record, &step->row.record, &used);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, used); i++)
+        end = ckpt__max(end, CKPT_ITEMS(ckpt_range, used)[i].offset +
+                                 CKPT_ITEMS(ckpt_range, used)[i].length);
+    ckpt_status status = ckpt__buffer_status(&used);
+    ckpt__buffer_free(&used);
+    CKPT_TRY(status);
     CKPT_TRY(ckpt__file_size(&step->volume->file, &size));
-    return size >= ckpt__padded(end) ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
+    return size >= end ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
 }
 
-static ckpt_status check_chunks(void *context, const ckpt_record *record) {
-    ckpt_contents *step = context;
+typedef struct {
+    ckpt_loader loader;
+    ckpt_wants wants;
+} chunk_check;
+
+static ckpt_status check_wanted(chunk_check *check) {
+    ckpt_status status = ckpt__fetch(&check->loader, &CKPT_ALONE, &check->wants, CKPT_OK);
+    ckpt__buffer_clear(&check->wants.all);
+    return status;
+}
+
+static ckpt_status want_chunks(void *context, const ckpt_record *record) {
+    chunk_check *check = context;
     ckpt_list_record held;
-    CKPT_TRY(ckpt__record_chunks(record, &step->record, &held));
+    CKPT_TRY(ckpt__record_chunks(record, &check->loader.step->record, &held));
     for (size_t i = 0; i < held.count; i++)
-        CKPT_TRY(ckpt__contents_check(step, &held.chunks[i]));
-    return CKPT_OK;
+        if (held.chunks[i].stored_size > 0)
+            ckpt__buffer_add(&check->wants.all, &(ckpt_want){.chunk = held.chunks[i]},
+                             sizeof(ckpt_want));
+    return CKPT_COUNT(ckpt_want, check->wants.all) < CKPT_WANTS_BATCH ? CKPT_OK
+                                                                      : check_wanted(check);
 }
 
 ckpt_status ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
                                  ckpt_contents *step) {
     CKPT_TRY(ckpt__share_buffer(g, status, &step->frame));
     if (g->rank != 0) status = ckpt__contents_decode(step, v, NULL);
-    ckpt_search share = {.part = g->rank, .parts = g->size, .visit = check_chunks, .context = step};
-    return ckpt__agree(g, status == CKPT_OK ? ckpt__tree_walk(&step->index, &share) : status);
+    chunk_check check = {.loader.step = step};
+    ckpt_search share = {
+        .part = g->rank, .parts = g->size, .visit = want_chunks, .context = &check};
+    if (status == CKPT_OK) status = ckpt__tree_walk(&step->index, &share);
+    if (status == CKPT_OK) status = check_wanted(&check);
+    ckpt__wants_free(&check.wants);
+    ckpt__loader_free(&check.loader);
+    return ckpt__agree(g, status);
 }
 
 static ckpt_status check_whole(ckpt_container *c, ckpt_volume *v, ckpt_contents *step) {
@@ -74,7 +100,7 @@ ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
     if (status == CKPT_OK && found) status = ckpt__share_volume(c, status, &v);
     if (status == CKPT_OK && found) {
         status = check_whole(c, v, step);
-        if (status == CKPT_ECORRUPT && v->leads) ckpt__volume_discard(v);
+        if (status == CKPT_ECORRUPT && v->lease.held) ckpt__volume_discard(v);
         if (status != CKPT_OK) ckpt__contents_close(step);
         if (status == CKPT_ECORRUPT || status == CKPT_ESTALE) status = CKPT_OK;
         if (status == CKPT_EIO)

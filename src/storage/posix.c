@@ -1,8 +1,11 @@
-/* The POSIX driver, and what can be asked of a descriptor. */
+/* The POSIX driver. */
 #include "driver.h"
 
+#include "permissions.h"
 #include "util/bytes.h"
+#include "util/fd.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -14,7 +17,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file *file) {
+static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
     (void)d;
     static const int flags[] = {[CKPT_ACCESS_READ] = O_RDONLY,
                                 [CKPT_ACCESS_WRITE] = O_RDWR,
@@ -23,7 +26,8 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file 
                                         [CKPT_ACCESS_WRITE] = "open the file for writing",
                                         [CKPT_ACCESS_CREATE] = "create a file in its directory"};
     /* Without O_NONBLOCK, opening a FIFO would wait for ever. */
-    file->fd = ckpt__open_fd(path, flags[file->access] | O_NONBLOCK, 0666);
+    file->fd =
+        ckpt__open_fd(path, flags[file->access] | O_NONBLOCK, file->is_private ? 0600 : 0666);
     if (file->fd < 0 && errno != EISDIR)
         return ckpt__fail_errno(errno, "cannot %s", verbs[file->access]);
     struct stat info = {.st_mode = S_IFDIR}; /* which is what EISDIR said */
@@ -38,42 +42,42 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_file 
     return CKPT_FAIL(CKPT_ECORRUPT, "is not a regular file, so not a ckpt container");
 }
 
-static void posix_close_file(const ckpt_driver *d, ckpt_file *file) {
+static void posix_close_file(const ckpt_driver *d, ckpt_descriptor *file) {
     (void)d;
     close(file->fd);
 }
 
-static ckpt_status posix_read(const ckpt_driver *d, ckpt_file *file, uint64_t offset, void *data,
-                              size_t size, size_t *got) {
+static ckpt_status posix_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                              void *data, size_t size, size_t *got) {
     (void)d;
     return ckpt__read_fd(file->fd, offset, data, size, got);
 }
 
-static ckpt_status posix_write(const ckpt_driver *d, ckpt_file *file, uint64_t offset,
+static ckpt_status posix_write(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                                const void *data, size_t size) {
     (void)d;
     return ckpt__write_fd(file->fd, offset, data, size);
 }
 
-static ckpt_status posix_sync(const ckpt_driver *d, ckpt_file *file) {
+static ckpt_status posix_sync(const ckpt_driver *d, ckpt_descriptor *file) {
     (void)d;
     return fdatasync(file->fd) == 0 ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync the file");
 }
 
-static ckpt_status posix_resize(const ckpt_driver *d, ckpt_file *file, uint64_t size) {
+static ckpt_status posix_resize(const ckpt_driver *d, ckpt_descriptor *file, uint64_t size) {
     (void)d;
     if (ftruncate(file->fd, (off_t)size) == 0) return CKPT_OK;
     return ckpt__fail_errno(errno, "cannot resize the file to %" PRIu64 " bytes", size);
 }
 
-static uint64_t file_system_of(const ckpt_file *file) {
+static uint64_t file_system_of(const ckpt_descriptor *file) {
     struct statfs system;
     return fstatfs(file->fd, &system) == 0 ? (uint64_t)system.f_type : 0;
 }
 
 /* Advice only saves time; whatever makes it fail will fail the transfer too. */
-static void posix_advise(const ckpt_driver *d, ckpt_file *file, ckpt_advice advice, uint64_t offset,
-                         uint64_t size) {
+static void posix_advise(const ckpt_driver *d, ckpt_descriptor *file, ckpt_advice advice,
+                         uint64_t offset, uint64_t size) {
     (void)d;
     if (advice == CKPT_WILL_SYNC)
         (void)sync_file_range(file->fd, (off_t)offset, (off_t)size, SYNC_FILE_RANGE_WRITE);
@@ -113,29 +117,39 @@ static ckpt_status posix_sync_directory(const ckpt_driver *d, const char *direct
     return status;
 }
 
-const ckpt_driver ckpt__posix_driver = {
-    posix_open,   posix_close_file, posix_read,   posix_write,          posix_sync, posix_resize,
-    posix_advise, posix_rename,     posix_remove, posix_sync_directory, NULL};
-
-ckpt_status ckpt__file_size(const ckpt_file *file, uint64_t *size) {
-    struct stat info;
-    if (fstat(file->fd, &info) != 0) return ckpt__fail_errno(errno, "cannot get the file's size");
-    *size = (uint64_t)info.st_size;
-    return CKPT_OK;
+static ckpt_status posix_list(const ckpt_driver *d, const char *directory,
+                              void (*visit)(void *context, const char *name), void *context) {
+    (void)d;
+    DIR *listing = opendir(directory);
+    if (!listing) return ckpt__fail_errno(errno, "cannot list %s", directory);
+    for (const struct dirent *file; (errno = 0, file = readdir(listing)) != NULL;)
+        visit(context, file->d_name);
+    ckpt_status status = errno ? ckpt__fail_errno(errno, "cannot list %s", directory) : CKPT_OK;
+    closedir(listing);
+    return status;
 }
 
-bool ckpt__file_is_at(const ckpt_file *file, const char *path) {
-    struct stat ours, named;
-    return fstat(file->fd, &ours) == 0 && stat(path, &named) == 0 && ours.st_dev == named.st_dev &&
-           ours.st_ino == named.st_ino;
+static int posix_stat(const ckpt_driver *d, const ckpt_descriptor *file, const char *path,
+                      ckpt_file_info *info) {
+    (void)d;
+    struct stat found;
+    int cause = (file ? fstat(file->fd, &found) : stat(path, &found)) == 0 ? 0 : errno;
+    if (cause == 0)
+        *info = (ckpt_file_info){(uint64_t)found.st_size, found.st_dev, .inode = found.st_ino};
+    else
+        *info = (ckpt_file_info){.is_dangling = !file && cause == ENOENT &&
+                                                lstat(path, &found) == 0 && S_ISLNK(found.st_mode)};
+    return cause;
 }
 
-bool ckpt__file_suits_direct(const ckpt_file *file) {
-    uint64_t system = file_system_of(file);
-    return system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC;
+static ckpt_status posix_copy_permissions(const ckpt_driver *d, const ckpt_descriptor *from,
+                                          const ckpt_descriptor *to, bool any_owner) {
+    (void)d;
+    return ckpt__copy_permissions(from->fd, to->fd, any_owner);
 }
 
-bool ckpt__file_is_cached(const ckpt_file *file, uint64_t offset) {
+static bool posix_is_cached(const ckpt_driver *d, const ckpt_descriptor *file, uint64_t offset) {
+    (void)d;
     uint64_t page = ckpt__round_down(offset, (uint64_t)sysconf(_SC_PAGESIZE));
     void *mapped = mmap(NULL, 1, PROT_NONE, MAP_SHARED, file->fd, (off_t)page);
     if (mapped == MAP_FAILED) return true;
@@ -169,9 +183,19 @@ static uint64_t lustre_stripe(int fd) {
     return plain ? layout.stripe_size : LUSTRE_USUAL_STRIPE;
 }
 
-uint64_t ckpt__file_stripe(const ckpt_file *file) {
+static ckpt_geometry posix_geometry(const ckpt_driver *d, const ckpt_descriptor *file) {
+    (void)d;
     struct stat info;
+    uint64_t system = file_system_of(file);
     uint64_t stripe = fstat(file->fd, &info) == 0 ? (uint64_t)info.st_blksize : 0;
-    if (file_system_of(file) == LUSTRE_SUPER_MAGIC) stripe = lustre_stripe(file->fd);
-    return ckpt__padded(ckpt__min(ckpt__max(stripe, SMALLEST_STRIPE), CKPT_MAX_ALIGN));
+    if (system == LUSTRE_SUPER_MAGIC) stripe = lustre_stripe(file->fd);
+    return (ckpt_geometry){
+        ckpt__padded(ckpt__min(ckpt__max(stripe, SMALLEST_STRIPE), CKPT_MAX_ALIGN)),
+        system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC};
 }
+
+const ckpt_driver ckpt__posix_driver = {
+    posix_open,   posix_close_file, posix_read,     posix_write,     posix_sync,
+    posix_resize, posix_advise,     posix_geometry, posix_is_cached, posix_copy_permissions,
+    posix_stat,   posix_rename,     posix_remove,   posix_list,      posix_sync_directory,
+    NULL};

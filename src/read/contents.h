@@ -1,11 +1,11 @@
 /* A stored step, open for reading on one rank: its record, its index and its bytes. Local.
  * Invariant: bytes that fail their checksum are called damage only after a fresh look at the file
- * shows that the step is still there. */
+ * shows that the step is still there (RDR-1). */
 #ifndef CKPT_CONTENTS_H
 #define CKPT_CONTENTS_H
 
-#include "format/chunk.h"
-#include "intake.h"
+#include "src/store/store.h"
+#include "src/volume/volume.h"
 
 /* Zeroed is closed. It must stay at one address while it is open. */
 typedef struct {
@@ -15,16 +15,9 @@ typedef struct {
     ckpt_buffer frame;
     ckpt_arena arena;
     ckpt_tree index;
-    bool unlisted; /* the catalog is not expected to have it, so a mismatch is damage */
-
-    /* What was last read and last decoded, since neighbours are often wanted together. */
-    ckpt_buffer window, raw;
-    uint64_t window_address;
-    ckpt_chunk last;
-    const uint8_t *last_bytes;
-    size_t last_size;
-    ckpt_coder *coder;
-    ckpt_intake *intake;
+    ckpt_store store;
+    ckpt_slabs slabs; /* the store's spare ones */
+    bool unlisted;    /* the catalog is not expected to have it, so a mismatch is damage */
 } ckpt_contents;
 
 /* Each holds the volume. Close `contents` whatever the outcome. */
@@ -38,16 +31,10 @@ ckpt_status ckpt__contents_open_unlisted(ckpt_contents *contents, ckpt_volume *v
 ckpt_status ckpt__contents_decode(ckpt_contents *contents, ckpt_volume *v, const ckpt_row *row);
 void ckpt__contents_close(ckpt_contents *contents);
 
-/* Says which runs of addresses (ckpt_range, ascending) will be read next, in order and only once.
- * NULL says that this is over. */
-void ckpt__contents_expect(ckpt_contents *contents, const ckpt_buffer *runs);
-/* Reads and checks the stored bytes of one chunk or page. */
+/* Reads the stored bytes of one chunk or page, and checks them (CHK-1). */
 ckpt_status ckpt__contents_read(ckpt_contents *contents, const ckpt_pointer *pointer, void *data);
-/* Reads, checks and decodes a stored chunk of `size` raw bytes. They go to `into` or, if that is
- * NULL, stay inside until the next load. `ahead` more stored bytes are read in the same call. */
-ckpt_status ckpt__contents_load(ckpt_contents *contents, const ckpt_chunk *chunk, size_t size,
-                                size_t ahead, void *into, const uint8_t **bytes);
-/* Checks the stored bytes of a chunk without decoding them. */
-ckpt_status ckpt__contents_check(ckpt_contents *contents, const ckpt_chunk *chunk);
+/* The same from any store of the step, with no fresh look: a mismatch is CKPT_ECORRUPT. */
+ckpt_status ckpt__read_checked(ckpt_store *store, const ckpt_pointer *pointer, void *data);
+bool ckpt__is_sound(const ckpt_pointer *pointer, const void *data);
 
 #endif

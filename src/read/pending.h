@@ -3,8 +3,8 @@
 #ifndef CKPT_PENDING_H
 #define CKPT_PENDING_H
 
-#include "container.h"
-#include "src/volume/contents.h"
+#include "contents.h"
+#include "src/container/container.h"
 
 /* Local. Tells whether another job has the container open for writing. */
 ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active);

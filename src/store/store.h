@@ -1,0 +1,71 @@
+/* The store: the bytes of one step, by address. It alone turns an address into a file and an offset
+ * (STP-2), so nothing above it knows where a step lies. It moves bytes on the caller's thread, or
+ * behind and ahead of it through its queue. Local. */
+#ifndef CKPT_STORE_H
+#define CKPT_STORE_H
+
+#include "format/catalog.h"
+#include "slab.h"
+
+/* Enough transfers under way to keep a device busy while the rank hashes. */
+enum { CKPT_SLABS_IN_FLIGHT = 3 };
+
+typedef enum {
+    CKPT_WRITE_NOW,    /* on the caller's thread, through the page cache */
+    CKPT_WRITE_BEHIND, /* through the queue, past the page cache; every write is whole sectors */
+    CKPT_WRITE_LATER   /* held in memory, without bound, until ckpt__store_release() */
+} ckpt_write_mode;
+
+/* Set the first three, and zero the rest. It stays at one address until it is drained. */
+typedef struct {
+    ckpt_file *file;
+    const ckpt_buffer *extents; /* ckpt_extent, by address */
+    ckpt_slabs *spare;          /* outlives the store */
+
+    ckpt_write_mode mode;
+    ckpt_queue queue;
+    ckpt_file view;       /* of `file`, for the queue */
+    ckpt_slabs in_flight; /* oldest first */
+    ckpt_slab *filling;   /* the next write */
+    ckpt_range unsynced;  /* written now, and not yet on its way to the device */
+    ckpt_slab sync;       /* follows the released writes */
+    ckpt_buffer plan;     /* ckpt_range: the addresses of each read ahead */
+    size_t planned;       /* how many of those have been started or passed */
+} ckpt_store;
+
+/* Bytes that lie together in one file. */
+typedef struct {
+    ckpt_file *file; /* NULL if the address is in no extent */
+    uint64_t offset, size;
+    bool inherited; /* an earlier step wrote them */
+} ckpt_place;
+
+/* Where the first of `size` bytes lies, with as many as follow it there. */
+ckpt_place ckpt__store_locate(const ckpt_store *s, uint64_t address, uint64_t size);
+
+/* ---- Reading ---- */
+
+ckpt_status ckpt__store_read(ckpt_store *s, uint64_t address, uint64_t size, void *data);
+/* Says which runs of addresses (ckpt_range, ascending) will be read next, in order, until the store
+ * is drained. If `once`, they need not stay in the page cache. Reading ahead is only an attempt:
+ * what it does not supply is read on the caller's thread. */
+void ckpt__store_read_ahead(ckpt_store *s, const ckpt_buffer *runs, bool once);
+/* As many of these bytes as have been read ahead together. They last until the next call. */
+ckpt_slice ckpt__store_take(ckpt_store *s, uint64_t address, uint64_t size);
+
+/* ---- Writing ---- */
+
+/* May report that earlier bytes could not be written. `mode` changes only from NOW to BEHIND, or
+ * when the store has been drained. */
+ckpt_status ckpt__store_write(ckpt_store *s, uint64_t address, ckpt_slice bytes);
+/* Starts what has been written now on its way to the device, so that a sync has little left. */
+void ckpt__store_push(ckpt_store *s);
+/* Starts to write what is held, and then to sync it. */
+void ckpt__store_release(ckpt_store *s, bool direct);
+/* Tells whether what was released has been written and synced, or has failed. */
+bool ckpt__store_is_done(ckpt_store *s);
+
+/* Waits until nothing is in flight, and gives the outcome. What is still held is dropped. */
+ckpt_status ckpt__store_drain(ckpt_store *s);
+
+#endif
