@@ -210,13 +210,16 @@ static ckpt_status rewrite(ckpt_catalog *k, int64_t number, const unsigned *flag
     if (status == CKPT_OK) {
         ckpt_step *step = &ckpt__rows_at(&put, 0)->step;
         if (flags) step->flags = *flags;
+        stamp = ckpt__max(stamp, v->catalog.next_serial);
         ckpt_current own = {ckpt__role(step->flags) >= CKPT_ROLE_KEPT, number};
         status = ckpt__change_prepare(v, &(ckpt_change){&put, .current = own, .next_serial = stamp},
                                       &next);
     }
     /* The series' lock covers the file, so it is not claimed. */
     if (status == CKPT_OK) status = ckpt__volume_publish(v, &next);
-    ckpt__members_set(members_of(k), number, &(ckpt_member){.row.step = {number, .label = ""}});
+    ckpt_member member = {.row.step = {number, .label = ""}};
+    if (status == CKPT_OK) member = (ckpt_member){*ckpt__rows_at(&put, 0), stamp, true};
+    ckpt__members_set(members_of(k), number, &member);
     ckpt__rows_free(&put);
     ckpt__volume_free(v);
     return status;

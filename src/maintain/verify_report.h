@@ -1,4 +1,5 @@
-/* Where the parts of verification send what they find. */
+/* Where the parts of verification send what they find. verify_records.c checks headers and catalog,
+ * verify_step.c one step's index, and verify_chunks.c its payload. */
 #ifndef CKPT_VERIFY_REPORT_H
 #define CKPT_VERIFY_REPORT_H
 

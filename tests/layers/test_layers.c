@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 /* From the bottom up. */
-static const char *const rooms[] = {"include/",       "util/",      "format/",     "src/arguments/",
-                                    "src/geometry/",  "src/comm/",  "src/sort/",   "src/storage/",
+static const char *const rooms[] = {"include/",       "util/",      "format/",     "src/geometry/",
+                                    "src/arguments/", "src/comm/",  "src/sort/",   "src/storage/",
                                     "src/tree/",      "src/store/", "src/volume/", "src/catalog/",
                                     "src/container/", "src/read/",  "src/write/",  "src/maintain/",
                                     "src/api/",       "src/mpi/"};

@@ -1,6 +1,3 @@
-/* What the parts of verification share. verify_records.c checks headers and catalog, verify_step.c
- * one step's index, and verify_chunks.c its payload. */
-#include "src/container/container.h"
 #include "verify_report.h"
 
 ckpt_report ckpt__report_begin(const ckpt_verify_hooks *hooks) {
