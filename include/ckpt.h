@@ -265,9 +265,9 @@ CKPT_API ckpt_status ckpt_wait(ckpt_container *c);
  * What a reader returns lives until ckpt_finish(). Several readers may be open at once. */
 
 /** Collective. Offers the current checkpoint. If that proves damaged, or is rejected with no other
- *  error, the next call offers the next lower one; such refusals last for this handle only. After
- *  any other failure (memory, I/O, a wrong type) the next call returns that failure, since an
- *  older step would be no better.
+ *  error, the next call offers the next lower one that the run has not abandoned; such refusals
+ *  last for this handle only. After any other failure (memory, I/O, a wrong type) the next call
+ *  returns that failure, since an older step would be no better.
  *  CKPT_ENOENT only if the container holds no checkpoint at all. When all are refused or failed
  *  it is CKPT_ECORRUPT or CKPT_EREJECTED, so that a job never starts afresh by mistake.
  *  End `*out` with ckpt_finish(); it is NULL on failure. */

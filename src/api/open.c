@@ -21,6 +21,7 @@ static void free_container(ckpt_container *c) {
     ckpt__table_free(&c->refusals.serials);
     ckpt__table_free(&c->verified);
     ckpt__rows_free(&c->listed);
+    ckpt__rows_free(&c->abandoned);
     ckpt__rows_free(&c->found);
     ckpt__buffer_free(&c->steps);
     ckpt__buffer_free(&c->path);

@@ -125,19 +125,34 @@ ckpt_status ckpt__catalog_check_replacement(ckpt_catalog *k, const ckpt_step *ol
                      lost & CKPT_CHECKPOINT ? "a checkpoint" : "an output step");
 }
 
-ckpt_status ckpt__catalog_start(ckpt_catalog *k, ckpt_step_record *record, ckpt_volume **v) {
+/* Gives the highest serial that a new checkpoint can descend from, or its own less 1 if the job has
+ * abandoned nothing. */
+static ckpt_status find_parent(ckpt_catalog *k, const ckpt_row *old, uint64_t *parent) {
+    CKPT_TRY(find_tip(k));
+    /* A checkpoint that replaces the one it descends from takes over that one's parent. */
+    bool inherits = old && old->step.serial == k->tip && old->skipped > 0;
+    uint64_t tip = inherits ? old->step.serial - 1 - old->skipped : k->tip, newer_ones = inherits;
+    ckpt_query newer = ckpt__query_highest(CKPT_ROLE_KEPT, INT64_MAX);
+    newer.box.low[CKPT_BY_SERIAL] = tip + 1;
+    if (!inherits && k->tip_kind != CKPT_TIP_COMMITTED)
+        CKPT_TRY(count_rows(k, newer, NULL, 0, &newer_ones, NULL));
+    if (newer_ones > 0) *parent = ckpt__min(*parent, tip);
+    return CKPT_OK;
+}
+
+ckpt_status ckpt__catalog_start(ckpt_catalog *k, const ckpt_row *old, ckpt_step_record *record,
+                                ckpt_volume **v) {
     ckpt_step *step = &record->step;
     CKPT_TRY(k->ops->start(k, step->number, v, &step->serial));
+    step->serial = ckpt__max(step->serial, k->copied.serial);
+    if (old) step->flags |= old->step.flags & CKPT_PINNED;
     if (k->first_own_serial == 0 || k->first_own_serial > step->serial)
         k->first_own_serial = step->serial;
-    if (k->tip_kind == CKPT_TIP_COMMITTED || ckpt__role(step->flags) < CKPT_ROLE_KEPT)
-        return CKPT_OK;
-    CKPT_TRY(find_tip(k));
-    ckpt_query newer = ckpt__query_highest(CKPT_ROLE_KEPT, INT64_MAX);
-    newer.box.low[CKPT_BY_SERIAL] = k->tip + 1;
-    uint64_t count = 0;
-    CKPT_TRY(count_rows(k, newer, NULL, 0, &count, NULL));
-    if (count > 0 && k->tip < step->serial) record->skipped = step->serial - 1 - k->tip;
+    if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) return CKPT_OK;
+    uint64_t parent = step->serial - 1;
+    CKPT_TRY(find_parent(k, old, &parent));
+    record->skipped =
+        step->serial == k->copied.serial ? k->copied.skipped : step->serial - 1 - parent;
     return CKPT_OK;
 }
 
@@ -156,11 +171,9 @@ static ckpt_status load_lineage(ckpt_catalog *k) {
     query.box.high[CKPT_BY_ROLE] = CKPT_ROLE_KEPT + 1;
     query.box.low[CKPT_BY_SERIAL] = oldest;
     if (status == CKPT_OK && oldest < UINT64_MAX) status = k->ops->query(k, &query, &rows);
-    ckpt__buffer_clear(&k->lineage.checkpoints);
-    for (size_t i = 0; i < ckpt__rows_count(&rows); i++)
-        ckpt__lineage_add(&k->lineage, ckpt__rows_at(&rows, i));
+    ckpt__lineage_load(&k->lineage, &rows);
     k->lineage.loaded = status == CKPT_OK;
-    ckpt__lineage_tidy(&k->lineage, true);
+    ckpt__lineage_tidy(&k->lineage);
     ckpt__rows_free(&rows);
     return status == CKPT_OK ? ckpt__buffer_status(&k->lineage.checkpoints) : status;
 }
@@ -208,6 +221,37 @@ static ckpt_status find_all(ckpt_catalog *k, const ckpt_buffer *numbers, ckpt_ro
     return numbers ? ckpt__buffer_status(numbers) : CKPT_OK;
 }
 
+/* Users may have pinned a file of a series since the lineage was read, so each row decides. */
+static ckpt_status remove_surplus(ckpt_catalog *k, const ckpt_buffer *surplus, ckpt_rows *removed) {
+    ckpt_rows rows = {0};
+    ckpt_status status = find_all(k, surplus, &rows);
+    for (size_t i = 0; i < ckpt__rows_count(&rows) && status == CKPT_OK; i++)
+        if (ckpt__rows_at(&rows, i)->step.flags & CKPT_PINNED)
+            k->lineage.loaded = false;
+        else
+            status = ckpt__rows_add(removed, ckpt__rows_at(&rows, i));
+    ckpt__rows_free(&rows);
+    ckpt__rows_sort(removed);
+    return status;
+}
+
+ckpt_status ckpt__catalog_abandoned(ckpt_catalog *k, ckpt_rows *abandoned) {
+    ckpt_current current;
+    CKPT_TRY(k->ops->current(k, &current));
+    ckpt_rows all = {0};
+    ckpt_lineage lineage = {0};
+    ckpt_buffer numbers = {0};
+    ckpt_status status = ckpt__catalog_list(k, &all);
+    const ckpt_row *tip = current.found ? ckpt__rows_find(&all, current.number) : NULL;
+    ckpt__lineage_load(&lineage, &all);
+    ckpt__lineage_abandoned(&lineage, tip ? tip->step.serial : 0, &numbers);
+    if (status == CKPT_OK) status = find_all(k, &numbers, abandoned);
+    ckpt__buffer_free(&numbers);
+    ckpt__buffer_free(&lineage.checkpoints);
+    ckpt__rows_free(&all);
+    return status;
+}
+
 /* ---- Changes ---- */
 
 /* Decides what goes when the step comes, and which checkpoint is current then. */
@@ -221,7 +265,7 @@ static ckpt_status plan_addition(ckpt_catalog *k, ckpt_addition *a) {
     if (k->setup->options.keep == 0 || !a->current.found) return CKPT_OK;
     ckpt_buffer surplus = {0}, abandoned = {0};
     ckpt_status status = plan_keep(k, a, &surplus, &abandoned);
-    if (status == CKPT_OK) status = find_all(k, &surplus, &a->removed);
+    if (status == CKPT_OK) status = remove_surplus(k, &surplus, &a->removed);
     ckpt__buffer_free(&surplus);
     ckpt__buffer_free(&abandoned);
     return status;
@@ -231,7 +275,8 @@ ckpt_status ckpt__catalog_prepare(ckpt_catalog *k, ckpt_addition *a) {
     CKPT_TRY(plan_addition(k, a));
     ckpt_rows put = {.rows = {.data = (uint8_t *)&a->row, .size = sizeof a->row}};
     ckpt_buffer taken = {0};
-    ckpt_change change = {&put, &taken, &a->removed, .current = a->current};
+    ckpt_change change = {&put, &taken, &a->removed, .current = a->current,
+                          .next_serial = k->copied.next_serial};
     ckpt__record_usage(a->record, &a->place, &taken);
     ckpt_status status = ckpt__buffer_status(&taken);
     if (status == CKPT_OK) status = k->ops->prepare(k, a, &change);
@@ -252,7 +297,7 @@ ckpt_status ckpt__catalog_publish(ckpt_catalog *k, const ckpt_addition *a) {
     CKPT_TRY(status);
     forget_steps(k, &a->removed);
     if (k->lineage.loaded) ckpt__lineage_add(&k->lineage, &a->row);
-    ckpt__lineage_tidy(&k->lineage, false);
+    ckpt__lineage_tidy(&k->lineage);
     if (!a->adopted && ckpt__role(a->row.step.flags) >= CKPT_ROLE_KEPT) {
         k->tip_kind = CKPT_TIP_COMMITTED;
         k->tip = a->row.step.serial;
@@ -278,8 +323,11 @@ static ckpt_status flag_step(ckpt_catalog *k, ckpt_rows *put, unsigned flag, boo
     ckpt_change change = {.put = put, .current = {true, step->number}};
     if (!resumes) CKPT_TRY(ckpt__catalog_current_without(k, fails ? put : NULL, &change.current));
     step->flags = set ? step->flags | flag : step->flags & ~flag;
+    bool stays_loaded = k->lineage.loaded && flag == CKPT_PINNED && set;
     k->lineage.loaded = false;
     CKPT_TRY(k->ops->edit(k, &change));
+    k->lineage.loaded = stays_loaded;
+    if (stays_loaded) ckpt__lineage_pin(&k->lineage, ckpt__rows_at(put, 0));
     if (fails) forget_steps(k, put);
     if (resumes) ckpt__catalog_resume(k, CKPT_TIP_RESUMED, change.current, step->serial);
     return CKPT_OK;

@@ -77,6 +77,13 @@ typedef enum {
     CKPT_TIP_COMMITTED
 } ckpt_tip_kind;
 
+/* A step's place in its history. A copy keeps it, so that the copy of a series' file can take the
+ * place of the original. Zeroed is none. */
+typedef struct {
+    uint64_t serial, skipped;
+    uint64_t next_serial; /* the stamp of a file that holds only this step, or 0 */
+} ckpt_provenance;
+
 struct ckpt_catalog {
     const ckpt_catalog_ops *ops;
     ckpt_setup *setup;
@@ -92,6 +99,7 @@ struct ckpt_catalog {
     bool has_resumed;
     ckpt_current resumed;
     uint64_t first_own_serial; /* 0 until it has begun a step */
+    ckpt_provenance copied;    /* of the step that is being written, if it is a copy */
 };
 
 /* Each gives a catalog that has touched nothing yet, and that borrows its arguments. */
@@ -116,13 +124,18 @@ ckpt_status ckpt__catalog_successor(ckpt_catalog *k, int64_t from, const ckpt_ro
 ckpt_status ckpt__catalog_current_without(ckpt_catalog *k, const ckpt_rows *gone,
                                           ckpt_current *out);
 
+/* Appends, sorted, the checkpoints that were abandoned on the way to the current one (CAT-5). */
+ckpt_status ckpt__catalog_abandoned(ckpt_catalog *k, ckpt_rows *abandoned);
+
 /* Notes that the job's state is that of a checkpoint: `from.number`, with the serial `tip` or else
  * an older one. If `from` is none, the job starts afresh. */
 void ckpt__catalog_resume(ckpt_catalog *k, ckpt_tip_kind kind, ckpt_current from, uint64_t tip);
 /* CKPT_EEXIST if a step with `flags` would take a role from the `old` one of its number. */
 ckpt_status ckpt__catalog_check_replacement(ckpt_catalog *k, const ckpt_step *old, unsigned flags);
-/* Gives the volume for a new step, and fills in its serial and `skipped`. */
-ckpt_status ckpt__catalog_start(ckpt_catalog *k, ckpt_step_record *record, ckpt_volume **v);
+/* Gives the volume for a new step, and fills in its serial and `skipped`. It takes over the pin of
+ * the `old` step of its number, which may be NULL. */
+ckpt_status ckpt__catalog_start(ckpt_catalog *k, const ckpt_row *old, ckpt_step_record *record,
+                                ckpt_volume **v);
 /* Writes the catalog that adds a step. Any step of the same number goes, as do the dropped ones and
  * what keep=N removes. */
 ckpt_status ckpt__catalog_prepare(ckpt_catalog *k, ckpt_addition *addition);

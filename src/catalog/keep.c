@@ -33,16 +33,32 @@ static void forget(ckpt_lineage *lineage, size_t first, size_t count) {
         memmove(all + first, all + first + count, lineage->checkpoints.size - first * sizeof *all);
 }
 
-void ckpt__lineage_remove(ckpt_lineage *lineage, const ckpt_row *row) {
+static ckpt_checkpoint *find(const ckpt_lineage *lineage, const ckpt_row *row) {
     const ckpt_checkpoint *all = CKPT_ITEMS(ckpt_checkpoint, lineage->checkpoints);
     size_t count = CKPT_COUNT(ckpt_checkpoint, lineage->checkpoints);
     ckpt_checkpoint key = checkpoint_of(row);
-    const ckpt_checkpoint *found = count ? bsearch(&key, all, count, sizeof key, by_serial) : NULL;
-    if (found) forget(lineage, (size_t)(found - all), 1);
+    return count ? bsearch(&key, all, count, sizeof key, by_serial) : NULL;
 }
 
-void ckpt__lineage_tidy(ckpt_lineage *lineage, bool sort) {
-    if (sort) ckpt__buffer_sort(&lineage->checkpoints, sizeof(ckpt_checkpoint), by_serial);
+void ckpt__lineage_remove(ckpt_lineage *lineage, const ckpt_row *row) {
+    const ckpt_checkpoint *found = find(lineage, row);
+    if (found)
+        forget(lineage, (size_t)(found - CKPT_ITEMS(ckpt_checkpoint, lineage->checkpoints)), 1);
+}
+
+void ckpt__lineage_pin(ckpt_lineage *lineage, const ckpt_row *row) {
+    ckpt_checkpoint *found = find(lineage, row);
+    if (found) found->flags |= CKPT_PINNED;
+}
+
+void ckpt__lineage_load(ckpt_lineage *lineage, const ckpt_rows *rows) {
+    ckpt__buffer_clear(&lineage->checkpoints);
+    for (size_t i = 0; i < ckpt__rows_count(rows); i++)
+        ckpt__lineage_add(lineage, ckpt__rows_at(rows, i));
+    ckpt__buffer_sort(&lineage->checkpoints, sizeof(ckpt_checkpoint), by_serial);
+}
+
+void ckpt__lineage_tidy(ckpt_lineage *lineage) {
     const ckpt_checkpoint *all = CKPT_ITEMS(ckpt_checkpoint, lineage->checkpoints);
     size_t lasting = 0;
     while (lasting < CKPT_COUNT(ckpt_checkpoint, lineage->checkpoints) &&
@@ -50,6 +66,17 @@ void ckpt__lineage_tidy(ckpt_lineage *lineage, bool sort) {
         lasting++;
     forget(lineage, 0, lasting);
     lineage->loaded &= !lineage->checkpoints.failed;
+}
+
+void ckpt__lineage_abandoned(const ckpt_lineage *lineage, uint64_t serial, ckpt_buffer *numbers) {
+    const ckpt_checkpoint *all = CKPT_ITEMS(ckpt_checkpoint, lineage->checkpoints);
+    ckpt_checkpoint live = {.serial = serial + 1, .parent = serial};
+    for (size_t i = CKPT_COUNT(ckpt_checkpoint, lineage->checkpoints); i-- > 0;)
+        if (all[i].serial <= live.parent)
+            live = all[i];
+        else if (all[i].serial < live.serial)
+            ckpt__buffer_add(numbers, &all[i].number, sizeof all[i].number);
+    numbers->failed |= lineage->checkpoints.failed;
 }
 
 uint64_t ckpt__plan_keep(const ckpt_lineage *lineage, ckpt_keep_rule rule, ckpt_buffer *surplus,

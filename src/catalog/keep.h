@@ -24,8 +24,14 @@ typedef struct {
 /* Each takes a row of any role, and ignores one that is no sound checkpoint. */
 void ckpt__lineage_add(ckpt_lineage *lineage, const ckpt_row *row);
 void ckpt__lineage_remove(ckpt_lineage *lineage, const ckpt_row *row);
-/* After additions: sorts if need be, and forgets the oldest as long as keep cannot remove them. */
-void ckpt__lineage_tidy(ckpt_lineage *lineage, bool sort);
+void ckpt__lineage_pin(ckpt_lineage *lineage, const ckpt_row *row);
+/* Starts again from rows in any order. */
+void ckpt__lineage_load(ckpt_lineage *lineage, const ckpt_rows *rows);
+/* Forgets the oldest checkpoints as long as keep cannot remove them. */
+void ckpt__lineage_tidy(ckpt_lineage *lineage);
+
+/* Appends the numbers of the checkpoints before `serial` that it does not descend from. */
+void ckpt__lineage_abandoned(const ckpt_lineage *lineage, uint64_t serial, ckpt_buffer *numbers);
 
 typedef struct {
     uint64_t tip;           /* the serial that the job's state descends from */

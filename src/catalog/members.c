@@ -79,14 +79,24 @@ ckpt_status ckpt__members_open(ckpt_members *m, int64_t number, ckpt_access acce
     return ckpt__context(status, "%s", ckpt__path_base(path));
 }
 
-/* Files that cannot be read rank lowest, and equal stamps go by number. */
-static void count_in(const ckpt_member *member, ckpt_current *current, uint64_t *stamp) {
-    if (ckpt__role(member->row.step.flags) < CKPT_ROLE_KEPT) return;
-    if (current->found && (member->stamp < *stamp ||
-                           (member->stamp == *stamp && member->row.step.number < current->number)))
-        return;
-    *current = (ckpt_current){true, member->row.step.number};
-    *stamp = member->stamp;
+/* Version 1.0 gave the copy of a file the serial 1. So a file with that serial follows one that is
+ * lower in both number and time, unless that one has been made current. */
+static bool is_renumbered(const ckpt_member *copy, const ckpt_member *other) {
+    const ckpt_step *a = &copy->row.step, *b = &other->row.step;
+    return a->serial == 1 && other->stamp == b->serial + 1 && a->number > b->number &&
+           a->time_ns > b->time_ns;
+}
+
+/* Files that cannot be read rank lowest, and equal stamps go by number (SER-2). */
+static bool outranks(const ckpt_member *a, const ckpt_member *b) {
+    if (is_renumbered(a, b) || is_renumbered(b, a)) return is_renumbered(a, b);
+    return a->stamp != b->stamp ? a->stamp > b->stamp : a->row.step.number > b->row.step.number;
+}
+
+static void count_in(const ckpt_members *m, const ckpt_member *member, ckpt_current *current) {
+    const ckpt_member *best = current->found ? find(m, current->number) : NULL;
+    if (ckpt__role(member->row.step.flags) >= CKPT_ROLE_KEPT && (!best || outranks(member, best)))
+        *current = (ckpt_current){true, member->row.step.number};
 }
 
 void ckpt__members_set(ckpt_members *m, int64_t number, const ckpt_member *member) {
@@ -112,7 +122,7 @@ void ckpt__members_set(ckpt_members *m, int64_t number, const ckpt_member *membe
     *member_at(m, at) = *member;
     member_at(m, at)->row.step.label = label;
     m->summed &= member->known;
-    count_in(member, &m->current, &m->current_stamp);
+    count_in(m, member, &m->current);
     m->highest_stamp = ckpt__max(m->highest_stamp, member->stamp);
 }
 
@@ -168,11 +178,10 @@ ckpt_status ckpt__members_query(ckpt_members *m, const ckpt_query *query, ckpt_r
 
 ckpt_current ckpt__members_current_without(const ckpt_members *m, const ckpt_rows *gone) {
     ckpt_current current = {0};
-    uint64_t stamp = 0;
     if (m->summed && !ckpt__rows_have(gone, m->current.number)) return m->current;
     for (size_t i = 0; i < count_of(m); i++)
         if (!ckpt__rows_have(gone, member_at(m, i)->row.step.number))
-            count_in(member_at(m, i), &current, &stamp);
+            count_in(m, member_at(m, i), &current);
     return current;
 }
 
@@ -189,7 +198,7 @@ ckpt_status ckpt__members_sum(ckpt_members *m) {
     m->current = (ckpt_current){0};
     m->highest_stamp = 0;
     for (size_t i = 0; i < count_of(m); i++) {
-        count_in(member_at(m, i), &m->current, &m->current_stamp);
+        count_in(m, member_at(m, i), &m->current);
         m->highest_stamp = ckpt__max(m->highest_stamp, member_at(m, i)->stamp);
     }
     m->summed = true;

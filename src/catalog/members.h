@@ -26,9 +26,9 @@ typedef struct {
     ckpt_buffer all;    /* ckpt_member, by number */
     ckpt_arena labels;
 
-    bool summed;          /* the next three hold */
+    bool summed;          /* the next two hold */
     ckpt_current current; /* by stamp */
-    uint64_t current_stamp, highest_stamp;
+    uint64_t highest_stamp;
 
     bool all_changed;    /* since the last description */
     ckpt_buffer changed; /* int64_t: otherwise, which */

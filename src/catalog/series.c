@@ -125,6 +125,17 @@ static ckpt_status point_at_step(ckpt_volume *draft) {
     return status;
 }
 
+/* CKPT_ENOENT unless a draft with this serial follows on from the files (SER-3). If not, the user
+ * has removed its predecessor, or put another run's files there. */
+static ckpt_status check_succession(ckpt_members *m, uint64_t serial) {
+    CKPT_TRY(ckpt__members_sum(m));
+    if (serial == ckpt__max(m->highest_stamp, 1)) return CKPT_OK;
+    /* A damaged file may be the predecessor. */
+    for (size_t i = 0; serial > m->highest_stamp && i < CKPT_COUNT(ckpt_member, m->all); i++)
+        if (CKPT_ITEMS(ckpt_member, m->all)[i].stamp == 0) return CKPT_OK;
+    return CKPT_ENOENT;
+}
+
 /* Gives the name that the draft's step would have had; CKPT_ENOENT if it is to have none. */
 static ckpt_status name_draft(ckpt_catalog *k, ckpt_volume *draft, char path[PATH_MAX]) {
     CKPT_TRY(point_at_step(draft));
@@ -134,8 +145,7 @@ static ckpt_status name_draft(ckpt_catalog *k, ckpt_volume *draft, char path[PAT
     ckpt__record_unload(&loaded);
     CKPT_TRY(status);
     CKPT_TRY(ckpt__pattern_path(&members_of(k)->pattern, step.number, path));
-    /* SER-3: if the steps before it have all been removed, so has this one. */
-    if (step.serial > 1 && members_of(k)->all.size == 0) return CKPT_ENOENT;
+    CKPT_TRY(check_succession(members_of(k), step.serial));
     /* Where a hard link stands in for the rename, a crash can leave both names. */
     return ckpt__file_is_at(&draft->file, path) ? CKPT_ENOENT : CKPT_OK;
 }
@@ -255,6 +265,19 @@ static ckpt_status series_edit(ckpt_catalog *k, const ckpt_change *change) {
     return CKPT_OK;
 }
 
+/* A file that replaces another is no more open than that one. */
+static ckpt_status create_draft(ckpt_catalog *k, const char *path, ckpt_volume **v) {
+    bool replaces = ckpt__exists(&k->setup->driver, path);
+    CKPT_TRY(ckpt__volume_create(k->setup, path, draft_path_of(k), CKPT_SMALL_ZONE_END, NULL,
+                                 replaces, v));
+    if (!replaces) return CKPT_OK;
+    ckpt_volume *old = NULL;
+    ckpt_status status = ckpt__volume_new(k->setup, path, CKPT_ACCESS_READ, &old);
+    if (status == CKPT_OK) status = ckpt__file_copy_permissions(&old->file, &(*v)->file, true);
+    ckpt__volume_free(old);
+    return status;
+}
+
 static ckpt_status series_start(ckpt_catalog *k, int64_t number, ckpt_volume **v,
                                 uint64_t *serial) {
     char path[PATH_MAX];
@@ -262,13 +285,12 @@ static ckpt_status series_start(ckpt_catalog *k, int64_t number, ckpt_volume **v
     CKPT_TRY(check_removable(k, number));
     ckpt_members *m = members_of(k);
     CKPT_TRY(ckpt__members_sum(m));
-    /* WRT-2: as with one file, the next writer mends a header. */
+    /* The next writer mends a header that a crash has torn, as in one file (WRT-2). */
     if (m->torn.found) (void)rewrite(k, m->torn.number, NULL, 0);
     m->torn.found = false;
     CKPT_TRY(ckpt__members_sum(m));
     *serial = ckpt__max(m->highest_stamp, 1);
-    CKPT_TRY(
-        ckpt__volume_create(k->setup, path, draft_path_of(k), CKPT_SMALL_ZONE_END, NULL, false, v));
+    CKPT_TRY(create_draft(k, path, v));
     return ckpt__volume_need_catalog(*v);
 }
 
@@ -300,7 +322,9 @@ static ckpt_status series_publish(ckpt_catalog *k, const ckpt_addition *a) {
         ckpt__volume_install(a->volume, ckpt__rows_have(&a->removed, step->number));
     members_of(k)->listed &= status == CKPT_OK;
     CKPT_TRY(status);
-    ckpt__members_set(members_of(k), step->number, &(ckpt_member){a->row, step->serial + 1, true});
+    ckpt__members_set(
+        members_of(k), step->number,
+        &(ckpt_member){a->row, ckpt__max(step->serial + 1, k->copied.next_serial), true});
     /* The step stands. What cannot be removed now is tried again at the next commit. */
     if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) (void)make_current(k, a->current, &a->removed);
     uint64_t held = ckpt__held_below(&k->setup->lock);

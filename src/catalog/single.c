@@ -142,9 +142,11 @@ static ckpt_status single_prepare(ckpt_catalog *k, ckpt_addition *a, ckpt_change
 
 static ckpt_status single_publish(ckpt_catalog *k, const ckpt_addition *a) {
     ckpt_volume *v = a->volume;
-    bool shrinks = a->header.mark < v->header.mark;
+    bool shrinks = a->header.mark < v->header.mark, fenced = v->lease.fenced;
     CKPT_TRY(ckpt__volume_publish(v, &a->header));
     if (a->adopted) return ckpt__change_tidy(v);
+    /* If the next job is fenced too, it cannot reuse what this commit has freed. */
+    if (fenced) ckpt__volume_punch(v);
     if (shrinks && ((single *)k)->overshot) (void)ckpt__volume_cut(v, 0);
     ckpt_status status = v->file.draft_path ? ckpt__volume_install(v, true) : CKPT_OK;
     /* If that failed, the draft holds a step that is not acknowledged. */

@@ -42,7 +42,8 @@ ckpt_status ckpt__share_volume(ckpt_container *c, ckpt_status status, ckpt_volum
 
 ckpt_status ckpt__share_catalog(ckpt_container *c) {
     ckpt_catalog *k = c->catalog;
-    c->has_listing = c->offered.found = false;
+    c->has_listing = c->offered.found = c->has_abandoned = false;
+    ckpt__rows_free(&c->abandoned);
     if (c->group.size == 1) return CKPT_OK;
     ckpt_buffer description = {0};
     if (k->leads) k->ops->describe(k, &description);

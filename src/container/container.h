@@ -28,6 +28,8 @@ struct ckpt_container {
 
     ckpt_refusals refusals;
     ckpt_current offered; /* rank 0: since the last change, all above this one were refused */
+    bool has_abandoned;
+    ckpt_rows abandoned;          /* rank 0: what a restart passes over when it falls back */
     ckpt_failure restart_failure; /* what an older checkpoint would not cure */
 
     bool has_listing;

@@ -78,7 +78,9 @@ static ckpt_status start_draft(ckpt_container *c, const ckpt_holdings *steps, ck
     ckpt_volume *old = c->catalog->volume;
     char *draft_path = ckpt__hidden_sibling(old->file.path, "new");
     if (!draft_path) return CKPT_NO_MEMORY();
-    ckpt_status status = ckpt__volume_create(&c->setup, old->file.path, draft_path, CKPT_ZONE_END,
+    /* The file of a series keeps its small zone. */
+    uint64_t zone_end = ckpt__rows_count(&steps->rows) > 1 ? CKPT_ZONE_END : old->header.zone_end;
+    ckpt_status status = ckpt__volume_create(&c->setup, old->file.path, draft_path, zone_end,
                                              &old->header, true, draft);
     if (status == CKPT_OK) status = ckpt__lock_extend(&c->setup.lock, draft_path);
     free(draft_path);

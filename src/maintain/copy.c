@@ -149,14 +149,24 @@ static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
     return status;
 }
 
-static ckpt_status copy_step(ckpt_container *from, ckpt_container *to, int64_t number,
+/* A stamp would raise the serials of later steps, so only the last step brings its own. */
+static ckpt_provenance provenance_of(const ckpt_contents *step, bool is_last) {
+    const ckpt_volume *v = step->volume;
+    bool has_stamp = is_last && v->has_catalog && v->catalog.steps == 1;
+    return (ckpt_provenance){step->row.step.serial, step->row.skipped,
+                             has_stamp ? v->catalog.next_serial : 0};
+}
+
+static ckpt_status copy_step(ckpt_container *from, ckpt_container *to, int64_t number, bool is_last,
                              ckpt_meter meter) {
     copier c = {.group = &to->group};
     ckpt_status status = ckpt_select(from, number, &c.reader);
     /* The step was listed, so a writer has removed it since. */
     CKPT_TRY(status == CKPT_ENOENT ? CKPT_ESTALE : status);
     ckpt_failure failure = {0};
+    to->catalog->copied = provenance_of(&c.reader->contents, is_last);
     ckpt__remember(&failure, write_step(&c, to, meter));
+    to->catalog->copied = (ckpt_provenance){0};
     ckpt__remember(&failure, ckpt_finish(c.reader, true));
     ckpt__arena_free(&c.arena);
     return ckpt__recall(&failure);
@@ -176,18 +186,23 @@ static ckpt_status order_steps(ckpt_container *from, const int64_t *numbers, siz
                                ckpt_buffer *turns) {
     for (size_t i = 0; i < count; i++) {
         ckpt_step step;
-        CKPT_TRY(ckpt_find_step(from, numbers[i], &step));
+        ckpt_status status = ckpt_find_step(from, numbers[i], &step);
+        CKPT_TRY(status == CKPT_ENOENT ? CKPT_ESTALE : status);
         ckpt__buffer_add(turns, &(turn){step.number, step.serial}, sizeof(turn));
     }
     ckpt__buffer_sort(turns, sizeof(turn), by_serial);
     return ckpt__buffer_status(turns);
 }
 
-/* Rank 0. As if the steps that were not copied had been dropped. */
-static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, ckpt_current *current) {
-    CKPT_TRY(from->catalog->ops->current(from->catalog, current));
-    return current->found ? ckpt__catalog_successor(to->catalog, current->number, NULL, current)
-                          : CKPT_OK;
+/* Rank 0. As if the steps that were not copied had been dropped. Gives none if that is current
+ * already. */
+static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, ckpt_current *wanted) {
+    ckpt_current now;
+    CKPT_TRY(from->catalog->ops->current(from->catalog, wanted));
+    if (wanted->found) CKPT_TRY(ckpt__catalog_successor(to->catalog, wanted->number, NULL, wanted));
+    CKPT_TRY(to->catalog->ops->current(to->catalog, &now));
+    wanted->found &= wanted->number != now.number;
+    return CKPT_OK;
 }
 
 ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
@@ -197,7 +212,8 @@ ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to, const int6
     ckpt_status status = leader ? order_steps(from, numbers, count, &turns) : CKPT_OK;
     status = ckpt__share_buffer(&to->group, status, &turns);
     for (size_t i = 0; i < CKPT_COUNT(turn, turns) && status == CKPT_OK; i++)
-        status = copy_step(from, to, CKPT_ITEMS(turn, turns)[i].number, meter);
+        status = copy_step(from, to, CKPT_ITEMS(turn, turns)[i].number,
+                           i + 1 == CKPT_COUNT(turn, turns), meter);
     ckpt__buffer_free(&turns);
     CKPT_TRY(status);
     ckpt_current current = {0};

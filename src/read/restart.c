@@ -109,22 +109,27 @@ static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
         "every checkpoint is marked as failed; `ckpt-edit current` clears the mark on one");
 }
 
-/* Appends the highest checkpoint that `query` finds and that has not been refused, if any. */
+/* Appends the highest checkpoint that `query` finds and that is neither refused nor abandoned. */
 static ckpt_status find_unrefused(ckpt_container *c, ckpt_query query, ckpt_rows *rows) {
     for (;;) {
         CKPT_TRY(c->catalog->ops->query(c->catalog, &query, rows));
         const ckpt_step *step = rows->rows.size > 0 ? &ckpt__rows_at(rows, 0)->step : NULL;
-        if (!step || !ckpt__is_refused(&c->refusals, step)) return CKPT_OK;
+        if (!step) return CKPT_OK;
+        if (!ckpt__is_refused(&c->refusals, step) && !ckpt__rows_have(&c->abandoned, step->number))
+            return CKPT_OK;
         ckpt__buffer_clear(&rows->rows);
         if (step->number == query.low) return CKPT_OK;
         query.high = step->number - 1;
     }
 }
 
-/* Rank 0. The current checkpoint, or the next lower that has not been refused (CAT-3). */
+/* Rank 0. The current checkpoint, or the next lower that it descends from (CAT-3). */
 static ckpt_status choose(ckpt_container *c, ckpt_rows *rows, ckpt_step *offer) {
     ckpt_current from = c->offered;
     if (!from.found) CKPT_TRY(c->catalog->ops->current(c->catalog, &from));
+    if (c->refusals.count > 0 && !c->has_abandoned)
+        CKPT_TRY(ckpt__catalog_abandoned(c->catalog, &c->abandoned));
+    c->has_abandoned = c->refusals.count > 0;
     /* A higher step whose row is lost may have been the current one, so it is reported first. */
     ckpt_query lost = ckpt__query_highest(CKPT_ROLE_KEPT, INT64_MAX);
     lost.low = from.number;

@@ -88,15 +88,17 @@ static ckpt_status make_copy(ckpt_reader *r, ckpt_group *g, const ckpt_payload *
 }
 
 typedef struct {
-    size_t length; /* of the route's name */
-    bool is_file;  /* a file has that very name, so no directory can */
+    size_t length;       /* of the route's name */
+    bool is_file;        /* a file has that very name, so no directory can */
+    bool has_companions; /* the step says that files were written beside this very route */
     ckpt_buffer *names;
 } coverage;
 
 static ckpt_status add_if_covered(void *context, const ckpt_entry *entry) {
     const coverage *c = context;
+    bool is_inside = entry->name[c->length] == '/';
     if (!entry->is_array && ckpt__route_covers(c->length, entry->name) &&
-        !(c->is_file && entry->name[c->length] == '/'))
+        (is_inside ? !c->is_file : c->is_file || c->has_companions))
         ckpt__buffer_add(c->names, entry->name, strlen(entry->name) + 1);
     return ckpt__buffer_status(c->names);
 }
@@ -116,9 +118,9 @@ static ckpt_status list_covered(ckpt_reader *r, const char *name, ckpt_buffer *n
     ckpt_status status = ckpt__lookup_file(r, name, &file);
     if (status != CKPT_OK && (status != CKPT_ENOENT || ckpt__check_name(name) != CKPT_OK))
         return status;
-    coverage c = {strlen(name), status == CKPT_OK, names};
-    bool of_any_writer = !c.is_file;
-    CKPT_TRY(ckpt_visit_attr(r, name, CKPT_COMPANIONS_KEY, note_attribute, &of_any_writer));
+    coverage c = {strlen(name), status == CKPT_OK, .names = names};
+    CKPT_TRY(ckpt_visit_attr(r, name, CKPT_COMPANIONS_KEY, note_attribute, &c.has_companions));
+    bool of_any_writer = !c.is_file || c.has_companions;
     CKPT_TRY(of_any_writer ? ckpt_each_entry(r, name, add_if_covered, &c)
                            : ckpt__each_file_of(r, file.entry.writer, name, add_if_covered, &c));
     return names->size > 0 ? CKPT_OK : ckpt__lookup_file(r, name, &file);

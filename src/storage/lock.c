@@ -40,12 +40,12 @@ static bool is_on_other_host(const char *holder) {
     return strstr(holder, ON_HOST) && strcmp(strstr(holder, ON_HOST), strstr(self, ON_HOST)) != 0;
 }
 
-/* A zombie has no program. */
+/* A zombie has no program. In a container, each job may get the process id of the one before. */
 static bool is_running_here(const char *holder) {
     char program[64];
-    (void)snprintf(program, sizeof program, "/proc/%ld/exe",
-                   strtol(holder + strcspn(holder, " "), NULL, 10));
-    return !is_on_other_host(holder) && access(program, F_OK) == 0;
+    long process = strtol(holder + strcspn(holder, " "), NULL, 10);
+    (void)snprintf(program, sizeof program, "/proc/%ld/exe", process);
+    return !is_on_other_host(holder) && process != getpid() && access(program, F_OK) == 0;
 }
 
 /* Takes the byte if `command` is F_OFD_SETLK, and gives its state before. */
@@ -203,7 +203,8 @@ ckpt_status ckpt__lock_take(ckpt_lock *lock, const char *container, const char *
 ckpt_status ckpt__lock_judge(const ckpt_lock *lock, const char *container, const char *holder,
                              bool *ended) {
     bool succeeded = strcmp(lock->predecessor, holder) == 0 || is_anchored(lock->files[0]);
-    *ended = succeeded && lock->traits.span_nodes && !is_running_here(holder);
+    *ended = succeeded &&
+             (is_on_other_host(holder) ? lock->traits.span_nodes : !is_running_here(holder));
     struct stat info;
     if (succeeded || !lock->traits.used_by_mpi || stat(container, &info) != 0 || info.st_nlink == 1)
         return CKPT_OK;

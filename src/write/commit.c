@@ -99,13 +99,14 @@ static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows)
 static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, opening *out) {
     ckpt_container *c = w->container;
     CKPT_TRY(check_number(w, flags, rows));
+    const ckpt_row *old = ckpt__rows_count(rows) > 0 ? ckpt__rows_at(rows, 0) : NULL;
+    CKPT_TRY(ckpt__catalog_start(c->catalog, old, &w->record, &w->volume));
     if (w->base && w->base->serial > 0) {
         ckpt__buffer_clear(&rows->rows);
         CKPT_TRY(ckpt__catalog_find(c->catalog, w->base->number, rows));
         out->has_base =
             ckpt__rows_count(rows) > 0 && ckpt__rows_at(rows, 0)->step.serial == w->base->serial;
     }
-    CKPT_TRY(ckpt__catalog_start(c->catalog, &w->record, &w->volume));
     ckpt_volume *v = w->volume;
     CKPT_TRY(ckpt__volume_space(v, &w->stream.space));
     w->old_length = w->stream.space.mark;

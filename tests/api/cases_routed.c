@@ -181,6 +181,17 @@ CASE(routed, a_route_covers_the_files_and_directories_that_begin_with_it) {
     CHECK_OK(ckpt_close(c));
 }
 
+CASE(routed, a_name_that_only_begins_another_is_absent) {
+    ckpt_container *c = open_staged(j);
+    ckpt_writer *w = begin_checkpoint(c, 1);
+    if (leads(j)) write_text(routed_out(w, "u_old"), "old");
+    CHECK_OK(ckpt_commit(w, true));
+    ckpt_reader *r = select_step(c, 1);
+    CHECK_STATUS(ckpt_route_read(r, "u", &(const char *){0}), CKPT_ENOENT);
+    CHECK_ALL(j, ckpt_finish(r, true), CKPT_ENOENT);
+    CHECK_OK(ckpt_close(c));
+}
+
 CASE(routed, a_route_brings_neither_longer_numbers_nor_other_ranks_own_files) {
     ckpt_container *c = open_staged(j);
     ckpt_writer *w = begin_checkpoint(c, 1);

@@ -83,16 +83,21 @@ void model_commit(model *m, const content *step, int keep) {
     m->present[number] = true;
     m->steps[number] = *step;
     m->steps[number].flags &= ~(unsigned)CKPT_REPLACE;
+    if (before.present[number]) m->steps[number].flags |= before.steps[number].flags & CKPT_PINNED;
     bool is_checkpoint = is_offered(m, number);
     uint64_t state = state_of(&before);
     int newest = newest_before(&before, UINT64_MAX);
     bool went_back = newest != MODEL_NONE && before.steps[newest].version > state;
     m->parent[number] = went_back ? state : step->version - 1;
+    /* A checkpoint that replaces the one it descends from takes its place in the line. */
+    if (is_checkpoint && before.present[number] && before.steps[number].version == state &&
+        before.parent[number] < state - 1)
+        m->parent[number] = before.parent[number];
     if (is_checkpoint) m->current = number;
     settle_current(m);
     if (keep > 0 && m->current != MODEL_NONE)
-        apply_keep(m, &before, state, keep - (is_checkpoint && !(step->flags & CKPT_PINNED)),
-                   number);
+        apply_keep(m, &before, state,
+                   keep - (is_checkpoint && !(m->steps[number].flags & CKPT_PINNED)), number);
     m->has_state |= is_checkpoint;
     if (is_checkpoint) m->state = step->version;
 }

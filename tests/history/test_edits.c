@@ -265,3 +265,47 @@ Test(drop, gives_disk_space_back_from_the_middle_of_the_file) {
     ASSERT_OK(ckpt_close(c));
     cr_assert_str_eq(checked_history(path), "2*");
 }
+
+/* Ends as "1 2 3 5*", where 2 and 3 are abandoned. */
+static const char *branched(const char *name) {
+    const char *path = container_of(name, 3, NULL);
+    ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+    resume_from(c, 1);
+    add_checkpoints(c, 5, 5);
+    content again = replacement(5);
+    ASSERT_OK(content_write(c, &again, 0));
+    ASSERT_OK(ckpt_close(c));
+    return path;
+}
+
+static const char *offers(const char *path) {
+    ckpt_container *c = opened(path, CKPT_READ, NULL);
+    const char *numbers = "";
+    for (ckpt_reader *r = NULL; ckpt_restart(c, &r) == CKPT_OK; (void)ckpt_finish(r, false))
+        numbers = text("%s %d", numbers, (int)ckpt_reader_step(r)->number);
+    ASSERT_OK(ckpt_close(c));
+    return numbers;
+}
+
+Test(restart, passes_over_abandoned_checkpoints_also_in_a_copy) {
+    for (size_t i = 0; i < LENGTH_OF(layouts); i++) {
+        const char *path = branched(layouts[i]), *copy = scratch("copy_%s", layouts[1 - i]);
+        cr_assert_str_eq(offers(path), " 5 1");
+        ASSERT_RAN(RUN("ckpt-edit", "copy", path, copy));
+        cr_assert_str_eq(offers(copy), " 5 1");
+        ASSERT_RAN(RUN("ckpt-edit", "current", path, "3"));
+        cr_assert_str_eq(offers(path), " 3 2 1");
+    }
+}
+
+Test(replace, takes_over_a_pin) {
+    for (size_t i = 0; i < LENGTH_OF(layouts); i++) {
+        ckpt_container *c = opened(container_of(layouts[i], 1, NULL), CKPT_APPEND, "keep=1");
+        content again = replacement(1);
+        ASSERT_OK(ckpt_pin(c, 1, true));
+        ASSERT_OK(content_write(c, &again, 0));
+        add_checkpoints(c, 2, 3);
+        cr_assert_str_eq(history(c), "1 3*");
+        ASSERT_OK(ckpt_close(c));
+    }
+}

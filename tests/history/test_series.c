@@ -2,6 +2,7 @@
 #include "tests/history/fixture.h"
 
 #include <stdio.h>
+#include <sys/stat.h>
 
 Test(series, each_step_is_a_container_of_its_own) {
     const char *path = container_of("run_%04T.ckpt", 3, NULL);
@@ -153,4 +154,67 @@ Test(series, keep_does_not_count_a_file_that_was_deleted_meanwhile) {
     add_checkpoints(c, 4, 4);
     ASSERT_OK(ckpt_close(c));
     cr_assert_str_eq(list_dir(scratch_dir()), "2 4");
+}
+
+static void recompress(const char *name) {
+    ASSERT_RAN(
+        RUN("ckpt-edit", "copy", scratch("%s", name), scratch("new"), "--options=codec=lz4"));
+    cr_assert_eq(rename(scratch("new"), scratch("%s", name)), 0);
+}
+
+Test(series, the_copy_of_a_file_takes_its_place) {
+    const char *path = container_of("r_%T.ckpt", 3, NULL);
+    recompress("r_3.ckpt");
+    recompress("r_2.ckpt");
+    cr_assert_str_eq(checked_history(path), "1 2 3*");
+    ASSERT_RAN(RUN("ckpt-edit", "current", path, "2"));
+    recompress("r_2.ckpt");
+    cr_assert_str_eq(checked_history(path), "1 2* 3");
+    ckpt_container *c = opened(path, CKPT_APPEND, "keep=3");
+    add_checkpoints(c, 4, 4);
+    cr_assert_str_eq(history(c), "1 2 4*");
+    ASSERT_OK(ckpt_close(c));
+}
+
+/* As `ckpt-edit copy` of version 1.0 leaves it. */
+Test(series, a_newest_file_that_starts_its_serials_again_is_current) {
+    const char *path = container_of("r_%T.ckpt", 2, NULL);
+    ckpt_container *c = opened(scratch("r_3.ckpt"), CKPT_CREATE, NULL);
+    add_checkpoints(c, 3, 3);
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(checked_history(path), "1 2 3*");
+    c = opened(path, CKPT_APPEND, "keep=2");
+    add_checkpoints(c, 4, 4);
+    cr_assert_str_eq(history(c), "3 4*");
+    ASSERT_OK(ckpt_close(c));
+}
+
+Test(series, a_file_can_be_pinned_while_its_job_runs) {
+    ckpt_container *c = opened(scratch("r_%%T.ckpt"), CKPT_CREATE, "keep=3");
+    add_checkpoints(c, 1, 3);
+    ASSERT_RAN(RUN("ckpt-edit", "pin", scratch("r_1.ckpt"), "1"));
+    add_checkpoints(c, 4, 6);
+    cr_assert_str_eq(history(c), "1 4 5 6*");
+    ASSERT_OK(ckpt_close(c));
+}
+
+Test(series, a_dead_jobs_step_goes_with_the_one_before_it) {
+    const char *path = container_of("r_%T.ckpt", 2, NULL);
+    crash_while_writing(path, CHECKPOINT(3), true);
+    remove_tree(scratch("r_2.ckpt"));
+    ASSERT_OK(ckpt_close(opened(path, CKPT_APPEND, NULL)));
+    cr_assert_str_eq(checked_history(path), "1*");
+}
+
+Test(series, a_file_keeps_its_mode_when_replaced_and_its_length_when_compacted) {
+    const char *path = container_of("r_%T.ckpt", 1, NULL), *file = scratch("r_1.ckpt");
+    cr_assert_eq(chmod(file, 0600), 0);
+    ckpt_container *c = opened(path, CKPT_APPEND, NULL);
+    ASSERT_OK(content_write(c, &(content){1, 1, .flags = CKPT_CHECKPOINT | CKPT_REPLACE}, 0));
+    ASSERT_OK(ckpt_close(c));
+    struct stat info;
+    cr_assert_eq(stat(file, &info), 0);
+    cr_assert_eq(info.st_mode & 0777, 0600);
+    ASSERT_RAN(RUN("ckpt-edit", "compact", file));
+    cr_assert_leq(file_size(file), (uint64_t)info.st_size);
 }

@@ -18,7 +18,9 @@ static ckpt_status choose(copy_job *job) {
     CKPT_TRY(cli_choose_steps(job->from, cli_value(job->call, &cli_steps_option), &job->numbers));
     for (size_t i = 0; i < CKPT_COUNT(int64_t, job->numbers); i++) {
         ckpt_step step;
-        CKPT_TRY(ckpt_find_step(job->from, CKPT_ITEMS(int64_t, job->numbers)[i], &step));
+        ckpt_status status = ckpt_find_step(job->from, CKPT_ITEMS(int64_t, job->numbers)[i], &step);
+        /* The step was listed, so a writer has removed it since. */
+        CKPT_TRY(status == CKPT_ENOENT ? CKPT_ESTALE : status);
         job->bytes += step.bytes;
     }
     return CKPT_OK;

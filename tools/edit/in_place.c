@@ -154,8 +154,9 @@ static void report_removal(const edit *e) {
     printf("%s %s; ", e->dry_run ? "would free" : "freed", cli_size(f->freed).text);
     print_lengths(e, f->length_after);
     if (f->length_after > f->compacted)
-        printf("%s inside the file %s free for later steps; `ckpt-edit compact` gives it back\n",
-               cli_size(f->length_after - f->compacted).text, e->dry_run ? "would be" : "is");
+        printf(
+            "%s inside the file %s free for later steps; `ckpt-edit compact` shortens the file\n",
+            cli_size(f->length_after - f->compacted).text, e->dry_run ? "would be" : "is");
     print_current(e->dry_run, f->has_current, f->current);
 }
 
