@@ -31,8 +31,8 @@ ckpt_status ckpt__remember(ckpt_failure *failure, ckpt_status status);
 /* Gives the kept status; if that is a failure, it becomes the thread's last error again. */
 ckpt_status ckpt__recall(const ckpt_failure *failure);
 
-/* Returns from the calling function if `call` fails. Only where nothing needs releasing, and no
- * collective call follows unless the status has been agreed. */
+/* Returns from the calling function if `call` fails. Only where nothing needs releasing. The
+ * library's collective functions use CKPT_TRY_ALL instead. */
 #define CKPT_TRY(call)                                                                             \
     do {                                                                                           \
         ckpt_status tried_ = (call);                                                               \

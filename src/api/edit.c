@@ -21,10 +21,10 @@ static ckpt_status remove_steps(ckpt_container *c, edit_kind kind, const int64_t
     return status;
 }
 
-static ckpt_status edit(ckpt_container *c, edit_kind kind, const int64_t *numbers, size_t count) {
-    CKPT_TRY(ckpt__before_change(c));
+static ckpt_agreed edit(ckpt_container *c, edit_kind kind, const int64_t *numbers, size_t count) {
+    CKPT_TRY_ALL(ckpt__before_change(c));
     uint64_t facts[] = {kind, ckpt__checksum(numbers, count * sizeof *numbers)};
-    CKPT_TRY(
+    CKPT_TRY_ALL(
         ckpt__agree_same(&c->group, CKPT_OK, facts, sizeof facts, "the edit or its step number"));
     ckpt_status status = CKPT_OK;
     if (ckpt__is_leader(c))
@@ -33,14 +33,15 @@ static ckpt_status edit(ckpt_container *c, edit_kind kind, const int64_t *number
                      : ckpt__catalog_flag(c->catalog, numbers[0],
                                           kind >= PIN ? CKPT_PINNED : CKPT_FAILED,
                                           kind == MARK_FAILED || kind == PIN);
-    CKPT_TRY(ckpt__after_change(c, c->catalog->volume, status));
+    CKPT_TRY_ALL(ckpt__after_change(c, c->catalog->volume, status));
     /* The caller has asked for this very checkpoint, so it gets another try. */
     if (kind == SET_CURRENT) ckpt__forgive(&c->refusals, numbers[0]);
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
 static ckpt_status edit_one(ckpt_container *c, edit_kind kind, int64_t number) {
-    return c ? ckpt__in_container(c, edit(c, kind, &number, 1)) : CKPT_NO_HANDLE("container");
+    if (!c) return CKPT_NO_HANDLE("container");
+    return ckpt__in_container(c, edit(c, kind, &number, 1).status);
 }
 
 ckpt_status ckpt_truncate(ckpt_container *c, int64_t last_kept) {
@@ -64,5 +65,5 @@ ckpt_status ckpt_mark_failed(ckpt_container *c, int64_t number) {
 }
 
 ckpt_status ckpt_drop_steps(ckpt_container *c, const int64_t *numbers, size_t count) {
-    return ckpt__in_container(c, edit(c, DROP, numbers, count));
+    return ckpt__in_container(c, edit(c, DROP, numbers, count).status);
 }

@@ -7,10 +7,6 @@
 
 #include <stdio.h>
 
-bool ckpt_is_series(const char *path) {
-    return ckpt__is_series(path);
-}
-
 bool ckpt_may_be_container(const char *path) {
     const ckpt_setup setup = {.driver = ckpt__posix_driver};
     ckpt_volume *v = NULL;
@@ -25,7 +21,7 @@ ckpt_status ckpt_check_idle(const char *path) {
 }
 
 ckpt_status ckpt_each_file(const char *path, ckpt_file_visitor visit, void *context) {
-    if (!ckpt__is_series(path)) return visit(context, path, NULL);
+    if (!ckpt_is_series(path)) return visit(context, path, NULL);
     ckpt_pattern pattern;
     CKPT_TRY(ckpt__pattern_parse(path, &pattern));
     ckpt_buffer numbers = {0};
@@ -72,7 +68,7 @@ ckpt_status ckpt_locate_step(ckpt_container *c, int64_t number, char *path, size
 
 ckpt_status ckpt_verify_pending(ckpt_container *c, bool *whole, int64_t *number) {
     ckpt_contents step = {0};
-    ckpt_status status = ckpt__open_pending(c, &step);
+    ckpt_status status = ckpt__open_pending(c, &step).status;
     *whole = step.volume != NULL;
     *number = step.row.step.number;
     ckpt__contents_close(&step);

@@ -1,7 +1,6 @@
 /* Opening, refreshing and closing a container. Rank 0 looks at storage, and tells the others. */
 #include "ckpt_tools.h"
 #include "src/arguments/checks.h"
-#include "src/catalog/pattern.h"
 #include "src/container/container.h"
 #include "src/read/pending.h"
 #include "src/volume/draft.h"
@@ -41,15 +40,15 @@ static ckpt_status locate_and_lock(ckpt_container *c) {
     return ckpt__lock_take(&c->setup.lock, ckpt__real_path(c), c->setup.holder);
 }
 
-static ckpt_status open_storage(ckpt_container *c) {
+static ckpt_agreed open_storage(ckpt_container *c) {
     bool leader = ckpt__is_leader(c);
-    CKPT_TRY(ckpt__share_buffer(&c->group, leader ? locate_and_lock(c) : CKPT_OK, &c->path));
-    ckpt_status status = (ckpt__is_series(c->name) ? ckpt__series_new : ckpt__single_new)(
+    CKPT_TRY_ALL(ckpt__share_buffer(&c->group, leader ? locate_and_lock(c) : CKPT_OK, &c->path));
+    ckpt_status status = (ckpt_is_series(c->name) ? ckpt__series_new : ckpt__single_new)(
         &c->setup, ckpt__real_path(c), c->mode, leader, &c->catalog);
     if (status == CKPT_OK && leader) status = c->catalog->ops->open(c->catalog);
-    CKPT_TRY(ckpt__agree(&c->group, status));
-    CKPT_TRY(ckpt__agree(&c->group, ckpt__share_catalog(c)));
-    return c->mode == CKPT_READ ? CKPT_OK : ckpt__adopt_pending(c);
+    CKPT_TRY_ALL(ckpt__agree(&c->group, status));
+    CKPT_TRY_ALL(ckpt__agree(&c->group, ckpt__share_catalog(c)));
+    return c->mode == CKPT_READ ? CKPT_ALL_OK : ckpt__adopt_pending(c);
 }
 
 static ckpt_status new_container(const ckpt_driver *driver, const char *path, ckpt_mode mode,
@@ -69,7 +68,7 @@ static ckpt_status new_container(const ckpt_driver *driver, const char *path, ck
     return ckpt__options_parse(options, &c->setup.options);
 }
 
-static ckpt_status agree_on_arguments(ckpt_group *g, ckpt_status status, const ckpt_container *c) {
+static ckpt_agreed agree_on_arguments(ckpt_group *g, ckpt_status status, const ckpt_container *c) {
     uint64_t facts[3] = {0};
     if (status == CKPT_OK) {
         facts[0] = ckpt__checksum(c->name, strlen(c->name));
@@ -85,10 +84,10 @@ ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *
     ckpt_container *c = NULL;
     ckpt_status status = ckpt__check_out(out);
     if (status == CKPT_OK) status = new_container(driver, path, mode, options, &c);
-    status = agree_on_arguments(&group, status, c);
+    status = agree_on_arguments(&group, status, c).status;
     if (status == CKPT_OK && c) {
         c->group = group;
-        status = ckpt__in_container(c, open_storage(c));
+        status = ckpt__in_container(c, open_storage(c).status);
         group = c->group;
     }
     if (out) *out = status == CKPT_OK ? c : NULL;
@@ -113,8 +112,8 @@ ckpt_status ckpt_open_damaged(const char *path, ckpt_container **out) {
     ckpt_status status = new_container(&ckpt__posix_driver, path, CKPT_READ, NULL, &c);
     if (status == CKPT_OK) {
         c->group = CKPT_ALONE;
-        c->setup.accepts_short = !ckpt__is_series(path);
-        status = ckpt__in_container(c, open_storage(c));
+        c->setup.accepts_short = !ckpt_is_series(path);
+        status = ckpt__in_container(c, open_storage(c).status);
     }
     if (status != CKPT_OK && c) free_container(c);
     *out = status == CKPT_OK ? c : NULL;
@@ -130,23 +129,23 @@ ckpt_status ckpt_close(ckpt_container *c) {
                          c->writer ? "step is being written; call ckpt_commit first"
                                    : "step is being read; call ckpt_finish first");
     ckpt_failure failure = {0};
-    ckpt__remember(&failure, ckpt__end_background(c));
+    ckpt__remember(&failure, ckpt__end_background(c).status);
     ckpt_status status = ckpt__is_leader(c) ? c->catalog->ops->close(c->catalog, true) : CKPT_OK;
     ckpt__lock_release(&c->setup.lock);
-    ckpt__remember(&failure, ckpt__agree(&c->group, status));
+    ckpt__remember(&failure, ckpt__agree(&c->group, status).status);
     status = ckpt__in_container(c, ckpt__recall(&failure));
     ckpt__group_free(&c->group);
     free_container(c);
     return status;
 }
 
-static ckpt_status refresh(ckpt_container *c, bool *active) {
-    CKPT_TRY(ckpt__recall(&c->doom));
+static ckpt_agreed refresh(ckpt_container *c, bool *active) {
+    CKPT_TRY_ALL(CKPT_SAME_ON_ALL(ckpt__recall(&c->doom)));
     ckpt_status status = CKPT_OK;
     /* Asked first, so that "not writing" means that the steps seen next are all there will be. */
     if (ckpt__is_leader(c) && c->mode == CKPT_READ) status = ckpt__writer_active(c, active);
     if (ckpt__is_leader(c) && status == CKPT_OK) status = c->catalog->ops->refresh(c->catalog);
-    CKPT_TRY(ckpt__share(&c->group, status, active, sizeof *active));
+    CKPT_TRY_ALL(ckpt__share(&c->group, status, active, sizeof *active));
     if (c->restart_failure.status == CKPT_ESTALE) c->restart_failure.status = CKPT_OK;
     return ckpt__agree(&c->group, ckpt__share_catalog(c));
 }
@@ -155,18 +154,18 @@ ckpt_status ckpt_hold_steps(ckpt_container *c) {
     /* All is held until we know how much there is. */
     uint64_t limit = CKPT_MAX_SIZE;
     if (ckpt__is_leader(c)) ckpt__hold(&c->setup.lock, ckpt__real_path(c), limit);
-    ckpt_status status = refresh(c, &(bool){false});
+    ckpt_status status = refresh(c, &(bool){false}).status;
     if (ckpt__is_leader(c) && status == CKPT_OK)
         status = c->catalog->ops->hold_limit(c->catalog, &limit);
     if (ckpt__is_leader(c))
         ckpt__hold(&c->setup.lock, ckpt__real_path(c), status == CKPT_OK ? limit : 0);
-    return ckpt__in_container(c, ckpt__agree(&c->group, status));
+    return ckpt__in_container(c, ckpt__agree(&c->group, status).status);
 }
 
 ckpt_status ckpt_refresh(ckpt_container *c, bool *writer_active) {
     if (!c) return CKPT_NO_HANDLE("container");
     bool active = false;
-    ckpt_status status = refresh(c, &active);
+    ckpt_status status = refresh(c, &active).status;
     if (writer_active) *writer_active = active;
     return ckpt__in_container(c, status);
 }

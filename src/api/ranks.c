@@ -40,17 +40,17 @@ ckpt_status ckpt_agree(ckpt_ranks ranks, ckpt_status status) {
 ckpt_status ckpt_agree_same(ckpt_ranks ranks, ckpt_status status, const void *data, size_t size,
                             const char *what) {
     ckpt_group g = group_of(&ranks);
-    return ckpt__agree_same(&g, status, data, size, what);
+    return ckpt__agree_same(&g, status, data, size, what).status;
 }
 
 ckpt_status ckpt_reduce(ckpt_ranks ranks, ckpt_status status, uint64_t *values, size_t count,
                         ckpt_reduction how) {
     ckpt_group g = group_of(&ranks);
     ckpt__reduce(&g, values, count, how);
-    return ckpt__agree(&g, status);
+    return ckpt__agree(&g, status).status;
 }
 
 ckpt_status ckpt_broadcast(ckpt_ranks ranks, ckpt_status status, void *data, size_t size) {
     ckpt_group g = group_of(&ranks);
-    return ckpt__share(&g, status, data, size);
+    return ckpt__share(&g, status, data, size).status;
 }

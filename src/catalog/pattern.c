@@ -1,5 +1,6 @@
 #include "pattern.h"
 
+#include "ckpt_tools.h"
 #include "util/paths.h"
 
 #include <errno.h>
@@ -18,7 +19,7 @@ static const char *find_field(const char *name, const char **end) {
     return NULL;
 }
 
-bool ckpt__is_series(const char *path) {
+bool ckpt_is_series(const char *path) {
     const char *end = NULL;
     return find_field(ckpt__path_base(path), &end) != NULL;
 }

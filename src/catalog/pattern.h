@@ -13,8 +13,6 @@ typedef struct {
     int width;
 } ckpt_pattern;
 
-/* Whether the path's last component has %T. */
-bool ckpt__is_series(const char *path);
 ckpt_status ckpt__pattern_parse(const char *path, ckpt_pattern *out);
 ckpt_status ckpt__pattern_path(const ckpt_pattern *pattern, int64_t number, char path[PATH_MAX]);
 /* Tells whether the pattern gives this very file name for some number. Otherwise, if it would with

@@ -63,7 +63,7 @@ void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders)
     if (g->size > 1) g->ops->split(g, node, leaders);
 }
 
-static ckpt_status spread_failure(ckpt_group *g, ckpt_status status) {
+static ckpt_agreed spread_failure(ckpt_group *g, ckpt_status status) {
     uint64_t weight = 0, precedence = status == CKPT_ECORRUPT    ? 3
                                       : status == CKPT_EREJECTED ? 1
                                                                  : 2;
@@ -78,11 +78,11 @@ static ckpt_status spread_failure(ckpt_group *g, ckpt_status status) {
         ckpt__remember(&failure, status);
     }
     if (!g->broken) ckpt__broadcast(g, &failure, sizeof failure, origin);
-    if (g->broken) return CKPT_FAIL(CKPT_EIO, "an MPI call failed, so the ranks cannot agree");
-    return ckpt__recall(&failure);
+    if (!g->broken) return (ckpt_agreed){ckpt__recall(&failure)};
+    return (ckpt_agreed){CKPT_FAIL(CKPT_EIO, "an MPI call failed, so the ranks cannot agree")};
 }
 
-static ckpt_status agree_and_reduce(ckpt_group *g, ckpt_status status, uint64_t *values,
+static ckpt_agreed agree_and_reduce(ckpt_group *g, ckpt_status status, uint64_t *values,
                                     size_t count, ckpt_reduction how) {
     uint64_t all[CKPT_MAX_AGREED + 1] = {status != CKPT_OK};
     for (size_t i = 0; i < count; i++)
@@ -90,23 +90,23 @@ static ckpt_status agree_and_reduce(ckpt_group *g, ckpt_status status, uint64_t 
     ckpt__reduce(g, all, count + 1, how);
     for (size_t i = 0; i < count; i++)
         values[i] = all[i + 1];
-    return all[0] == 0 && !g->broken ? CKPT_OK : spread_failure(g, status);
+    return all[0] == 0 && !g->broken ? CKPT_ALL_OK : spread_failure(g, status);
 }
 
-ckpt_status ckpt__agree(ckpt_group *g, ckpt_status status) {
+ckpt_agreed ckpt__agree(ckpt_group *g, ckpt_status status) {
     return agree_and_reduce(g, status, NULL, 0, CKPT_SUM);
 }
 
-ckpt_status ckpt__agree_sum(ckpt_group *g, ckpt_status status, uint64_t *values, size_t count) {
+ckpt_agreed ckpt__agree_sum(ckpt_group *g, ckpt_status status, uint64_t *values, size_t count) {
     return agree_and_reduce(g, status, values, count, CKPT_SUM);
 }
 
-ckpt_status ckpt__agree_same(ckpt_group *g, ckpt_status status, const void *data, size_t size,
+ckpt_agreed ckpt__agree_same(ckpt_group *g, ckpt_status status, const void *data, size_t size,
                              const char *what) {
     uint64_t mine = ckpt__checksum(data, size) % CKPT_MAX_SIZE;
     uint64_t extremes[] = {mine, CKPT_MAX_SIZE - mine};
-    CKPT_TRY(agree_and_reduce(g, status, extremes, 2, CKPT_MAXIMUM));
-    if (extremes[0] + extremes[1] == CKPT_MAX_SIZE) return CKPT_OK;
+    CKPT_TRY_ALL(agree_and_reduce(g, status, extremes, 2, CKPT_MAXIMUM));
+    if (extremes[0] + extremes[1] == CKPT_MAX_SIZE) return CKPT_ALL_OK;
     uint64_t first = mine;
     ckpt__broadcast(g, &first, sizeof first, 0);
     if (mine != first)
@@ -114,17 +114,17 @@ ckpt_status ckpt__agree_same(ckpt_group *g, ckpt_status status, const void *data
     return spread_failure(g, status);
 }
 
-ckpt_status ckpt__share(ckpt_group *g, ckpt_status status, void *data, size_t size) {
-    CKPT_TRY(ckpt__agree(g, status));
+ckpt_agreed ckpt__share(ckpt_group *g, ckpt_status status, void *data, size_t size) {
+    CKPT_TRY_ALL(ckpt__agree(g, status));
     ckpt__broadcast(g, data, size, 0);
-    return g->broken ? spread_failure(g, CKPT_EIO) : CKPT_OK;
+    return g->broken ? spread_failure(g, CKPT_EIO) : CKPT_ALL_OK;
 }
 
-ckpt_status ckpt__share_buffer(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer) {
+ckpt_agreed ckpt__share_buffer(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer) {
     if (g->rank != 0) ckpt__buffer_clear(buffer);
     uint64_t size = buffer->size;
     if (status == CKPT_OK) status = ckpt__buffer_status(buffer);
-    CKPT_TRY(ckpt__agree_sum(g, status, &size, 1));
+    CKPT_TRY_ALL(ckpt__agree_sum(g, status, &size, 1));
     if (g->rank != 0) ckpt__buffer_extend(buffer, size);
     return ckpt__share(g, ckpt__buffer_status(buffer), buffer->data, size);
 }

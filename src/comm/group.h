@@ -7,9 +7,7 @@
 #include "ckpt_tools.h"
 #include "util/bytes.h"
 
-/* Enough messages may be on their way that a rank need not wait while its partner waits for
- * storage.
- */
+/* With this many sends in flight, a rank need not wait while its partner waits for storage. */
 enum { CKPT_SEND_SLOTS = 64, CKPT_MESSAGE_LIMIT = (256 << 10) + 4096, CKPT_ANY_RANK = -1 };
 
 typedef struct ckpt_group ckpt_group;
@@ -61,18 +59,34 @@ void ckpt__broadcast_among(ckpt_group *g, int first, int end, void *data, size_t
  * belong to `g`, and share its messages, so only one of the three can exchange at a time. */
 void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
 
+/* A status that is the same on every rank. A function that returns one is collective, and includes
+ * in it any local `status` that it is passed. CKPT_TRY does not compile in such a function, and
+ * CKPT_TRY_ALL takes no local status, so neither can skip a collective call on some ranks only. */
+typedef struct {
+    ckpt_status status;
+} ckpt_agreed;
+
+/* Asserts, with no communication, that `status` follows from what all ranks have in common. */
+#define CKPT_SAME_ON_ALL(status) ((ckpt_agreed){status})
+#define CKPT_ALL_OK CKPT_SAME_ON_ALL(CKPT_OK)
+#define CKPT_TRY_ALL(call)                                                                         \
+    do {                                                                                           \
+        ckpt_agreed tried_ = (call);                                                               \
+        if (tried_.status != CKPT_OK) return tried_;                                               \
+    } while (0)
+
 enum { CKPT_MAX_AGREED = 4 };
 
 /* Gives every rank the status and message of the lowest rank that failed. Damage outranks other
  * failures, which it may have caused, and those outrank CKPT_EREJECTED. */
-ckpt_status ckpt__agree(ckpt_group *g, ckpt_status status);
+ckpt_agreed ckpt__agree(ckpt_group *g, ckpt_status status);
 /* Also sums up to CKPT_MAX_AGREED values, whatever the status. */
-ckpt_status ckpt__agree_sum(ckpt_group *g, ckpt_status status, uint64_t *values, size_t count);
+ckpt_agreed ckpt__agree_sum(ckpt_group *g, ckpt_status status, uint64_t *values, size_t count);
 /* Also fails with CKPT_EMISMATCH, naming `what`, unless all ranks pass the same bytes. */
-ckpt_status ckpt__agree_same(ckpt_group *g, ckpt_status status, const void *data, size_t size,
+ckpt_agreed ckpt__agree_same(ckpt_group *g, ckpt_status status, const void *data, size_t size,
                              const char *what);
 /* Agrees and, on success, gives every rank what rank 0 has. */
-ckpt_status ckpt__share(ckpt_group *g, ckpt_status status, void *data, size_t size);
-ckpt_status ckpt__share_buffer(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer);
+ckpt_agreed ckpt__share(ckpt_group *g, ckpt_status status, void *data, size_t size);
+ckpt_agreed ckpt__share_buffer(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer);
 
 #endif

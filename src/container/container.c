@@ -20,24 +20,20 @@ ckpt_status ckpt__in_step(const ckpt_container *c, int64_t number, ckpt_status s
     return ckpt__context(status, "%s: step %" PRId64, c->name, number);
 }
 
-static ckpt_status share_new_volume(ckpt_container *c, ckpt_volume **v) {
+ckpt_agreed ckpt__share_volume(ckpt_container *c, ckpt_status status, ckpt_volume **v) {
+    if (c->group.size == 1) return ckpt__agree(&c->group, status);
+    uint64_t is_new = ckpt__is_leader(c) && *v != c->catalog->volume;
+    CKPT_TRY_ALL(ckpt__agree_sum(&c->group, status, &is_new, 1));
+    if (!is_new && !ckpt__is_leader(c)) *v = ckpt__volume_hold(c->catalog->volume);
+    if (!is_new) return CKPT_ALL_OK;
     ckpt_buffer description = {0};
     if (ckpt__is_leader(c)) ckpt__volume_describe(*v, false, &description);
     ckpt__broadcast_buffer(&c->group, &description);
-    ckpt_status status = ckpt__buffer_status(&description);
+    status = ckpt__buffer_status(&description);
     if (status == CKPT_OK && !ckpt__is_leader(c))
         status = ckpt__volume_follow(&c->setup, ckpt__slice_of(&description), v);
     ckpt__buffer_free(&description);
     return ckpt__agree(&c->group, status);
-}
-
-ckpt_status ckpt__share_volume(ckpt_container *c, ckpt_status status, ckpt_volume **v) {
-    if (c->group.size == 1) return status;
-    uint64_t is_new = ckpt__is_leader(c) && *v != c->catalog->volume;
-    CKPT_TRY(ckpt__agree_sum(&c->group, status, &is_new, 1));
-    if (is_new) return share_new_volume(c, v);
-    if (!ckpt__is_leader(c)) *v = ckpt__volume_hold(c->catalog->volume);
-    return CKPT_OK;
 }
 
 ckpt_status ckpt__share_catalog(ckpt_container *c) {
@@ -55,7 +51,7 @@ ckpt_status ckpt__share_catalog(ckpt_container *c) {
     return status;
 }
 
-ckpt_status ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status) {
+ckpt_agreed ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status) {
     ckpt_volume *own = c->catalog->volume;
     /* Where locks fail, another writer may have reused the space of the catalog that we knew. */
     if (status == CKPT_ECORRUPT && own && own->lease.held && ckpt__lease_check(own) == CKPT_EBUSY)
@@ -64,12 +60,14 @@ ckpt_status ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_sta
                         ckpt__is_leader(c) && own && own->file.draft_path};
     ckpt_failure outcome;
     outcome.status = CKPT_OK;
-    ckpt__remember(&outcome, ckpt__agree_sum(&c->group, status, facts, 2));
-    if (facts[0]) ckpt__remember(&c->doom, outcome.status);
+    ckpt_agreed all = ckpt__agree_sum(&c->group, status, facts, 2);
+    ckpt__remember(&outcome, all.status);
+    if (facts[0]) ckpt__remember(&c->doom, all.status);
     if (own && !facts[1]) (void)ckpt__file_set_draft(&own->file, NULL);
     /* The change stands even if a rank cannot follow it, and then reads the catalog for itself. */
     (void)ckpt__share_catalog(c);
-    return ckpt__recall(&outcome);
+    (void)ckpt__recall(&outcome);
+    return all;
 }
 
 const char *ckpt__stage_ready(ckpt_container *c) {

@@ -15,7 +15,7 @@ struct ckpt_container {
     char *name;       /* the path as given, for messages */
     ckpt_buffer path; /* absolute, with links resolved, and a NUL */
     ckpt_catalog *catalog;
-    ckpt_failure doom; /* the outcome of a header write is unknown, so it only closes */
+    ckpt_failure doom; /* the outcome of a header write is unknown, so it only closes; agreed */
 
     ckpt_writer *writer;     /* between begin and commit */
     ckpt_writer *background; /* between ckpt_commit_async() and its outcome */
@@ -30,7 +30,7 @@ struct ckpt_container {
     ckpt_current offered; /* rank 0: since the last change, all above this one were refused */
     bool has_abandoned;
     ckpt_rows abandoned;          /* rank 0: what a restart passes over when it falls back */
-    ckpt_failure restart_failure; /* what an older checkpoint would not cure */
+    ckpt_failure restart_failure; /* what an older checkpoint would not cure; agreed */
 
     bool has_listing;
     ckpt_rows listed, found;
@@ -53,12 +53,12 @@ static inline bool ckpt__is_leader(const ckpt_container *c) {
 ckpt_status ckpt__in_container(const ckpt_container *c, ckpt_status status);
 ckpt_status ckpt__in_step(const ckpt_container *c, int64_t number, ckpt_status status);
 
-/* Collective, with an agreed status. Gives the other ranks a volume that follows rank 0's. */
-ckpt_status ckpt__share_volume(ckpt_container *c, ckpt_status status, ckpt_volume **v);
+/* Gives the other ranks a volume that follows rank 0's. */
+ckpt_agreed ckpt__share_volume(ckpt_container *c, ckpt_status status, ckpt_volume **v);
 /* Collective, with a local status. Brings the other ranks' catalogs up to date with rank 0's. */
 ckpt_status ckpt__share_catalog(ckpt_container *c);
-/* Collective. Agrees on the outcome of rank 0's change to `v`, which may be NULL. */
-ckpt_status ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status);
+/* Agrees on the outcome of rank 0's change to `v`, which may be NULL. */
+ckpt_agreed ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status);
 
 /* Local. Where routed files go, cleared of what crashed jobs left there. */
 const char *ckpt__stage_ready(ckpt_container *c);

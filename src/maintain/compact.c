@@ -57,19 +57,19 @@ static ckpt_status copy_move(const mover *m, const ckpt_move *move, ckpt_range p
 }
 
 /* Each rank fills its own stripes of the new file. */
-static ckpt_status copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer *moves) {
+static ckpt_agreed copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer *moves) {
     const ckpt_move *all = CKPT_ITEMS(ckpt_move, *moves);
     size_t count = CKPT_COUNT(ckpt_move, *moves);
     uint64_t stripe = ckpt__is_leader(c) ? ckpt__file_geometry(&m->draft->file).stripe : 0;
-    CKPT_TRY(ckpt__share(&c->group, CKPT_OK, &stripe, sizeof stripe));
-    if (count == 0) return CKPT_OK;
+    CKPT_TRY_ALL(ckpt__share(&c->group, CKPT_OK, &stripe, sizeof stripe));
+    if (count == 0) return ckpt__agree(&c->group, CKPT_OK);
     ckpt_range part = ckpt__own_part(c, all[count - 1].to + all[count - 1].length, stripe);
     m->buffer = malloc(CKPT_BULK_BYTES);
     ckpt_status status = m->buffer ? CKPT_OK : CKPT_NO_MEMORY();
     for (size_t i = 0; i < count && status == CKPT_OK; i++)
         status = copy_move(m, &all[i], part);
     free(m->buffer);
-    return status == CKPT_OK ? ckpt__file_sync(&m->draft->file) : status;
+    return ckpt__agree(&c->group, status == CKPT_OK ? ckpt__file_sync(&m->draft->file) : status);
 }
 
 /* Rank 0. */
@@ -120,26 +120,26 @@ static void move_into(ckpt_container *c, ckpt_volume *draft) {
     (void)ckpt__share_catalog(c);
 }
 
-ckpt_status ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
+ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
                           ckpt_meter meter) {
     bool leader = ckpt__is_leader(c);
     ckpt_relocation relocation = {0};
     mover m = {.steps = steps, .meter = meter};
     if (leader && status == CKPT_OK) status = start_draft(c, steps, &m.draft, &relocation);
-    status = ckpt__share_volume(c, status, &m.draft);
-    if (status == CKPT_OK) status = ckpt__share_buffer(&c->group, status, &relocation.moves);
-    if (status == CKPT_OK) status = ckpt__agree(&c->group, copy_own_part(c, &m, &relocation.moves));
-    if (status == CKPT_OK)
-        status = ckpt__after_change(
-            c, c->catalog->volume,
-            leader ? install_draft(c->catalog->volume, steps, m.draft, &relocation) : CKPT_OK);
-    if (status == CKPT_OK) move_into(c, m.draft);
+    ckpt_agreed all = ckpt__share_volume(c, status, &m.draft);
+    if (all.status == CKPT_OK) all = ckpt__share_buffer(&c->group, CKPT_OK, &relocation.moves);
+    if (all.status == CKPT_OK) all = copy_own_part(c, &m, &relocation.moves);
+    if (all.status == CKPT_OK && leader)
+        status = install_draft(c->catalog->volume, steps, m.draft, &relocation);
+    if (all.status == CKPT_OK) all = ckpt__after_change(c, c->catalog->volume, status);
+    if (all.status == CKPT_OK) move_into(c, m.draft);
     ckpt_failure outcome = {0};
-    ckpt__remember(&outcome, status);
+    ckpt__remember(&outcome, all.status);
     if (leader) ckpt__volume_discard(m.draft);
     ckpt__volume_free(m.draft);
     ckpt__relocation_free(&relocation);
-    return ckpt__recall(&outcome);
+    (void)ckpt__recall(&outcome);
+    return all;
 }
 
 /* Rank 0. */
@@ -151,12 +151,12 @@ static ckpt_status list_holdings(ckpt_container *c, ckpt_holdings *steps) {
 }
 
 ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter) {
-    CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c)));
+    CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c).status));
     /* A draft is a container being overwritten, which has no step yet. */
     if (!c->catalog->volume || c->catalog->volume->file.draft_path) return CKPT_OK;
     ckpt_holdings steps = {.volume = c->catalog->volume};
     ckpt_status status = ckpt__is_leader(c) ? list_holdings(c, &steps) : CKPT_OK;
-    status = ckpt__rebuild(c, status, &steps, meter);
+    status = ckpt__rebuild(c, status, &steps, meter).status;
     ckpt__rows_free(&steps.rows);
     return ckpt__in_container(c, status);
 }

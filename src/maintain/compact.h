@@ -4,7 +4,7 @@
 #ifndef CKPT_COMPACT_H
 #define CKPT_COMPACT_H
 
-#include "ckpt_tools.h"
+#include "src/comm/group.h"
 #include "src/volume/query.h"
 
 static inline void ckpt__meter_advance(ckpt_meter m, uint64_t bytes) {
@@ -22,9 +22,8 @@ typedef struct {
     uint64_t next_serial, next_address;
 } ckpt_holdings;
 
-/* Collective, with an agreed status that includes `status`. Replaces the one file of `c` by a dense
- * one that holds these steps. */
-ckpt_status ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
+/* Replaces the one file of `c` by a dense one that holds these steps. */
+ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
                           ckpt_meter meter);
 
 enum { CKPT_BULK_BYTES = 4 << 20 };

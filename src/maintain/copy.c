@@ -145,7 +145,7 @@ static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
     CKPT_TRY(ckpt_begin(to, step->number, step->label, step->flags, &c->writer));
     bool valid = end_read(c, put_step(c, to, meter)) == CKPT_OK;
     ckpt_status status = ckpt_commit(c->writer, valid);
-    if (status != CKPT_OK) CKPT_TRY(ckpt__agree(&to->group, ckpt__recall(&c->unreadable)));
+    if (status != CKPT_OK) CKPT_TRY(ckpt__agree(&to->group, ckpt__recall(&c->unreadable)).status);
     return status;
 }
 
@@ -210,14 +210,14 @@ ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to, const int6
     bool leader = ckpt__is_leader(to);
     ckpt_buffer turns = {0};
     ckpt_status status = leader ? order_steps(from, numbers, count, &turns) : CKPT_OK;
-    status = ckpt__share_buffer(&to->group, status, &turns);
+    status = ckpt__share_buffer(&to->group, status, &turns).status;
     for (size_t i = 0; i < CKPT_COUNT(turn, turns) && status == CKPT_OK; i++)
         status = copy_step(from, to, CKPT_ITEMS(turn, turns)[i].number,
                            i + 1 == CKPT_COUNT(turn, turns), meter);
     ckpt__buffer_free(&turns);
     CKPT_TRY(status);
     ckpt_current current = {0};
-    CKPT_TRY(ckpt__share(&to->group, leader ? choose_current(from, to, &current) : CKPT_OK,
-                         &current, sizeof current));
+    status = leader ? choose_current(from, to, &current) : CKPT_OK;
+    CKPT_TRY(ckpt__share(&to->group, status, &current, sizeof current).status);
     return current.found ? ckpt_set_current(to, current.number) : CKPT_OK;
 }

@@ -3,7 +3,6 @@
  * for restart only if the newest catalog that can be read lists it. */
 #include "compact.h"
 #include "salvage_scan.h"
-#include "src/catalog/pattern.h"
 #include "src/read/pending.h"
 #include "src/write/commit.h"
 
@@ -67,17 +66,17 @@ static const candidate *next_candidate(salvager *s) {
     return NULL;
 }
 
-/* Collective, with an agreed status. Rank 0 alone has the row. */
-static ckpt_status check_step(salvager *s, ckpt_volume *v, const ckpt_row *row) {
+/* Rank 0 alone has the row. */
+static ckpt_agreed check_step(salvager *s, ckpt_volume *v, const ckpt_row *row) {
     ckpt_contents step = {0};
     ckpt_status status = row ? ckpt__contents_open_unlisted(&step, v, &row->record) : CKPT_OK;
     if (row && status == CKPT_OK) status = ckpt__check_features(&step.record.features, true);
     if (row && status == CKPT_OK && step.row.step.number != row->step.number)
         status = CKPT_FAIL(CKPT_ECORRUPT, "the catalog and the step record disagree");
-    status = ckpt__check_together(&s->to->group, status, v, &step);
+    ckpt_agreed all = ckpt__check_together(&s->to->group, status, v, &step);
     ckpt__meter_advance(s->hooks->meter, step.row.step.stored_bytes / (uint64_t)s->to->group.size);
     ckpt__contents_close(&step);
-    return status;
+    return all;
 }
 
 static ckpt_status judge(salvager *s, const candidate *checked, ckpt_status status) {
@@ -94,16 +93,15 @@ static ckpt_status judge(salvager *s, const candidate *checked, ckpt_status stat
     return fate == CKPT_LOST ? CKPT_OK : ckpt__rows_add(&s->taken.rows, &row);
 }
 
-/* Collective, with an agreed status that includes `status`. */
-static ckpt_status take_sound_steps(salvager *s, ckpt_status status) {
+static ckpt_agreed take_sound_steps(salvager *s, ckpt_status status) {
     for (;;) {
         const candidate *next = next_candidate(s);
         uint64_t more = next != NULL;
-        CKPT_TRY(ckpt__agree_sum(&s->to->group, status, &more, 1));
-        if (!more) return CKPT_OK;
-        status = check_step(s, s->taken.volume, next ? next->row : NULL);
-        if (status == CKPT_ENOMEM) return status;
-        status = next ? judge(s, next, status) : CKPT_OK;
+        CKPT_TRY_ALL(ckpt__agree_sum(&s->to->group, status, &more, 1));
+        if (!more) return CKPT_ALL_OK;
+        ckpt_agreed checked = check_step(s, s->taken.volume, next ? next->row : NULL);
+        if (checked.status == CKPT_ENOMEM) return checked;
+        status = next ? judge(s, next, checked.status) : CKPT_OK;
     }
 }
 
@@ -122,38 +120,39 @@ static ckpt_status choose_current(salvager *s) {
     return CKPT_OK;
 }
 
-/* Collective, with an agreed status. Failing storage need not give the same bytes twice. */
-static ckpt_status check_result(salvager *s) {
+/* Failing storage need not give the same bytes twice. */
+static ckpt_agreed check_result(salvager *s) {
     ckpt_container *to = s->to;
-    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    ckpt_query every = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_rows rows = {0};
     ckpt_status status =
-        ckpt__is_leader(to) ? ckpt__volume_query(to->catalog->volume, &all, &rows) : CKPT_OK;
+        ckpt__is_leader(to) ? ckpt__volume_query(to->catalog->volume, &every, &rows) : CKPT_OK;
     uint64_t count = ckpt__rows_count(&rows);
-    status = ckpt__agree_sum(&to->group, status, &count, 1);
-    for (size_t i = 0; i < count && status == CKPT_OK; i++)
-        status = check_step(s, to->catalog->volume,
-                            ckpt__is_leader(to) ? ckpt__rows_at(&rows, i) : NULL);
+    ckpt_agreed all = ckpt__agree_sum(&to->group, status, &count, 1);
+    for (size_t i = 0; i < count && all.status == CKPT_OK; i++)
+        all = check_step(s, to->catalog->volume,
+                         ckpt__is_leader(to) ? ckpt__rows_at(&rows, i) : NULL);
     ckpt__rows_free(&rows);
-    return ckpt__context(status, "a step that was sound is not so in the copy; try again");
+    ckpt__context(all.status, "a step that was sound is not so in the copy; try again");
+    return all;
 }
 
-static ckpt_status salvage(salvager *s, const char *path) {
+static ckpt_agreed salvage(salvager *s, const char *path) {
     bool leader = ckpt__is_leader(s->to);
-    CKPT_TRY(ckpt__salvage_scan(s->to, path, s->hooks->meter, &s->taken.volume, &s->findings));
-    CKPT_TRY(take_sound_steps(s, leader ? choose_candidates(s) : CKPT_OK));
-    CKPT_TRY(
+    CKPT_TRY_ALL(ckpt__salvage_scan(s->to, path, s->hooks->meter, &s->taken.volume, &s->findings));
+    CKPT_TRY_ALL(take_sound_steps(s, leader ? choose_candidates(s) : CKPT_OK));
+    CKPT_TRY_ALL(
         ckpt__rebuild(s->to, leader ? choose_current(s) : CKPT_OK, &s->taken, s->hooks->meter));
     return check_result(s);
 }
 
 ckpt_status ckpt_salvage(const char *path, ckpt_container *to, const ckpt_salvage_hooks *hooks) {
-    if (ckpt__is_series(path) || !to->catalog->volume)
+    if (ckpt_is_series(path) || !to->catalog->volume)
         return CKPT_FAIL(CKPT_EARG, "salvage takes one file and makes one; each file of a series "
                                     "stands alone, so name the damaged one");
-    CKPT_TRY(ckpt__in_container(to, ckpt__before_change(to)));
+    CKPT_TRY(ckpt__in_container(to, ckpt__before_change(to).status));
     salvager s = {.to = to, .hooks = hooks, .taken.damaged = true};
-    ckpt_status status = salvage(&s, path);
+    ckpt_status status = salvage(&s, path).status;
     ckpt__buffer_free(&s.candidates);
     ckpt__findings_free(&s.findings);
     ckpt__rows_free(&s.taken.rows);

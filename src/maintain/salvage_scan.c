@@ -62,16 +62,16 @@ static ckpt_status scan_part(ckpt_volume *v, ckpt_range part, ckpt_meter meter,
 }
 
 /* Joins all ranks' sightings in order, as a sum of arrays that are zero but for each rank's own. */
-static ckpt_status gather(ckpt_group *g, ckpt_status status, const ckpt_buffer *own,
+static ckpt_agreed gather(ckpt_group *g, ckpt_status status, const ckpt_buffer *own,
                           ckpt_buffer *all) {
     _Static_assert(sizeof(sighting) % sizeof(uint64_t) == 0, "sightings travel as words");
     uint64_t total = own->size, before = own->size;
-    CKPT_TRY(ckpt__agree_sum(g, status, &total, 1));
+    CKPT_TRY_ALL(ckpt__agree_sum(g, status, &total, 1));
     ckpt__scan(g, &before, 1, CKPT_SUM);
     ckpt__put_zeros(all, before);
     ckpt__buffer_add(all, own->data, own->size);
     ckpt__put_zeros(all, total - before - own->size);
-    CKPT_TRY(ckpt__agree(g, ckpt__buffer_status(all)));
+    CKPT_TRY_ALL(ckpt__agree(g, ckpt__buffer_status(all)));
     ckpt__reduce(g, CKPT_ITEMS(uint64_t, *all), CKPT_COUNT(uint64_t, *all), CKPT_SUM);
     return ckpt__agree(g, CKPT_OK);
 }
@@ -188,21 +188,21 @@ static ckpt_status interpret(ckpt_volume *v, bool has_header, ckpt_buffer *sight
     return CKPT_OK;
 }
 
-ckpt_status ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter meter,
+ckpt_agreed ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter meter,
                                ckpt_volume **v, ckpt_findings *findings) {
     bool leader = ckpt__is_leader(c);
     source_facts facts = {0};
-    CKPT_TRY(ckpt__share_volume(c, leader ? open_source(c, path, v, &facts) : CKPT_OK, v));
-    CKPT_TRY(ckpt__share(&c->group, CKPT_OK, &facts, sizeof facts));
+    CKPT_TRY_ALL(ckpt__share_volume(c, leader ? open_source(c, path, v, &facts) : CKPT_OK, v));
+    CKPT_TRY_ALL(ckpt__share(&c->group, CKPT_OK, &facts, sizeof facts));
     ckpt_buffer own = {0}, all = {0};
     ckpt_range part = ckpt__own_part(c, facts.length, CKPT_SECTOR_BYTES);
-    ckpt_status status = gather(&c->group, scan_part(*v, part, meter, &own), &own, &all);
-    if (status == CKPT_OK)
-        status = ckpt__agree(&c->group,
+    ckpt_agreed agreed = gather(&c->group, scan_part(*v, part, meter, &own), &own, &all);
+    if (agreed.status == CKPT_OK)
+        agreed = ckpt__agree(&c->group,
                              leader ? interpret(*v, facts.has_header, &all, findings) : CKPT_OK);
     ckpt__buffer_free(&own);
     ckpt__buffer_free(&all);
-    return status;
+    return agreed;
 }
 
 void ckpt__findings_free(ckpt_findings *findings) {

@@ -13,9 +13,9 @@ typedef struct {
     ckpt_current current;
 } ckpt_findings;
 
-/* Collective, with an agreed status. The ranks share a scan of the file at `path`, and each gets a
+/* The ranks share a scan of the file at `path`, and each gets a
  * volume for it. Only rank 0 gets the findings. Free both whatever the outcome. */
-ckpt_status ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter meter,
+ckpt_agreed ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter meter,
                                ckpt_volume **v, ckpt_findings *findings);
 void ckpt__findings_free(ckpt_findings *findings);
 

@@ -143,7 +143,7 @@ static ckpt_status add_entry(ckpt_chunk_checker *c, const entry *so_far, ckpt_sl
 
 /* Reports the round's entries, but for a last one that `goes_on`. */
 static ckpt_status finish_round(ckpt_chunk_checker *c, bool goes_on) {
-    CKPT_TRY(ckpt__fetch(&c->loader, &CKPT_ALONE, &c->wants, CKPT_OK));
+    CKPT_TRY(ckpt__fetch(&c->loader, &CKPT_ALONE, &c->wants, CKPT_OK).status);
     CKPT_TRY(remember_shared(c));
     advance(c, c->bytes);
     const entry *unfinished = goes_on ? c->last : NULL;

@@ -142,24 +142,25 @@ static ckpt_status check_communicator(MPI_Comm comm) {
     return CKPT_OK;
 }
 
-ckpt_status ckpt__mpi_group(MPI_Comm comm, ckpt_group *out) {
-    CKPT_TRY(check_communicator(comm));
+ckpt_agreed ckpt__mpi_group(MPI_Comm comm, ckpt_group *out) {
+    /* Until there is a communicator to talk on, a failure cannot be agreed. */
+    CKPT_TRY_ALL(CKPT_SAME_ON_ALL(check_communicator(comm)));
     channel own = {.comm = MPI_COMM_NULL};
     if (MPI_Comm_dup(comm, &own.comm) != MPI_SUCCESS)
-        return CKPT_FAIL(CKPT_EIO, "MPI cannot duplicate the communicator");
+        return CKPT_SAME_ON_ALL(CKPT_FAIL(CKPT_EIO, "MPI cannot duplicate the communicator"));
     *out = group_on(&own, &mpi_ops);
     size_t message_bytes = out->size > 1 ? (size_t)(CKPT_SEND_SLOTS + 1) * CKPT_MESSAGE_LIMIT : 0;
     family *all = malloc(sizeof *all + message_bytes);
-    ckpt_status status = ckpt__agree(out, all ? CKPT_OK : CKPT_NO_MEMORY());
-    if (status != CKPT_OK || !all) {
+    ckpt_agreed agreed = ckpt__agree(out, all ? CKPT_OK : CKPT_NO_MEMORY());
+    if (agreed.status != CKPT_OK || !all) {
         close_channel(&own);
         free(all);
         *out = CKPT_ALONE;
-        return status;
+        return agreed;
     }
     all->own = own;
     all->node_channel.comm = all->leaders_channel.comm = MPI_COMM_NULL;
     out->link = all;
     out->messages = all->messages;
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }

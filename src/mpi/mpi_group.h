@@ -4,7 +4,7 @@
 
 #include "src/comm/group.h"
 
-/* Collective, with an agreed status. Duplicates `comm`. End `*out` with ckpt__group_free(). */
-ckpt_status ckpt__mpi_group(MPI_Comm comm, ckpt_group *out);
+/* Duplicates `comm`. End `*out` with ckpt__group_free(). */
+ckpt_agreed ckpt__mpi_group(MPI_Comm comm, ckpt_group *out);
 
 #endif

@@ -7,7 +7,7 @@ ckpt_status ckpt_open(MPI_Comm comm, const char *path, ckpt_mode mode, const cha
                       ckpt_container **out) {
     if (out) *out = NULL;
     ckpt_group group;
-    CKPT_TRY(ckpt__mpi_group(comm, &group));
+    CKPT_TRY(ckpt__mpi_group(comm, &group).status);
     ckpt_driver driver = ckpt__mpi_driver();
     return ckpt__open(group, &driver, path, mode, options, out);
 }

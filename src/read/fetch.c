@@ -257,8 +257,9 @@ static void check_on_threads(const fetcher *f, unsigned threads) {
 /* Collective, with a local status. The ranks find the same chunks here, in the same order. */
 static ckpt_status broadcast_chunks(fetcher *f) {
     ckpt_buffer raw = {0};
-    ckpt_status agreed = CKPT_OK, local = CKPT_OK;
-    for (size_t i = 0; i < f->count && agreed == CKPT_OK; i = end_of_chunk(f, i)) {
+    ckpt_agreed all = CKPT_ALL_OK;
+    ckpt_status local = CKPT_OK;
+    for (size_t i = 0; i < f->count && all.status == CKPT_OK; i = end_of_chunk(f, i)) {
         const ckpt_want *want = &f->wants[i];
         const uint8_t *bytes = NULL;
         if (want->source != CKPT_BY_BROADCAST) continue;
@@ -268,11 +269,11 @@ static ckpt_status broadcast_chunks(fetcher *f) {
             local = ckpt__load(f->loader, &want->chunk, want->raw_size, 0, raw.data, &bytes);
             if (local != CKPT_OK) local = report_failure(f, i, local);
         }
-        agreed = ckpt__share(f->group, local, raw.data, want->raw_size);
-        if (agreed == CKPT_OK) local = take_parts(f, i, raw.data);
+        all = ckpt__share(f->group, local, raw.data, want->raw_size);
+        if (all.status == CKPT_OK) local = take_parts(f, i, raw.data);
     }
     ckpt__buffer_free(&raw);
-    return agreed == CKPT_OK ? local : agreed;
+    return all.status == CKPT_OK ? local : all.status;
 }
 
 /* Chunks of zeros come first. */
@@ -293,10 +294,10 @@ static ckpt_status prepare(fetcher *f, ckpt_wants *wants) {
     return CKPT_OK;
 }
 
-static ckpt_status fetch_together(fetcher *f, bool once) {
+static ckpt_agreed fetch_together(fetcher *f, bool once) {
     bool any_asks = false;
-    CKPT_TRY(ckpt__plan_fetch(f->group, f->wants, f->count, f->loader->step->record.chunk_bytes,
-                              &f->asks, &any_asks));
+    CKPT_TRY_ALL(ckpt__plan_fetch(f->group, f->wants, f->count, f->loader->step->record.chunk_bytes,
+                                  &f->asks, &any_asks));
     ckpt_failure failure = {0};
     ckpt__remember(&failure, broadcast_chunks(f));
     ckpt_exchange exchange;
@@ -307,14 +308,15 @@ static ckpt_status fetch_together(fetcher *f, bool once) {
     return ckpt__agree(f->group, ckpt__recall(&failure));
 }
 
-ckpt_status ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_status status) {
+ckpt_agreed ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_status status) {
     fetcher f = {.loader = l, .group = g, .piecemeal = wants->piecemeal};
     if (status == CKPT_OK) status = prepare(&f, wants);
     uint64_t wanted = f.count;
-    CKPT_TRY(ckpt__agree_sum(g, status, &wanted, 1));
-    if (wanted == 0) return CKPT_OK;
+    CKPT_TRY_ALL(ckpt__agree_sum(g, status, &wanted, 1));
+    if (wanted == 0) return CKPT_ALL_OK;
     if (wants->threads > 1) check_on_threads(&f, wants->threads);
-    status = g->size > 1 ? fetch_together(&f, wants->once) : read_chunks(&f, wants->once);
+    if (g->size == 1) return ckpt__agree(g, read_chunks(&f, wants->once));
+    ckpt_agreed all = fetch_together(&f, wants->once);
     ckpt__buffer_free(&f.asks);
-    return status;
+    return all;
 }

@@ -7,8 +7,8 @@
 #include "src/comm/group.h"
 #include "want.h"
 
-/* Collective over `g`, with an agreed status that includes `status`. Satisfies every rank's wants,
- * and sorts them. Each chunk leaves storage once, with its neighbours, and is read ahead. */
-ckpt_status ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_status status);
+/* Satisfies the wants of every rank of `g`, and sorts them. Each chunk leaves storage once, with
+ * its neighbours, and is read ahead. */
+ckpt_agreed ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_status status);
 
 #endif

@@ -51,7 +51,7 @@ static bool suits_broadcast(const ckpt_want *want) {
 }
 
 /* Rank 0 proposes its chunks that lie where all ranks have some, and the others vote. */
-static ckpt_status choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buffer *votes) {
+static ckpt_agreed choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buffer *votes) {
     ckpt_group *g = p->group;
     uint64_t span[] = {CKPT_MAX_SIZE, CKPT_MAX_SIZE};
     if (p->count > 0) {
@@ -59,7 +59,7 @@ static ckpt_status choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buf
         span[1] = CKPT_MAX_SIZE - p->wants[p->count - 1].chunk.address;
     }
     ckpt__reduce(g, span, 2, CKPT_MAXIMUM);
-    if (span[0] + span[1] > CKPT_MAX_SIZE) return CKPT_OK;
+    if (span[0] + span[1] > CKPT_MAX_SIZE) return CKPT_ALL_OK;
     for (size_t i = first_want(p, span[0]); g->rank == 0 && i < p->count; i++) {
         const ckpt_want *want = &p->wants[i];
         if (want->chunk.address + span[1] > CKPT_MAX_SIZE ||
@@ -68,10 +68,10 @@ static ckpt_status choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buf
         if (is_first_of_chunk(p, i) && suits_broadcast(want))
             ckpt__buffer_add(proposed, want, sizeof *want);
     }
-    CKPT_TRY(ckpt__share_buffer(g, CKPT_OK, proposed));
+    CKPT_TRY_ALL(ckpt__share_buffer(g, CKPT_OK, proposed));
     size_t count = CKPT_COUNT(ckpt_want, *proposed);
     ckpt__put_zeros(votes, count * sizeof(uint64_t));
-    CKPT_TRY(ckpt__agree(g, ckpt__buffer_status(votes)));
+    CKPT_TRY_ALL(ckpt__agree(g, ckpt__buffer_status(votes)));
     const ckpt_want *candidates = CKPT_ITEMS(ckpt_want, *proposed);
     uint64_t *tally = CKPT_ITEMS(uint64_t, *votes);
     for (size_t i = 0; i < count; i++) {
@@ -84,7 +84,7 @@ static ckpt_status choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buf
     for (size_t i = 0; i < count; i++)
         if (tally[i] == (uint64_t)g->size)
             set_source(p, candidates[i].chunk.address, CKPT_BY_BROADCAST);
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
 typedef struct {
@@ -195,26 +195,26 @@ static ckpt_status ask(const planner *p, uint64_t chunk_bytes, ckpt_buffer *asks
     return CKPT_OK;
 }
 
-ckpt_status ckpt__plan_fetch(ckpt_group *g, ckpt_want *wants, size_t count, uint64_t chunk_bytes,
+ckpt_agreed ckpt__plan_fetch(ckpt_group *g, ckpt_want *wants, size_t count, uint64_t chunk_bytes,
                              ckpt_buffer *asks, bool *exchange) {
     planner p = {.group = g, .wants = wants, .count = count};
     ckpt_buffer proposed = {0}, votes = {0}, verdicts = {0};
     uint64_t contested = 0;
-    ckpt_status status = g->size > FEW_RANKS ? choose_broadcasts(&p, &proposed, &votes) : CKPT_OK;
-    if (status == CKPT_OK) {
-        status = meet(&p);
+    ckpt_agreed all = g->size > FEW_RANKS ? choose_broadcasts(&p, &proposed, &votes) : CKPT_ALL_OK;
+    if (all.status == CKPT_OK) {
+        ckpt_status status = meet(&p);
         if (status == CKPT_OK) status = decide(&p, &verdicts);
         contested = verdicts.size;
-        status = ckpt__agree_sum(g, status, &contested, 1);
+        all = ckpt__agree_sum(g, status, &contested, 1);
     }
     *exchange = contested > 0;
-    if (status == CKPT_OK && *exchange) {
+    if (all.status == CKPT_OK && *exchange) {
         announce(&p, &verdicts);
-        status = ckpt__agree(g, ask(&p, chunk_bytes, asks));
+        all = ckpt__agree(g, ask(&p, chunk_bytes, asks));
     }
     ckpt__buffer_free(&proposed);
     ckpt__buffer_free(&votes);
     ckpt__buffer_free(&verdicts);
     ckpt__buffer_free(&p.meetings);
-    return status;
+    return all;
 }

@@ -35,10 +35,10 @@ typedef struct {
     ckpt_cut cut;
 } ckpt_ask;
 
-/* Collective, with an agreed status. For wants of stored chunks, sorted by address, each with this
+/* For wants of stored chunks, sorted by address, each with this
  * rank as its source. Sets the sources, and gives the asks that this rank serves, by address.
  * `*exchange` tells whether any rank has any. */
-ckpt_status ckpt__plan_fetch(ckpt_group *g, ckpt_want *wants, size_t count, uint64_t chunk_bytes,
+ckpt_agreed ckpt__plan_fetch(ckpt_group *g, ckpt_want *wants, size_t count, uint64_t chunk_bytes,
                              ckpt_buffer *asks, bool *exchange);
 
 #endif

@@ -103,7 +103,7 @@ static ckpt_status fetch_early(box_request *q) {
     enum { MOST_WANTS = 1 << 15 };
     request *asked = &q->request;
     if (!q->early || CKPT_COUNT(ckpt_want, asked->wants->all) < MOST_WANTS) return CKPT_OK;
-    *q->early = ckpt__fetch(&asked->reader->loader, &CKPT_ALONE, asked->wants, CKPT_OK);
+    *q->early = ckpt__fetch(&asked->reader->loader, &CKPT_ALONE, asked->wants, CKPT_OK).status;
     ckpt__wants_free(asked->wants);
     CKPT_TRY(*q->early);
     return start_request(asked, asked->reader, asked->wants, q->array->name);
@@ -234,8 +234,8 @@ ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type type, con
 static ckpt_status fetch_alone(ckpt_reader *r, ckpt_wants *wants, const char *name,
                                ckpt_status status) {
     wants->piecemeal = true;
-    status =
-        ckpt__fetch(&r->loader, &CKPT_ALONE, wants, ckpt__context(status, "entry \"%s\"", name));
+    ckpt__context(status, "entry \"%s\"", name);
+    status = ckpt__fetch(&r->loader, &CKPT_ALONE, wants, status).status;
     ckpt__wants_free(wants);
     return status;
 }

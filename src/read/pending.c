@@ -54,7 +54,7 @@ typedef struct {
 } chunk_check;
 
 static ckpt_status check_wanted(chunk_check *check) {
-    ckpt_status status = ckpt__fetch(&check->loader, &CKPT_ALONE, &check->wants, CKPT_OK);
+    ckpt_status status = ckpt__fetch(&check->loader, &CKPT_ALONE, &check->wants, CKPT_OK).status;
     ckpt__buffer_clear(&check->wants.all);
     return status;
 }
@@ -71,9 +71,9 @@ static ckpt_status want_chunks(void *context, const ckpt_record *record) {
                                                                       : check_wanted(check);
 }
 
-ckpt_status ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
+ckpt_agreed ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
                                  ckpt_contents *step) {
-    CKPT_TRY(ckpt__share_buffer(g, status, &step->frame));
+    CKPT_TRY_ALL(ckpt__share_buffer(g, status, &step->frame));
     if (g->rank != 0) status = ckpt__contents_decode(step, v, NULL);
     chunk_check check = {.loader.step = step};
     ckpt_search share = {
@@ -85,32 +85,26 @@ ckpt_status ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume 
     return ckpt__agree(g, status);
 }
 
-static ckpt_status check_whole(ckpt_container *c, ckpt_volume *v, ckpt_contents *step) {
-    ckpt_status status = CKPT_OK;
-    if (ckpt__is_leader(c)) status = ckpt__contents_open_unlisted(step, v, &v->header.pending);
-    if (ckpt__is_leader(c) && status == CKPT_OK) status = check_length(step);
-    return ckpt__check_together(&c->group, status, v, step);
-}
-
-ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
+ckpt_agreed ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
     ckpt_volume *v = NULL;
     ckpt_status status = ckpt__is_leader(c) ? find_volume(c, &v) : CKPT_OK;
     uint64_t found = v != NULL;
-    status = ckpt__agree_sum(&c->group, status, &found, 1);
-    if (status == CKPT_OK && found) status = ckpt__share_volume(c, status, &v);
-    if (status == CKPT_OK && found) {
-        status = check_whole(c, v, step);
-        if (status == CKPT_ECORRUPT && v->lease.held) ckpt__volume_discard(v);
-        if (status != CKPT_OK) ckpt__contents_close(step);
-        if (status == CKPT_ECORRUPT || status == CKPT_ESTALE) status = CKPT_OK;
-        if (status == CKPT_EIO)
-            status = CKPT_FAIL(status,
-                               "cannot check the step that a dead job left (%s); if this lasts, "
-                               "try `ckpt-edit salvage`",
-                               ckpt_last_error());
+    ckpt_agreed all = ckpt__agree_sum(&c->group, status, &found, 1);
+    if (all.status == CKPT_OK && found) all = ckpt__share_volume(c, CKPT_OK, &v);
+    if (all.status == CKPT_OK && found) {
+        if (ckpt__is_leader(c)) status = ckpt__contents_open_unlisted(step, v, &v->header.pending);
+        if (ckpt__is_leader(c) && status == CKPT_OK) status = check_length(step);
+        all = ckpt__check_together(&c->group, status, v, step);
+        if (all.status == CKPT_ECORRUPT && v->lease.held) ckpt__volume_discard(v);
+        if (all.status != CKPT_OK) ckpt__contents_close(step);
+        if (all.status == CKPT_ECORRUPT || all.status == CKPT_ESTALE) all = CKPT_ALL_OK;
+        if (all.status == CKPT_EIO)
+            ckpt__set_error("cannot check the step that a dead job left (%s); if this lasts, "
+                            "try `ckpt-edit salvage`",
+                            ckpt_last_error());
     }
     ckpt__volume_free(v);
-    return status;
+    return all;
 }
 
 static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
@@ -122,12 +116,12 @@ static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
     return status;
 }
 
-ckpt_status ckpt__adopt_pending(ckpt_container *c) {
+ckpt_agreed ckpt__adopt_pending(ckpt_container *c) {
     ckpt_contents step = {0};
-    ckpt_status status = ckpt__open_pending(c, &step);
+    ckpt_agreed all = ckpt__open_pending(c, &step);
     if (step.volume)
-        status = ckpt__after_change(c, step.volume,
-                                    ckpt__is_leader(c) ? commit_pending(c, &step) : CKPT_OK);
+        all = ckpt__after_change(c, step.volume,
+                                 ckpt__is_leader(c) ? commit_pending(c, &step) : CKPT_OK);
     ckpt__contents_close(&step);
-    return status;
+    return all;
 }

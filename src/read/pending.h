@@ -9,15 +9,13 @@
 /* Local. Tells whether another job has the container open for writing. */
 ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active);
 
-/* The rest are collective, with an agreed status. */
-
 /* Opens on all ranks an unlisted step that rank 0 has opened with `status`. They share the reading
  * and checking of every page and chunk. */
-ckpt_status ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
+ckpt_agreed ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
                                  ckpt_contents *step);
 /* Opens that step on all ranks if it is whole, and otherwise leaves `step` closed. */
-ckpt_status ckpt__open_pending(ckpt_container *c, ckpt_contents *step);
+ckpt_agreed ckpt__open_pending(ckpt_container *c, ckpt_contents *step);
 /* Commits that step if it is whole. */
-ckpt_status ckpt__adopt_pending(ckpt_container *c);
+ckpt_agreed ckpt__adopt_pending(ckpt_container *c);
 
 #endif

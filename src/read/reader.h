@@ -28,8 +28,8 @@ ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_content
 
 /* Ends a local public call: names the entry, if there is one, and remembers a failure. */
 ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status);
-/* Ends a collective one, whose status has been agreed. */
-ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_status status);
+/* Ends a collective one. */
+ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_agreed all);
 
 /* Local. `out->name` and `out->entry.name` are the caller's `name`. */
 ckpt_status ckpt__lookup(ckpt_reader *r, const char *name, ckpt_entry_record *out);

@@ -55,22 +55,22 @@ ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_content
 }
 
 /* Rank 0 reads the step's record, with the top of its index, for all. */
-static ckpt_status open_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
+static ckpt_agreed open_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
     bool leader = ckpt__is_leader(c);
     struct {
         ckpt_row row;
         char label[CKPT_MAX_LABEL + 1];
     } found = {0};
     ckpt_status status = leader ? ckpt__open_step_here(c, number, step) : CKPT_OK;
-    if (c->group.size == 1) return status;
-    if (leader && status == CKPT_OK) {
+    if (c->group.size == 1) return ckpt__agree(&c->group, status);
+    if (leader && status == CKPT_OK && step->row.step.label) {
         found.row = step->row;
         memcpy(found.label, step->row.step.label, strlen(step->row.step.label));
     }
-    CKPT_TRY(ckpt__share(&c->group, status, &found, sizeof found));
-    CKPT_TRY(ckpt__share_buffer(&c->group, CKPT_OK, &step->frame));
+    CKPT_TRY_ALL(ckpt__share(&c->group, status, &found, sizeof found));
+    CKPT_TRY_ALL(ckpt__share_buffer(&c->group, CKPT_OK, &step->frame));
     found.row.step.label = found.label;
-    CKPT_TRY(ckpt__share_volume(c, CKPT_OK, &step->volume));
+    CKPT_TRY_ALL(ckpt__share_volume(c, CKPT_OK, &step->volume));
     if (!leader) status = ckpt__contents_decode(step, step->volume, &found.row);
     return ckpt__agree(&c->group, status);
 }
@@ -78,18 +78,18 @@ static ckpt_status open_step(ckpt_container *c, int64_t number, ckpt_contents *s
 ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
     if (!c) return CKPT_NO_HANDLE("container");
     ckpt_reader *r = NULL;
-    ckpt_status status = ckpt__agree_same(&c->group, new_reader(c, out, &r), &number, sizeof number,
-                                          "the step number");
+    ckpt_status status = new_reader(c, out, &r);
+    status = ckpt__agree_same(&c->group, status, &number, sizeof number, "the step number").status;
     if (status != CKPT_OK || !r) return ckpt__in_container(c, hand_over(r, status, out));
-    status = hand_over(r, open_step(c, number, &r->contents), out);
+    status = hand_over(r, open_step(c, number, &r->contents).status, out);
     return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
 }
 
-/* Collective, for an agreed CKPT_ECORRUPT or CKPT_EREJECTED. Gives an agreed status of its own. */
-static ckpt_status refuse(ckpt_container *c, const ckpt_step *step, ckpt_status why) {
+/* `why` is CKPT_ECORRUPT or CKPT_EREJECTED. */
+static ckpt_agreed refuse(ckpt_container *c, const ckpt_step *step, ckpt_agreed why) {
     ckpt__catalog_resume(c->catalog, CKPT_TIP_RESUMED, (ckpt_current){true, step->number},
                          ckpt__max(step->serial, 1) - 1);
-    return ckpt__agree(&c->group, ckpt__refuse(&c->refusals, step, why));
+    return ckpt__agree(&c->group, ckpt__refuse(&c->refusals, step, why.status));
 }
 
 static ckpt_status explain_no_offer(ckpt_container *c, ckpt_rows *rows) {
@@ -146,40 +146,41 @@ static ckpt_status choose(ckpt_container *c, ckpt_rows *rows, ckpt_step *offer) 
 }
 
 /* A handle that cannot write offers a dead job's pending checkpoint without committing it. */
-static ckpt_status offer_pending(ckpt_container *c, ckpt_contents *step) {
-    if (c->mode != CKPT_READ || c->refusals.count > 0) return CKPT_OK;
-    CKPT_TRY(ckpt__open_pending(c, step));
+static ckpt_agreed offer_pending(ckpt_container *c, ckpt_contents *step) {
+    if (c->mode != CKPT_READ || c->refusals.count > 0) return CKPT_ALL_OK;
+    CKPT_TRY_ALL(ckpt__open_pending(c, step));
     if (ckpt__role(step->row.step.flags) < CKPT_ROLE_KEPT) ckpt__contents_close(step);
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
-static ckpt_status offer(ckpt_container *c, ckpt_contents *step) {
-    CKPT_TRY(ckpt__recall(&c->restart_failure));
-    CKPT_TRY(offer_pending(c, step));
+static ckpt_agreed offer(ckpt_container *c, ckpt_contents *step) {
+    CKPT_TRY_ALL(CKPT_SAME_ON_ALL(ckpt__recall(&c->restart_failure)));
+    CKPT_TRY_ALL(offer_pending(c, step));
     while (!step->volume) {
         ckpt_rows rows = {0};
         ckpt_step chosen = {0};
         ckpt_status status = ckpt__is_leader(c) ? choose(c, &rows, &chosen) : CKPT_OK;
         ckpt__rows_free(&rows);
-        CKPT_TRY(ckpt__share(&c->group, status, &chosen, sizeof chosen));
-        status = open_step(c, chosen.number, step);
+        CKPT_TRY_ALL(ckpt__share(&c->group, status, &chosen, sizeof chosen));
+        ckpt_agreed all = open_step(c, chosen.number, step);
         /* The container has checkpoints, so CKPT_ENOENT would make a job start afresh. */
-        if (status == CKPT_ENOENT) status = CKPT_ESTALE;
-        if (status != CKPT_ECORRUPT) return ckpt__context(status, "step %" PRId64, chosen.number);
+        if (all.status == CKPT_ENOENT) all = CKPT_SAME_ON_ALL(CKPT_ESTALE);
+        if (all.status != CKPT_ECORRUPT)
+            return CKPT_SAME_ON_ALL(ckpt__context(all.status, "step %" PRId64, chosen.number));
         ckpt__contents_close(step);
-        CKPT_TRY(refuse(c, &chosen, status));
+        CKPT_TRY_ALL(refuse(c, &chosen, all));
     }
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
 ckpt_status ckpt_restart(ckpt_container *c, ckpt_reader **out) {
     if (!c) return CKPT_NO_HANDLE("container");
     ckpt_reader *r = NULL;
-    ckpt_status status = ckpt__agree(&c->group, new_reader(c, out, &r));
+    ckpt_status status = ckpt__agree(&c->group, new_reader(c, out, &r)).status;
     if (status == CKPT_OK && r) {
         r->restarting = r->wants.once = true;
         if (c->setup.options.incremental && c->mode != CKPT_READ) r->loader.learned = &r->learned;
-        status = offer(c, &r->contents);
+        status = offer(c, &r->contents).status;
     }
     return ckpt__in_container(c, hand_over(r, status, out));
 }
@@ -200,15 +201,15 @@ ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status)
                          ckpt__remember(&r->failure, status));
 }
 
-ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_status status) {
-    if (status != CKPT_OK) r->failure.status = CKPT_OK;
-    return ckpt__end_read(r, NULL, status);
+ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_agreed all) {
+    if (all.status != CKPT_OK) r->failure.status = CKPT_OK;
+    return ckpt__end_read(r, NULL, all.status);
 }
 
-static ckpt_status fetch(ckpt_reader *r, ckpt_status status) {
-    status = ckpt__fetch(&r->loader, &r->container->group, &r->wants, status);
+static ckpt_agreed fetch(ckpt_reader *r, ckpt_status status) {
+    ckpt_agreed all = ckpt__fetch(&r->loader, &r->container->group, &r->wants, status);
     ckpt__wants_free(&r->wants);
-    return status;
+    return all;
 }
 
 ckpt_status ckpt_fetch(ckpt_reader *r) {
@@ -225,21 +226,21 @@ static void become_base(ckpt_reader *r) {
     ckpt__reuse_advance(&c->bases[1], &r->learned, &r->contents.row.step);
 }
 
-/* Gives `status` with its message, having noted what it means for the next restart. */
-static ckpt_status judge_restart(ckpt_reader *r, ckpt_status status) {
+/* Notes what the outcome means for the next restart, and keeps its message. */
+static void judge_restart(ckpt_reader *r, ckpt_agreed all) {
     ckpt_container *c = r->container;
     const ckpt_step *step = &r->contents.row.step;
     ckpt_failure outcome = {0};
-    ckpt__remember(&outcome, status);
+    ckpt_status status = ckpt__remember(&outcome, all.status);
     if (status == CKPT_OK)
         become_base(r);
     else if (status == CKPT_ECORRUPT || status == CKPT_EREJECTED)
-        ckpt__remember(&c->restart_failure, refuse(c, step, status));
+        ckpt__remember(&c->restart_failure, refuse(c, step, all).status);
     else /* a missing entry must not pass for a missing checkpoint */
         ckpt__remember(&c->restart_failure,
                        ckpt__context(status == CKPT_ENOENT ? CKPT_EMISMATCH : status,
                                      "step %" PRId64, step->number));
-    return ckpt__recall(&outcome);
+    (void)ckpt__recall(&outcome);
 }
 
 ckpt_status ckpt_finish(ckpt_reader *r, bool valid) {
@@ -248,17 +249,17 @@ ckpt_status ckpt_finish(ckpt_reader *r, bool valid) {
     ckpt_status status = ckpt__recall(&r->failure);
     if (status == CKPT_OK && !valid)
         status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = false", c->group.rank);
-    status = fetch(r, status);
-    if (r->restarting) status = judge_restart(r, status);
+    ckpt_agreed all = fetch(r, status);
+    if (r->restarting) judge_restart(r, all);
     const ckpt_step *step = &r->contents.row.step;
-    if (status == CKPT_OK && ckpt__role(step->flags) >= CKPT_ROLE_KEPT)
+    if (all.status == CKPT_OK && ckpt__role(step->flags) >= CKPT_ROLE_KEPT)
         ckpt__catalog_resume(c->catalog, r->restarting ? CKPT_TIP_RESUMED : CKPT_TIP_SELECTED,
                              (ckpt_current){true, step->number}, step->serial);
     ckpt_failure outcome = {0};
-    ckpt__remember(&outcome, ckpt__in_step(c, step->number, status));
+    ckpt__remember(&outcome, ckpt__in_step(c, step->number, all.status));
     c->readers--;
     free_reader(r);
     /* No rank returns while its node still has a copy. */
-    ckpt__remember(&outcome, ckpt__agree(&c->group, CKPT_OK));
+    ckpt__remember(&outcome, ckpt__agree(&c->group, CKPT_OK).status);
     return ckpt__recall(&outcome);
 }

@@ -3,7 +3,6 @@
 #include "ckpt_tools.h"
 #include "reader.h"
 #include "src/arguments/checks.h"
-
 #include "util/fd.h"
 
 #include <errno.h>
@@ -38,25 +37,25 @@ static ckpt_status want_chunks(ckpt_reader *r, const ckpt_payload *payload, uint
     return CKPT_OK;
 }
 
-/* Collective over `g`, with an agreed status that includes `status`. Every rank writes the payload
- * to its own `fd`, with holes for chunks of zeros. Rank 0 alone reads the index. */
-static ckpt_status copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload *payload, int fd,
+/* Every rank of `g` writes the payload to its own `fd`, with holes for chunks of zeros. Rank 0
+ * alone reads the index. */
+static ckpt_agreed copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload *payload, int fd,
                                ckpt_status status) {
     file_sink file = {{.take = write_copy}, fd};
     ckpt_region region = ckpt__sink_region(&file.sink);
     ckpt_wants wants = {.once = true, .piecemeal = g->size == 1};
     uint64_t chunks = ckpt__chunk_count(payload->size, r->contents.record.chunk_bytes);
-    status = ckpt__agree(g, status);
-    for (uint64_t first = 0; first < chunks && status == CKPT_OK; first += CKPT_WANTS_BATCH) {
+    ckpt_agreed all = ckpt__agree(g, status);
+    for (uint64_t first = 0; first < chunks && all.status == CKPT_OK; first += CKPT_WANTS_BATCH) {
         ckpt__buffer_clear(&wants.all);
-        status = ckpt__share_buffer(
+        all = ckpt__share_buffer(
             g, g->rank == 0 ? want_chunks(r, payload, first, &wants.all) : CKPT_OK, &wants.all);
-        for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_want, wants.all); i++)
+        for (size_t i = 0; all.status == CKPT_OK && i < CKPT_COUNT(ckpt_want, wants.all); i++)
             CKPT_ITEMS(ckpt_want, wants.all)[i].region = &region;
-        if (status == CKPT_OK) status = ckpt__fetch(&r->loader, g, &wants, CKPT_OK);
+        if (all.status == CKPT_OK) all = ckpt__fetch(&r->loader, g, &wants, CKPT_OK);
     }
     ckpt__wants_free(&wants);
-    CKPT_TRY(status);
+    CKPT_TRY_ALL(all);
     bool sized = ftruncate(fd, (off_t)payload->size) == 0;
     return ckpt__agree(g, sized ? CKPT_OK : ckpt__fail_errno(errno, "cannot size its copy"));
 }
@@ -64,7 +63,7 @@ static ckpt_status copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload
 ckpt_status ckpt_unpack_file(ckpt_reader *r, const char *name, int fd) {
     ckpt_entry_record file;
     ckpt_status status = ckpt__lookup_file(r, name, &file);
-    if (status == CKPT_OK) status = copy_chunks(r, &CKPT_ALONE, &file.payload, fd, status);
+    if (status == CKPT_OK) status = copy_chunks(r, &CKPT_ALONE, &file.payload, fd, status).status;
     return ckpt__context(status, "entry \"%s\"", name);
 }
 
@@ -79,7 +78,7 @@ static ckpt_status make_copy(ckpt_reader *r, ckpt_group *g, const ckpt_payload *
         fd = ckpt__open_fd(route->path, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (fd < 0) status = ckpt__fail_errno(errno, "cannot create %s", route->path);
     }
-    status = copy_chunks(r, g, payload, fd, status);
+    status = copy_chunks(r, g, payload, fd, status).status;
     if (fd >= 0 && close(fd) != 0 && status == CKPT_OK)
         status = ckpt__fail_errno(errno, "cannot write %s", route->path);
     if (fd >= 0 && status != CKPT_OK) (void)unlink(route->path);
@@ -116,7 +115,8 @@ static ckpt_status note_attribute(void *found, const char *owner, const ckpt_att
 static ckpt_status list_covered(ckpt_reader *r, const char *name, ckpt_buffer *names) {
     ckpt_entry_record file;
     ckpt_status status = ckpt__lookup_file(r, name, &file);
-    if (status != CKPT_OK && (status != CKPT_ENOENT || ckpt__check_name(name) != CKPT_OK))
+    if (!name ||
+        (status != CKPT_OK && (status != CKPT_ENOENT || ckpt__check_name(name) != CKPT_OK)))
         return status;
     coverage c = {strlen(name), status == CKPT_OK, .names = names};
     CKPT_TRY(ckpt_visit_attr(r, name, CKPT_COMPANIONS_KEY, note_attribute, &c.has_companions));
@@ -198,27 +198,27 @@ ckpt_status ckpt_route_release(ckpt_reader *r, const char *name) {
     return r ? ckpt__end_read(r, name, release(r, name)) : CKPT_NO_HANDLE("reader");
 }
 
-/* Collective, with an agreed status. The lowest rank of each node makes the copy. */
-static ckpt_status copy_to_nodes(ckpt_reader *r, ckpt_group *leaders, const char *name) {
+/* The lowest rank of each node makes the copy. */
+static ckpt_agreed copy_to_nodes(ckpt_reader *r, ckpt_group *leaders, const char *name) {
     ckpt_container *c = r->container;
     ckpt_entry_record found = {0};
     ckpt_route *file = NULL;
     ckpt_status status = ckpt__routes_add(&r->routes, name, &file);
-    if (file && file->node_path) return CKPT_OK;
+    if (file && file->node_path) return CKPT_ALL_OK;
     if (status == CKPT_OK && ckpt__is_leader(c)) status = ckpt__lookup_file(r, name, &found);
-    CKPT_TRY(ckpt__share(&c->group, status, &found.payload, sizeof found.payload));
+    CKPT_TRY_ALL(ckpt__share(&c->group, status, &found.payload, sizeof found.payload));
     if (!leaders || !file) return ckpt__agree(&c->group, CKPT_OK);
     file->users++;
     return ckpt__agree(&c->group, make_copy(r, leaders, &found.payload, file));
 }
 
-/* Collective, with an agreed status. Each node's lowest rank tells the others where `name` is. */
-static ckpt_status share_path(ckpt_reader *r, ckpt_group *node, const char *name) {
+/* Each node's lowest rank tells the others where `name` is. */
+static ckpt_agreed share_path(ckpt_reader *r, ckpt_group *node, const char *name) {
     ckpt_group *g = &r->container->group;
     ckpt_route *route = NULL;
     char path[PATH_MAX] = "";
-    CKPT_TRY(ckpt__agree(g, node->rank == 0 ? place_route(r, name, &route)
-                                            : ckpt__routes_add(&r->routes, name, &route)));
+    CKPT_TRY_ALL(ckpt__agree(g, node->rank == 0 ? place_route(r, name, &route)
+                                                : ckpt__routes_add(&r->routes, name, &route)));
     if (node->rank == 0) memcpy(path, route->path, strnlen(route->path, sizeof path - 1));
     ckpt__broadcast(node, path, sizeof path, 0);
     g->broken |= node->broken;
@@ -226,24 +226,26 @@ static ckpt_status share_path(ckpt_reader *r, ckpt_group *node, const char *name
     return ckpt__agree(g, route->node_path ? CKPT_OK : CKPT_NO_MEMORY());
 }
 
-static ckpt_status bcast_file(ckpt_reader *r, const char *name) {
+static ckpt_agreed bcast_file(ckpt_reader *r, const char *name) {
     ckpt_group *g = &r->container->group, *node = NULL, *leaders = NULL;
     ckpt_status status = ckpt__recall(&r->failure);
     if (status == CKPT_OK && !name) status = CKPT_FAIL(CKPT_EARG, "the name is NULL");
-    CKPT_TRY(ckpt__agree_same(g, status, name, name ? strlen(name) : 0, "the file to broadcast"));
+    CKPT_TRY_ALL(
+        ckpt__agree_same(g, status, name, name ? strlen(name) : 0, "the file to broadcast"));
     ckpt__split_by_node(g, &node, &leaders);
     ckpt_buffer names = {0};
-    status = ckpt__share_buffer(g, g->rank == 0 ? list_covered(r, name, &names) : CKPT_OK, &names);
-    for (size_t at = 0; at < names.size && status == CKPT_OK;) {
+    status = g->rank == 0 ? list_covered(r, name, &names) : CKPT_OK;
+    ckpt_agreed all = ckpt__share_buffer(g, status, &names);
+    for (size_t at = 0; at < names.size && all.status == CKPT_OK;) {
         const char *file = (const char *)names.data + at;
-        status = copy_to_nodes(r, leaders, file);
-        if (status == CKPT_OK) status = share_path(r, node, file);
+        all = copy_to_nodes(r, leaders, file);
+        if (all.status == CKPT_OK) all = share_path(r, node, file);
         at += strlen(file) + 1;
     }
-    if (status == CKPT_OK) status = share_path(r, node, name);
+    if (all.status == CKPT_OK) all = share_path(r, node, name);
     ckpt__buffer_free(&names);
-    return status == CKPT_OK ? status
-                             : CKPT_FAIL(status, "%s (entry \"%s\")", ckpt_last_error(), name);
+    if (all.status != CKPT_OK) ckpt__set_error("%s (entry \"%s\")", ckpt_last_error(), name);
+    return all;
 }
 
 ckpt_status ckpt_bcast_file(ckpt_reader *r, const char *name) {

@@ -14,8 +14,7 @@ typedef struct {
 
 /* Local. */
 void ckpt__name_set_add(ckpt_name_set *names, const ckpt_group *g, const char *name);
-/* Collective, with an agreed status. */
-ckpt_status ckpt__name_set_allgather(ckpt_name_set *names, ckpt_group *g);
+ckpt_agreed ckpt__name_set_allgather(ckpt_name_set *names, ckpt_group *g);
 void ckpt__name_set_free(ckpt_name_set *names);
 
 static inline size_t ckpt__name_set_count(const ckpt_name_set *names) {

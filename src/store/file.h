@@ -38,8 +38,7 @@ static inline bool ckpt__is_lost(ckpt_status status) {
 ckpt_status ckpt__file_open(ckpt_file *f);
 /* Reading past the end of the file is CKPT_ECORRUPT. */
 ckpt_status ckpt__file_read(ckpt_file *f, uint64_t offset, void *data, size_t size);
-/* Both header sectors, or as much as the file has. If storage gives only one, the other is zeros.
- */
+/* Reads both header sectors, or as much as the file has. An unreadable one comes back as zeros. */
 ckpt_status ckpt__file_read_start(ckpt_file *f, uint8_t start[CKPT_HEADERS_BYTES], size_t *size);
 /* The header that the file has now (HDR-3). `*equal` tells whether both copies are the same. */
 ckpt_status ckpt__file_read_header(ckpt_file *f, ckpt_header *header, bool *equal);

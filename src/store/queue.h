@@ -29,8 +29,7 @@ typedef struct {
     ckpt_failure failure;
 } ckpt_queue;
 
-/* Tasks start in order, on up to `threads` threads. If none can be had, the caller runs the task.
- */
+/* Tasks start in order, on up to `threads` threads, or on the caller's if none can be created. */
 void ckpt__queue_add(ckpt_queue *q, ckpt_task *task, unsigned threads);
 /* Tells whether the task has been run or skipped. With `wait`, waits until it has. */
 bool ckpt__queue_done(ckpt_queue *q, const ckpt_task *task, bool wait);

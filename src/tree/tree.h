@@ -6,8 +6,8 @@
 
 #include "format/page.h"
 
-/* From a visitor: ends the walk, which then gives CKPT_OK. */
-#define CKPT_STOP ((ckpt_status)(CKPT_ENOMEM + 1))
+/* From a visitor: ends the walk, which then gives CKPT_OK. No public status is near it. */
+#define CKPT_STOP ((ckpt_status)INT32_MAX)
 
 typedef struct ckpt_page {
     unsigned level;
@@ -39,8 +39,7 @@ ckpt_status ckpt__tree_child(ckpt_tree *tree, ckpt_page *parent, size_t index, c
 /* `*found` is NULL if the key is absent. It is valid until the next call on the tree. */
 ckpt_status ckpt__tree_find(ckpt_tree *tree, ckpt_slice key, const ckpt_record **found);
 
-/* Zeroed, but for a visitor, it finds every record in ascending order. A visitor may call the tree.
- */
+/* With only `visit` set, a search finds all records, ascending. A visitor may call the tree. */
 typedef struct {
     ckpt_slice from; /* the least key */
     ckpt_slice to;   /* the greatest key, and all that begin with it */

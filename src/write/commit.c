@@ -40,21 +40,20 @@ static void free_writer(ckpt_writer *w) {
     free(w);
 }
 
-/* Collective, for an agreed status. */
-static ckpt_status end_writer(ckpt_container *c, ckpt_writer *w, ckpt_status status) {
-    if (status != CKPT_OK) {
+static ckpt_agreed end_writer(ckpt_container *c, ckpt_writer *w, ckpt_agreed all) {
+    if (all.status != CKPT_OK) {
         ckpt_failure failure = {0};
-        ckpt__remember(&failure, status);
+        ckpt__remember(&failure, all.status);
         /* The step's space is free only once no rank has a write on its way there. */
         if (w) (void)ckpt__store_drain(&w->stream.store);
         (void)ckpt__agree(&c->group, CKPT_OK);
-        status = ckpt__recall(&failure);
         ckpt_volume *v = w ? w->volume : NULL;
+        ckpt_status status = ckpt__recall(&failure);
         if (v && ckpt__is_leader(c)) status = undo(w, status);
-        status = ckpt__after_change(c, v, ckpt__is_leader(c) ? status : CKPT_OK);
+        all = ckpt__after_change(c, v, ckpt__is_leader(c) ? status : CKPT_OK);
     }
     if (w) free_writer(w);
-    return status;
+    return all;
 }
 
 static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *label, unsigned flags,
@@ -119,13 +118,13 @@ static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, op
     return CKPT_OK;
 }
 
-static ckpt_status start(ckpt_writer *w, unsigned flags) {
+static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
     ckpt_container *c = w->container;
     opening decided = {0};
     ckpt_rows rows = {0};
     ckpt_status status = ckpt__is_leader(c) ? open_step(w, flags, &rows, &decided) : CKPT_OK;
     ckpt__rows_free(&rows);
-    CKPT_TRY(ckpt__share_volume(c, status, &w->volume));
+    CKPT_TRY_ALL(ckpt__share_volume(c, status, &w->volume));
     ckpt__broadcast(&c->group, &decided, sizeof decided, 0);
     if (w->base && !decided.has_base) {
         ckpt__reuse_free(w->base);
@@ -140,41 +139,41 @@ static ckpt_status start(ckpt_writer *w, unsigned flags) {
     w->stream.store.spare = &c->slabs;
     w->stream.group = &c->group;
     w->stream.volume = w->volume;
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
 ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, unsigned flags,
                        ckpt_writer **out) {
     if (out) *out = NULL;
     if (!c) return CKPT_NO_HANDLE("container");
-    CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c)));
+    CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c).status));
     ckpt_writer *w = NULL;
     if (!label) label = "";
     ckpt_status status = ckpt__check_out(out);
     if (status == CKPT_OK) status = new_writer(c, number, label, flags, &w);
     uint64_t facts[] = {(uint64_t)number, flags, ckpt__checksum(label, strlen(label))};
-    status = ckpt__agree_same(&c->group, status, facts, sizeof facts,
-                              "the step's number, label or flags");
-    if (status != CKPT_OK || !w) return ckpt__in_container(c, end_writer(c, w, status));
-    status = start(w, flags);
-    if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
+    ckpt_agreed all = ckpt__agree_same(&c->group, status, facts, sizeof facts,
+                                       "the step's number, label or flags");
+    if (all.status != CKPT_OK || !w) return ckpt__in_container(c, end_writer(c, w, all).status);
+    all = start(w, flags);
+    if (all.status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, all).status);
     *out = c->writer = w;
     return CKPT_OK;
 }
 
 ckpt_status ckpt_flush(ckpt_writer *w) {
     if (!w) return CKPT_NO_HANDLE("writer");
-    ckpt_status status = ckpt__pack(w, ckpt__recall(&w->failure));
-    if (status == CKPT_OK) status = ckpt__agree(&w->container->group, ckpt__recall(&w->failure));
+    ckpt_agreed all = ckpt__pack(w, ckpt__recall(&w->failure));
+    if (all.status == CKPT_OK) all = ckpt__agree(&w->container->group, ckpt__recall(&w->failure));
     /* Every rank keeps the agreed failure, so that the commit gives it again. */
-    if (status != CKPT_OK) w->failure.status = CKPT_OK;
-    return ckpt__in_step(w->container, w->record.step.number, ckpt__remember(&w->failure, status));
+    if (all.status != CKPT_OK) w->failure.status = CKPT_OK;
+    ckpt__remember(&w->failure, all.status);
+    return ckpt__in_step(w->container, w->record.step.number, all.status);
 }
 
 /* Rank 0. */
 static ckpt_status write_record(ckpt_writer *w) {
     ckpt_step_record *record = &w->record;
-    ckpt_volume *v = w->volume;
     CKPT_TRY(ckpt__stream_finish(&w->stream));
     if (w->base) ckpt__reuse_inherit(w->base, CKPT_ITEMS(uint64_t, w->inherited), &record->extents);
     ckpt__buffer_add(&record->extents, w->stream.extents.data, w->stream.extents.size);
@@ -185,45 +184,44 @@ static ckpt_status write_record(ckpt_writer *w) {
     struct timespec now;
     if (!w->has_origin && clock_gettime(CLOCK_REALTIME, &now) == 0)
         record->step.time_ns = (int64_t)now.tv_sec * 1000000000 + now.tv_nsec;
-    return ckpt__volume_write_step(v, &w->stream.space, record, &w->place);
+    return ckpt__volume_write_step(w->volume, &w->stream.space, record, &w->place);
 }
 
 /* Writes all of the step but for its row in the catalog. */
-static ckpt_status write_step(ckpt_writer *w, bool valid) {
+static ckpt_agreed write_step(ckpt_writer *w, bool valid) {
     ckpt_container *c = w->container;
     ckpt_status status = ckpt__recall(&w->failure);
     if (status == CKPT_OK && !valid)
         status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = false", c->group.rank);
     if (status == CKPT_OK) status = ckpt__put_routed(w);
-    CKPT_TRY(ckpt__pack(w, status));
+    CKPT_TRY_ALL(ckpt__pack(w, status));
     ckpt__routes_free(&w->routes);
-    CKPT_TRY(ckpt__list_joined(w));
-    CKPT_TRY(ckpt__build_index(w));
+    CKPT_TRY_ALL(ckpt__list_joined(w));
+    CKPT_TRY_ALL(ckpt__build_index(w));
     ckpt__reduce(&c->group, CKPT_ITEMS(uint64_t, w->inherited), CKPT_COUNT(uint64_t, w->inherited),
                  CKPT_SUM);
-    status = ckpt__is_leader(c) ? write_record(w) : CKPT_OK;
     /* Rank 0's failure waits for the next agreement. */
-    ckpt__remember(&w->failure, status);
-    if (!w->base) return CKPT_OK;
+    status = ckpt__remember(&w->failure, ckpt__is_leader(c) ? write_record(w) : CKPT_OK);
+    if (!w->base) return CKPT_ALL_OK;
     ckpt__buffer_add(&w->next.extents, w->record.extents.data, w->record.extents.size);
     return ckpt__share_buffer(&c->group, status, &w->next.extents);
 }
 
-static ckpt_status publish_step(ckpt_writer *w) {
+static ckpt_agreed publish_step(ckpt_writer *w) {
     ckpt_container *c = w->container;
     ckpt_addition addition = {w->volume, &w->record, w->place, .dropped = &w->dropped};
     ckpt_status status = ckpt__recall(&w->failure);
     if (status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__catalog_prepare(c->catalog, &addition);
-    status = ckpt__agree(&c->group, status == CKPT_OK ? ckpt__file_sync(&w->volume->file) : status);
-    if (status == CKPT_OK)
-        status = ckpt__after_change(
-            c, w->volume,
-            ckpt__is_leader(c) ? ckpt__catalog_publish(c->catalog, &addition) : CKPT_OK);
-    if (status == CKPT_OK) ckpt__forgive(&c->refusals, w->record.step.number);
-    if (status == CKPT_OK && w->base) ckpt__reuse_advance(w->base, &w->next, &w->record.step);
+    if (status == CKPT_OK) status = ckpt__file_sync(&w->volume->file);
+    ckpt_agreed all = ckpt__agree(&c->group, status);
+    if (all.status == CKPT_OK && ckpt__is_leader(c))
+        status = ckpt__catalog_publish(c->catalog, &addition);
+    if (all.status == CKPT_OK) all = ckpt__after_change(c, w->volume, status);
+    if (all.status == CKPT_OK) ckpt__forgive(&c->refusals, w->record.step.number);
+    if (all.status == CKPT_OK && w->base) ckpt__reuse_advance(w->base, &w->next, &w->record.step);
     ckpt__rows_free(&addition.removed);
-    return status;
+    return all;
 }
 
 ckpt_status ckpt_commit(ckpt_writer *w, bool valid) {
@@ -231,21 +229,20 @@ ckpt_status ckpt_commit(ckpt_writer *w, bool valid) {
     ckpt_container *c = w->container;
     int64_t number = w->record.step.number;
     c->writer = NULL;
-    ckpt_status status = write_step(w, valid);
-    if (status == CKPT_OK) status = publish_step(w);
-    return ckpt__in_step(c, number, end_writer(c, w, status));
+    ckpt_agreed all = write_step(w, valid);
+    if (all.status == CKPT_OK) all = publish_step(w);
+    return ckpt__in_step(c, number, end_writer(c, w, all).status);
 }
 
 /* Rank 0. A draft must also be found after a crash. */
 static ckpt_status announce(ckpt_writer *w) {
-    ckpt_header next = w->volume->header;
+    ckpt_volume *v = w->volume;
+    ckpt_header next = v->header;
     next.pending = w->place;
     CKPT_TRY(ckpt__recall(&w->failure));
-    CKPT_TRY(ckpt__volume_publish(w->volume, &next));
-    return w->volume->file.draft_path
-               ? ckpt__sync_directory_of(&w->volume->setup->driver, &w->volume->setup->options,
-                                         w->volume->file.path)
-               : CKPT_OK;
+    CKPT_TRY(ckpt__volume_publish(v, &next));
+    if (!v->file.draft_path) return CKPT_OK;
+    return ckpt__sync_directory_of(&v->setup->driver, &v->setup->options, v->file.path);
 }
 
 ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
@@ -258,43 +255,50 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     c->writer = NULL;
     ckpt__remember(&w->failure, ckpt__stream_drain(&w->stream));
     w->stream.store.mode = CKPT_WRITE_LATER;
-    ckpt_status status = write_step(w, valid);
-    if (status == CKPT_OK)
-        status = ckpt__agree(&c->group, ckpt__is_leader(c) ? announce(w) : CKPT_OK);
-    if (status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, status));
+    ckpt_agreed all = write_step(w, valid);
+    if (all.status == CKPT_OK)
+        all = ckpt__agree(&c->group, ckpt__is_leader(c) ? announce(w) : CKPT_OK);
+    if (all.status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, all).status);
     ckpt__store_release(&w->stream.store, w->stream.goes_direct);
     c->background = w;
     return CKPT_OK;
 }
 
-ckpt_status ckpt__end_background(ckpt_container *c) {
+ckpt_agreed ckpt__end_background(ckpt_container *c) {
     ckpt_writer *w = c->background;
-    if (!w) return CKPT_OK;
+    if (!w) return CKPT_ALL_OK;
     int64_t number = w->record.step.number;
     c->background = NULL;
-    ckpt_status status = ckpt__agree(&c->group, ckpt__store_drain(&w->stream.store));
-    if (status == CKPT_OK) status = publish_step(w);
-    return ckpt__context(end_writer(c, w, status), "background commit of step %lld",
-                         (long long)number);
+    ckpt_agreed all = ckpt__agree(&c->group, ckpt__store_drain(&w->stream.store));
+    if (all.status == CKPT_OK) all = publish_step(w);
+    all = end_writer(c, w, all);
+    ckpt__context(all.status, "background commit of step %lld", (long long)number);
+    return all;
 }
 
-ckpt_status ckpt__before_change(ckpt_container *c) {
+static ckpt_status check_may_change(const ckpt_container *c) {
     CKPT_TRY(ckpt__recall(&c->doom));
     if (c->mode == CKPT_READ)
         return CKPT_FAIL(CKPT_EARG,
                          "is open for reading only; open it with CKPT_APPEND to change it");
-    if (c->writer) return CKPT_FAIL(CKPT_EARG, "a step is being written; commit it first");
+    return c->writer ? CKPT_FAIL(CKPT_EARG, "a step is being written; commit it first") : CKPT_OK;
+}
+
+ckpt_agreed ckpt__before_change(ckpt_container *c) {
+    /* Only collective calls set a handle's doom, mode and writer. */
+    CKPT_TRY_ALL(CKPT_SAME_ON_ALL(check_may_change(c)));
     return ckpt__end_background(c);
 }
 
 ckpt_status ckpt_wait(ckpt_container *c) {
-    return c ? ckpt__in_container(c, ckpt__end_background(c)) : CKPT_NO_HANDLE("container");
+    return c ? ckpt__in_container(c, ckpt__end_background(c).status) : CKPT_NO_HANDLE("container");
 }
 
 ckpt_status ckpt_test(ckpt_container *c, bool *done) {
     if (!c) return CKPT_NO_HANDLE("container");
     uint64_t busy = c->background && !ckpt__store_is_done(&c->background->stream.store);
-    CKPT_TRY(ckpt__in_container(c, ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1)));
+    ckpt_agreed all = ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1);
+    CKPT_TRY(ckpt__in_container(c, all.status));
     if (done) *done = busy == 0;
     return busy == 0 ? ckpt_wait(c) : CKPT_OK;
 }

@@ -32,7 +32,7 @@ static ckpt_slice next_page(ckpt_cursor *pages) {
 }
 
 /* Streams the window as pages, and appends the links to them. */
-static ckpt_status write_window(builder *b, unsigned level, ckpt_record_scan *in,
+static ckpt_agreed write_window(builder *b, unsigned level, ckpt_record_scan *in,
                                 ckpt_record_list *links, bool *again) {
     ckpt__buffer_clear(&b->pages);
     if (ckpt__record_scan_advance(in))
@@ -43,27 +43,27 @@ static ckpt_status write_window(builder *b, unsigned level, ckpt_record_scan *in
     ckpt_piece piece = {.data = b->pages.data, .size = b->pages.size};
     uint64_t address = 0;
     *again = !ckpt__record_scan_is_last(in);
-    CKPT_TRY(ckpt__stream_append(&b->writer->stream, ckpt__recall(&b->records.failure), &piece,
-                                 piece.size > 0, again, &address));
+    CKPT_TRY_ALL(ckpt__stream_append(&b->writer->stream, ckpt__recall(&b->records.failure), &piece,
+                                     piece.size > 0, again, &address));
     for (ckpt_cursor pages = ckpt__cursor(ckpt__slice_of(&b->pages)); pages.left > 0;) {
         ckpt_slice page = next_page(&pages);
         ckpt__page_link(&links->held, &b->writer->builder, page, address);
         address += page.size;
     }
     ckpt__remember(&b->records.failure, ckpt__record_list_spill(links));
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
 /* Replaces the records by links to their pages. */
-static ckpt_status write_level(builder *b, unsigned level) {
+static ckpt_agreed write_level(builder *b, unsigned level) {
     ckpt_record_scan in = {.list = &b->records.list, .failure = &b->records.failure};
     ckpt_record_list links = {.spill = in.list->spill};
-    ckpt_status status = CKPT_OK;
-    for (bool again = true; again && status == CKPT_OK;)
-        status = write_window(b, level, &in, &links, &again);
+    ckpt_agreed all = CKPT_ALL_OK;
+    for (bool again = true; again && all.status == CKPT_OK;)
+        all = write_window(b, level, &in, &links, &again);
     ckpt__record_scan_free(&in);
     ckpt__sorter_replace(&b->records, links);
-    return status;
+    return all;
 }
 
 static ckpt_status keep_root(builder *b, unsigned level) {
@@ -79,17 +79,17 @@ static ckpt_status keep_root(builder *b, unsigned level) {
     return w->record.root.data ? CKPT_OK : CKPT_NO_MEMORY();
 }
 
-static ckpt_status write_levels(builder *b) {
+static ckpt_agreed write_levels(builder *b) {
     ckpt_group *g = b->records.group;
     for (unsigned level = 0;; level++) {
         uint64_t size = ckpt__record_list_size(&b->records.list);
         uint64_t sums[] = {size, size > 0, g->rank == 0 ? 0 : size};
-        CKPT_TRY(ckpt__agree_sum(g, ckpt__recall(&b->records.failure), sums, 3));
+        CKPT_TRY_ALL(ckpt__agree_sum(g, ckpt__recall(&b->records.failure), sums, 3));
         uint64_t total = sums[0], holders = sums[1], off_rank_0 = sums[2];
         if (off_rank_0 > 0 && total / holders < SHARE_BYTES / 2)
             ckpt__sorter_pack(&b->records, SHARE_BYTES);
         if (total <= ROOT_BYTES) return ckpt__agree(g, keep_root(b, level));
-        CKPT_TRY(write_level(b, level));
+        CKPT_TRY_ALL(write_level(b, level));
     }
 }
 
@@ -105,25 +105,25 @@ static void settle(ckpt_sorter *r, ckpt_merger *merger) {
     ckpt__sorter_replace(r, settled);
 }
 
-static ckpt_status sort_and_settle(builder *b, ckpt_merger *merger) {
+static ckpt_agreed sort_and_settle(builder *b, ckpt_merger *merger) {
     ckpt_sorter *r = &b->records;
     ckpt_step *step = &b->writer->record.step;
     ckpt__sorter_sort(r);
     uint64_t total = ckpt__record_list_size(&r->list);
-    CKPT_TRY(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), &total, 1));
+    CKPT_TRY_ALL(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), &total, 1));
     ckpt__sorter_spread(r, (int)ckpt__min(1 + total / SHARE_BYTES, (uint64_t)r->group->size));
     /* If a rank has lost records, the others would find faults that are not there. */
-    CKPT_TRY(ckpt__agree(r->group, ckpt__recall(&r->failure)));
+    CKPT_TRY_ALL(ckpt__agree(r->group, ckpt__recall(&r->failure)));
     settle(r, merger);
     uint64_t sums[] = {merger->entries, merger->bytes, step->stored_bytes};
-    CKPT_TRY(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), sums, 3));
+    CKPT_TRY_ALL(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), sums, 3));
     step->entries = sums[0];
     step->bytes = sums[1];
     step->stored_bytes = sums[2];
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
-ckpt_status ckpt__build_index(ckpt_writer *w) {
+ckpt_agreed ckpt__build_index(ckpt_writer *w) {
     ckpt_merger merger = {.step = &w->record};
     builder b = {.writer = w,
                  .records = {.group = &w->container->group,
@@ -131,10 +131,10 @@ ckpt_status ckpt__build_index(ckpt_writer *w) {
                              .context = &merger,
                              .list = w->records}};
     w->records = (ckpt_record_list){0};
-    ckpt_status status = sort_and_settle(&b, &merger);
-    if (status == CKPT_OK) status = write_levels(&b);
+    ckpt_agreed all = sort_and_settle(&b, &merger);
+    if (all.status == CKPT_OK) all = write_levels(&b);
     ckpt__builder_free(&merger.builder);
     ckpt__record_list_free(&b.records.list);
     ckpt__buffer_free(&b.pages);
-    return status;
+    return all;
 }

@@ -34,8 +34,7 @@ ckpt_status ckpt__input_memory(ckpt_input *in, const void *data, uint64_t size, 
 ckpt_status ckpt__input_path(ckpt_input *in, const char *path, ckpt_arena *arena);
 /* Takes the bytes into `arena` now. */
 ckpt_status ckpt__input_copy(ckpt_input *in, ckpt_arena *arena);
-/* Fills in `hashes`, in `arena`. Bytes that do not lie together in memory pass through `scratch`.
- */
+/* Fills in `hashes`, in `arena`. Bytes that are not contiguous in memory go through `scratch`. */
 ckpt_status ckpt__input_hash(ckpt_input *in, size_t chunk_bytes, ckpt_buffer *scratch,
                              ckpt_arena *arena);
 

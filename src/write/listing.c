@@ -129,28 +129,28 @@ static void stack_joined(ckpt_writer *w, const ckpt_name_set *names, uint64_t *b
     }
 }
 
-static ckpt_status place_joined(ckpt_writer *w) {
+static ckpt_agreed place_joined(ckpt_writer *w) {
     ckpt_group *g = &w->container->group;
     ckpt_name_set names = {0};
     ckpt_buffer counts = {0};
     for (size_t i = 0; joined_at(w, i); i++)
         ckpt__name_set_add(&names, g, joined_at(w, i)->name);
-    ckpt_status status = ckpt__name_set_allgather(&names, g);
+    ckpt_agreed all = ckpt__name_set_allgather(&names, g);
     size_t count = ckpt__name_set_count(&names);
     ckpt__put_zeros(&counts, 2 * count * sizeof(uint64_t));
-    if (status == CKPT_OK) status = ckpt__agree(g, ckpt__buffer_status(&counts));
-    if (status == CKPT_OK)
+    if (all.status == CKPT_OK) all = ckpt__agree(g, ckpt__buffer_status(&counts));
+    if (all.status == CKPT_OK)
         stack_joined(w, &names, CKPT_ITEMS(uint64_t, counts), CKPT_ITEMS(uint64_t, counts) + count);
     ckpt__buffer_free(&counts);
     ckpt__name_set_free(&names);
-    return status;
+    return all;
 }
 
-ckpt_status ckpt__list_joined(ckpt_writer *w) {
+ckpt_agreed ckpt__list_joined(ckpt_writer *w) {
     uint64_t joined = CKPT_COUNT(ckpt_put_block *, w->joined);
-    CKPT_TRY(ckpt__agree_sum(&w->container->group, ckpt__recall(&w->failure), &joined, 1));
-    if (joined > 0) CKPT_TRY(place_joined(w));
+    CKPT_TRY_ALL(ckpt__agree_sum(&w->container->group, ckpt__recall(&w->failure), &joined, 1));
+    if (joined > 0) CKPT_TRY_ALL(place_joined(w));
     for (size_t i = 0; joined_at(w, i); i++)
         list_block(w, joined_at(w, i), joined_at(w, i)->payload);
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }

@@ -71,8 +71,7 @@ static ckpt_status read_hashed(packer *p, ckpt_item *item, ckpt_piece *piece) {
                : ckpt__input_changed(&item->input);
 }
 
-/* Turns the raw piece into the stored one, which lies in the round's buffer unless it is in place.
- */
+/* Turns the raw piece into the stored one: in the round's buffer, unless it can stay in place. */
 static ckpt_status encode(packer *p, const ckpt_item *item, ckpt_piece *piece, ckpt_chunk *chunk) {
     const ckpt_options *options = p->options;
     bool in_place = piece->data == ckpt__input_in_place(&item->input, p->offset);
@@ -185,8 +184,7 @@ static ckpt_status place_round(packer *p, uint64_t address) {
     return ckpt__record_list_spill(&w->records);
 }
 
-/* Of all the puts of a shared file, the first of the lowest rank in the earliest flush stores it.
- */
+/* A shared file is stored by its first put: in the earliest flush, on the lowest rank. */
 static ckpt_status mark_duplicates(ckpt_writer *w, const ckpt_name_set *names) {
     const uint64_t nothing = 0;
     ckpt_item *item = NULL;
@@ -205,46 +203,46 @@ static ckpt_status mark_duplicates(ckpt_writer *w, const ckpt_name_set *names) {
     return CKPT_OK;
 }
 
-static ckpt_status assign_shared(ckpt_writer *w) {
+static ckpt_agreed assign_shared(ckpt_writer *w) {
     ckpt_group *g = &w->container->group;
     ckpt_name_set names = {0};
     for (size_t i = 0; item_at(w, i); i++)
         if (item_at(w, i)->shared) ckpt__name_set_add(&names, g, item_at(w, i)->name);
-    ckpt_status status = ckpt__name_set_allgather(&names, g);
-    if (status == CKPT_OK) status = ckpt__agree(g, mark_duplicates(w, &names));
+    ckpt_agreed all = ckpt__name_set_allgather(&names, g);
+    if (all.status == CKPT_OK) all = ckpt__agree(g, mark_duplicates(w, &names));
     ckpt__name_set_free(&names);
-    return status;
+    return all;
 }
 
-static ckpt_status pack_rounds(packer *p) {
+static ckpt_agreed pack_rounds(packer *p) {
     ckpt_writer *w = p->writer;
     ckpt_status local = CKPT_OK;
     for (bool again = true; again;) {
         uint64_t address = 0;
         if (local == CKPT_OK) local = fill_round(p);
         again = item_at(w, p->item) != NULL;
-        CKPT_TRY(ckpt__stream_append(&w->stream, local, CKPT_ITEMS(ckpt_piece, p->pieces),
-                                     CKPT_COUNT(ckpt_piece, p->pieces), &again, &address));
+        CKPT_TRY_ALL(ckpt__stream_append(&w->stream, local, CKPT_ITEMS(ckpt_piece, p->pieces),
+                                         CKPT_COUNT(ckpt_piece, p->pieces), &again, &address));
         local = place_round(p, address);
     }
     ckpt__remember(&w->failure, local != CKPT_OK ? local : ckpt__recall(&w->stream.failure));
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
-ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status) {
+ckpt_agreed ckpt__pack(ckpt_writer *w, ckpt_status status) {
     packer p = {.writer = w, .options = &w->container->setup.options};
     uint64_t shared = 0;
     for (size_t i = 0; item_at(w, i); i++)
         shared += item_at(w, i)->shared;
-    status = ckpt__agree_sum(&w->container->group, status, &shared, 1);
-    if (status == CKPT_OK && shared > 0) status = assign_shared(w);
-    if (status == CKPT_OK) status = pack_rounds(&p);
-    if (p.reading) (void)ckpt__input_end(&item_at(w, p.item)->input, status);
+    ckpt_agreed all = ckpt__agree_sum(&w->container->group, status, &shared, 1);
+    if (all.status == CKPT_OK && shared > 0) all = assign_shared(w);
+    if (all.status == CKPT_OK) all = pack_rounds(&p);
+    if (p.reading) (void)ckpt__input_end(&item_at(w, p.item)->input, all.status);
     ckpt__buffer_free(&p.chunks);
     ckpt__buffer_free(&p.pieces);
     ckpt__buffer_free(&p.unplaced);
     ckpt__buffer_free(&p.round);
     ckpt__buffer_clear(&w->items);
     ckpt__arena_free(&w->flush_arena);
-    return status;
+    return all;
 }

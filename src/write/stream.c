@@ -41,14 +41,14 @@ static ckpt_status allocate_stripes(ckpt_stream *s, uint64_t length, ckpt_buffer
     return CKPT_OK;
 }
 
-static ckpt_status place_stripes(ckpt_stream *s, uint64_t length) {
+static ckpt_agreed place_stripes(ckpt_stream *s, uint64_t length) {
     ckpt_buffer places = {0};
     ckpt_status status = s->group->rank == 0 ? allocate_stripes(s, length, &places) : CKPT_OK;
-    status = ckpt__share_buffer(s->group, status, &places);
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, places) && status == CKPT_OK; i++)
+    ckpt_agreed all = ckpt__share_buffer(s->group, status, &places);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, places) && all.status == CKPT_OK; i++)
         ckpt__remember(&s->failure, add_extent(s, CKPT_ITEMS(ckpt_range, places)[i]));
     ckpt__buffer_free(&places);
-    return status;
+    return all;
 }
 
 /* A rank's bytes, taken in order: first what waited on it, then its pieces. */
@@ -65,8 +65,7 @@ static void enter_piece(feed *f) {
     f->next++;
 }
 
-/* As many of the next `size` bytes as lie together in memory, and in one piece if it is borrowed.
- */
+/* As many of the next `size` bytes as are contiguous. A borrowed piece is never joined. */
 static ckpt_slice take_run(feed *f, size_t size) {
     if (f->now.left == 0) enter_piece(f);
     while (!f->borrowed && f->now.left < size && !f->next->borrower &&
@@ -202,7 +201,7 @@ static void distribute(ckpt_stream *s, feed *f, const ckpt_stripe_plan *plan, ui
     if (whole > 0) write_stripes(s, &shared, shared.now.left);
 }
 
-ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_piece *pieces,
+ckpt_agreed ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_piece *pieces,
                                 size_t count, bool *again, uint64_t *address) {
     ckpt_group *g = s->group;
     uint64_t size = s->waiting.size, origin = s->placed;
@@ -216,11 +215,12 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_p
         size += s->waiting.size;
     }
     uint64_t sums[] = {size, *again}, begin = size;
-    CKPT_TRY(ckpt__agree_sum(g, status != CKPT_OK ? status : ckpt__recall(&s->failure), sums, 2));
+    CKPT_TRY_ALL(
+        ckpt__agree_sum(g, status != CKPT_OK ? status : ckpt__recall(&s->failure), sums, 2));
     uint64_t total = sums[0], whole = ckpt__round_down(total, s->stripe);
     *again = sums[1] > 0;
     *address = s->end;
-    if (origin + total == s->end) return CKPT_OK;
+    if (origin + total == s->end) return CKPT_ALL_OK;
 
     ckpt__scan(g, &begin, 1, CKPT_SUM);
     *address = origin + begin + s->waiting.size;
@@ -229,7 +229,7 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_p
     uint64_t head_writer = plan.tail > 0 ? (uint64_t)g->rank : 0;
     if (whole > 0) {
         ckpt__scan(g, &head_writer, 1, CKPT_MAXIMUM);
-        CKPT_TRY(place_stripes(s, whole));
+        CKPT_TRY_ALL(place_stripes(s, whole));
         /* All ranks switch together, as direct and cached writes at once can meet in one large
          * page. */
         s->placed_bytes += whole;
@@ -238,12 +238,12 @@ ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_p
     }
     reserve_buffers(s, &plan, total - whole);
     /* With no stripe to write only rank 0 needs room, and without it drops what it is sent. */
-    if (whole > 0) CKPT_TRY(ckpt__agree(g, ckpt__recall(&s->failure)));
+    if (whole > 0) CKPT_TRY_ALL(ckpt__agree(g, ckpt__recall(&s->failure)));
     feed f = {ckpt__cursor(ckpt__slice_of(&s->waiting)), NULL, pieces, origin + begin};
     distribute(s, &f, &plan, begin, whole, (int)head_writer);
     ckpt__store_push(&s->store);
     if (g->rank == 0 && s->failure.status == CKPT_OK) s->waiting.size = total - whole;
-    return CKPT_OK;
+    return CKPT_ALL_OK;
 }
 
 ckpt_status ckpt__stream_drain(ckpt_stream *s) {

@@ -39,9 +39,9 @@ typedef struct {
     ckpt_failure failure; /* local; the next append or the caller agrees on it */
 } ckpt_stream;
 
-/* Collective, with an agreed status that includes `status`. Gives the address of this rank's first
+/* Gives the address of this rank's first
  * piece; the others follow it. `*again` comes out true on all ranks if it goes in true on any. */
-ckpt_status ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_piece *pieces,
+ckpt_agreed ckpt__stream_append(ckpt_stream *s, ckpt_status status, const ckpt_piece *pieces,
                                 size_t count, bool *again, uint64_t *address);
 /* Local. Waits for this rank's writes, unless they are held, and gives its local status. */
 ckpt_status ckpt__stream_drain(ckpt_stream *s);

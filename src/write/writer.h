@@ -68,9 +68,9 @@ struct ckpt_writer {
 
 /* Local. Queues the routed files as puts. */
 ckpt_status ckpt__put_routed(ckpt_writer *w);
-/* Collective, with an agreed status that includes `status`. Streams the queued puts. A local
+/* Streams the queued puts. A local
  * failure at the very end is left in `failure`, for the next agreement. */
-ckpt_status ckpt__pack(ckpt_writer *w, ckpt_status status);
+ckpt_agreed ckpt__pack(ckpt_writer *w, ckpt_status status);
 /* Local. Takes the next chunks of the put that is being packed, as far as they fill whole lists,
  * and gives how many. */
 size_t ckpt__list_some_chunks(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks,
@@ -78,10 +78,9 @@ size_t ckpt__list_some_chunks(ckpt_writer *w, const ckpt_item *item, const ckpt_
 /* Local. Takes the rest of its chunks, and records it. */
 ckpt_status ckpt__list_item(ckpt_writer *w, const ckpt_item *item, const ckpt_chunk *chunks,
                             size_t count);
-/* Collective, with an agreed status. Places the joined blocks, and records them. */
-ckpt_status ckpt__list_joined(ckpt_writer *w);
-/* Collective, with an agreed status. Streams the index, and fills in the record's totals and, on
- * rank 0, its root. */
-ckpt_status ckpt__build_index(ckpt_writer *w);
+/* Places the joined blocks, and records them. */
+ckpt_agreed ckpt__list_joined(ckpt_writer *w);
+/* Streams the index, and fills in the record's totals and, on rank 0, its root. */
+ckpt_agreed ckpt__build_index(ckpt_writer *w);
 
 #endif

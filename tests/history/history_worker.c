@@ -2,7 +2,6 @@
  * options. After every operation the writing handle, a fresh one and a long-lived reader are
  * compared with the model, and the container is verified. Rank 0 prints what it does. */
 #include "ckpt_tools.h"
-#include "src/catalog/pattern.h"
 #include "tests/history/model.h"
 #include "tests/support/verify_whole.h"
 #include "tests/support/worker.h"
@@ -47,7 +46,7 @@ static const char *random_options(const job *j) {
     const char *chunk = ONE_OF(j, "chunk=4096", "chunk=4096", "chunk=16K", "");
     const char *align = ONE_OF(j, "align=4096", "align=16K", "");
     const char *io = ONE_OF(j, "io=posix", "io=mpiio", "aggregators=1");
-    bool incremental = !ckpt__is_series(j->story->path) && below(j, 3) > 0;
+    bool incremental = !ckpt_is_series(j->story->path) && below(j, 3) > 0;
     return text("sync=off %s %s %s %s incremental=%s", codec, chunk, align, io,
                 incremental ? "on" : "off");
 }

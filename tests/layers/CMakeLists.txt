@@ -13,6 +13,7 @@ function(add_objects_of directory)
 endfunction()
 
 ckpt_add_test(layers test_layers.c)
+target_compile_definitions(test_layers PRIVATE C_COMPILER="${CMAKE_C_COMPILER}")
 
 set(library src)
 set(clients util scr tools)

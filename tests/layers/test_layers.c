@@ -163,3 +163,20 @@ Test(symbols, clients_call_only_what_the_library_exports) {
     ASSERT_RAN(both);
     cr_assert_str_empty(both.out, "clients call internal functions:\n%s", both.out);
 }
+
+/* Without -Werror: a wrong use must be an error under any flags. */
+static run_result compile_collective(const char *body) {
+    write_text(scratch("use.c"),
+               text("#include \"src/comm/group.h\"\n"
+                    "ckpt_agreed f(ckpt_group *g, ckpt_status local) { %s; return CKPT_ALL_OK; }\n",
+                    body));
+    return RUN(C_COMPILER, "-fsyntax-only", "-DCKPT_NO_MPI", text("-I%s", SOURCE_DIR),
+               text("-I%s/include", SOURCE_DIR), scratch("use.c"));
+}
+
+Test(collectives, return_early_only_on_an_agreed_status) {
+    ASSERT_RAN(compile_collective("CKPT_TRY_ALL(ckpt__agree(g, local))"));
+    const char *wrong[] = {"CKPT_TRY(local)", "CKPT_TRY_ALL(local)", "if (local) return local"};
+    for (size_t i = 0; i < LENGTH_OF(wrong); i++)
+        cr_expect_eq(compile_collective(wrong[i]).status, 1, "%s compiles", wrong[i]);
+}

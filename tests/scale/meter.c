@@ -96,7 +96,7 @@ static ckpt_status metered_write(const ckpt_driver *d, ckpt_descriptor *file, ui
 
 ckpt_container *open_metered(MPI_Comm comm, const char *path, ckpt_mode mode, const char *options) {
     ckpt_group group;
-    CHECK_OK(ckpt__mpi_group(comm, &group));
+    CHECK_OK(ckpt__mpi_group(comm, &group).status);
     metered_ops = real_ops = *group.ops;
     metered_ops.reduce = metered_reduce;
     metered_ops.scan = metered_scan;
