@@ -24,7 +24,7 @@ void ckpt__catalog_encode(ckpt_buffer *out, const ckpt_catalog_record *catalog) 
     ckpt__put_blob(out, catalog->root);
 }
 
-static uint64_t take_blocks(ckpt_cursor *in, uint64_t after) {
+static uint64_t take_sectors(ckpt_cursor *in, uint64_t after) {
     return CKPT_SECTOR_BYTES * ckpt__take_at_most(in, (CKPT_MAX_SIZE - after) / CKPT_SECTOR_BYTES);
 }
 
@@ -40,8 +40,8 @@ ckpt_status ckpt__catalog_decode(ckpt_slice frame, ckpt_catalog_record *catalog)
     catalog->next_address = ckpt__take_size(&in);
     uint64_t end = 0;
     for (uint64_t left = ckpt__take_at_most(&in, MAX_HOLES); left > 0 && !in.bad; left--) {
-        ckpt_range hole = {.offset = end + take_blocks(&in, end)};
-        hole.length = take_blocks(&in, hole.offset);
+        ckpt_range hole = {.offset = end + take_sectors(&in, end)};
+        hole.length = take_sectors(&in, hole.offset);
         if (hole.length == 0 || hole.offset < CKPT_HEADERS_BYTES) ckpt__spoil(&in);
         end = hole.offset + hole.length;
         ckpt__buffer_add(&catalog->holes, &hole, sizeof hole);

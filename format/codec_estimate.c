@@ -1,7 +1,7 @@
 /* Looks at the four-byte words at m = 5 * sqrt(size) irregular positions.
  *
  * If a share f of the bytes repeats earlier ones, at whatever distance, about m * m * f / size =
- * 25 * f sampled words meet their twin. So a tenth of repeats is nearly always seen, and in noise
+ * 25 * f sampled words match another. So a tenth of repeats is nearly always seen, and in noise
  * two equal words are rare. Trying the codec on a prefix would miss long periods, and a histogram
  * alone would miss them all. */
 #include "codec_estimate.h"

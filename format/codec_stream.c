@@ -48,7 +48,7 @@ static z_stream *fresh_inflater(ckpt_stream_contexts *contexts) {
     return NULL;
 }
 
-static void aim(z_stream *stream, ckpt_stream_io io) {
+static void set_buffers(z_stream *stream, ckpt_stream_io io) {
     stream->next_in = io.in;
     stream->avail_in = (uInt)io.in_size;
     stream->next_out = io.out;
@@ -59,7 +59,7 @@ static ckpt_status zlib_encode(ckpt_stream_contexts *contexts, int level, ckpt_s
                                size_t section, size_t *written) {
     z_stream *stream = fresh_deflater(contexts, level);
     if (!stream) return CKPT_NO_MEMORY();
-    aim(stream, io);
+    set_buffers(stream, io);
     int result = Z_OK;
     for (size_t left = io.in_size; left > 0 && stream->avail_out > 0; left -= section) {
         stream->avail_in = (uInt)section;
@@ -72,7 +72,7 @@ static ckpt_status zlib_encode(ckpt_stream_contexts *contexts, int level, ckpt_s
 static ckpt_status zlib_decode(ckpt_stream_contexts *contexts, ckpt_stream_io io) {
     z_stream *stream = fresh_inflater(contexts);
     if (!stream) return CKPT_NO_MEMORY();
-    aim(stream, io);
+    set_buffers(stream, io);
     int result = inflate(stream, Z_FINISH);
     if (result == Z_MEM_ERROR) return CKPT_NO_MEMORY();
     bool exact = result == Z_STREAM_END && stream->avail_in == 0 && stream->avail_out == 0;

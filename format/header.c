@@ -55,12 +55,12 @@ void ckpt__header_encode(ckpt_buffer *out, const ckpt_header *header) {
     ckpt__buffer_add(out, header->holder, strnlen(header->holder, sizeof header->holder - 1));
     ckpt__put_zeros(out, start + CKPT_SECTOR_BYTES - out->size);
     if (out->failed) return;
-    uint8_t *block = out->data + start;
-    ckpt__store_le(block + SUMMED_BYTES, ckpt__checksum(block, SUMMED_BYTES), 8);
+    uint8_t *sector = out->data + start;
+    ckpt__store_le(sector + SUMMED_BYTES, ckpt__checksum(sector, SUMMED_BYTES), 8);
 }
 
-bool ckpt__header_has_magic(ckpt_slice block) {
-    return block.size >= sizeof magic && memcmp(block.data, magic, sizeof magic) == 0;
+bool ckpt__header_has_magic(ckpt_slice sector) {
+    return sector.size >= sizeof magic && memcmp(sector.data, magic, sizeof magic) == 0;
 }
 
 static uint64_t take_fixed_size(ckpt_cursor *in) {
@@ -76,14 +76,14 @@ static ckpt_pointer take_fixed_pointer(ckpt_cursor *in) {
     return pointer;
 }
 
-ckpt_status ckpt__header_decode(ckpt_slice block, ckpt_header *header) {
-    if (!ckpt__header_has_magic(block)) return CKPT_FAIL(CKPT_ECORRUPT, "its magic is missing");
-    if (block.size < CKPT_HEADER_BYTES) return CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
-    ckpt_cursor sum = {.at = block.data + SUMMED_BYTES, .left = 8};
-    if (!ckpt__checksums_match(ckpt__take_le(&sum, 8), ckpt__checksum(block.data, SUMMED_BYTES)))
+ckpt_status ckpt__header_decode(ckpt_slice sector, ckpt_header *header) {
+    if (!ckpt__header_has_magic(sector)) return CKPT_FAIL(CKPT_ECORRUPT, "its magic is missing");
+    if (sector.size < CKPT_HEADER_BYTES) return CKPT_FAIL(CKPT_ECORRUPT, "it is cut short");
+    ckpt_cursor sum = {.at = sector.data + SUMMED_BYTES, .left = 8};
+    if (!ckpt__checksums_match(ckpt__take_le(&sum, 8), ckpt__checksum(sector.data, SUMMED_BYTES)))
         return CKPT_FAIL(CKPT_ECORRUPT, "checksum mismatch");
 
-    ckpt_cursor in = {.at = block.data + sizeof magic, .left = SUMMED_BYTES - sizeof magic};
+    ckpt_cursor in = {.at = sector.data + sizeof magic, .left = SUMMED_BYTES - sizeof magic};
     uint64_t version = ckpt__take_le(&in, 4);
     if (version != CKPT_FORMAT_VERSION)
         return CKPT_FAIL(CKPT_EVERSION,
@@ -114,7 +114,7 @@ void ckpt__header_copies(ckpt_slice start, ckpt_slice copies[2]) {
         copies[i] = ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_SECTOR_BYTES));
 }
 
-static ckpt_status refuse_stranger(ckpt_slice start) {
+static ckpt_status refuse_other_format(ckpt_slice start) {
     static const struct {
         const char *magic, *remark;
     } kinds[] = {{"\211CKPT\n", ": a copy in text mode has changed its line ends; copy it again"},
@@ -134,7 +134,7 @@ ckpt_status ckpt__header_choose(ckpt_slice start, ckpt_header *header, bool *equ
     ckpt__header_copies(start, copies);
     if (start.size == 0) return CKPT_FAIL(CKPT_ECORRUPT, "is empty, so not a ckpt container");
     if (!ckpt__header_has_magic(copies[0]) && !ckpt__header_has_magic(copies[1]))
-        return refuse_stranger(start);
+        return refuse_other_format(start);
     *equal = ckpt__slice_compare(copies[0], copies[1]) == 0;
     bool found = false;
     for (int i = 0; i < (*equal ? 1 : 2); i++) {

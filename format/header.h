@@ -8,8 +8,7 @@ enum {
     CKPT_FORMAT_VERSION = 1,
     CKPT_UUID_BYTES = 16,
     CKPT_HOLDER_BYTES = 128,
-    CKPT_HEADER_BYTES =
-        512, /* one sector, which devices write whole; the rest of its block is zero */
+    CKPT_HEADER_BYTES = 512, /* which devices write whole; the rest of its sector is zero */
     CKPT_HEADERS_BYTES = 2 * CKPT_SECTOR_BYTES
 };
 
@@ -21,10 +20,10 @@ typedef struct {
 void ckpt__put_pointer(ckpt_buffer *out, const ckpt_pointer *pointer);
 ckpt_pointer ckpt__take_pointer(ckpt_cursor *in);
 
-/* A container's bit in `to_write`: a writer must honour CKPT_PINNED (CAT-6). */
+/* A container's bit in `to_write`: keep=N must spare the steps with CKPT_PINNED (CAT-6). */
 enum { CKPT_FEATURE_PINS = 1 << 8 };
 
-/* ENC-3. */
+/* Feature bits, by what a build without one may do: all, only read, or nothing (ENC-3). */
 typedef struct {
     uint32_t ignorable, to_write, to_read;
 } ckpt_features;
@@ -44,11 +43,11 @@ typedef struct {
     char holder[CKPT_HOLDER_BYTES]; /* names that job for people */
 } ckpt_header;
 
-/* Appends one block. */
+/* Appends one copy, padded to a sector. */
 void ckpt__header_encode(ckpt_buffer *out, const ckpt_header *header);
-bool ckpt__header_has_magic(ckpt_slice block);
-/* One copy. CKPT_ECORRUPT or CKPT_EVERSION. */
-ckpt_status ckpt__header_decode(ckpt_slice block, ckpt_header *header);
+bool ckpt__header_has_magic(ckpt_slice sector);
+/* Decodes one copy. Fails with CKPT_ECORRUPT or CKPT_EVERSION. */
+ckpt_status ckpt__header_decode(ckpt_slice sector, ckpt_header *header);
 /* The two copies in the first CKPT_HEADERS_BYTES of a file; a short file gives short slices. */
 void ckpt__header_copies(ckpt_slice start, ckpt_slice copies[2]);
 /* The valid copy of the highest generation. `equal` tells whether the other is the same. */

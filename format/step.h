@@ -12,7 +12,7 @@ enum {
     CKPT_MAX_EXTENTS = 1 << 17
 };
 
-/* `length` bytes of address space at a block boundary of the file. It owns its last block whole. */
+/* `length` bytes of address space at a sector boundary of the file. It owns its padding too. */
 typedef struct {
     uint64_t address, offset, length;
     uint64_t used; /* bytes of it that the step refers to */
@@ -25,7 +25,7 @@ const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t addres
 typedef struct {
     ckpt_features features;
     ckpt_step step;
-    uint64_t skipped; /* CAT-5: the serials just below its own that it does not descend from */
+    uint64_t skipped; /* how many serials just below its own are not its ancestors (CAT-5) */
     uint64_t chunk_bytes, align;
     ckpt_buffer extents; /* ckpt_extent, by address */
     ckpt_slice root;     /* a page */

@@ -35,7 +35,7 @@ static ckpt_agreed edit(ckpt_container *c, edit_kind kind, const int64_t *number
                                           kind == MARK_FAILED || kind == PIN);
     CKPT_TRY_ALL(ckpt__after_change(c, c->catalog->volume, status));
     /* The caller has asked for this very checkpoint, so it gets another try. */
-    if (kind == SET_CURRENT) ckpt__forgive(&c->refusals, numbers[0]);
+    if (kind == SET_CURRENT) ckpt__clear_refusal(&c->refusals, numbers[0]);
     return CKPT_ALL_OK;
 }
 

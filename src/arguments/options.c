@@ -29,7 +29,7 @@ static ckpt_status parse_count(const char *value, uint64_t *out) {
     return CKPT_FAIL(CKPT_EARG, "the value must be a whole number from 0 to %d", INT_MAX);
 }
 
-static ckpt_status parse_blocks(const char *value, uint64_t most, uint64_t *out) {
+static ckpt_status parse_sectors(const char *value, uint64_t most, uint64_t *out) {
     static const struct {
         const char *suffix;
         unsigned shift;
@@ -80,8 +80,8 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
             return CKPT_OK;
         return CKPT_FAIL(CKPT_EARG, "the value must be auto, on or off");
     }
-    if (strcasecmp(key, "chunk") == 0) return parse_blocks(value, CKPT_MAX_CHUNK, &o->chunk_bytes);
-    if (strcasecmp(key, "align") == 0) return parse_blocks(value, CKPT_MAX_ALIGN, &o->align);
+    if (strcasecmp(key, "chunk") == 0) return parse_sectors(value, CKPT_MAX_CHUNK, &o->chunk_bytes);
+    if (strcasecmp(key, "align") == 0) return parse_sectors(value, CKPT_MAX_ALIGN, &o->align);
     if (strcasecmp(key, "aggregators") == 0) return parse_count(value, &o->aggregators);
     if (strncasecmp(key, "mpi.", 4) == 0 && key[4]) return add_hint(o, key + 4, value);
     if (strcasecmp(key, "stage_dir") == 0) {

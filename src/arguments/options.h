@@ -8,7 +8,7 @@
 
 enum { CKPT_MAX_ALIGN = 16 << 20 };
 
-/* Plain bytes, so that ranks can compare them. */
+/* Options hold no pointers, so that the ranks can compare their bytes. */
 typedef struct {
     ckpt_codec codec;
     int level;

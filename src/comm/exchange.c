@@ -1,7 +1,7 @@
 #include "exchange.h"
 
-/* Letters are posted at this size, while they are still in cache. */
-enum { WORTH_POSTING = 64 << 10 };
+/* A message is sent once it reaches this size, while its bytes are still in cache. */
+enum { WORTH_SENDING = 64 << 10 };
 
 static uint8_t *buffer_of(const ckpt_exchange *exchange, int slot) {
     return exchange->group->messages + (size_t)slot * CKPT_MESSAGE_LIMIT;
@@ -12,7 +12,7 @@ void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_
     exchange->group = g;
     exchange->handle = handle;
     exchange->context = context;
-    /* A rank can be one exchange ahead of another, but not two. */
+    /* A rank can be one exchange ahead of another, but not two, so two tags keep them apart. */
     exchange->tag = (int)(g->exchanges++ % 2);
     exchange->slot = exchange->to = 0;
     exchange->filled = 0;
@@ -42,7 +42,7 @@ static bool is_free(ckpt_exchange *exchange, int slot) {
     return !exchange->in_flight[slot];
 }
 
-static void post(ckpt_exchange *exchange) {
+static void send_message(ckpt_exchange *exchange) {
     ckpt_slice message = {buffer_of(exchange, exchange->slot), exchange->filled};
     if (message.size == 0) return;
     exchange->filled = 0;
@@ -63,9 +63,9 @@ static void await_slot(ckpt_exchange *exchange) {
 }
 
 void *ckpt__exchange_item(ckpt_exchange *exchange, int to, size_t size) {
-    if (to != exchange->to || exchange->filled >= WORTH_POSTING ||
+    if (to != exchange->to || exchange->filled >= WORTH_SENDING ||
         size > CKPT_MESSAGE_LIMIT - exchange->filled)
-        post(exchange);
+        send_message(exchange);
     if (exchange->filled == 0) await_slot(exchange);
     exchange->to = to;
     exchange->filled += size;
@@ -80,17 +80,17 @@ void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes) {
 }
 
 void ckpt__exchange_poll(ckpt_exchange *exchange) {
-    if (exchange->filled >= WORTH_POSTING) post(exchange);
+    if (exchange->filled >= WORTH_SENDING) send_message(exchange);
     receive_all(exchange);
 }
 
 ckpt_status ckpt__exchange_end(ckpt_exchange *exchange) {
     ckpt_group *g = exchange->group;
-    post(exchange);
+    send_message(exchange);
     for (int slot = 0; slot < CKPT_SEND_SLOTS; slot++)
         while (!is_free(exchange, slot))
             receive_all(exchange);
-    /* Sends complete on receipt, so once all ranks have arrived no message is on its way. */
+    /* A send completes only on receipt, so no message is in flight once all reach the barrier. */
     g->ops->arrive(g);
     while (!g->ops->all_arrived(g))
         receive_all(exchange);

@@ -1,13 +1,13 @@
-/* Mail: a collective exchange in which any rank sends to any other, and none knows who will write
- * to it. A rank's cost goes with its own partners, and its memory is fixed.
- * Invariant: whoever waits keeps receiving, so no exchange can deadlock. */
+/* The sparse exchange (NBX): any rank sends to any other, and none knows who will send to it. A
+ * rank's cost grows only with its own partners, and its memory is fixed. Collective.
+ * Invariant: a rank that waits keeps receiving, so no exchange can deadlock. */
 #ifndef CKPT_EXCHANGE_H
 #define CKPT_EXCHANGE_H
 
 #include "group.h"
 
-/* Gets each message, in the order sent for any one sender. It must not send. After a failure it is
- * not called again. A message is aligned for any type. */
+/* A handler gets each sender's messages in order, each aligned for any type. It must not send.
+ * Once it has failed, it is not called again. */
 typedef ckpt_status (*ckpt_exchange_handler)(void *context, int from, ckpt_slice message);
 
 typedef struct {
@@ -20,13 +20,13 @@ typedef struct {
     ckpt_failure failure;
 } ckpt_exchange;
 
-/* For a group of more than one. */
+/* Starts an exchange. The group must have more than one rank. */
 void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
                           void *context);
-/* Room to fill for `size` bytes, at most CKPT_MESSAGE_LIMIT, that arrive in one piece. Consecutive
- * small items for one rank share a message. */
+/* Gives room for the caller to fill with `size` bytes, at most CKPT_MESSAGE_LIMIT, which arrive in
+ * one message. Consecutive small items for one rank share a message. */
 void *ckpt__exchange_item(ckpt_exchange *exchange, int to, size_t size);
-/* Bytes that may arrive cut anywhere. */
+/* Sends any number of bytes, which may be split over messages at any point. */
 void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes);
 /* Sends the message being written, if it is large, and handles those that have arrived. */
 void ckpt__exchange_poll(ckpt_exchange *exchange);

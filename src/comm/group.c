@@ -4,7 +4,7 @@
 
 #include <limits.h>
 
-/* Mail uses the tags below this one. */
+/* The tag of ckpt__broadcast_among(). Exchanges use the tags below it. */
 enum { AMONG_TAG = 2 };
 
 void ckpt__group_free(ckpt_group *g) {
@@ -72,7 +72,7 @@ static ckpt_agreed spread_failure(ckpt_group *g, ckpt_status status) {
     int origin = INT_MAX - (int)(weight & INT_MAX);
     ckpt_failure failure = {0};
     if (g->rank == origin) {
-        /* A failure that is agreed twice names its rank once. */
+        /* A failure can be agreed twice, but its message should name the rank only once. */
         if (g->size > 1 && !g->anonymous && strncmp(ckpt_last_error(), "rank", 4) != 0)
             ckpt__context(status, "rank %d", g->rank);
         ckpt__remember(&failure, status);

@@ -1,4 +1,4 @@
-/* The group seam: the ranks that share a container, and the few ways in which they talk.
+/* A group: the ranks that share a container, and their collective calls, over any back end.
  * Invariant: a rank that fails locally still makes every call that the others make, up to the next
  * agreement. Only an agreed status may skip one. */
 #ifndef CKPT_GROUP_H
@@ -20,9 +20,9 @@ typedef struct {
     /* Starts a send that is complete only once it has been received. */
     void (*send)(ckpt_group *g, int slot, int to, int tag, ckpt_slice data);
     bool (*sent)(ckpt_group *g, int slot);
-    /* Takes a message, if one waits. `*from` and `*size` go in as limits and come out as facts. */
+    /* Takes a message, if one waits. `*from` and `*size` go in as limits, and come out exact. */
     bool (*receive)(ckpt_group *g, int tag, int *from, void *data, size_t *size);
-    /* A barrier in two halves. */
+    /* A nonblocking barrier: the first call enters it, and the second tests it. */
     void (*arrive)(ckpt_group *g);
     bool (*all_arrived)(ckpt_group *g);
     void (*split)(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
@@ -37,26 +37,26 @@ struct ckpt_group {
     bool broken;
     bool anonymous;     /* an agreed message does not name the rank that failed */
     void *link;         /* the back end's own */
-    uint8_t *messages;  /* CKPT_SEND_SLOTS + 1 buffers, so that exchange never allocates */
-    unsigned exchanges; /* of exchange so far */
+    uint8_t *messages;  /* CKPT_SEND_SLOTS + 1 buffers, so that an exchange never allocates */
+    unsigned exchanges; /* how many have begun */
 };
 
 #define CKPT_ALONE ((ckpt_group){.size = 1})
 
 void ckpt__group_free(ckpt_group *g);
 
-/* In place. Values for CKPT_MAXIMUM stay below 2^63, as some MPIs compare them as signed. */
+/* All-reduce, in place. Keep values for CKPT_MAXIMUM below 2^63: some MPIs compare as signed. */
 void ckpt__reduce(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how);
-/* In place, over the lower ranks only; rank 0 gets zeros. */
+/* Exclusive prefix scan, in place: combines the lower ranks' values. Rank 0 gets zeros. */
 void ckpt__scan(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how);
 void ckpt__broadcast(ckpt_group *g, void *data, size_t size, int root);
-/* From rank 0, with no agreement: a rank that lacks the memory finds `buffer->failed` set. */
+/* Broadcasts from rank 0 with no agreement. A rank that lacks memory finds `buffer->failed` set. */
 void ckpt__broadcast_buffer(ckpt_group *g, ckpt_buffer *buffer);
-/* From rank `first` to those before `end`, who alone call it. `*size` goes in as the capacity on
- * the others, and comes out as the size. */
+/* A binomial broadcast from rank `first` to the ranks before `end`, which alone call it. On the
+ * receivers, `*size` goes in as the capacity and comes out as the size. */
 void ckpt__broadcast_among(ckpt_group *g, int first, int end, void *data, size_t *size);
-/* The ranks of this rank's node, and the lowest rank of each node (NULL on the others). Both
- * belong to `g`, and share its messages, so only one of the three can exchange at a time. */
+/* Gives two groups: this node's ranks, and the lowest rank of each node (NULL on the others). Both
+ * belong to `g` and share its message buffers, so only one of the three can exchange at a time. */
 void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
 
 /* A status that is the same on every rank. A function that returns one is collective, and includes

@@ -64,7 +64,7 @@ ckpt_agreed ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_sta
     ckpt__remember(&outcome, all.status);
     if (facts[0]) ckpt__remember(&c->doom, all.status);
     if (own && !facts[1]) (void)ckpt__file_set_draft(&own->file, NULL);
-    /* The change stands even if a rank cannot follow it, and then reads the catalog for itself. */
+    /* The change stands even if a rank misses the update: that rank reads the catalog itself. */
     (void)ckpt__share_catalog(c);
     (void)ckpt__recall(&outcome);
     return all;

@@ -15,13 +15,13 @@ struct ckpt_container {
     char *name;       /* the path as given, for messages */
     ckpt_buffer path; /* absolute, with links resolved, and a NUL */
     ckpt_catalog *catalog;
-    ckpt_failure doom; /* the outcome of a header write is unknown, so it only closes; agreed */
+    ckpt_failure doom; /* agreed: a header write's outcome is unknown, so only closing is left */
 
     ckpt_writer *writer;     /* between begin and commit */
     ckpt_writer *background; /* between ckpt_commit_async() and its outcome */
-    ckpt_slabs slabs;        /* spare ones, for one commit after another */
+    ckpt_slabs slabs;        /* spare slabs, kept from one commit to the next */
     ckpt_coder *coder;
-    ckpt_reuse bases[2]; /* for other steps, and for checkpoints */
+    ckpt_reuse bases[2]; /* incremental bases: [1] for checkpoints, [0] for other steps */
     unsigned readers;
     bool stage_swept;
     ckpt_table verified; /* shared chunks that verification has found sound */
@@ -30,7 +30,7 @@ struct ckpt_container {
     ckpt_current offered; /* rank 0: since the last change, all above this one were refused */
     bool has_abandoned;
     ckpt_rows abandoned;          /* rank 0: what a restart passes over when it falls back */
-    ckpt_failure restart_failure; /* what an older checkpoint would not cure; agreed */
+    ckpt_failure restart_failure; /* agreed: one that an older checkpoint would not cure */
 
     bool has_listing;
     ckpt_rows listed, found;
@@ -49,18 +49,18 @@ static inline bool ckpt__is_leader(const ckpt_container *c) {
     return c->group.rank == 0;
 }
 
-/* A failure that leaves the library says where it happened. */
+/* These put the container's name, and the step's number, before a failure's message. */
 ckpt_status ckpt__in_container(const ckpt_container *c, ckpt_status status);
 ckpt_status ckpt__in_step(const ckpt_container *c, int64_t number, ckpt_status status);
 
-/* Gives the other ranks a volume that follows rank 0's. */
+/* Gives each other rank its own volume for the file that rank 0's `*v` has open. */
 ckpt_agreed ckpt__share_volume(ckpt_container *c, ckpt_status status, ckpt_volume **v);
 /* Collective, with a local status. Brings the other ranks' catalogs up to date with rank 0's. */
 ckpt_status ckpt__share_catalog(ckpt_container *c);
 /* Agrees on the outcome of rank 0's change to `v`, which may be NULL. */
 ckpt_agreed ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status);
 
-/* Local. Where routed files go, cleared of what crashed jobs left there. */
+/* Local. Gives the directory for stages, having removed those that crashed jobs left there. */
 const char *ckpt__stage_ready(ckpt_container *c);
 
 #endif

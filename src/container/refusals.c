@@ -21,7 +21,7 @@ bool ckpt__is_refused(const ckpt_refusals *refusals, const ckpt_step *step) {
     return serial && *serial == step->serial;
 }
 
-void ckpt__forgive(ckpt_refusals *refusals, int64_t number) {
+void ckpt__clear_refusal(ckpt_refusals *refusals, int64_t number) {
     uint64_t *serial = serial_of(refusals, number);
     if (serial) *serial = UINT64_MAX;
 }

@@ -17,6 +17,6 @@ ckpt_status ckpt__refuse(ckpt_refusals *refusals, const ckpt_step *step, ckpt_st
 /* Tells whether this very step was refused, and not just another of its number. */
 bool ckpt__is_refused(const ckpt_refusals *refusals, const ckpt_step *step);
 /* Lets whatever step has this number be offered again. */
-void ckpt__forgive(ckpt_refusals *refusals, int64_t number);
+void ckpt__clear_refusal(ckpt_refusals *refusals, int64_t number);
 
 #endif

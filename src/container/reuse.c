@@ -1,16 +1,16 @@
 #include "reuse.h"
 
-enum { OLDEST = 16 };
+enum { MAX_AGE = 16 };
 
 ckpt_status ckpt__reuse_note(ckpt_reuse *reuse, ckpt_hash raw, const ckpt_chunk *chunk) {
     return ckpt__table_set(&reuse->chunks, raw, chunk, sizeof *chunk);
 }
 
 static bool is_worth_keeping(const ckpt_extent *extent) {
-    return extent && extent->age < OLDEST && extent->used >= extent->length - extent->used;
+    return extent && extent->age < MAX_AGE && extent->used >= extent->length - extent->used;
 }
 
-/* A chunk can lie across two extents. With no `used`, only checks them. */
+/* Checks that every extent under the chunk is worth keeping. Adds to `used`, unless it is NULL. */
 static bool visit_extents(const ckpt_reuse *base, const ckpt_chunk *chunk, uint64_t *used) {
     uint64_t end = chunk->address + chunk->stored_size;
     for (uint64_t at = chunk->address; at < end;) {

@@ -39,7 +39,7 @@ static void choose_cut(const overlay *o, size_t first, size_t end, const ckpt_bo
     }
 }
 
-/* The stack from `above` on holds the candidates. */
+/* Bisects the box until one block, or none, fills it. The stack has candidates from `above` on. */
 static ckpt_status resolve(overlay *o, size_t above, const ckpt_bounds *box, unsigned depth) {
     size_t first = CKPT_COUNT(size_t, o->stack);
     for (size_t at = above; at < first; at++) {

@@ -8,7 +8,7 @@
 typedef ckpt_status (*ckpt_part_visitor)(void *context, const ckpt_block_record *block,
                                          const ckpt_bounds *part);
 
-/* The higher writer wins, and then the later put. Sorts `blocks`. */
+/* Where blocks overlap, the higher writer wins, and then the later put. Sorts `blocks`. */
 ckpt_status ckpt__overlay(ckpt_buffer *blocks, const ckpt_bounds *box, ckpt_part_visitor visit,
                           void *context);
 

@@ -21,13 +21,13 @@ int ckpt__plan_first_writer(int reader, int readers, int writers) {
     return (int)(((int64_t)reader * writers + readers - 1) / readers);
 }
 
-/* Neighbours meet at one rank, which saves messages, but no more of them than a rank wants. */
+/* Nearby chunks share a rank, to save messages, but no more of them than an average rank wants. */
 int ckpt__plan_rendezvous(uint64_t address, uint64_t mean_bytes, int ranks) {
     uint64_t neighbourhood = address / ckpt__min(1 + mean_bytes, NEIGHBOURHOOD);
     return (int)(ckpt__checksum(&neighbourhood, sizeof neighbourhood) % (uint64_t)ranks);
 }
 
-/* The wanters take turns: long ones, for the sake of read-ahead, but several each, for balance. */
-size_t ckpt__plan_reader(uint64_t address, uint64_t mean_bytes, size_t wanters) {
-    return address / ckpt__max(mean_bytes / wanters / TURNS, SHORTEST_TURN) % wanters;
+/* Round robin: the ranks' turns are long, for read-ahead, but each has several, for balance. */
+size_t ckpt__plan_reader(uint64_t address, uint64_t mean_bytes, size_t count) {
+    return address / ckpt__max(mean_bytes / count / TURNS, SHORTEST_TURN) % count;
 }

@@ -22,9 +22,9 @@ int ckpt__plan_first_writer(int reader, int readers, int writers);
 
 /* In a fetch, `mean_bytes` is how many bytes of chunks a rank wants, on average. */
 
-/* The rank at which all who want the chunk at `address` meet. */
+/* The rendezvous rank of the chunk at `address`: it hears from every rank that wants the chunk. */
 int ckpt__plan_rendezvous(uint64_t address, uint64_t mean_bytes, int ranks);
-/* Which of the `wanters` of that chunk reads it, counted from the lowest. */
-size_t ckpt__plan_reader(uint64_t address, uint64_t mean_bytes, size_t wanters);
+/* Which of the `count` ranks that want that chunk reads it, counted from the lowest. */
+size_t ckpt__plan_reader(uint64_t address, uint64_t mean_bytes, size_t count);
 
 #endif

@@ -14,7 +14,7 @@ typedef struct {
     int64_t stride[CKPT_MAX_DIMS];
 } ckpt_view;
 
-/* For a box that is not empty. Merges what is contiguous. */
+/* The view of a box that is not empty. Dimensions that are contiguous are merged. */
 ckpt_view ckpt__view_of(const ckpt_bounds *box, const int64_t *stride, size_t element_size);
 bool ckpt__same_view(const ckpt_view *a, const ckpt_view *b);
 /* The caller's strides, or the dense ones if all are 0. */

@@ -17,10 +17,10 @@ ckpt_status ckpt__read_what_is_left(ckpt_volume *v, uint64_t offset, uint8_t *da
     ckpt_status status = ckpt__file_read(&v->file, offset, data, present);
     if (!ckpt__is_lost(status)) return status;
     for (size_t done = 0; done < present; done += CKPT_SECTOR_BYTES) {
-        size_t block = ckpt__min(CKPT_SECTOR_BYTES, present - done);
-        status = ckpt__file_read(&v->file, offset + done, data + done, block);
+        size_t sector = ckpt__min(CKPT_SECTOR_BYTES, present - done);
+        status = ckpt__file_read(&v->file, offset + done, data + done, sector);
         if (ckpt__is_lost(status))
-            memset(data + done, 0, block);
+            memset(data + done, 0, sector);
         else
             CKPT_TRY(status);
     }
@@ -34,13 +34,13 @@ ckpt_range ckpt__own_part(const ckpt_container *c, uint64_t length, uint64_t uni
 }
 
 typedef struct {
-    const ckpt_holdings *steps;
+    const ckpt_step_set *steps;
     ckpt_volume *draft;
     ckpt_meter meter;
     uint8_t *buffer;
 } mover;
 
-/* The part of a move that lands in `part`. */
+/* Copies those bytes of the move that land in `part` of the new file. */
 static ckpt_status copy_move(const mover *m, const ckpt_move *move, ckpt_range part) {
     ckpt_volume *source = m->steps->volume;
     uint64_t end = ckpt__min(move->to + move->length, part.offset + part.length);
@@ -73,7 +73,7 @@ static ckpt_agreed copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer 
 }
 
 /* Rank 0. */
-static ckpt_status start_draft(ckpt_container *c, const ckpt_holdings *steps, ckpt_volume **draft,
+static ckpt_status start_draft(ckpt_container *c, const ckpt_step_set *steps, ckpt_volume **draft,
                                ckpt_relocation *relocation) {
     ckpt_volume *old = c->catalog->volume;
     char *draft_path = ckpt__hidden_sibling(old->file.path, "new");
@@ -90,7 +90,7 @@ static ckpt_status start_draft(ckpt_container *c, const ckpt_holdings *steps, ck
 }
 
 /* Rank 0. */
-static ckpt_status install_draft(ckpt_volume *old, const ckpt_holdings *steps, ckpt_volume *draft,
+static ckpt_status install_draft(ckpt_volume *old, const ckpt_step_set *steps, ckpt_volume *draft,
                                  const ckpt_relocation *relocation) {
     ckpt_change change = {.put = &relocation->rows,
                           .taken = &relocation->taken,
@@ -109,18 +109,18 @@ static ckpt_status install_draft(ckpt_volume *old, const ckpt_holdings *steps, c
     return status;
 }
 
-static void move_into(ckpt_container *c, ckpt_volume *draft) {
+static void switch_to_draft(ckpt_container *c, ckpt_volume *draft) {
     (void)ckpt__file_set_draft(&draft->file, NULL);
     ckpt__volume_free(c->catalog->volume);
     c->catalog->volume = ckpt__volume_hold(draft);
-    /* They hold offsets in the old file. */
+    /* The incremental bases hold offsets in the old file. */
     ckpt__reuse_free(&c->bases[0]);
     ckpt__reuse_free(&c->bases[1]);
     c->catalog->lineage.loaded = false;
     (void)ckpt__share_catalog(c);
 }
 
-ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_holdings *steps,
+ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_step_set *steps,
                           ckpt_meter meter) {
     bool leader = ckpt__is_leader(c);
     ckpt_relocation relocation = {0};
@@ -132,7 +132,7 @@ ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_hold
     if (all.status == CKPT_OK && leader)
         status = install_draft(c->catalog->volume, steps, m.draft, &relocation);
     if (all.status == CKPT_OK) all = ckpt__after_change(c, c->catalog->volume, status);
-    if (all.status == CKPT_OK) move_into(c, m.draft);
+    if (all.status == CKPT_OK) switch_to_draft(c, m.draft);
     ckpt_failure outcome = {0};
     ckpt__remember(&outcome, all.status);
     if (leader) ckpt__volume_discard(m.draft);
@@ -143,7 +143,7 @@ ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_hold
 }
 
 /* Rank 0. */
-static ckpt_status list_holdings(ckpt_container *c, ckpt_holdings *steps) {
+static ckpt_status list_steps(ckpt_container *c, ckpt_step_set *steps) {
     CKPT_TRY(ckpt__catalog_list(c->catalog, &steps->rows));
     steps->next_serial = c->catalog->volume->catalog.next_serial;
     steps->next_address = c->catalog->volume->catalog.next_address;
@@ -154,8 +154,8 @@ ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter) {
     CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c).status));
     /* A draft is a container being overwritten, which has no step yet. */
     if (!c->catalog->volume || c->catalog->volume->file.draft_path) return CKPT_OK;
-    ckpt_holdings steps = {.volume = c->catalog->volume};
-    ckpt_status status = ckpt__is_leader(c) ? list_holdings(c, &steps) : CKPT_OK;
+    ckpt_step_set steps = {.volume = c->catalog->volume};
+    ckpt_status status = ckpt__is_leader(c) ? list_steps(c, &steps) : CKPT_OK;
     status = ckpt__rebuild(c, status, &steps, meter).status;
     ckpt__rows_free(&steps.rows);
     return ckpt__in_container(c, status);

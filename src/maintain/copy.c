@@ -21,12 +21,12 @@ typedef struct {
     copier *copier;
     const char *name;
     ckpt_block block;
-} block_origin;
+} block_source;
 
 typedef struct {
     copier *copier;
     char name[];
-} file_origin;
+} file_source;
 
 static ckpt_status end_read(copier *c, ckpt_status status) {
     int64_t number = ckpt_reader_step(c->reader)->number;
@@ -34,16 +34,16 @@ static ckpt_status end_read(copier *c, ckpt_status status) {
 }
 
 static ckpt_status read_block(void *context, uint64_t offset, size_t size, void *data) {
-    const block_origin *origin = context;
-    copier *c = origin->copier;
+    const block_source *source = context;
+    copier *c = source->copier;
     return end_read(c,
-                    ckpt_read_block(c->reader, origin->name, &origin->block, offset, size, data));
+                    ckpt_read_block(c->reader, source->name, &source->block, offset, size, data));
 }
 
 static ckpt_status read_file(void *context, uint64_t offset, size_t size, void *data) {
-    const file_origin *origin = context;
-    copier *c = origin->copier;
-    return end_read(c, ckpt_read_file(c->reader, origin->name, offset, size, data));
+    const file_source *source = context;
+    copier *c = source->copier;
+    return end_read(c, ckpt_read_file(c->reader, source->name, offset, size, data));
 }
 
 /* Deals out the next `size` bytes, to the rank whose share holds their middle. */
@@ -56,12 +56,12 @@ static bool deal(copier *c, uint64_t size) {
 static ckpt_status copy_file(copier *c, const ckpt_entry *entry) {
     if (!deal(c, entry->size)) return CKPT_OK;
     size_t name_size = strlen(entry->name) + 1;
-    file_origin *origin = ckpt__arena_alloc(&c->arena, sizeof *origin + name_size);
-    if (!origin) return CKPT_NO_MEMORY();
-    origin->copier = c;
-    memcpy(origin->name, entry->name, name_size);
+    file_source *source = ckpt__arena_alloc(&c->arena, sizeof *source + name_size);
+    if (!source) return CKPT_NO_MEMORY();
+    source->copier = c;
+    memcpy(source->name, entry->name, name_size);
     ckpt_act_as(c->writer, entry->writer);
-    return ckpt_put_file_source(c->writer, entry->name, (ckpt_source){read_file, origin},
+    return ckpt_put_file_source(c->writer, entry->name, (ckpt_source){read_file, source},
                                 entry->size, entry->shared ? CKPT_SHARED : 0);
 }
 
@@ -73,12 +73,12 @@ static ckpt_status copy_block(void *context, const ckpt_block *block) {
     c->last_writer = block->writer;
     if (!c->takes_writer) return CKPT_OK;
     if (!c->name) c->name = ckpt__arena_text(&c->arena, c->array->name);
-    block_origin *origin = ckpt__arena_alloc(&c->arena, sizeof *origin);
-    if (!c->name || !origin) return CKPT_NO_MEMORY();
-    *origin = (block_origin){c, c->name, *block};
+    block_source *source = ckpt__arena_alloc(&c->arena, sizeof *source);
+    if (!c->name || !source) return CKPT_NO_MEMORY();
+    *source = (block_source){c, c->name, *block};
     ckpt_act_as(c->writer, block->writer);
     return ckpt_put_block_source(c->writer, c->name, c->array->type, &block->box,
-                                 (ckpt_source){read_block, origin},
+                                 (ckpt_source){read_block, source},
                                  c->array->untiled ? CKPT_UNTILED : 0);
 }
 
@@ -175,23 +175,23 @@ static ckpt_status copy_step(ckpt_container *from, ckpt_container *to, int64_t n
 typedef struct {
     int64_t number;
     uint64_t serial;
-} turn;
+} step_key;
 
 static int by_serial(const void *a, const void *b) {
-    return ckpt__order(((const turn *)a)->serial, ((const turn *)b)->serial);
+    return ckpt__order(((const step_key *)a)->serial, ((const step_key *)b)->serial);
 }
 
 /* Rank 0. */
 static ckpt_status order_steps(ckpt_container *from, const int64_t *numbers, size_t count,
-                               ckpt_buffer *turns) {
+                               ckpt_buffer *order) {
     for (size_t i = 0; i < count; i++) {
         ckpt_step step;
         ckpt_status status = ckpt_find_step(from, numbers[i], &step);
         CKPT_TRY(status == CKPT_ENOENT ? CKPT_ESTALE : status);
-        ckpt__buffer_add(turns, &(turn){step.number, step.serial}, sizeof(turn));
+        ckpt__buffer_add(order, &(step_key){step.number, step.serial}, sizeof(step_key));
     }
-    ckpt__buffer_sort(turns, sizeof(turn), by_serial);
-    return ckpt__buffer_status(turns);
+    ckpt__buffer_sort(order, sizeof(step_key), by_serial);
+    return ckpt__buffer_status(order);
 }
 
 /* Rank 0. As if the steps that were not copied had been dropped. Gives none if that is current
@@ -208,13 +208,13 @@ static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, ckpt
 ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
                             size_t count, ckpt_meter meter) {
     bool leader = ckpt__is_leader(to);
-    ckpt_buffer turns = {0};
-    ckpt_status status = leader ? order_steps(from, numbers, count, &turns) : CKPT_OK;
-    status = ckpt__share_buffer(&to->group, status, &turns).status;
-    for (size_t i = 0; i < CKPT_COUNT(turn, turns) && status == CKPT_OK; i++)
-        status = copy_step(from, to, CKPT_ITEMS(turn, turns)[i].number,
-                           i + 1 == CKPT_COUNT(turn, turns), meter);
-    ckpt__buffer_free(&turns);
+    ckpt_buffer order = {0};
+    ckpt_status status = leader ? order_steps(from, numbers, count, &order) : CKPT_OK;
+    status = ckpt__share_buffer(&to->group, status, &order).status;
+    for (size_t i = 0; i < CKPT_COUNT(step_key, order) && status == CKPT_OK; i++)
+        status = copy_step(from, to, CKPT_ITEMS(step_key, order)[i].number,
+                           i + 1 == CKPT_COUNT(step_key, order), meter);
+    ckpt__buffer_free(&order);
     CKPT_TRY(status);
     ckpt_current current = {0};
     status = leader ? choose_current(from, to, &current) : CKPT_OK;

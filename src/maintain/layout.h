@@ -13,7 +13,7 @@ typedef enum {
 } ckpt_area_kind;
 
 typedef struct {
-    ckpt_range range; /* whole blocks */
+    ckpt_range range; /* whole sectors */
     ckpt_area_kind kind;
     size_t row;         /* a record's or extent's step; the oldest, if several share it */
     ckpt_extent extent; /* as that step lists it, but with the highest `used` of any */

@@ -59,7 +59,7 @@ static ckpt_status find_pages(ckpt_volume *v, file_map *out, ckpt_buffer *pages)
     return CKPT_OK;
 }
 
-/* Gives whatever is still open below `end` to this kind. */
+/* Assigns all bytes below `end` that are in no region yet to a region of this kind. */
 static void extend_to(file_map *out, uint64_t end, ckpt_region_kind kind, size_t row) {
     size_t count = CKPT_COUNT(ckpt_map_region, out->regions);
     ckpt_map_region *last =
@@ -82,7 +82,7 @@ static void add_extent(file_map *out, const ckpt_area *area, const ckpt_buffer *
     for (; *next_page < CKPT_COUNT(ckpt_range, *pages); ++*next_page) {
         ckpt_range page = CKPT_ITEMS(ckpt_range, *pages)[*next_page];
         if (page.offset >= end) break;
-        /* The padding of the last block goes with what it follows. */
+        /* The padding of the last sector counts as part of what it follows. */
         bool is_last = end_of(page) >= area->range.offset + area->extent.length;
         extend_to(out, page.offset, CKPT_REGION_DATA, area->row);
         extend_to(out, is_last ? end : end_of(page), CKPT_REGION_INDEX, area->row);

@@ -60,12 +60,12 @@ static ckpt_status add_pieces(relocator *r, ckpt_step_record *record) {
     return ckpt__buffer_status(&r->pieces);
 }
 
-static int by_origin(const void *a, const void *b) {
+static int by_old_offset(const void *a, const void *b) {
     return ckpt__order(((const ckpt_move *)a)->from, ((const ckpt_move *)b)->from);
 }
 
 static void merge_overlaps(ckpt_buffer *pieces) {
-    ckpt__buffer_sort(pieces, sizeof(ckpt_move), by_origin);
+    ckpt__buffer_sort(pieces, sizeof(ckpt_move), by_old_offset);
     ckpt_move *all = CKPT_ITEMS(ckpt_move, *pieces);
     size_t kept = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_move, *pieces); i++) {

@@ -7,7 +7,7 @@
 #include "src/volume/query.h"
 
 typedef struct {
-    uint64_t from, to, length; /* whole blocks */
+    uint64_t from, to, length; /* whole sectors */
 } ckpt_move;
 
 /* Zeroed is empty. */
@@ -18,7 +18,7 @@ typedef struct {
 } ckpt_relocation;
 
 /* Places the steps of `rows`, which are sorted, in the empty volume `to`, and writes their records.
- * What an extent claims beyond the end of `from` is left out. Free `out` whatever the outcome. */
+ * Any part of an extent beyond the end of `from` is left out. Free `out` whatever the outcome. */
 ckpt_status ckpt__relocate(ckpt_volume *from, const ckpt_rows *rows, ckpt_volume *to,
                            ckpt_relocation *out);
 void ckpt__relocation_free(ckpt_relocation *relocation);

@@ -16,15 +16,15 @@ typedef struct {
 typedef struct {
     ckpt_container *to;
     const ckpt_salvage_hooks *hooks;
-    ckpt_holdings taken;
+    ckpt_step_set taken;
     /* Rank 0's. */
-    ckpt_findings findings;
+    ckpt_scan_result scan;
     ckpt_buffer candidates; /* by number, and the best of each number first */
     size_t next;
 } salvager;
 
 static ckpt_status list_candidates(salvager *s) {
-    const ckpt_rows *listed = &s->findings.listed, *others = &s->findings.others;
+    const ckpt_rows *listed = &s->scan.listed, *others = &s->scan.others;
     size_t listed_count = ckpt__rows_count(listed), other_count = ckpt__rows_count(others);
     for (size_t l = 0, o = 0; l < listed_count || o < other_count;) {
         candidate next = {.listed =
@@ -39,7 +39,7 @@ static ckpt_status list_candidates(salvager *s) {
 
 static ckpt_status choose_candidates(salvager *s) {
     const ckpt_salvage_hooks *hooks = s->hooks;
-    if (!s->findings.catalog_whole && hooks->catalog_lost) hooks->catalog_lost(hooks->context);
+    if (!s->scan.catalog_whole && hooks->catalog_lost) hooks->catalog_lost(hooks->context);
     CKPT_TRY(list_candidates(s));
     if (!hooks->choose) return CKPT_OK;
     candidate *all = CKPT_ITEMS(candidate, s->candidates);
@@ -66,7 +66,7 @@ static const candidate *next_candidate(salvager *s) {
     return NULL;
 }
 
-/* Rank 0 alone has the row. */
+/* Checks every page and chunk of a step. Rank 0 alone has the row. */
 static ckpt_agreed check_step(salvager *s, ckpt_volume *v, const ckpt_row *row) {
     ckpt_contents step = {0};
     ckpt_status status = row ? ckpt__contents_open_unlisted(&step, v, &row->record) : CKPT_OK;
@@ -79,14 +79,14 @@ static ckpt_agreed check_step(salvager *s, ckpt_volume *v, const ckpt_row *row) 
     return all;
 }
 
-static ckpt_status judge(salvager *s, const candidate *checked, ckpt_status status) {
+static ckpt_status record_fate(salvager *s, const candidate *checked, ckpt_status status) {
     const ckpt_salvage_hooks *hooks = s->hooks;
     ckpt_row row = *checked->row;
     if (!checked->listed) row.step.flags |= CKPT_FAILED;
     ckpt_fate fate = checked->listed ? CKPT_RECOVERED : CKPT_RECOVERED_UNLISTED;
     if (status != CKPT_OK) fate = CKPT_LOST;
     /* The remains of a step that was removed on purpose are no loss. */
-    bool worth_telling = fate != CKPT_LOST || checked->listed || !s->findings.catalog_whole;
+    bool worth_telling = fate != CKPT_LOST || checked->listed || !s->scan.catalog_whole;
     if (worth_telling && hooks->judged)
         hooks->judged(hooks->context, &row.step, fate,
                       fate == CKPT_LOST ? ckpt_last_error() : NULL);
@@ -101,16 +101,16 @@ static ckpt_agreed take_sound_steps(salvager *s, ckpt_status status) {
         if (!more) return CKPT_ALL_OK;
         ckpt_agreed checked = check_step(s, s->taken.volume, next ? next->row : NULL);
         if (checked.status == CKPT_ENOMEM) return checked;
-        status = next ? judge(s, next, checked.status) : CKPT_OK;
+        status = next ? record_fate(s, next, checked.status) : CKPT_OK;
     }
 }
 
 /* The catalog's current checkpoint; if that is lost, the next lower; failing that, the highest. */
 static ckpt_status choose_current(salvager *s) {
-    ckpt_holdings *taken = &s->taken;
+    ckpt_step_set *taken = &s->taken;
     if (ckpt__rows_count(&taken->rows) == 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "holds no sound step, so there is nothing to recover");
-    int64_t limit = s->findings.current.found ? s->findings.current.number : INT64_MAX;
+    int64_t limit = s->scan.current.found ? s->scan.current.number : INT64_MAX;
     for (size_t i = 0; i < ckpt__rows_count(&taken->rows); i++) {
         const ckpt_step *step = &ckpt__rows_at(&taken->rows, i)->step;
         if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) continue;
@@ -120,7 +120,7 @@ static ckpt_status choose_current(salvager *s) {
     return CKPT_OK;
 }
 
-/* Failing storage need not give the same bytes twice. */
+/* Checks the new file too, since failing storage need not give the same bytes twice. */
 static ckpt_agreed check_result(salvager *s) {
     ckpt_container *to = s->to;
     ckpt_query every = ckpt__query_numbers(INT64_MIN, INT64_MAX);
@@ -139,7 +139,7 @@ static ckpt_agreed check_result(salvager *s) {
 
 static ckpt_agreed salvage(salvager *s, const char *path) {
     bool leader = ckpt__is_leader(s->to);
-    CKPT_TRY_ALL(ckpt__salvage_scan(s->to, path, s->hooks->meter, &s->taken.volume, &s->findings));
+    CKPT_TRY_ALL(ckpt__salvage_scan(s->to, path, s->hooks->meter, &s->taken.volume, &s->scan));
     CKPT_TRY_ALL(take_sound_steps(s, leader ? choose_candidates(s) : CKPT_OK));
     CKPT_TRY_ALL(
         ckpt__rebuild(s->to, leader ? choose_current(s) : CKPT_OK, &s->taken, s->hooks->meter));
@@ -154,7 +154,7 @@ ckpt_status ckpt_salvage(const char *path, ckpt_container *to, const ckpt_salvag
     salvager s = {.to = to, .hooks = hooks, .taken.damaged = true};
     ckpt_status status = salvage(&s, path).status;
     ckpt__buffer_free(&s.candidates);
-    ckpt__findings_free(&s.findings);
+    ckpt__scan_result_free(&s.scan);
     ckpt__rows_free(&s.taken.rows);
     ckpt__volume_free(s.taken.volume);
     return ckpt__context(status, "%s", path);

@@ -1,4 +1,4 @@
-/* Catalog and step records lie at block boundaries and name their own offset, so a container that
+/* Catalog and step records lie at sector boundaries and name their own offset, so a container that
  * is stored inside a step cannot pass for part of this one. */
 #include "salvage_scan.h"
 
@@ -28,22 +28,22 @@ static ckpt_status open_source(ckpt_container *c, const char *path, ckpt_volume 
     return ckpt__check_features(&header.features, true);
 }
 
-/* The start of a record, or of the second copy of a catalog. */
+/* A hit of the scan: the start of a record, or of the second copy of a catalog. */
 typedef struct {
     uint64_t offset;
     ckpt_frame frame;
-} sighting;
+} hit;
 
-static void note_sightings(uint64_t offset, const uint8_t *data, size_t size, ckpt_buffer *found) {
+static void note_hits(uint64_t offset, const uint8_t *data, size_t size, ckpt_buffer *found) {
     for (size_t at = 0; at < size; at += CKPT_SECTOR_BYTES) {
-        sighting seen;
+        hit seen;
         memset(&seen, 0, sizeof seen); /* its padding is sent too */
         seen.offset = offset + at;
         if (!ckpt__frame_peek((ckpt_slice){data + at, size - at}, &seen.frame)) continue;
         const ckpt_pointer *self = &seen.frame.self;
-        bool is_twin = seen.frame.kind == CKPT_FRAME_CATALOG &&
+        bool is_copy = seen.frame.kind == CKPT_FRAME_CATALOG &&
                        seen.offset == self->at + ckpt__padded(self->length);
-        if (seen.offset == self->at || is_twin) ckpt__buffer_add(found, &seen, sizeof seen);
+        if (seen.offset == self->at || is_copy) ckpt__buffer_add(found, &seen, sizeof seen);
     }
 }
 
@@ -54,17 +54,17 @@ static ckpt_status scan_part(ckpt_volume *v, ckpt_range part, ckpt_meter meter,
     for (uint64_t done = 0; done < part.length && status == CKPT_OK; done += CKPT_BULK_BYTES) {
         size_t size = ckpt__min(CKPT_BULK_BYTES, part.length - done);
         status = ckpt__read_what_is_left(v, part.offset + done, buffer, size);
-        if (status == CKPT_OK) note_sightings(part.offset + done, buffer, size, found);
+        if (status == CKPT_OK) note_hits(part.offset + done, buffer, size, found);
         ckpt__meter_advance(meter, size);
     }
     free(buffer);
     return status == CKPT_OK ? ckpt__buffer_status(found) : status;
 }
 
-/* Joins all ranks' sightings in order, as a sum of arrays that are zero but for each rank's own. */
+/* Joins all ranks' hits in order, as a sum of arrays that are zero but for each rank's own. */
 static ckpt_agreed gather(ckpt_group *g, ckpt_status status, const ckpt_buffer *own,
                           ckpt_buffer *all) {
-    _Static_assert(sizeof(sighting) % sizeof(uint64_t) == 0, "sightings travel as words");
+    _Static_assert(sizeof(hit) % sizeof(uint64_t) == 0, "hits travel as words");
     uint64_t total = own->size, before = own->size;
     CKPT_TRY_ALL(ckpt__agree_sum(g, status, &total, 1));
     ckpt__scan(g, &before, 1, CKPT_SUM);
@@ -76,40 +76,39 @@ static ckpt_agreed gather(ckpt_group *g, ckpt_status status, const ckpt_buffer *
     return ckpt__agree(g, CKPT_OK);
 }
 
-static ckpt_status read_sighted(ckpt_volume *v, const sighting *seen, ckpt_buffer *frame) {
+static ckpt_status read_hit(ckpt_volume *v, const hit *seen, ckpt_buffer *frame) {
     return ckpt__volume_read_frame(v, seen->frame.kind, &seen->frame.self,
                                    seen->offset != seen->frame.self.at, frame);
 }
 
-/* Keeps the sightings of whole records of this container. Without a header, the first of them says
+/* Keeps the hits of whole records of this container. Without a header, the first of them says
  * which container that is. One that reaches into the next is not even read, which bounds the work
  * by the file's length. */
-static ckpt_status keep_sound(ckpt_volume *v, bool knows_uuid, ckpt_buffer *sightings) {
-    sighting *all = CKPT_ITEMS(sighting, *sightings);
-    size_t count = CKPT_COUNT(sighting, *sightings), kept = 0;
+static ckpt_status keep_sound(ckpt_volume *v, bool knows_uuid, ckpt_buffer *hits) {
+    hit *all = CKPT_ITEMS(hit, *hits);
+    size_t count = CKPT_COUNT(hit, *hits), kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (i + 1 < count && all[i].offset + all[i].frame.self.length > all[i + 1].offset) continue;
         if (!knows_uuid) memcpy(v->header.uuid, all[i].frame.uuid, CKPT_UUID_BYTES);
-        ckpt_status status = read_sighted(v, &all[i], &v->catalog_frame);
+        ckpt_status status = read_hit(v, &all[i], &v->catalog_frame);
         if (ckpt__is_damage(status)) continue;
         CKPT_TRY(status);
         knows_uuid = true;
         all[kept++] = all[i];
     }
-    sightings->size = kept * sizeof *all;
+    hits->size = kept * sizeof *all;
     return CKPT_OK;
 }
 
-static bool is_named_by_header(const ckpt_volume *v, const sighting *seen) {
+static bool is_named_by_header(const ckpt_volume *v, const hit *seen) {
     return memcmp(&seen->frame.self, &v->header.catalog, sizeof v->header.catalog) == 0;
 }
 
 /* A catalog newer than the one that a header names was never committed. */
-static const sighting *newest_catalog(const ckpt_volume *v, bool has_header,
-                                      const ckpt_buffer *sightings) {
-    const sighting *newest = NULL;
-    for (size_t i = 0; i < CKPT_COUNT(sighting, *sightings); i++) {
-        const sighting *seen = &CKPT_ITEMS(sighting, *sightings)[i];
+static const hit *newest_catalog(const ckpt_volume *v, bool has_header, const ckpt_buffer *hits) {
+    const hit *newest = NULL;
+    for (size_t i = 0; i < CKPT_COUNT(hit, *hits); i++) {
+        const hit *seen = &CKPT_ITEMS(hit, *hits)[i];
         if (seen->frame.kind != CKPT_FRAME_CATALOG) continue;
         if (has_header && is_named_by_header(v, seen)) return seen;
         if (has_header && seen->frame.serial > v->header.generation) continue;
@@ -118,50 +117,50 @@ static const sighting *newest_catalog(const ckpt_volume *v, bool has_header,
     return newest;
 }
 
-/* Passes over the pages that are lost. */
-static ckpt_status list_rows(ckpt_tree *tree, ckpt_page *page, ckpt_findings *findings) {
+/* Lists the catalog's rows, and skips the pages that are lost. */
+static ckpt_status list_rows(ckpt_tree *tree, ckpt_page *page, ckpt_scan_result *result) {
     ckpt_status status = CKPT_OK;
     page->pins++;
     for (size_t i = 0; i < page->count && status == CKPT_OK; i++) {
         if (page->level == 0) {
             ckpt_row row;
-            status = ckpt__row_decode(&page->records[i], &findings->listed.labels, &row);
-            if (status == CKPT_OK) ckpt__buffer_add(&findings->listed.rows, &row, sizeof row);
+            status = ckpt__row_decode(&page->records[i], &result->listed.labels, &row);
+            if (status == CKPT_OK) ckpt__buffer_add(&result->listed.rows, &row, sizeof row);
         } else {
             ckpt_page *child = NULL;
             status = ckpt__tree_child(tree, page, i, &child);
-            if (status == CKPT_OK) status = list_rows(tree, child, findings);
+            if (status == CKPT_OK) status = list_rows(tree, child, result);
         }
-        findings->catalog_whole &= status == CKPT_OK;
+        result->catalog_whole &= status == CKPT_OK;
         if (ckpt__is_damage(status)) status = CKPT_OK;
     }
     page->pins--;
-    return status == CKPT_OK ? ckpt__buffer_status(&findings->listed.rows) : status;
+    return status == CKPT_OK ? ckpt__buffer_status(&result->listed.rows) : status;
 }
 
-static ckpt_status read_catalog(ckpt_volume *v, bool has_header, const ckpt_buffer *sightings,
-                                ckpt_findings *findings) {
-    const sighting *newest = newest_catalog(v, has_header, sightings);
+static ckpt_status read_catalog(ckpt_volume *v, bool has_header, const ckpt_buffer *hits,
+                                ckpt_scan_result *result) {
+    const hit *newest = newest_catalog(v, has_header, hits);
     if (!newest) return CKPT_OK;
     /* The catalog's free space is checked against the mark, but is of no use here. */
     v->header.mark = CKPT_MAX_SIZE;
-    ckpt_status status = read_sighted(v, newest, &v->catalog_frame);
+    ckpt_status status = read_hit(v, newest, &v->catalog_frame);
     if (status == CKPT_OK) status = ckpt__volume_decode_catalog(v);
     if (status != CKPT_OK) return ckpt__is_damage(status) ? CKPT_OK : status;
-    findings->catalog_whole = !has_header || is_named_by_header(v, newest);
-    findings->current = v->catalog.current;
-    return list_rows(&v->rows, v->rows.root, findings);
+    result->catalog_whole = !has_header || is_named_by_header(v, newest);
+    result->current = v->catalog.current;
+    return list_rows(&v->rows, v->rows.root, result);
 }
 
 static ckpt_status add_if_unlisted(ckpt_volume *v, const ckpt_pointer *place,
-                                   ckpt_findings *findings) {
+                                   ckpt_scan_result *result) {
     ckpt_loaded_record loaded = {0};
     ckpt_status status = ckpt__record_load(&loaded, v, place);
     if (status == CKPT_OK) {
         ckpt_row row = ckpt__row_of(&loaded.record, place);
-        const ckpt_row *listed = ckpt__rows_find(&findings->listed, row.step.number);
+        const ckpt_row *listed = ckpt__rows_find(&result->listed, row.step.number);
         if (!listed || memcmp(&listed->record, place, sizeof *place) != 0)
-            status = ckpt__rows_add(&findings->others, &row);
+            status = ckpt__rows_add(&result->others, &row);
     }
     ckpt__record_unload(&loaded);
     return ckpt__is_damage(status) ? CKPT_OK : status;
@@ -174,22 +173,22 @@ static int by_number_newest_first(const void *a, const void *b) {
 }
 
 /* Rank 0. */
-static ckpt_status interpret(ckpt_volume *v, bool has_header, ckpt_buffer *sightings,
-                             ckpt_findings *findings) {
-    CKPT_TRY(keep_sound(v, has_header, sightings));
-    if (!has_header && sightings->size == 0)
+static ckpt_status interpret(ckpt_volume *v, bool has_header, ckpt_buffer *hits,
+                             ckpt_scan_result *result) {
+    CKPT_TRY(keep_sound(v, has_header, hits));
+    if (!has_header && hits->size == 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "is not a ckpt container, or no record of one is left");
-    CKPT_TRY(read_catalog(v, has_header, sightings, findings));
-    for (size_t i = 0; i < CKPT_COUNT(sighting, *sightings); i++) {
-        const ckpt_frame *frame = &CKPT_ITEMS(sighting, *sightings)[i].frame;
-        if (frame->kind == CKPT_FRAME_STEP) CKPT_TRY(add_if_unlisted(v, &frame->self, findings));
+    CKPT_TRY(read_catalog(v, has_header, hits, result));
+    for (size_t i = 0; i < CKPT_COUNT(hit, *hits); i++) {
+        const ckpt_frame *frame = &CKPT_ITEMS(hit, *hits)[i].frame;
+        if (frame->kind == CKPT_FRAME_STEP) CKPT_TRY(add_if_unlisted(v, &frame->self, result));
     }
-    ckpt__buffer_sort(&findings->others.rows, sizeof(ckpt_row), by_number_newest_first);
+    ckpt__buffer_sort(&result->others.rows, sizeof(ckpt_row), by_number_newest_first);
     return CKPT_OK;
 }
 
 ckpt_agreed ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter meter,
-                               ckpt_volume **v, ckpt_findings *findings) {
+                               ckpt_volume **v, ckpt_scan_result *result) {
     bool leader = ckpt__is_leader(c);
     source_facts facts = {0};
     CKPT_TRY_ALL(ckpt__share_volume(c, leader ? open_source(c, path, v, &facts) : CKPT_OK, v));
@@ -199,13 +198,13 @@ ckpt_agreed ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter m
     ckpt_agreed agreed = gather(&c->group, scan_part(*v, part, meter, &own), &own, &all);
     if (agreed.status == CKPT_OK)
         agreed = ckpt__agree(&c->group,
-                             leader ? interpret(*v, facts.has_header, &all, findings) : CKPT_OK);
+                             leader ? interpret(*v, facts.has_header, &all, result) : CKPT_OK);
     ckpt__buffer_free(&own);
     ckpt__buffer_free(&all);
     return agreed;
 }
 
-void ckpt__findings_free(ckpt_findings *findings) {
-    ckpt__rows_free(&findings->listed);
-    ckpt__rows_free(&findings->others);
+void ckpt__scan_result_free(ckpt_scan_result *result) {
+    ckpt__rows_free(&result->listed);
+    ckpt__rows_free(&result->others);
 }

@@ -1,6 +1,6 @@
 /* Verifying what the steps of a file share: both headers, both copies of the catalog, and the
  * account of space.
- * Invariant: a finding is reported only if the headers stood still while it was made, so a writer
+ * Invariant: a finding is reported only if the headers did not change during the check, so a writer
  * at work is never taken for damage. */
 #include "layout.h"
 #include "src/container/container.h"

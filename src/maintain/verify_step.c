@@ -1,5 +1,5 @@
 /* Verifying one step: a single walk of its index decodes every record, checks that the kinds of
- * record tell one story, and hands each entry's chunks to verify_chunks.c. */
+ * record agree with each other, and hands each entry's chunks to verify_chunks.c. */
 #include "src/read/reader.h"
 #include "src/write/merge.h"
 #include "verify_chunks.h"

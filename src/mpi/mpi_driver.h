@@ -1,4 +1,4 @@
-/* The storage seam's MPI-IO driver. */
+/* The MPI-IO storage driver. */
 #ifndef CKPT_MPI_DRIVER_H
 #define CKPT_MPI_DRIVER_H
 

@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-/* MPI counts are ints. */
+/* MPI's counts are ints, so longer buffers take several calls. */
 enum { LARGEST_CALL = 1 << 26 };
 
 typedef struct {
@@ -16,7 +16,7 @@ typedef struct {
     channel node_channel, leaders_channel;
     ckpt_group node, leaders;
     _Alignas(16) uint8_t messages[];
-} family;
+} backend;
 
 static channel *channel_of(const ckpt_group *g) {
     return g->link;
@@ -97,7 +97,7 @@ static ckpt_group group_on(channel *link, const ckpt_group_ops *ops) {
 }
 
 static void split(ckpt_group *g, ckpt_group **node, ckpt_group **leaders) {
-    family *all = g->link;
+    backend *all = g->link;
     if (all->node_channel.comm == MPI_COMM_NULL) {
         CALL(g, MPI_Comm_split_type(all->own.comm, MPI_COMM_TYPE_SHARED, g->rank, MPI_INFO_NULL,
                                     &all->node_channel.comm));
@@ -115,8 +115,8 @@ static void close_channel(channel *link) {
     if (link->comm != MPI_COMM_NULL) MPI_Comm_free(&link->comm);
 }
 
-static void free_family(ckpt_group *g) {
-    family *all = g->link;
+static void free_backend(ckpt_group *g) {
+    backend *all = g->link;
     close_channel(&all->leaders_channel);
     close_channel(&all->node_channel);
     close_channel(&all->own);
@@ -129,9 +129,9 @@ static bool is_running(void) {
            started && !finished;
 }
 
-static const ckpt_group_ops mpi_ops = {reduce, scan,        broadcast, send,
-                                       sent,   receive,     arrive,    all_arrived,
-                                       split,  free_family, is_running};
+static const ckpt_group_ops mpi_ops = {reduce, scan,         broadcast, send,
+                                       sent,   receive,      arrive,    all_arrived,
+                                       split,  free_backend, is_running};
 
 static ckpt_status check_communicator(MPI_Comm comm) {
     int inter = 0;
@@ -150,7 +150,7 @@ ckpt_agreed ckpt__mpi_group(MPI_Comm comm, ckpt_group *out) {
         return CKPT_SAME_ON_ALL(CKPT_FAIL(CKPT_EIO, "MPI cannot duplicate the communicator"));
     *out = group_on(&own, &mpi_ops);
     size_t message_bytes = out->size > 1 ? (size_t)(CKPT_SEND_SLOTS + 1) * CKPT_MESSAGE_LIMIT : 0;
-    family *all = malloc(sizeof *all + message_bytes);
+    backend *all = malloc(sizeof *all + message_bytes);
     ckpt_agreed agreed = ckpt__agree(out, all ? CKPT_OK : CKPT_NO_MEMORY());
     if (agreed.status != CKPT_OK || !all) {
         close_channel(&own);

@@ -1,4 +1,4 @@
-/* The group seam's MPI back end. */
+/* The MPI back end of a group. */
 #ifndef CKPT_MPI_GROUP_H
 #define CKPT_MPI_GROUP_H
 

@@ -1,6 +1,6 @@
 /* A stored step, open for reading on one rank: its record, its index and its bytes. Local.
- * Invariant: bytes that fail their checksum are called damage only after a fresh look at the file
- * shows that the step is still there (RDR-1). */
+ * Invariant: bytes that fail their checksum are called damage only after the header has been read
+ * again and still lists the step, since a writer may have reused its space (RDR-1). */
 #ifndef CKPT_CONTENTS_H
 #define CKPT_CONTENTS_H
 
@@ -16,24 +16,24 @@ typedef struct {
     ckpt_arena arena;
     ckpt_tree index;
     ckpt_store store;
-    ckpt_slabs slabs; /* the store's spare ones */
+    ckpt_slabs slabs; /* the store's spare slabs */
     bool unlisted;    /* the catalog is not expected to have it, so a mismatch is damage */
 } ckpt_contents;
 
-/* Each holds the volume. Close `contents` whatever the outcome. */
+/* Each of these keeps a reference to the volume. Close `contents` whatever the outcome. */
 
 /* Reads the record that the catalog's row names. */
 ckpt_status ckpt__contents_open(ckpt_contents *contents, ckpt_volume *v, const ckpt_row *row);
 /* Reads a record that no row names: a pending step's, or one that a scan found. */
 ckpt_status ckpt__contents_open_unlisted(ckpt_contents *contents, ckpt_volume *v,
                                          const ckpt_pointer *place);
-/* From a checked frame that is already in `frame`. With no row, the record supplies it. */
+/* Decodes the checked record that is already in `frame`. With no row, makes one from the record. */
 ckpt_status ckpt__contents_decode(ckpt_contents *contents, ckpt_volume *v, const ckpt_row *row);
 void ckpt__contents_close(ckpt_contents *contents);
 
-/* Reads the stored bytes of one chunk or page, and checks them (CHK-1). */
+/* Reads the stored bytes of one chunk or page, and checks their checksum (CHK-1). */
 ckpt_status ckpt__contents_read(ckpt_contents *contents, const ckpt_pointer *pointer, void *data);
-/* The same from any store of the step, with no fresh look: a mismatch is CKPT_ECORRUPT. */
+/* The same from any store of the step, but without rereading the header after a mismatch. */
 ckpt_status ckpt__read_checked(ckpt_store *store, const ckpt_pointer *pointer, void *data);
 bool ckpt__is_sound(const ckpt_pointer *pointer, const void *data);
 

@@ -13,7 +13,7 @@ enum {
     DIRECT_BYTES = 32 << 10,  /* a whole chunk of this size goes straight to the caller */
     PART_BYTES = 256 << 10,   /* the most that one item of the exchange carries */
     SHORTEST_RUN = 4 << 20,   /* the least that is worth a thread */
-    CHECKED = -2              /* as a want's source: a thread has found its chunk sound */
+    CHECKED = -2              /* as `read_by`: a thread has found its chunk sound */
 };
 
 typedef struct {
@@ -22,7 +22,7 @@ typedef struct {
     ckpt_want *wants; /* of stored chunks, by address */
     size_t count;
     bool piecemeal;
-    ckpt_buffer asks;
+    ckpt_buffer remote; /* ckpt_remote_want, by address */
     size_t served;
     ckpt_exchange *exchange; /* NULL if no rank needs another's chunks */
 } fetcher;
@@ -51,12 +51,12 @@ static ckpt_status deliver(const ckpt_want *want, uint64_t skip, ckpt_slice byte
 static ckpt_status take_part(ckpt_loader *l, const ckpt_want *want, const uint8_t *raw) {
     if (want->size == 0) return CKPT_OK;
     if (!want->region) return deliver(want, 0, (ckpt_slice){raw + want->position, want->size});
-    ckpt_cut cut = ckpt__cut_of(want, l->step->record.chunk_bytes);
-    if (cut.view.ndims == 0)
+    ckpt_subset subset = ckpt__subset_of(want, l->step->record.chunk_bytes);
+    if (subset.view.ndims == 0)
         return deliver(want, 0,
-                       (ckpt_slice){raw + (cut.origin + (int64_t)cut.position), want->size});
+                       (ckpt_slice){raw + (subset.origin + (int64_t)subset.position), want->size});
     if (!want->into && !ckpt__buffer_reserve(&l->scratch, want->size)) return CKPT_NO_MEMORY();
-    ckpt__view_gather(&cut.view, raw, cut.origin, cut.position, want->size,
+    ckpt__view_gather(&subset.view, raw, subset.origin, subset.position, want->size,
                       want->into ? want->into : l->scratch.data);
     return want->into ? CKPT_OK : deliver(want, 0, (ckpt_slice){l->scratch.data, want->size});
 }
@@ -72,7 +72,7 @@ static ckpt_status conflict(void) {
     return CKPT_FAIL(CKPT_ECORRUPT, "the index describes one chunk in two ways");
 }
 
-/* The wants of one chunk are neighbours, from `first` up to this. */
+/* The wants of one chunk are adjacent. Gives the index after the last of those of `first`. */
 static size_t end_of_chunk(const fetcher *f, size_t first) {
     size_t end = first + 1;
     while (end < f->count && f->wants[end].chunk.address == f->wants[first].chunk.address)
@@ -91,7 +91,7 @@ static ckpt_status take_parts(fetcher *f, size_t first, const uint8_t *raw) {
 
 /* ---- Serving other ranks ---- */
 
-/* Comes before the bytes of a want, or of a part of one. */
+/* In a message, this comes before the bytes of a want, or of a part of one. */
 typedef struct {
     uint64_t want, skip, size;
 } part_header;
@@ -107,23 +107,22 @@ static ckpt_status receive_parts(void *context, int from, ckpt_slice message) {
     return CKPT_OK;
 }
 
-static const ckpt_ask *next_ask(const fetcher *f, uint64_t address) {
-    const ckpt_ask *ask = f->served < CKPT_COUNT(ckpt_ask, f->asks)
-                              ? &CKPT_ITEMS(ckpt_ask, f->asks)[f->served]
-                              : NULL;
-    return ask && ask->chunk.address == address ? ask : NULL;
+static const ckpt_remote_want *next_remote(const fetcher *f, uint64_t address) {
+    if (f->served == CKPT_COUNT(ckpt_remote_want, f->remote)) return NULL;
+    const ckpt_remote_want *want = &CKPT_ITEMS(ckpt_remote_want, f->remote)[f->served];
+    return want->chunk.address == address ? want : NULL;
 }
 
 static ckpt_status serve(fetcher *f, const ckpt_want *own, const uint8_t *raw) {
-    for (const ckpt_ask *ask; (ask = next_ask(f, own->chunk.address)) != NULL; f->served++) {
-        if (!ckpt__same_chunk(own, &ask->chunk, ask->raw_size)) return conflict();
-        for (part_header head = {.want = ask->want}; head.skip < ask->size;
+    for (const ckpt_remote_want *want; (want = next_remote(f, own->chunk.address)); f->served++) {
+        if (!ckpt__same_chunk(own, &want->chunk, want->raw_size)) return conflict();
+        for (part_header head = {.want = want->want}; head.skip < want->size;
              head.skip += head.size) {
-            head.size = ckpt__min(ask->size - head.skip, PART_BYTES);
-            uint8_t *room = ckpt__exchange_item(f->exchange, ask->rank, sizeof head + head.size);
+            head.size = ckpt__min(want->size - head.skip, PART_BYTES);
+            uint8_t *room = ckpt__exchange_item(f->exchange, want->rank, sizeof head + head.size);
             memcpy(room, &head, sizeof head);
-            ckpt__view_gather(&ask->cut.view, raw, ask->cut.origin, ask->cut.position + head.skip,
-                              head.size, room + sizeof head);
+            ckpt__view_gather(&want->subset.view, raw, want->subset.origin,
+                              want->subset.position + head.skip, head.size, room + sizeof head);
         }
     }
     return CKPT_OK;
@@ -137,14 +136,14 @@ static uint64_t end_of_window(const fetcher *f, size_t first) {
     uint64_t start = f->wants[first].chunk.address, end = end_of(&f->wants[first]);
     for (size_t i = first + 1; i < f->count && f->wants[i].chunk.address <= end; i++) {
         const ckpt_want *next = &f->wants[i];
-        if (next->source != f->group->rank || next->chunk.stored_size >= DIRECT_BYTES ||
+        if (next->read_by != f->group->rank || next->chunk.stored_size >= DIRECT_BYTES ||
             end_of(next) - start > WINDOW_BYTES)
             return end;
         end = ckpt__max(end, end_of(next));
     }
-    ckpt_range streak = f->loader->streak;
-    if (!f->piecemeal || start != streak.offset + streak.length) return end;
-    uint64_t guess = ckpt__min(streak.length, WINDOW_BYTES);
+    ckpt_range sequential = f->loader->sequential;
+    if (!f->piecemeal || start != sequential.offset + sequential.length) return end;
+    uint64_t guess = ckpt__min(sequential.length, WINDOW_BYTES);
     return ckpt__max(end, start + ckpt__store_locate(&f->loader->step->store, start, guess).size);
 }
 
@@ -165,7 +164,7 @@ static ckpt_status read_in_order(fetcher *f) {
     for (size_t i = 0, end = 0; i < f->count; i = end) {
         const ckpt_want *want = &f->wants[i];
         end = end_of_chunk(f, i);
-        if (want->source != f->group->rank) continue;
+        if (want->read_by != f->group->rank) continue;
         bool starts_window = end_of(want) > window_end && want->chunk.stored_size < DIRECT_BYTES;
         if (starts_window) window_end = end_of_window(f, i);
         bool direct = want->size == want->raw_size && want->size >= DIRECT_BYTES && end == i + 1;
@@ -176,8 +175,8 @@ static ckpt_status read_in_order(fetcher *f) {
         if (status == CKPT_OK && f->exchange) status = serve(f, want, raw);
         if (f->exchange) ckpt__exchange_poll(f->exchange);
         if (status == CKPT_OK && raw != want->into) status = take_parts(f, i, raw);
-        /* A thread leaves what it cannot read to the rank, which can tell damage from a writer. */
-        if (f->loader->store && status == CKPT_OK) f->wants[i].source = CHECKED;
+        /* A thread leaves failures to the rank, which can tell damage from a removed step. */
+        if (f->loader->store && status == CKPT_OK) f->wants[i].read_by = CHECKED;
         if (!f->loader->store && status != CKPT_OK) CKPT_TRY(report_failure(f, i, status));
     }
     return CKPT_OK;
@@ -188,7 +187,7 @@ static void read_ahead(const fetcher *f, bool once) {
     ckpt_range *run = NULL;
     for (size_t i = 0; i < f->count; i = end_of_chunk(f, i)) {
         const ckpt_want *want = &f->wants[i];
-        if (want->source != f->group->rank) continue;
+        if (want->read_by != f->group->rank) continue;
         if (!run || want->chunk.address > run->offset + run->length) {
             run = (ckpt_range *)ckpt__buffer_extend(&runs, sizeof *run);
             if (!run) break;
@@ -228,7 +227,7 @@ static ckpt_status check_share(ckpt_task *task) {
     return status;
 }
 
-/* Each thread takes one long run, so that the kernel reads ahead of it. Only an attempt. */
+/* Each thread takes one long run, for the kernel's read-ahead. The rank checks what they leave. */
 static void check_on_threads(const fetcher *f, unsigned threads) {
     ckpt_store *store = &f->loader->step->store;
     uint64_t total = 0, taken = 0;
@@ -254,7 +253,7 @@ static void check_on_threads(const fetcher *f, unsigned threads) {
 
 /* ---- The whole fetch ---- */
 
-/* Collective, with a local status. The ranks find the same chunks here, in the same order. */
+/* Collective, with a local status. All ranks have the same chunks to broadcast, in one order. */
 static ckpt_status broadcast_chunks(fetcher *f) {
     ckpt_buffer raw = {0};
     ckpt_agreed all = CKPT_ALL_OK;
@@ -262,7 +261,7 @@ static ckpt_status broadcast_chunks(fetcher *f) {
     for (size_t i = 0; i < f->count && all.status == CKPT_OK; i = end_of_chunk(f, i)) {
         const ckpt_want *want = &f->wants[i];
         const uint8_t *bytes = NULL;
-        if (want->source != CKPT_BY_BROADCAST) continue;
+        if (want->read_by != CKPT_BY_BROADCAST) continue;
         if (local == CKPT_OK && !ckpt__buffer_reserve(&raw, want->raw_size))
             local = CKPT_NO_MEMORY();
         if (local == CKPT_OK && f->group->rank == 0) {
@@ -276,7 +275,7 @@ static ckpt_status broadcast_chunks(fetcher *f) {
     return all.status == CKPT_OK ? local : all.status;
 }
 
-/* Chunks of zeros come first. */
+/* Orders wants by address, with chunks of zeros first. */
 static int by_address(const void *a, const void *b) {
     const ckpt_chunk *x = &((const ckpt_want *)a)->chunk, *y = &((const ckpt_want *)b)->chunk;
     return ckpt__order(x->address + (x->stored_size > 0), y->address + (y->stored_size > 0));
@@ -290,20 +289,20 @@ static ckpt_status prepare(fetcher *f, ckpt_wants *wants) {
     for (; f->count > 0 && f->wants->chunk.stored_size == 0; f->wants++, f->count--)
         CKPT_TRY(fill_zeros(f->loader, f->wants));
     for (size_t i = 0; i < f->count; i++)
-        f->wants[i].source = f->group->rank;
+        f->wants[i].read_by = f->group->rank;
     return CKPT_OK;
 }
 
 static ckpt_agreed fetch_together(fetcher *f, bool once) {
-    bool any_asks = false;
+    bool any_remote = false;
     CKPT_TRY_ALL(ckpt__plan_fetch(f->group, f->wants, f->count, f->loader->step->record.chunk_bytes,
-                                  &f->asks, &any_asks));
+                                  &f->remote, &any_remote));
     ckpt_failure failure = {0};
     ckpt__remember(&failure, broadcast_chunks(f));
     ckpt_exchange exchange;
-    if (any_asks) ckpt__exchange_begin(f->exchange = &exchange, f->group, receive_parts, f);
+    if (any_remote) ckpt__exchange_begin(f->exchange = &exchange, f->group, receive_parts, f);
     if (failure.status == CKPT_OK) ckpt__remember(&failure, read_chunks(f, once));
-    if (any_asks) ckpt__remember(&failure, ckpt__exchange_end(&exchange));
+    if (any_remote) ckpt__remember(&failure, ckpt__exchange_end(&exchange));
     f->exchange = NULL;
     return ckpt__agree(f->group, ckpt__recall(&failure));
 }
@@ -317,6 +316,6 @@ ckpt_agreed ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_s
     if (wants->threads > 1) check_on_threads(&f, wants->threads);
     if (g->size == 1) return ckpt__agree(g, read_chunks(&f, wants->once));
     ckpt_agreed all = fetch_together(&f, wants->once);
-    ckpt__buffer_free(&f.asks);
+    ckpt__buffer_free(&f.remote);
     return all;
 }

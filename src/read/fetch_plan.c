@@ -3,7 +3,7 @@
 #include "src/comm/exchange.h"
 #include "src/geometry/plan.h"
 
-/* Up to this many ranks, a source serves them all as fast as a broadcast would. */
+/* Up to this many ranks, sending a chunk to each is as fast as a broadcast. */
 enum { FEW_RANKS = 4, SMALL_CHUNK = 4096, MOST_BROADCASTS = 1 << 16 };
 
 typedef struct {
@@ -11,16 +11,16 @@ typedef struct {
     ckpt_want *wants;
     size_t count;
     uint64_t mean_bytes;
-    ckpt_buffer meetings;
+    ckpt_buffer notices;
 } planner;
 
-ckpt_cut ckpt__cut_of(const ckpt_want *want, uint64_t chunk_bytes) {
+ckpt_subset ckpt__subset_of(const ckpt_want *want, uint64_t chunk_bytes) {
     const ckpt_region *region = want->region;
-    if (!region) return (ckpt_cut){.position = want->position};
+    if (!region) return (ckpt_subset){.position = want->position};
     uint64_t offset = region->origin + (uint64_t)ckpt__view_offset(region->stored, want->position);
-    return (ckpt_cut){*region->stored,
-                      (int64_t)region->origin - (int64_t)ckpt__round_down(offset, chunk_bytes),
-                      want->position};
+    return (ckpt_subset){*region->stored,
+                         (int64_t)region->origin - (int64_t)ckpt__round_down(offset, chunk_bytes),
+                         want->position};
 }
 
 /* The first want of the chunk at `address`, or of a later one. */
@@ -36,10 +36,10 @@ static size_t first_want(const planner *p, uint64_t address) {
     return low;
 }
 
-static void set_source(planner *p, uint64_t address, int source) {
+static void set_read_by(planner *p, uint64_t address, int read_by) {
     for (size_t i = first_want(p, address); i < p->count && p->wants[i].chunk.address == address;
          i++)
-        p->wants[i].source = source;
+        p->wants[i].read_by = read_by;
 }
 
 static bool is_first_of_chunk(const planner *p, size_t i) {
@@ -50,7 +50,7 @@ static bool suits_broadcast(const ckpt_want *want) {
     return want->size == want->raw_size || want->raw_size <= SMALL_CHUNK;
 }
 
-/* Rank 0 proposes its chunks that lie where all ranks have some, and the others vote. */
+/* Rank 0 proposes its chunks in the address range common to all ranks, and the others vote. */
 static ckpt_agreed choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buffer *votes) {
     ckpt_group *g = p->group;
     uint64_t span[] = {CKPT_MAX_SIZE, CKPT_MAX_SIZE};
@@ -83,22 +83,22 @@ static ckpt_agreed choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buf
     ckpt__reduce(g, tally, count, CKPT_SUM);
     for (size_t i = 0; i < count; i++)
         if (tally[i] == (uint64_t)g->size)
-            set_source(p, candidates[i].chunk.address, CKPT_BY_BROADCAST);
+            set_read_by(p, candidates[i].chunk.address, CKPT_BY_BROADCAST);
     return CKPT_ALL_OK;
 }
 
 typedef struct {
     uint64_t address;
-    int64_t rank;
+    int64_t rank; /* in the first exchange, one that wants the chunk; then the one that reads it */
 } notice;
 
-static void send_notice(ckpt_exchange *mail, int to, uint64_t address, int64_t rank) {
-    memcpy(ckpt__exchange_item(mail, to, sizeof(notice)), &(notice){address, rank}, sizeof(notice));
+static void send_notice(ckpt_exchange *exchange, int to, uint64_t address, int64_t rank) {
+    *(notice *)ckpt__exchange_item(exchange, to, sizeof(notice)) = (notice){address, rank};
 }
 
-static ckpt_status keep_letter(void *buffer, int from, ckpt_slice letter) {
+static ckpt_status keep_message(void *buffer, int from, ckpt_slice message) {
     (void)from;
-    ckpt__buffer_add(buffer, letter.data, letter.size);
+    ckpt__buffer_add(buffer, message.data, message.size);
     return ckpt__buffer_status(buffer);
 }
 
@@ -108,113 +108,114 @@ static int by_address_and_rank(const void *a, const void *b) {
                                     : (int)(x->rank - y->rank);
 }
 
-static bool needs_meeting(const planner *p, size_t i) {
-    return is_first_of_chunk(p, i) && p->wants[i].source != CKPT_BY_BROADCAST;
+static bool needs_notice(const planner *p, size_t i) {
+    return is_first_of_chunk(p, i) && p->wants[i].read_by != CKPT_BY_BROADCAST;
 }
 
-static ckpt_status meet(planner *p) {
+static ckpt_status send_notices(planner *p) {
     ckpt_group *g = p->group;
     uint64_t wanted = 0;
     for (size_t i = 0; i < p->count; i++)
-        if (needs_meeting(p, i)) wanted += p->wants[i].chunk.stored_size;
+        if (needs_notice(p, i)) wanted += p->wants[i].chunk.stored_size;
     ckpt__reduce(g, &wanted, 1, CKPT_SUM);
     p->mean_bytes = wanted / (uint64_t)g->size;
-    ckpt_exchange mail;
-    ckpt__exchange_begin(&mail, g, keep_letter, &p->meetings);
+    ckpt_exchange exchange;
+    ckpt__exchange_begin(&exchange, g, keep_message, &p->notices);
     for (size_t i = 0; i < p->count; i++) {
         uint64_t address = p->wants[i].chunk.address;
-        if (needs_meeting(p, i))
-            send_notice(&mail, ckpt__plan_rendezvous(address, p->mean_bytes, g->size), address,
+        if (needs_notice(p, i))
+            send_notice(&exchange, ckpt__plan_rendezvous(address, p->mean_bytes, g->size), address,
                         g->rank);
     }
-    CKPT_TRY(ckpt__exchange_end(&mail));
-    ckpt__buffer_sort(&p->meetings, sizeof(notice), by_address_and_rank);
+    CKPT_TRY(ckpt__exchange_end(&exchange));
+    ckpt__buffer_sort(&p->notices, sizeof(notice), by_address_and_rank);
     return CKPT_OK;
 }
 
 typedef struct {
     int to;
-    notice source;
-} verdict;
+    notice read_by;
+} assignment;
 
 static int by_recipient(const void *a, const void *b) {
-    return ((const verdict *)a)->to - ((const verdict *)b)->to;
+    return ((const assignment *)a)->to - ((const assignment *)b)->to;
 }
 
-/* A rank that hears nothing about a chunk reads it itself. */
-static ckpt_status decide(const planner *p, ckpt_buffer *verdicts) {
-    const notice *all = CKPT_ITEMS(notice, p->meetings);
-    size_t count = CKPT_COUNT(notice, p->meetings);
+/* Picks the rank that reads each chunk. That rank is sent nothing, as reading is the default. */
+static ckpt_status assign(const planner *p, ckpt_buffer *assigned) {
+    const notice *all = CKPT_ITEMS(notice, p->notices);
+    size_t count = CKPT_COUNT(notice, p->notices);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && all[end].address == all[first].address)
             end++;
-        size_t source = first + ckpt__plan_reader(all[first].address, p->mean_bytes, end - first);
+        size_t chosen = first + ckpt__plan_reader(all[first].address, p->mean_bytes, end - first);
         for (size_t i = first; i < end; i++)
-            if (i != source)
-                ckpt__buffer_add(verdicts, &(verdict){(int)all[i].rank, all[source]},
-                                 sizeof(verdict));
+            if (i != chosen)
+                ckpt__buffer_add(assigned, &(assignment){(int)all[i].rank, all[chosen]},
+                                 sizeof(assignment));
     }
-    ckpt__buffer_sort(verdicts, sizeof(verdict), by_recipient);
-    return ckpt__buffer_status(verdicts);
+    ckpt__buffer_sort(assigned, sizeof(assignment), by_recipient);
+    return ckpt__buffer_status(assigned);
 }
 
-static ckpt_status hear_verdicts(void *context, int from, ckpt_slice letter) {
+static ckpt_status receive_assignments(void *context, int from, ckpt_slice message) {
     (void)from;
-    const notice *sources = (const void *)letter.data;
-    for (size_t i = 0; i < letter.size / sizeof *sources; i++)
-        set_source(context, sources[i].address, (int)sources[i].rank);
+    const notice *notices = (const void *)message.data;
+    for (size_t i = 0; i < message.size / sizeof *notices; i++)
+        set_read_by(context, notices[i].address, (int)notices[i].rank);
     return CKPT_OK;
 }
 
-static void announce(planner *p, const ckpt_buffer *verdicts) {
-    ckpt_exchange mail;
-    ckpt__exchange_begin(&mail, p->group, hear_verdicts, p);
-    for (size_t i = 0; i < CKPT_COUNT(verdict, *verdicts); i++) {
-        const verdict *next = &CKPT_ITEMS(verdict, *verdicts)[i];
-        send_notice(&mail, next->to, next->source.address, next->source.rank);
+static void send_assignments(planner *p, const ckpt_buffer *assigned) {
+    ckpt_exchange exchange;
+    ckpt__exchange_begin(&exchange, p->group, receive_assignments, p);
+    for (size_t i = 0; i < CKPT_COUNT(assignment, *assigned); i++) {
+        const assignment *next = &CKPT_ITEMS(assignment, *assigned)[i];
+        send_notice(&exchange, next->to, next->read_by.address, next->read_by.rank);
     }
-    (void)ckpt__exchange_end(&mail);
+    (void)ckpt__exchange_end(&exchange);
 }
 
 static int by_chunk(const void *a, const void *b) {
-    return ckpt__order(((const ckpt_ask *)a)->chunk.address, ((const ckpt_ask *)b)->chunk.address);
+    const ckpt_remote_want *x = a, *y = b;
+    return ckpt__order(x->chunk.address, y->chunk.address);
 }
 
-static ckpt_status ask(const planner *p, uint64_t chunk_bytes, ckpt_buffer *asks) {
-    ckpt_exchange mail;
-    ckpt__exchange_begin(&mail, p->group, keep_letter, asks);
+static ckpt_status send_wants(const planner *p, uint64_t chunk_bytes, ckpt_buffer *remote) {
+    ckpt_exchange exchange;
+    ckpt__exchange_begin(&exchange, p->group, keep_message, remote);
     for (size_t i = 0; i < p->count; i++) {
         const ckpt_want *want = &p->wants[i];
-        if (want->source == p->group->rank || want->source == CKPT_BY_BROADCAST) continue;
-        ckpt_ask next = {want->chunk, want->raw_size, want->size,
-                         i,           p->group->rank, ckpt__cut_of(want, chunk_bytes)};
-        memcpy(ckpt__exchange_item(&mail, want->source, sizeof next), &next, sizeof next);
+        if (want->read_by == p->group->rank || want->read_by == CKPT_BY_BROADCAST) continue;
+        ckpt_remote_want next = {want->chunk, want->raw_size, want->size,
+                                 i,           p->group->rank, ckpt__subset_of(want, chunk_bytes)};
+        memcpy(ckpt__exchange_item(&exchange, want->read_by, sizeof next), &next, sizeof next);
     }
-    CKPT_TRY(ckpt__exchange_end(&mail));
-    ckpt__buffer_sort(asks, sizeof(ckpt_ask), by_chunk);
+    CKPT_TRY(ckpt__exchange_end(&exchange));
+    ckpt__buffer_sort(remote, sizeof(ckpt_remote_want), by_chunk);
     return CKPT_OK;
 }
 
 ckpt_agreed ckpt__plan_fetch(ckpt_group *g, ckpt_want *wants, size_t count, uint64_t chunk_bytes,
-                             ckpt_buffer *asks, bool *exchange) {
+                             ckpt_buffer *remote, bool *any_remote) {
     planner p = {.group = g, .wants = wants, .count = count};
-    ckpt_buffer proposed = {0}, votes = {0}, verdicts = {0};
+    ckpt_buffer proposed = {0}, votes = {0}, assigned = {0};
     uint64_t contested = 0;
     ckpt_agreed all = g->size > FEW_RANKS ? choose_broadcasts(&p, &proposed, &votes) : CKPT_ALL_OK;
     if (all.status == CKPT_OK) {
-        ckpt_status status = meet(&p);
-        if (status == CKPT_OK) status = decide(&p, &verdicts);
-        contested = verdicts.size;
+        ckpt_status status = send_notices(&p);
+        if (status == CKPT_OK) status = assign(&p, &assigned);
+        contested = assigned.size;
         all = ckpt__agree_sum(g, status, &contested, 1);
     }
-    *exchange = contested > 0;
-    if (all.status == CKPT_OK && *exchange) {
-        announce(&p, &verdicts);
-        all = ckpt__agree(g, ask(&p, chunk_bytes, asks));
+    *any_remote = contested > 0;
+    if (all.status == CKPT_OK && *any_remote) {
+        send_assignments(&p, &assigned);
+        all = ckpt__agree(g, send_wants(&p, chunk_bytes, remote));
     }
     ckpt__buffer_free(&proposed);
     ckpt__buffer_free(&votes);
-    ckpt__buffer_free(&verdicts);
-    ckpt__buffer_free(&p.meetings);
+    ckpt__buffer_free(&assigned);
+    ckpt__buffer_free(&p.notices);
     return all;
 }

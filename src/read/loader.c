@@ -11,7 +11,7 @@ static const uint8_t *in_window(const ckpt_loader *l, const ckpt_pointer *pointe
     return inside ? l->window.data + skip : NULL;
 }
 
-/* Reading more is only an attempt: whatever goes wrong, the chunk is then read by itself. */
+/* Tries to read `ahead` more bytes with the chunk. After any failure, reads the chunk alone. */
 static ckpt_status load_stored(ckpt_loader *l, const ckpt_pointer *pointer, size_t ahead,
                                const uint8_t **stored) {
     *stored = in_window(l, pointer);
@@ -59,9 +59,9 @@ ckpt_status ckpt__load(ckpt_loader *l, const ckpt_chunk *chunk, size_t size, siz
         return CKPT_OK;
     }
     l->last_bytes = NULL;
-    if (chunk->address != l->streak.offset + l->streak.length)
-        l->streak = (ckpt_range){chunk->address, 0};
-    l->streak.length += chunk->stored_size;
+    if (chunk->address != l->sequential.offset + l->sequential.length)
+        l->sequential = (ckpt_range){chunk->address, 0};
+    l->sequential.length += chunk->stored_size;
     CKPT_TRY(load_raw(l, chunk, size, ahead, into, bytes));
     l->last = *chunk;
     l->last_size = size;

@@ -15,7 +15,7 @@ typedef struct {
 
     ckpt_buffer window; /* stored bytes */
     uint64_t window_address;
-    ckpt_range streak; /* the addresses that have been loaded in a row, up to the last */
+    ckpt_range sequential; /* the run of consecutive addresses that ends with the last load */
     ckpt_buffer raw, scratch;
     ckpt_chunk last;
     const uint8_t *last_bytes;

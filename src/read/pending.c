@@ -12,12 +12,12 @@ ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active) {
     return *active ? CKPT_OK : status;
 }
 
-/* Rank 0. The volume that has a dead job's pending step, or NULL (PND-1). */
+/* Rank 0. The volume with a dead job's pending step, or NULL: a live job's is ignored (PND-1). */
 static ckpt_status find_volume(ckpt_container *c, ckpt_volume **v) {
     bool active = false;
     ckpt_failure failure = {0};
     ckpt__remember(&failure, c->catalog->ops->pending(c->catalog, v));
-    /* A live writer's draft can change under our hands, so a failure to read it means nothing. */
+    /* A live writer's draft can change while we read it, so a failure to do so means nothing. */
     if ((*v || failure.status != CKPT_OK) && c->mode == CKPT_READ)
         CKPT_TRY(ckpt__writer_active(c, &active));
     if (!active) return ckpt__recall(&failure);
@@ -33,7 +33,7 @@ bool ckpt_has_orphan(ckpt_container *c) {
     return found;
 }
 
-/* Extents are padded to whole blocks, and the mark may come to lie after that padding. */
+/* The file must hold the step's last sector whole, since the mark will lie after its padding. */
 static ckpt_status check_length(ckpt_contents *step) {
     uint64_t size = 0, end = 0;
     ckpt_buffer used = {0};

@@ -13,9 +13,9 @@ ckpt_status ckpt__writer_active(const ckpt_container *c, bool *active);
  * and checking of every page and chunk. */
 ckpt_agreed ckpt__check_together(ckpt_group *g, ckpt_status status, ckpt_volume *v,
                                  ckpt_contents *step);
-/* Opens that step on all ranks if it is whole, and otherwise leaves `step` closed. */
+/* Opens the pending step on all ranks if it is whole, and otherwise leaves `step` closed. */
 ckpt_agreed ckpt__open_pending(ckpt_container *c, ckpt_contents *step);
-/* Commits that step if it is whole. */
+/* Commits the pending step if it is whole. */
 ckpt_agreed ckpt__adopt_pending(ckpt_container *c);
 
 #endif

@@ -16,7 +16,7 @@ struct ckpt_reader {
     bool restarting;
     ckpt_failure failure;
     ckpt_arena arena;    /* what has been returned to the caller */
-    ckpt_buffer answers; /* ckpt_buffer: the arrays among that */
+    ckpt_buffer answers; /* ckpt_buffer: the arrays that were returned to the caller */
     ckpt_buffer key;
     ckpt_wants wants;
     ckpt_routes routes;
@@ -28,7 +28,7 @@ ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_content
 
 /* Ends a local public call: names the entry, if there is one, and remembers a failure. */
 ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status);
-/* Ends a collective one. */
+/* Ends a collective public call, whose agreed failure replaces any local one. */
 ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_agreed all);
 
 /* Local. `out->name` and `out->entry.name` are the caller's `name`. */

@@ -1,4 +1,4 @@
-/* The life of a reader: which step it gets, and what its end means for the next restart. */
+/* Opens and ends a reader: which step it gets, and what its outcome means for later restarts. */
 #include "pending.h"
 #include "reader.h"
 #include "src/arguments/checks.h"
@@ -85,7 +85,7 @@ ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
     return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
 }
 
-/* `why` is CKPT_ECORRUPT or CKPT_EREJECTED. */
+/* Keeps the step from being offered again. `why` is CKPT_ECORRUPT or CKPT_EREJECTED. */
 static ckpt_agreed refuse(ckpt_container *c, const ckpt_step *step, ckpt_agreed why) {
     ckpt__catalog_resume(c->catalog, CKPT_TIP_RESUMED, (ckpt_current){true, step->number},
                          ckpt__max(step->serial, 1) - 1);

@@ -73,7 +73,7 @@ static ckpt_status make_copy(ckpt_reader *r, ckpt_group *g, const ckpt_payload *
     int fd = -1;
     ckpt_status status = ckpt__routes_place(&r->routes, route, ckpt__stage_ready(r->container));
     if (status == CKPT_OK) {
-        /* An earlier copy of this rank's may still be open. */
+        /* The caller may still have an earlier copy open, so it is unlinked, not overwritten. */
         (void)unlink(route->path);
         fd = ckpt__open_fd(route->path, O_WRONLY | O_CREAT | O_EXCL, 0600);
         if (fd < 0) status = ckpt__fail_errno(errno, "cannot create %s", route->path);
@@ -198,7 +198,7 @@ ckpt_status ckpt_route_release(ckpt_reader *r, const char *name) {
     return r ? ckpt__end_read(r, name, release(r, name)) : CKPT_NO_HANDLE("reader");
 }
 
-/* The lowest rank of each node makes the copy. */
+/* The lowest rank of each node makes the copy. `node_path` is set on all ranks or on none. */
 static ckpt_agreed copy_to_nodes(ckpt_reader *r, ckpt_group *leaders, const char *name) {
     ckpt_container *c = r->container;
     ckpt_entry_record found = {0};

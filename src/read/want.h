@@ -8,12 +8,12 @@
 
 typedef struct ckpt_want ckpt_want;
 
-/* Where bytes go that are not for memory. A structure that begins with one holds its state. */
+/* A sink takes bytes that do not go to memory. It is the first member of its state's structure. */
 typedef struct ckpt_sink {
     /* Gets verified bytes in the order of their addresses. Zeros are left out. If NULL, the chunks
      * are only checked. */
     ckpt_status (*take)(const struct ckpt_sink *sink, uint64_t position, ckpt_slice bytes);
-    /* Unless NULL, is told of a want whose chunk is lost, and the read goes on if it gives CKPT_OK.
+    /* Unless NULL, is told of a want whose chunk is lost; the read goes on if it gives CKPT_OK.
      * The cause is the thread's last error. */
     ckpt_status (*lost)(const struct ckpt_sink *sink, const ckpt_want *want, ckpt_status cause);
 } ckpt_sink;
@@ -40,7 +40,7 @@ struct ckpt_want {
     const ckpt_region *region; /* NULL if the part is contiguous in the chunk and in memory */
     uint8_t *into;             /* NULL if it is not contiguous in memory */
     const char *name;          /* of the entry, for messages; may be NULL */
-    int source;                /* the engine's: the rank that reads the chunk */
+    int read_by;               /* set by the engine: the rank that reads the chunk */
 };
 
 /* Zeroed is empty. */

@@ -26,7 +26,7 @@ static ckpt_status keep_lowest(void *context, const ckpt_record *a, const ckpt_r
 ckpt_agreed ckpt__name_set_allgather(ckpt_name_set *names, ckpt_group *g) {
     ckpt_sorter all = {.group = g, .combine = keep_lowest, .list.held = names->list};
     ckpt__sorter_sort(&all);
-    ckpt__sorter_spread(&all, 1);
+    ckpt__sorter_partition(&all, 1);
     names->list = all.list.held;
     CKPT_TRY_ALL(ckpt__share_buffer(g, ckpt__recall(&all.failure), &names->list));
     for (ckpt_cursor in = ckpt__cursor(ckpt__slice_of(&names->list)); in.left > 0;) {

@@ -1,5 +1,5 @@
-/* A names: the names that any rank has brought up, in the same order on all ranks. It lets ranks
- * that put different shared files or joined arrays reduce over them together. */
+/* A name set: the union of the names that the ranks add, in the same order on all ranks. It lets
+ * ranks that put different shared files or joined arrays reduce over them together. */
 #ifndef CKPT_NAME_SET_H
 #define CKPT_NAME_SET_H
 
@@ -9,7 +9,7 @@
 /* Zeroed is empty. */
 typedef struct {
     ckpt_buffer list;
-    ckpt_buffer names; /* ckpt_record, once called */
+    ckpt_buffer names; /* ckpt_record, after the allgather */
 } ckpt_name_set;
 
 /* Local. */
@@ -21,7 +21,7 @@ static inline size_t ckpt__name_set_count(const ckpt_name_set *names) {
     return CKPT_COUNT(ckpt_record, names->names);
 }
 
-/* For a name that this rank added. */
+/* The position in the set of a name that this rank added. */
 size_t ckpt__name_set_index(const ckpt_name_set *names, const char *name);
 int ckpt__name_set_lowest_rank(const ckpt_name_set *names, size_t index);
 

@@ -74,7 +74,7 @@ static ckpt_status load_window(ckpt_record_scan *p) {
     for (size_t wanted = list->spill.bytes;; wanted *= 2) {
         size_t got = 0;
         if (!ckpt__buffer_reserve(&p->room, wanted)) return CKPT_NO_MEMORY();
-        CKPT_TRY(ckpt__read_fd(list->fd, p->played, p->room.data, wanted, &got));
+        CKPT_TRY(ckpt__read_fd(list->fd, p->scanned, p->room.data, wanted, &got));
         p->window = ckpt__cursor(
             (ckpt_slice){p->room.data, whole_records((ckpt_slice){p->room.data, got})});
         if (p->window.left > 0) return CKPT_OK;
@@ -83,7 +83,7 @@ static ckpt_status load_window(ckpt_record_scan *p) {
 }
 
 bool ckpt__record_scan_is_last(const ckpt_record_scan *p) {
-    return p->failure->status != CKPT_OK || p->played == ckpt__record_list_size(p->list);
+    return p->failure->status != CKPT_OK || p->scanned == ckpt__record_list_size(p->list);
 }
 
 bool ckpt__record_scan_advance(ckpt_record_scan *p) {
@@ -94,7 +94,7 @@ bool ckpt__record_scan_advance(ckpt_record_scan *p) {
         p->window = ckpt__cursor(ckpt__slice_of(&p->list->held));
     else
         ckpt__remember(p->failure, in_scratch_file(p->list, load_window(p)));
-    p->played += p->window.left;
+    p->scanned += p->window.left;
     return p->window.left > 0;
 }
 

@@ -1,17 +1,17 @@
-/* A list: encoded records that are appended, and then played back in order. It stays in memory,
- * unless it may spill and grows too long; then it goes to a nameless scratch file. Local. */
+/* A record list: encoded records that are appended, and then scanned in order. It stays in memory,
+ * unless it may spill and grows too long; then it goes to an unlinked scratch file. Local. */
 #ifndef CKPT_RECORD_LIST_H
 #define CKPT_RECORD_LIST_H
 
 #include "format/page.h"
 
-/* Zeroed never spills. */
+/* Where and when a list spills. Zeroed, it never does. */
 typedef struct {
     const char *directory;
-    size_t bytes; /* about the most that a list, or a playback, keeps in memory */
+    size_t bytes; /* about the most that a list, or a scan of it, keeps in memory */
 } ckpt_spill;
 
-/* Empty with only `spill` set, or zeroed. Append to `held`, and ease the list now and then. */
+/* Starts zeroed, but for `spill`. After appending to `held`, call ckpt__record_list_spill(). */
 typedef struct {
     ckpt_spill spill;
     ckpt_buffer held; /* what follows the spilled bytes */
@@ -23,21 +23,21 @@ static inline uint64_t ckpt__record_list_size(const ckpt_record_list *list) {
     return list->spilled + list->held.size;
 }
 
-/* Spills what is held, if that is due. Also fails if something could not be appended. */
+/* Writes `held` to the scratch file if it is too long. Also reports an append that failed. */
 ckpt_status ckpt__record_list_spill(ckpt_record_list *list);
-/* Appends and eases. The bytes may end within a record. */
+/* Appends the bytes, and spills if that is due. The bytes may end within a record. */
 ckpt_status ckpt__record_list_add(ckpt_record_list *list, ckpt_slice bytes);
-/* Makes room at once for as much of `size` more bytes as it will hold. */
+/* Reserves memory for `size` more bytes, or for as many as the list holds before it spills. */
 void ckpt__record_list_expect(ckpt_record_list *list, uint64_t size);
-/* Leaves it empty, and ready for use. */
+/* Leaves the list empty, and ready for use. */
 void ckpt__record_list_free(ckpt_record_list *list);
 
-/* Starts with only the first two set. */
+/* One pass over a list, a window at a time. Set `list` and `failure`, and zero the rest. */
 typedef struct {
     ckpt_record_list *list;
-    ckpt_failure *failure; /* takes a fault, which ends the playback */
+    ckpt_failure *failure; /* receives any failure, which ends the scan */
     ckpt_cursor window;    /* whole records, to be taken by the caller */
-    uint64_t played;
+    uint64_t scanned;
     ckpt_buffer room;
 } ckpt_record_scan;
 

@@ -30,8 +30,8 @@ static item take_item(ckpt_cursor *in) {
     return (item){record.key, whole};
 }
 
-/* An empty item after the last. It lives until the next. */
-static item play_item(ckpt_record_scan *p) {
+/* Gives the scan's next item, valid until the next call, or an empty item at the end. */
+static item next_item(ckpt_record_scan *p) {
     return ckpt__record_scan_more(p) ? take_item(&p->window) : (item){0};
 }
 
@@ -88,18 +88,18 @@ static ckpt_record_list sort_window(ckpt_sorter *r, ckpt_cursor in) {
     return end_merge(&m, status);
 }
 
-/* Frees both. */
+/* Merges two sorted lists, and frees both. */
 static ckpt_record_list merge(ckpt_sorter *r, ckpt_record_list *a, ckpt_record_list *b) {
     merger m = begin_merge(r, ckpt__record_list_size(a) + ckpt__record_list_size(b));
     ckpt_record_scan in[2] = {{.list = a, .failure = &r->failure},
                               {.list = b, .failure = &r->failure}};
-    item next[2] = {play_item(&in[0]), play_item(&in[1])};
+    item next[2] = {next_item(&in[0]), next_item(&in[1])};
     ckpt_status status = ckpt__buffer_status(&m.out.held);
     while (status == CKPT_OK && (next[0].whole.size > 0 || next[1].whole.size > 0)) {
         int side =
             next[0].whole.size == 0 || (next[1].whole.size > 0 && by_key(&next[1], &next[0]) < 0);
         status = merge_in(&m, next[side]);
-        if (status == CKPT_OK) next[side] = play_item(&in[side]);
+        if (status == CKPT_OK) next[side] = next_item(&in[side]);
     }
     for (int side = 0; side < 2; side++) {
         ckpt__record_scan_free(&in[side]);
@@ -129,38 +129,38 @@ void ckpt__sorter_sort(ckpt_sorter *r) {
 typedef struct {
     int from;
     ckpt_record_list list;
-} arrival;
+} sender;
 
 typedef struct {
     ckpt_spill spill;
-    ckpt_buffer arrivals;
+    ckpt_buffer senders;
 } inbox;
 
-static ckpt_status file_message(void *context, int from, ckpt_slice message) {
+static ckpt_status receive_records(void *context, int from, ckpt_slice message) {
     inbox *box = context;
-    ckpt_buffer *arrivals = &box->arrivals;
-    size_t count = CKPT_COUNT(arrival, *arrivals), at = 0;
-    while (at < count && CKPT_ITEMS(arrival, *arrivals)[at].from != from)
+    ckpt_buffer *senders = &box->senders;
+    size_t count = CKPT_COUNT(sender, *senders), at = 0;
+    while (at < count && CKPT_ITEMS(sender, *senders)[at].from != from)
         at++;
     if (at == count)
-        ckpt__buffer_add(arrivals, &(arrival){from, {.spill = box->spill}}, sizeof(arrival));
-    CKPT_TRY(ckpt__buffer_status(arrivals));
-    return ckpt__record_list_add(&CKPT_ITEMS(arrival, *arrivals)[at].list, message);
+        ckpt__buffer_add(senders, &(sender){from, {.spill = box->spill}}, sizeof(sender));
+    CKPT_TRY(ckpt__buffer_status(senders));
+    return ckpt__record_list_add(&CKPT_ITEMS(sender, *senders)[at].list, message);
 }
 
-/* The rank to which a record goes. */
-typedef int (*router)(void *context, item record);
+/* Gives the rank to which a record goes. */
+typedef int (*partitioner)(void *context, item record);
 
-static void move(ckpt_sorter *r, router route, void *context) {
+static void redistribute(ckpt_sorter *r, partitioner rank_of, void *context) {
     inbox box = {.spill = r->list.spill};
     ckpt_record_list kept = {.spill = r->list.spill};
     ckpt_record_scan in = {.list = &r->list, .failure = &r->failure};
     ckpt_exchange exchange;
     ckpt__record_list_expect(&kept, ckpt__record_list_size(&r->list));
-    ckpt__exchange_begin(&exchange, r->group, file_message, &box);
+    ckpt__exchange_begin(&exchange, r->group, receive_records, &box);
     while (r->failure.status == CKPT_OK && ckpt__record_scan_more(&in)) {
         item next = take_item(&in.window);
-        int to = route(context, next);
+        int to = rank_of(context, next);
         if (to == r->group->rank)
             ckpt__remember(&r->failure, ckpt__record_list_add(&kept, next.whole));
         else
@@ -169,12 +169,12 @@ static void move(ckpt_sorter *r, router route, void *context) {
     ckpt__record_scan_free(&in);
     ckpt__remember(&r->failure, ckpt__exchange_end(&exchange));
     ckpt__sorter_replace(r, kept);
-    for (size_t i = 0; i < CKPT_COUNT(arrival, box.arrivals); i++)
-        ckpt__sorter_replace(r, merge(r, &r->list, &CKPT_ITEMS(arrival, box.arrivals)[i].list));
-    ckpt__buffer_free(&box.arrivals);
+    for (size_t i = 0; i < CKPT_COUNT(sender, box.senders); i++)
+        ckpt__sorter_replace(r, merge(r, &r->list, &CKPT_ITEMS(sender, box.senders)[i].list));
+    ckpt__buffer_free(&box.senders);
 }
 
-/* The ranks from `first` up to `end` are sorting their records into two halves. */
+/* One level of the hypercube: the ranks from `first` up to `end` split their records in two. */
 typedef struct {
     int rank, first, middle, end;
     int holders;
@@ -188,19 +188,19 @@ static int rank_in_half(const halving *h, bool upper) {
     return partner < h->end ? partner : h->end - 1;
 }
 
-static int route_by_hash(void *context, item record) {
+static int rank_by_hash(void *context, item record) {
     const halving *h = context;
     uint64_t hash = h->holders > 1 ? ckpt__checksum(record.key.data, record.key.size) : 0;
     return rank_in_half(h, (int)(hash % (uint64_t)h->holders) >= h->middle);
 }
 
-static int route_by_pivot(void *context, item record) {
+static int rank_by_pivot(void *context, item record) {
     const halving *h = context;
     if (h->middle == h->end) return h->rank;
     return rank_in_half(h, ckpt__slice_compare(record.key, h->pivot) >= 0);
 }
 
-/* After the pass by hash, any one rank's records are a fair sample of its range's. */
+/* After the pass by hash, the first rank's records are a fair sample of all in its subcube. */
 static void choose_pivot(ckpt_sorter *r, halving *h, uint8_t room[CKPT_MAX_KEY]) {
     if (h->rank >= h->end || h->middle == h->end) return;
     size_t size = CKPT_MAX_KEY;
@@ -209,7 +209,7 @@ static void choose_pivot(ckpt_sorter *r, halving *h, uint8_t room[CKPT_MAX_KEY])
         uint64_t upper = left / (uint64_t)(h->end - h->first) * (uint64_t)(h->end - h->middle);
         ckpt_record_scan in = {.list = &r->list, .failure = &r->failure};
         item last = {0};
-        while (left > upper && (last = play_item(&in)).whole.size > 0)
+        while (left > upper && (last = next_item(&in)).whole.size > 0)
             left -= last.whole.size;
         size = last.key.size;
         if (size > 0) memcpy(room, last.key.data, size);
@@ -219,35 +219,35 @@ static void choose_pivot(ckpt_sorter *r, halving *h, uint8_t room[CKPT_MAX_KEY])
     h->pivot = (ckpt_slice){room, size};
 }
 
-static void halve_repeatedly(ckpt_sorter *r, int ranks, int holders, router route) {
+static void halve_repeatedly(ckpt_sorter *r, int ranks, int holders, partitioner rank_of) {
     halving h = {.rank = r->group->rank, .end = ranks, .holders = holders};
     uint8_t pivot[CKPT_MAX_KEY];
     for (int widest = ranks; widest > 1; widest -= widest / 2) {
         h.middle = h.end - (h.end - h.first) / 2;
-        if (route == route_by_pivot) choose_pivot(r, &h, pivot);
-        move(r, route, &h);
+        if (rank_of == rank_by_pivot) choose_pivot(r, &h, pivot);
+        redistribute(r, rank_of, &h);
         if (h.middle < h.end) *(h.rank < h.middle ? &h.end : &h.first) = h.middle;
     }
 }
 
-void ckpt__sorter_spread(ckpt_sorter *r, int holders) {
-    /* The first pass brings equal keys together, and makes the second safe from skewed inputs. */
-    halve_repeatedly(r, r->group->size, holders, route_by_hash);
-    halve_repeatedly(r, holders, holders, route_by_pivot);
+void ckpt__sorter_partition(ckpt_sorter *r, int holders) {
+    /* The pass by hash brings equal keys together, and keeps skewed input from spoiling pivots. */
+    halve_repeatedly(r, r->group->size, holders, rank_by_hash);
+    halve_repeatedly(r, holders, holders, rank_by_pivot);
 }
 
 typedef struct {
     uint64_t before, share;
-} packing;
+} position;
 
-static int route_by_position(void *context, item record) {
-    packing *p = context;
+static int rank_by_position(void *context, item record) {
+    position *p = context;
     p->before += record.whole.size;
     return (int)((p->before - record.whole.size) / p->share);
 }
 
-void ckpt__sorter_pack(ckpt_sorter *r, uint64_t share) {
-    packing p = {.before = ckpt__record_list_size(&r->list), .share = share};
+void ckpt__sorter_gather(ckpt_sorter *r, uint64_t share) {
+    position p = {.before = ckpt__record_list_size(&r->list), .share = share};
     ckpt__scan(r->group, &p.before, 1, CKPT_SUM);
-    move(r, route_by_position, &p);
+    redistribute(r, rank_by_position, &p);
 }

@@ -1,7 +1,7 @@
-/* Lists of index records, spread over the ranks: sorting them, and merging those of one key.
- * Work goes in about log2(ranks) exchanges with one partner each, so that no rank's share of it
- * grows with the job.
- * A rank that has failed goes on with an empty list, and the caller agrees afterwards. */
+/* Sorts index records across the ranks, and combines those of one key: a local merge sort, then
+ * hypercube quicksort. Each pass takes about log2(ranks) exchanges with one partner each, so that
+ * no rank's work grows with the job. A rank that has failed goes on with an empty list, and the
+ * caller agrees afterwards. */
 #ifndef CKPT_RECORD_SORT_H
 #define CKPT_RECORD_SORT_H
 
@@ -26,8 +26,8 @@ void ckpt__sorter_replace(ckpt_sorter *r, ckpt_record_list list);
 void ckpt__sorter_sort(ckpt_sorter *r);
 /* Collective, for sorted lists. Afterwards the first `holders` ranks have about equal shares, each
  * key stands once, and all keys of a rank are below those of the next. */
-void ckpt__sorter_spread(ckpt_sorter *r, int holders);
-/* Collective, for spread lists. Moves them to the lowest ranks, `share` bytes to each. */
-void ckpt__sorter_pack(ckpt_sorter *r, uint64_t share);
+void ckpt__sorter_partition(ckpt_sorter *r, int holders);
+/* Collective, for partitioned lists. Moves them to the lowest ranks, `share` bytes to each. */
+void ckpt__sorter_gather(ckpt_sorter *r, uint64_t share);
 
 #endif

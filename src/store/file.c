@@ -69,7 +69,7 @@ static ckpt_status read_all(ckpt_file *f, uint64_t offset, void *data, size_t si
 }
 
 /* The kernel copies from its cache with `rep movsb`. AMD processors run that at a third of its
- * speed if the target lies 1 to 31 bytes further into its page than the source, as a large block
+ * speed if the target lies 1 to 31 bytes further into its page than the source, as a large buffer
  * from malloc() does. */
 static bool copies_slowly(uint64_t offset, const void *data) {
 #if defined(__x86_64__)
@@ -85,7 +85,7 @@ ckpt_status ckpt__file_read(ckpt_file *f, uint64_t offset, void *data, size_t si
     enum { SHIFT = 64, WORTH_SHIFTING = 32 << 10 };
     if (size < WORTH_SHIFTING || offset > CKPT_MAX_SIZE || !copies_slowly(offset, data))
         return read_all(f, offset, data, size);
-    /* In file order, or the kernel stops reading ahead. */
+    /* The two reads go in file order, or the kernel would stop reading ahead. */
     uint8_t first[SHIFT];
     CKPT_TRY(read_all(f, offset, first, SHIFT));
     CKPT_TRY(read_all(f, offset + SHIFT, data, size - SHIFT));

@@ -29,7 +29,7 @@ static inline const char *ckpt__file_location(const ckpt_file *f) {
     return f->draft_path ? f->draft_path : f->path;
 }
 
-/* Whether a read failed for these very bytes, so that others may still be read. */
+/* Whether a failed read means only that these bytes are lost, so that others may be readable. */
 static inline bool ckpt__is_lost(ckpt_status status) {
     return status == CKPT_ECORRUPT || status == CKPT_EIO;
 }
@@ -40,7 +40,7 @@ ckpt_status ckpt__file_open(ckpt_file *f);
 ckpt_status ckpt__file_read(ckpt_file *f, uint64_t offset, void *data, size_t size);
 /* Reads both header sectors, or as much as the file has. An unreadable one comes back as zeros. */
 ckpt_status ckpt__file_read_start(ckpt_file *f, uint8_t start[CKPT_HEADERS_BYTES], size_t *size);
-/* The header that the file has now (HDR-3). `*equal` tells whether both copies are the same. */
+/* Reads the valid header of the higher generation (HDR-3). `*equal`: both copies are the same. */
 ckpt_status ckpt__file_read_header(ckpt_file *f, ckpt_header *header, bool *equal);
 ckpt_status ckpt__file_write(ckpt_file *f, uint64_t offset, const void *data, size_t size);
 ckpt_status ckpt__file_size(ckpt_file *f, uint64_t *size);
@@ -61,7 +61,7 @@ bool ckpt__file_is_at(const ckpt_file *f, const char *path);
 ckpt_file ckpt__file_view(const ckpt_file *f, bool direct);
 void ckpt__file_end_view(ckpt_file *view);
 
-/* Names. */
+/* The calls below take a path, and no open file. */
 bool ckpt__exists(const ckpt_driver *driver, const char *path);
 /* Does nothing with sync=off. */
 ckpt_status ckpt__sync_directory_of(const ckpt_driver *driver, const ckpt_options *options,

@@ -16,7 +16,7 @@ static ckpt_status read_slab(ckpt_task *task) {
     return ckpt__file_read(slab->file, slab->offset - lead, slab->data, lead + slab->size);
 }
 
-/* Cuts a run into reads that each lie in one place and fit a slab, less those that are cached. */
+/* Cuts a run into reads that are contiguous in the file and fit a slab, and omits cached ones. */
 static void plan_run(ckpt_store *s, ckpt_range run) {
     for (uint64_t address = run.offset, end = address + run.length;
          end - address >= SMALLEST_READ;) {

@@ -121,7 +121,7 @@ bool ckpt__store_is_done(ckpt_store *s) {
 ckpt_status ckpt__store_drain(ckpt_store *s) {
     finish_slab(s);
     ckpt_status status = ckpt__queue_drain(&s->queue);
-    /* The caller's sync covers what was written behind it. */
+    /* Write-behind used the view, so the caller's next sync of the file must not be skipped. */
     if (s->mode == CKPT_WRITE_BEHIND && s->view.is_open) s->file->dirty = true;
     ckpt__file_end_view(&s->view);
     while (s->in_flight.count > 0)

@@ -1,6 +1,6 @@
-/* The store: the bytes of one step, by address. It alone turns an address into a file and an offset
- * (STP-2), so nothing above it knows where a step lies. It moves bytes on the caller's thread, or
- * behind and ahead of it through its queue. Local. */
+/* The store: the bytes of one step, by address. It alone turns an address into a file and an
+ * offset, so nothing above it knows where a step lies. It moves bytes on the caller's thread, or
+ * through its queue for write-behind and read-ahead. Local. */
 #ifndef CKPT_STORE_H
 #define CKPT_STORE_H
 
@@ -27,8 +27,8 @@ typedef struct {
     ckpt_file view;       /* of `file`, for the queue */
     ckpt_slabs in_flight; /* oldest first */
     ckpt_slab *filling;   /* the next write */
-    ckpt_range unsynced;  /* written now, and not yet on its way to the device */
-    ckpt_slab sync;       /* follows the released writes */
+    ckpt_range unsynced;  /* in the page cache, with no writeback started yet */
+    ckpt_slab sync;       /* the task that syncs after the released writes */
     ckpt_buffer plan;     /* ckpt_range: the addresses of each read ahead */
     size_t planned;       /* how many of those have been started or passed */
 } ckpt_store;
@@ -50,7 +50,7 @@ ckpt_status ckpt__store_read(ckpt_store *s, uint64_t address, uint64_t size, voi
  * is drained. If `once`, they need not stay in the page cache. Reading ahead is only an attempt:
  * what it does not supply is read on the caller's thread. */
 void ckpt__store_read_ahead(ckpt_store *s, const ckpt_buffer *runs, bool once);
-/* As many of these bytes as have been read ahead together. They last until the next call. */
+/* Gives as many of these bytes as one read-ahead holds. They are valid until the next call. */
 ckpt_slice ckpt__store_take(ckpt_store *s, uint64_t address, uint64_t size);
 
 /* ---- Writing ---- */
@@ -58,9 +58,9 @@ ckpt_slice ckpt__store_take(ckpt_store *s, uint64_t address, uint64_t size);
 /* May report that earlier bytes could not be written. `mode` changes only from NOW to BEHIND, or
  * when the store has been drained. */
 ckpt_status ckpt__store_write(ckpt_store *s, uint64_t address, ckpt_slice bytes);
-/* Starts what has been written now on its way to the device, so that a sync has little left. */
+/* Starts writeback of what CKPT_WRITE_NOW has written, so that a later sync has little left. */
 void ckpt__store_push(ckpt_store *s);
-/* Starts to write what is held, and then to sync it. */
+/* Starts to write what CKPT_WRITE_LATER has held in memory, and then to sync it. */
 void ckpt__store_release(ckpt_store *s, bool direct);
 /* Tells whether what was released has been written and synced, or has failed. */
 bool ckpt__store_is_done(ckpt_store *s);

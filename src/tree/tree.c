@@ -136,18 +136,18 @@ static bool may_touch(const ckpt_record *record, const ckpt_bounds *box) {
            ckpt__bounds_intersect(&bounds, box, &bounds);
 }
 
-/* The parts from `first` up to `end` share a page. */
+/* In a walk that is split into parts, the parts from `first` up to `end` visit this page. */
 typedef struct {
     uint64_t first, end;
-} sharers;
+} part_range;
 
-static sharers sharers_of(sharers page, size_t index, size_t count) {
+static part_range parts_of_child(part_range page, size_t index, size_t count) {
     uint64_t parts = page.end - page.first, first = page.first + index * parts / count;
-    return (sharers){first, ckpt__max(page.first + (index + 1) * parts / count, first + 1)};
+    return (part_range){first, ckpt__max(page.first + (index + 1) * parts / count, first + 1)};
 }
 
 static ckpt_status walk_page(ckpt_tree *tree, ckpt_page *page, const ckpt_search *search,
-                             sharers among);
+                             part_range among);
 
 static ckpt_status check_boxes(const ckpt_record *link, const ckpt_page *child) {
     ckpt_bounds outer, inner;
@@ -159,7 +159,7 @@ static ckpt_status check_boxes(const ckpt_record *link, const ckpt_page *child) 
 }
 
 static ckpt_status walk_child(ckpt_tree *tree, ckpt_page *page, size_t index,
-                              const ckpt_search *search, sharers among) {
+                              const ckpt_search *search, part_range among) {
     if (search->visit_page) {
         ckpt_pointer pointer;
         CKPT_TRY(ckpt__page_child(&page->records[index], &pointer));
@@ -173,7 +173,7 @@ static ckpt_status walk_child(ckpt_tree *tree, ckpt_page *page, size_t index,
 }
 
 static ckpt_status walk_page(ckpt_tree *tree, ckpt_page *page, const ckpt_search *search,
-                             sharers among) {
+                             part_range among) {
     size_t first = count_up_to(page, search->from, SIZE_MAX);
     size_t end = search->last.size > 0 ? count_up_to(page, search->last, SIZE_MAX)
                                        : count_up_to(page, search->to, search->to.size);
@@ -185,7 +185,8 @@ static ckpt_status walk_page(ckpt_tree *tree, ckpt_page *page, const ckpt_search
     page->pins++;
     for (size_t step = first; step < end && status == CKPT_OK; step++) {
         size_t i = search->descending ? end - 1 - (step - first) : step;
-        sharers below = among.end - among.first > 1 ? sharers_of(among, i, page->count) : among;
+        part_range below =
+            among.end - among.first > 1 ? parts_of_child(among, i, page->count) : among;
         if (part < below.first || part >= below.end ||
             !may_touch(&page->records[i], search->touching))
             continue;
@@ -199,7 +200,7 @@ static ckpt_status walk_page(ckpt_tree *tree, ckpt_page *page, const ckpt_search
 }
 
 ckpt_status ckpt__tree_walk(ckpt_tree *tree, const ckpt_search *search) {
-    sharers all = {0, search->parts > 0 ? (uint64_t)search->parts : 1};
+    part_range all = {0, search->parts > 0 ? (uint64_t)search->parts : 1};
     ckpt_status status = walk_page(tree, tree->root, search, all);
     return status == CKPT_STOP ? CKPT_OK : status;
 }

@@ -1,4 +1,4 @@
-/* Reading a page tree: pages come from storage on demand, and a bounded number stay in memory.
+/* Reading a page tree (a B+ tree): pages are read on demand, and a bounded number stay cached.
  * Invariant: a page is used only if its keys lie in the range that its parent gives it and its
  * level is lower, so a walk of any file ends, and meets no page twice. */
 #ifndef CKPT_TREE_H
@@ -6,7 +6,7 @@
 
 #include "format/page.h"
 
-/* From a visitor: ends the walk, which then gives CKPT_OK. No public status is near it. */
+/* A visitor returns this to end a walk, which then gives CKPT_OK. It is no public status. */
 #define CKPT_STOP ((ckpt_status)INT32_MAX)
 
 typedef struct ckpt_page {
@@ -34,7 +34,7 @@ ckpt_status ckpt__tree_open(ckpt_tree *tree, ckpt_slice root, ckpt_page_source s
                             void *context);
 void ckpt__tree_close(ckpt_tree *tree);
 
-/* A child of `parent`, which is pinned with all above it. */
+/* Gives a child of `parent`. The caller has pinned `parent` and all pages above it. */
 ckpt_status ckpt__tree_child(ckpt_tree *tree, ckpt_page *parent, size_t index, ckpt_page **child);
 /* `*found` is NULL if the key is absent. It is valid until the next call on the tree. */
 ckpt_status ckpt__tree_find(ckpt_tree *tree, ckpt_slice key, const ckpt_record **found);

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Rank 0 takes back what it can, and gives the failure again. A step that is reported as absent
- * must not come back as a dead job's pending one. */
+/* Rank 0 undoes the step, and gives the failure again. If the step could still come back as a
+ * dead job's pending one, it must not be reported as absent, so the volume is doomed. */
 static ckpt_status undo(ckpt_writer *w, ckpt_status status) {
     ckpt_failure failure = {0};
     ckpt__remember(&failure, status);
@@ -82,7 +82,7 @@ static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *lab
 /* What rank 0 decides for a new step. */
 typedef struct {
     uint64_t serial, address, stripe, has_base, may_go_direct;
-} opening;
+} step_start;
 
 static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows) {
     ckpt_container *c = w->container;
@@ -95,7 +95,7 @@ static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows)
     return CKPT_FAIL(CKPT_EEXIST, "this number is taken; pass CKPT_REPLACE, or truncate first");
 }
 
-static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, opening *out) {
+static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, step_start *out) {
     ckpt_container *c = w->container;
     CKPT_TRY(check_number(w, flags, rows));
     const ckpt_row *old = ckpt__rows_count(rows) > 0 ? ckpt__rows_at(rows, 0) : NULL;
@@ -120,7 +120,7 @@ static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, op
 
 static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
     ckpt_container *c = w->container;
-    opening decided = {0};
+    step_start decided = {0};
     ckpt_rows rows = {0};
     ckpt_status status = ckpt__is_leader(c) ? open_step(w, flags, &rows, &decided) : CKPT_OK;
     ckpt__rows_free(&rows);
@@ -171,7 +171,7 @@ ckpt_status ckpt_flush(ckpt_writer *w) {
     return ckpt__in_step(w->container, w->record.step.number, all.status);
 }
 
-/* Rank 0. */
+/* Rank 0. Writes the end of the stream, and then the step record. */
 static ckpt_status write_record(ckpt_writer *w) {
     ckpt_step_record *record = &w->record;
     CKPT_TRY(ckpt__stream_finish(&w->stream));
@@ -218,7 +218,7 @@ static ckpt_agreed publish_step(ckpt_writer *w) {
     if (all.status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__catalog_publish(c->catalog, &addition);
     if (all.status == CKPT_OK) all = ckpt__after_change(c, w->volume, status);
-    if (all.status == CKPT_OK) ckpt__forgive(&c->refusals, w->record.step.number);
+    if (all.status == CKPT_OK) ckpt__clear_refusal(&c->refusals, w->record.step.number);
     if (all.status == CKPT_OK && w->base) ckpt__reuse_advance(w->base, &w->next, &w->record.step);
     ckpt__rows_free(&addition.removed);
     return all;
@@ -234,8 +234,8 @@ ckpt_status ckpt_commit(ckpt_writer *w, bool valid) {
     return ckpt__in_step(c, number, end_writer(c, w, all).status);
 }
 
-/* Rank 0. A draft must also be found after a crash. */
-static ckpt_status announce(ckpt_writer *w) {
+/* Rank 0. Names the step as pending. A draft's name is synced too, so that it survives a crash. */
+static ckpt_status publish_pending(ckpt_writer *w) {
     ckpt_volume *v = w->volume;
     ckpt_header next = v->header;
     next.pending = w->place;
@@ -257,7 +257,7 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     w->stream.store.mode = CKPT_WRITE_LATER;
     ckpt_agreed all = write_step(w, valid);
     if (all.status == CKPT_OK)
-        all = ckpt__agree(&c->group, ckpt__is_leader(c) ? announce(w) : CKPT_OK);
+        all = ckpt__agree(&c->group, ckpt__is_leader(c) ? publish_pending(w) : CKPT_OK);
     if (all.status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, all).status);
     ckpt__store_release(&w->stream.store, w->stream.goes_direct);
     c->background = w;

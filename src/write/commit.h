@@ -1,4 +1,4 @@
-/* What the rest of the library needs to know of commits: that one may be under way. */
+/* Ending a background commit, which other calls must do before they change the container. */
 #ifndef CKPT_COMMIT_H
 #define CKPT_COMMIT_H
 

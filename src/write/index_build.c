@@ -1,6 +1,6 @@
-/* Builds a step's index in parallel. The ranks sort their records together; each turns its share
- * into pages and streams them; the links to those pages are the records of the next level. A rank
- * holds about its fair share at every level, and only the root comes together on one. */
+/* Bulk-loads a step's index, bottom up and in parallel. The ranks sort their records together; each
+ * turns its share into pages and streams them; the links to those pages are the records of the next
+ * level. A rank holds about its fair share at every level, and only the root is gathered on one. */
 #include "merge.h"
 #include "src/sort/record_sort.h"
 #include "writer.h"
@@ -87,34 +87,35 @@ static ckpt_agreed write_levels(builder *b) {
         CKPT_TRY_ALL(ckpt__agree_sum(g, ckpt__recall(&b->records.failure), sums, 3));
         uint64_t total = sums[0], holders = sums[1], off_rank_0 = sums[2];
         if (off_rank_0 > 0 && total / holders < SHARE_BYTES / 2)
-            ckpt__sorter_pack(&b->records, SHARE_BYTES);
+            ckpt__sorter_gather(&b->records, SHARE_BYTES);
         if (total <= ROOT_BYTES) return ckpt__agree(g, keep_root(b, level));
         CKPT_TRY_ALL(write_level(b, level));
     }
 }
 
-static void settle(ckpt_sorter *r, ckpt_merger *merger) {
+static void finish_records(ckpt_sorter *r, ckpt_merger *merger) {
     ckpt_record_scan in = {.list = &r->list, .failure = &r->failure};
-    ckpt_record_list settled = {.spill = r->list.spill};
-    ckpt__record_list_expect(&settled, ckpt__record_list_size(&r->list));
+    ckpt_record_list finished = {.spill = r->list.spill};
+    ckpt__record_list_expect(&finished, ckpt__record_list_size(&r->list));
     while (r->failure.status == CKPT_OK && ckpt__record_scan_more(&in)) {
-        ckpt_status status = ckpt__finish_record(merger, &in.window, &settled.held);
-        ckpt__remember(&r->failure, status == CKPT_OK ? ckpt__record_list_spill(&settled) : status);
+        ckpt_status status = ckpt__finish_record(merger, &in.window, &finished.held);
+        ckpt__remember(&r->failure,
+                       status == CKPT_OK ? ckpt__record_list_spill(&finished) : status);
     }
     ckpt__record_scan_free(&in);
-    ckpt__sorter_replace(r, settled);
+    ckpt__sorter_replace(r, finished);
 }
 
-static ckpt_agreed sort_and_settle(builder *b, ckpt_merger *merger) {
+static ckpt_agreed sort_and_finish(builder *b, ckpt_merger *merger) {
     ckpt_sorter *r = &b->records;
     ckpt_step *step = &b->writer->record.step;
     ckpt__sorter_sort(r);
     uint64_t total = ckpt__record_list_size(&r->list);
     CKPT_TRY_ALL(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), &total, 1));
-    ckpt__sorter_spread(r, (int)ckpt__min(1 + total / SHARE_BYTES, (uint64_t)r->group->size));
+    ckpt__sorter_partition(r, (int)ckpt__min(1 + total / SHARE_BYTES, (uint64_t)r->group->size));
     /* If a rank has lost records, the others would find faults that are not there. */
     CKPT_TRY_ALL(ckpt__agree(r->group, ckpt__recall(&r->failure)));
-    settle(r, merger);
+    finish_records(r, merger);
     uint64_t sums[] = {merger->entries, merger->bytes, step->stored_bytes};
     CKPT_TRY_ALL(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), sums, 3));
     step->entries = sums[0];
@@ -131,7 +132,7 @@ ckpt_agreed ckpt__build_index(ckpt_writer *w) {
                              .context = &merger,
                              .list = w->records}};
     w->records = (ckpt_record_list){0};
-    ckpt_agreed all = sort_and_settle(&b, &merger);
+    ckpt_agreed all = sort_and_finish(&b, &merger);
     if (all.status == CKPT_OK) all = write_levels(&b);
     ckpt__builder_free(&merger.builder);
     ckpt__record_list_free(&b.records.list);

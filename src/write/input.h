@@ -41,7 +41,7 @@ ckpt_status ckpt__input_hash(ckpt_input *in, size_t chunk_bytes, ckpt_buffer *sc
 /* The hash of a chunk's raw bytes. A chunk of zeros, which is never stored, has the hash 0. */
 ckpt_hash ckpt__chunk_hash(const uint8_t *bytes, size_t size);
 
-/* Reading lies between these two. The second gives `status` if that is a failure. */
+/* Call these before and after reading. The second gives `status` if that is a failure. */
 ckpt_status ckpt__input_begin(ckpt_input *in);
 ckpt_status ckpt__input_end(ckpt_input *in, ckpt_status status);
 /* The bytes where they lie, or NULL if they have to be read. */

@@ -15,7 +15,7 @@ static uint64_t *count_of(ckpt_put_block *block) {
     return block->numbers + 2 * (size_t)block->ndims;
 }
 
-/* The block's own two records, and its claim on the array's. */
+/* Adds the block's two records, and an array record to be combined with those of other blocks. */
 static void list_block(ckpt_writer *w, ckpt_put_block *put, const ckpt_payload *payload) {
     ckpt_block_record block = {.name = ckpt__slice_of_text(put->name),
                                .bounds.ndims = put->ndims,
@@ -25,7 +25,7 @@ static void list_block(ckpt_writer *w, ckpt_put_block *put, const ckpt_payload *
     ckpt_entry_record array = {
         .name = block.name,
         .entry = {.is_array = true, .type = put->type, .ndims = put->ndims, .untiled = true}};
-    ckpt_put_origin claim = {.rank = put->writer, .flags = put->flags};
+    ckpt_put_info info = {.rank = put->writer, .flags = put->flags};
     for (int d = 0; d < put->ndims; d++) {
         array.entry.shape[d] = shape_of(put)[d];
         block.bounds.low[d] = start_of(put)[d];
@@ -38,10 +38,10 @@ static void list_block(ckpt_writer *w, ckpt_put_block *put, const ckpt_payload *
         ckpt__builder_finish(&w->builder, &w->records.held);
         array.blocks = 1;
         array.entry.size = block.payload.size;
-        claim.corners = ckpt__corner_sum(&block.bounds);
+        info.corners = ckpt__corner_sum(&block.bounds);
     }
     ckpt__entry_encode(&w->builder, &array, w->record.chunk_bytes);
-    ckpt__attach_origin(&w->builder, &claim);
+    ckpt__attach_info(&w->builder, &info);
     ckpt__builder_finish(&w->builder, &w->records.held);
 }
 
@@ -52,9 +52,9 @@ static void list_file(ckpt_writer *w, const ckpt_item *item, const ckpt_payload 
         .payload = *payload};
     ckpt__entry_encode(&w->builder, &file, w->record.chunk_bytes);
     if (item->shared)
-        ckpt__attach_origin(&w->builder, &(ckpt_put_origin){.rank = item->writer,
-                                                            .stored = !item->duplicate,
-                                                            .digest = item->digest});
+        ckpt__attach_info(&w->builder, &(ckpt_put_info){.rank = item->writer,
+                                                        .stored = !item->duplicate,
+                                                        .digest = item->digest});
     ckpt__builder_finish(&w->builder, &w->records.held);
     if (!item->duplicate) {
         ckpt__writer_file_encode(&w->builder, &file);
@@ -110,7 +110,7 @@ static ckpt_put_block *joined_at(const ckpt_writer *w, size_t index) {
                : NULL;
 }
 
-/* `before` and `total` have a zeroed count for each name on the names. */
+/* Places joined blocks by a prefix sum. `before` and `total` have a zero for each of the names. */
 static void stack_joined(ckpt_writer *w, const ckpt_name_set *names, uint64_t *before,
                          uint64_t *total) {
     ckpt_group *g = &w->container->group;

@@ -38,37 +38,37 @@ bool ckpt__blocks_tile(const ckpt_entry *array, uint64_t corners) {
            corners == ckpt__corner_sum(&whole);
 }
 
-void ckpt__attach_origin(ckpt_record_builder *builder, const ckpt_put_origin *claim) {
-    ckpt__put_varint(&builder->bounds, (uint64_t)claim->rank);
-    ckpt__put_varint(&builder->bounds, claim->flags << 1 | claim->stored);
-    ckpt__put_varint(&builder->bounds, claim->corners);
-    ckpt__put_varint(&builder->bounds, claim->digest.low);
-    ckpt__put_varint(&builder->bounds, claim->digest.high);
+void ckpt__attach_info(ckpt_record_builder *builder, const ckpt_put_info *info) {
+    ckpt__put_varint(&builder->bounds, (uint64_t)info->rank);
+    ckpt__put_varint(&builder->bounds, info->flags << 1 | info->stored);
+    ckpt__put_varint(&builder->bounds, info->corners);
+    ckpt__put_varint(&builder->bounds, info->digest.low);
+    ckpt__put_varint(&builder->bounds, info->digest.high);
 }
 
-static ckpt_put_origin claim_of(const ckpt_record *record, int rank_if_none) {
-    if (record->bounds.size == 0) return (ckpt_put_origin){.rank = rank_if_none};
+static ckpt_put_info info_of(const ckpt_record *record, int rank_if_none) {
+    if (record->bounds.size == 0) return (ckpt_put_info){.rank = rank_if_none};
     ckpt_cursor in = ckpt__cursor(record->bounds);
-    ckpt_put_origin claim = {.rank = (int)ckpt__take_varint(&in)};
+    ckpt_put_info info = {.rank = (int)ckpt__take_varint(&in)};
     uint64_t flags = ckpt__take_varint(&in);
-    claim.flags = (unsigned)(flags >> 1);
-    claim.stored = flags & 1;
-    claim.corners = ckpt__take_varint(&in);
-    claim.digest.low = ckpt__take_varint(&in);
-    claim.digest.high = ckpt__take_varint(&in);
-    return claim;
+    info.flags = (unsigned)(flags >> 1);
+    info.stored = flags & 1;
+    info.corners = ckpt__take_varint(&in);
+    info.digest.low = ckpt__take_varint(&in);
+    info.digest.high = ckpt__take_varint(&in);
+    return info;
 }
 
 typedef struct {
     const ckpt_record *record;
-    ckpt_entry_record said;
-    ckpt_put_origin claim;
-} party;
+    ckpt_entry_record data;
+    ckpt_put_info info;
+} term; /* one of two entry records that are being combined, decoded */
 
-static ckpt_status hear(const ckpt_merger *merger, const ckpt_record *record, party *p) {
+static ckpt_status decode(const ckpt_merger *merger, const ckpt_record *record, term *p) {
     p->record = record;
-    CKPT_TRY(ckpt__entry_decode(record, merger->step, &p->said));
-    p->claim = claim_of(record, p->said.entry.writer);
+    CKPT_TRY(ckpt__entry_decode(record, merger->step, &p->data));
+    p->info = info_of(record, p->data.entry.writer);
     return CKPT_OK;
 }
 
@@ -76,27 +76,27 @@ static ckpt_shape_text shape_of(const ckpt_entry *array) {
     return ckpt__describe_shape(array->type, array->ndims, array->shape);
 }
 
-static ckpt_status combine_arrays(ckpt_merger *merger, party *a, const party *b, ckpt_buffer *out) {
-    ckpt_entry *sum = &a->said.entry;
-    const ckpt_entry *other = &b->said.entry;
-    if (a->claim.flags != b->claim.flags)
+static ckpt_status combine_arrays(ckpt_merger *merger, term *a, const term *b, ckpt_buffer *out) {
+    ckpt_entry *sum = &a->data.entry;
+    const ckpt_entry *other = &b->data.entry;
+    if (a->info.flags != b->info.flags)
         return CKPT_FAIL(CKPT_EMISMATCH,
                          "rank %d and rank %d put array \"%.*s\" with different flags; all of its "
                          "puts must agree on CKPT_JOINED and CKPT_UNTILED",
-                         a->claim.rank, b->claim.rank, NAMED(a->said.name));
+                         a->info.rank, b->info.rank, NAMED(a->data.name));
     if (sum->type != other->type || sum->ndims != other->ndims ||
         memcmp(sum->shape, other->shape, sizeof sum->shape) != 0)
         return CKPT_FAIL(
             CKPT_EMISMATCH,
             "rank %d put array \"%.*s\" as %s, but rank %d as %s; all of its puts must "
             "agree on type and shape",
-            a->claim.rank, NAMED(a->said.name), shape_of(sum).text, b->claim.rank,
+            a->info.rank, NAMED(a->data.name), shape_of(sum).text, b->info.rank,
             shape_of(other).text);
     sum->size += other->size;
-    a->said.blocks += b->said.blocks;
-    a->claim.corners = ckpt__corner_add(a->claim.corners, b->claim.corners);
-    ckpt__entry_encode(&merger->builder, &a->said, merger->step->chunk_bytes);
-    ckpt__attach_origin(&merger->builder, &a->claim);
+    a->data.blocks += b->data.blocks;
+    a->info.corners = ckpt__corner_add(a->info.corners, b->info.corners);
+    ckpt__entry_encode(&merger->builder, &a->data, merger->step->chunk_bytes);
+    ckpt__attach_info(&merger->builder, &a->info);
     ckpt__builder_finish(&merger->builder, out);
     return CKPT_OK;
 }
@@ -114,19 +114,19 @@ static ckpt_status name_taken(ckpt_slice name, int a, int b) {
 
 static ckpt_status combine_entries(ckpt_merger *merger, const ckpt_record *one,
                                    const ckpt_record *other, ckpt_buffer *out) {
-    party both[2];
-    CKPT_TRY(hear(merger, one, &both[0]));
-    CKPT_TRY(hear(merger, other, &both[1]));
-    bool swap = both[1].claim.rank < both[0].claim.rank;
-    party *a = &both[swap], *b = &both[!swap];
-    if (a->said.entry.is_array && b->said.entry.is_array) return combine_arrays(merger, a, b, out);
-    if (!a->said.entry.shared || !b->said.entry.shared)
-        return name_taken(a->said.name, a->claim.rank, b->claim.rank);
-    if (memcmp(&a->claim.digest, &b->claim.digest, sizeof a->claim.digest) != 0)
+    term both[2];
+    CKPT_TRY(decode(merger, one, &both[0]));
+    CKPT_TRY(decode(merger, other, &both[1]));
+    bool swap = both[1].info.rank < both[0].info.rank;
+    term *a = &both[swap], *b = &both[!swap];
+    if (a->data.entry.is_array && b->data.entry.is_array) return combine_arrays(merger, a, b, out);
+    if (!a->data.entry.shared || !b->data.entry.shared)
+        return name_taken(a->data.name, a->info.rank, b->info.rank);
+    if (memcmp(&a->info.digest, &b->info.digest, sizeof a->info.digest) != 0)
         return CKPT_FAIL(CKPT_EMISMATCH,
                          "rank %d and rank %d put different bytes as shared file \"%.*s\"",
-                         a->claim.rank, b->claim.rank, NAMED(a->said.name));
-    ckpt__put_record(out, b->claim.stored ? b->record : a->record);
+                         a->info.rank, b->info.rank, NAMED(a->data.name));
+    ckpt__put_record(out, b->info.stored ? b->record : a->record);
     return CKPT_OK;
 }
 
@@ -138,7 +138,7 @@ static ckpt_status combine_attrs(const ckpt_record *a, const ckpt_record *b, ckp
     ckpt_slice owner = attr.owner.size > 0 ? attr.owner : ckpt__slice_of_text("the step");
     return CKPT_FAIL(CKPT_EMISMATCH,
                      "rank %d and rank %d put different values as attribute \"%.*s\" of %.*s",
-                     claim_of(a, 0).rank, claim_of(b, 0).rank, NAMED(attr.key), NAMED(owner));
+                     info_of(a, 0).rank, info_of(b, 0).rank, NAMED(attr.key), NAMED(owner));
 }
 
 ckpt_status ckpt__merge_records(void *context, const ckpt_record *a, const ckpt_record *b,
@@ -155,13 +155,13 @@ ckpt_status ckpt__merge_records(void *context, const ckpt_record *a, const ckpt_
     }
 }
 
-static ckpt_status check_tiling(party *p) {
-    ckpt_entry *array = &p->said.entry;
+static ckpt_status check_tiling(term *p) {
+    ckpt_entry *array = &p->data.entry;
     ckpt_bounds whole = whole_of(array);
     uint64_t needed = ckpt__bounds_volume(&whole),
              given = array->size / ckpt_type_size(array->type);
-    array->untiled = !ckpt__blocks_tile(array, p->claim.corners);
-    if (!array->untiled || p->claim.flags & CKPT_UNTILED) return CKPT_OK;
+    array->untiled = !ckpt__blocks_tile(array, p->info.corners);
+    if (!array->untiled || p->info.flags & CKPT_UNTILED) return CKPT_OK;
     const char *fault = given < needed   ? "leave a hole"
                         : given > needed ? "overlap"
                                          : "overlap and leave a hole";
@@ -172,21 +172,21 @@ static ckpt_status check_tiling(party *p) {
                      "the blocks of array \"%.*s\" %s: %" PRIu64 " of them hold %" PRIu64
                      " elements, and %s has %" PRIu64
                      "; check each box's %s (or pass CKPT_UNTILED, if this is meant)",
-                     NAMED(p->said.name), fault, p->said.blocks, given, shape_of(array).text,
+                     NAMED(p->data.name), fault, p->data.blocks, given, shape_of(array).text,
                      needed, suspect);
 }
 
-static ckpt_status settle_entry(ckpt_merger *merger, const ckpt_record *record, ckpt_buffer *out) {
-    party p;
-    CKPT_TRY(hear(merger, record, &p));
+static ckpt_status finish_entry(ckpt_merger *merger, const ckpt_record *record, ckpt_buffer *out) {
+    term p;
+    CKPT_TRY(decode(merger, record, &p));
     merger->entries++;
-    merger->bytes += p.said.entry.size;
-    if (!p.said.entry.is_array) {
+    merger->bytes += p.data.entry.size;
+    if (!p.data.entry.is_array) {
         ckpt__put_record(out, &(ckpt_record){.key = record->key, .value = record->value});
         return CKPT_OK;
     }
     CKPT_TRY(check_tiling(&p));
-    ckpt__entry_encode(&merger->builder, &p.said, merger->step->chunk_bytes);
+    ckpt__entry_encode(&merger->builder, &p.data, merger->step->chunk_bytes);
     ckpt__builder_finish(&merger->builder, out);
     return CKPT_OK;
 }
@@ -194,7 +194,7 @@ static ckpt_status settle_entry(ckpt_merger *merger, const ckpt_record *record, 
 ckpt_status ckpt__finish_record(ckpt_merger *merger, ckpt_cursor *in, ckpt_buffer *out) {
     ckpt_record record;
     ckpt_slice whole = ckpt__take_record(in, &record);
-    if (record.key.data[0] == CKPT_KEY_ENTRY) return settle_entry(merger, &record, out);
+    if (record.key.data[0] == CKPT_KEY_ENTRY) return finish_entry(merger, &record, out);
     if (record.key.data[0] == CKPT_KEY_ATTR)
         ckpt__put_record(out, &(ckpt_record){.key = record.key, .value = record.value});
     else

@@ -1,6 +1,6 @@
-/* What the ranks say about one name, reconciled into one index record or refused.
- * While a step is being built, an entry or attribute record carries its claim in the place of a
- * box, which those kinds do not have. Claims never reach storage. */
+/* Combines the records that several puts make for one name into one index record, or refuses them.
+ * While a step is being built, an entry or attribute record carries a ckpt_put_info in its box
+ * field, which those kinds do not use. The info never reaches storage. */
 #ifndef CKPT_MERGE_H
 #define CKPT_MERGE_H
 
@@ -13,10 +13,10 @@ typedef struct {
     bool stored;      /* a shared file: this rank's copy is the one in the container */
     uint64_t corners; /* an array: see ckpt__corner_sum() */
     ckpt_hash digest; /* a shared file's bytes */
-} ckpt_put_origin;
+} ckpt_put_info;
 
-/* An attribute, array or shared file needs one. */
-void ckpt__attach_origin(ckpt_record_builder *builder, const ckpt_put_origin *claim);
+/* Adds the info to the record being built. An attribute, array or shared file needs it. */
+void ckpt__attach_info(ckpt_record_builder *builder, const ckpt_put_info *info);
 
 /* A signed sum of hashes of the box's corners. Sums of boxes cancel wherever faces meet, so those
  * of an array's blocks add up to that of the whole if they tile it, and otherwise differ but for a
@@ -29,13 +29,13 @@ bool ckpt__blocks_tile(const ckpt_entry *array, uint64_t corners);
 typedef struct {
     const ckpt_step_record *step; /* for its writer count and chunk size */
     ckpt_record_builder builder;
-    uint64_t entries, bytes; /* of what has been settled */
+    uint64_t entries, bytes; /* totals of the finished records */
 } ckpt_merger;
 
 /* A ckpt_combiner, whose context is a ckpt_merger. */
 ckpt_status ckpt__merge_records(void *context, const ckpt_record *a, const ckpt_record *b,
                                 ckpt_buffer *out);
-/* Moves on one record whose claims have all been combined: checks tiling, and drops the claim. */
+/* Moves one fully combined record from `in` to `out`: checks its tiling, and drops its info. */
 ckpt_status ckpt__finish_record(ckpt_merger *merger, ckpt_cursor *in, ckpt_buffer *out);
 
 #endif

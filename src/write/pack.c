@@ -57,7 +57,7 @@ static ckpt_status read_raw(packer *p, ckpt_input *in, size_t size, const uint8_
     return ckpt__input_read(in, p->offset, size, room);
 }
 
-/* For a chunk that was hashed at the put. The stream checks one that can stay in place. */
+/* Reads a chunk and checks it against its hash from the put. The stream checks a borrowed one. */
 static ckpt_status read_hashed(packer *p, ckpt_item *item, ckpt_piece *piece) {
     if (p->options->codec == CKPT_CODEC_NONE)
         piece->data = ckpt__input_in_place(&item->input, p->offset);

@@ -73,7 +73,7 @@ ckpt_status ckpt_put_file_source(ckpt_writer *w, const char *name, ckpt_source s
     return end_put(w, name, queue_file(w, name, &input, flags));
 }
 
-/* Gives a box that lies in its array. A joined block stands alone in it, for now. */
+/* Checks that the box lies in its array. Until the commit, a joined block is its whole array. */
 static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned flags, ckpt_box *box,
                              uint64_t *size) {
     if (ckpt_type_size(type) == 0 || type == CKPT_TEXT)
@@ -112,7 +112,7 @@ static ckpt_status queue_block(ckpt_writer *w, const char *name, ckpt_type type,
     return queue(w, &(ckpt_item){.name = kept_name, .block = block, .input = *input}, flags);
 }
 
-/* From `source`, or from `data` if that has no function. */
+/* The bytes come from `source` if it has a function, and otherwise from `data`. */
 static ckpt_status put_block(ckpt_writer *w, const char *name, ckpt_type type,
                              const ckpt_box *given, const void *data, ckpt_source source,
                              unsigned flags) {
@@ -156,7 +156,7 @@ static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, 
                                           .key = ckpt__slice_of_text(key),
                                           .type = type,
                                           .values = {values, count * element_size}});
-    ckpt__attach_origin(&w->builder, &(ckpt_put_origin){.rank = w->container->group.rank});
+    ckpt__attach_info(&w->builder, &(ckpt_put_info){.rank = w->container->group.rank});
     ckpt__builder_finish(&w->builder, &w->records.held);
     return ckpt__record_list_spill(&w->records);
 }

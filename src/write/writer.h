@@ -39,8 +39,8 @@ struct ckpt_writer {
     ckpt_step_record record;
     ckpt_pointer place;  /* rank 0: of the record, once written */
     uint64_t old_length; /* rank 0: what the file may be cut back to */
-    ckpt_buffer dropped; /* int64_t: steps that go when this one comes */
-    int acting_as;
+    ckpt_buffer dropped; /* int64_t: steps that this one's commit removes */
+    int acting_as;       /* the writer to which puts are credited */
     bool has_origin;
     ckpt_failure failure;
     void (*advance)(void *context, uint64_t bytes);
