@@ -110,7 +110,7 @@ ckpt_status ckpt__file_read_start(ckpt_file *f, uint8_t start[CKPT_HEADERS_BYTES
 
 ckpt_status ckpt__file_read_header(ckpt_file *f, ckpt_header *header, bool *equal) {
     uint8_t reads[2][CKPT_HEADERS_BYTES];
-    ckpt_slice last = {0};
+    ckpt_slice last = {reads[1], 0};
     for (int attempt = 0;; attempt++) {
         ckpt_slice start = {reads[attempt % 2], 0};
         CKPT_TRY(ckpt__file_read_start(f, reads[attempt % 2], &start.size));
