@@ -4,9 +4,10 @@ ckpt_define_strings(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"
   BUILD_DIR="${PROJECT_BINARY_DIR}"
   MPIEXEC="${MPIEXEC_EXECUTABLE}"
+  WEAK_STORAGE="$<TARGET_FILE:weak_storage>"
   MPI_FAMILY="${CKPT_MPI_FAMILY}")
 ckpt_define_strings(test_support PRIVATE YIELD_SHIM="$<TARGET_FILE:yield_shim>")
-add_dependencies(test_support yield_shim)
+add_dependencies(test_support yield_shim weak_storage)
 
 add_library(test_runner STATIC runner.c)
 target_link_libraries(test_runner PUBLIC test_support PkgConfig::CRITERION)
@@ -14,8 +15,10 @@ target_link_libraries(test_runner PUBLIC test_support PkgConfig::CRITERION)
 add_library(test_worker STATIC worker.c)
 target_link_libraries(test_worker PUBLIC test_support ckpt_mpi)
 
-add_library(yield_shim MODULE yield_shim.c)
-target_link_libraries(yield_shim PRIVATE ${CMAKE_DL_LIBS})
-# It is also preloaded into programs that have no sanitizer run-time.
-target_compile_options(yield_shim PRIVATE -fno-sanitize=all)
-target_link_options(yield_shim PRIVATE -fno-sanitize=all)
+foreach(module yield_shim weak_storage)
+  add_library(${module} MODULE ${module}.c)
+  target_link_libraries(${module} PRIVATE ${CMAKE_DL_LIBS})
+  # It is also preloaded into programs that have no sanitizer run-time.
+  target_compile_options(${module} PRIVATE -fno-sanitize=all)
+  target_link_options(${module} PRIVATE -fno-sanitize=all)
+endforeach()

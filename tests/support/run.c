@@ -60,8 +60,13 @@ static const char *preload_setting(const char *const *env) {
 static const char *const *command_line(run_options options, const char *const *argv) {
     const char *const *words = LIST("env", "-C", options.dir ? options.dir : scratch_dir(),
                                     text("PATH=%s:%s", BUILD_DIR "/bin", getenv("PATH")));
-    if (options.ranks > 0)
-        words = concatenate(words, LIST(MPIEXEC, "-n", text("%d", options.ranks), "env"));
+    if (options.ranks > 0) {
+        words = concatenate(words, LIST(MPIEXEC, "-n", text("%d", options.ranks)));
+        if (options.nodes) words = concatenate(words, LIST("-hosts", options.nodes));
+        words = concatenate(words, LIST("env"));
+    } else if (options.nodes) {
+        words = concatenate(words, LIST(CLUSTER_SCRIPT, "on", options.nodes, "env"));
+    }
     words = concatenate(words, options.env);
     if (options.ranks > 0)
         words = concatenate(
@@ -72,12 +77,22 @@ static const char *const *command_line(run_options options, const char *const *a
 
 static const char *describe(run_options options, const char *const *argv) {
     const char *command = options.ranks > 0 ? text("mpiexec -n %d ", options.ranks) : "";
+    if (options.nodes) command = text("on %s: %s", options.nodes, command);
     for (const char *const *word = concatenate(options.env, argv); *word; word++)
         command = text("%s%s ", command, *word);
     return command;
 }
 
+/* On the cluster, a test that has MPICH feign two nodes gets two real ones. */
+static const char *nodes_for(run_options options) {
+    if (!getenv("CKPT_CLUSTER")) return NULL;
+    for (const char *const *env = options.env; env && *env; env++)
+        if (strstr(*env, "_CLIQUES=")) return "n0,n1";
+    return options.nodes;
+}
+
 process run_start(run_options options, const char *const *argv) {
+    options.nodes = nodes_for(options);
     if (options.timeout_s == 0) options.timeout_s = soaking() ? 1200 : 120;
     process p = {.command = describe(options, argv),
                  .out_fd = memory_file(""),

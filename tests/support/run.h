@@ -4,6 +4,9 @@
  *     run_result listing = RUN("ckpt-inspect", "ls", path);
  *     run_result job = RUN_MPI(3, "my_worker", "write", path);
  *     run_with((run_options){.ranks = 4, .env = LIST("A=b")}, LIST("my_worker", path));
+ *
+ * On the test cluster (tests/cluster/cluster) the test itself runs on n0. Unless `nodes` says
+ * otherwise, so does a lone program, and ranks are dealt out to all nodes in turn.
  */
 #ifndef CKPT_TESTS_RUN_H
 #define CKPT_TESTS_RUN_H
@@ -14,8 +17,11 @@
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+#define CLUSTER_SCRIPT (SOURCE_DIR "/tests/cluster/cluster")
+
 typedef struct {
     int ranks;              /* 0: no mpiexec */
+    const char *nodes;      /* "n1", or "n1,n2" for ranks; ignored off the test cluster */
     const char *const *env; /* LIST("NAME=value"): for the program, not for mpiexec */
     const char *dir;        /* working directory; NULL: scratch_dir() */
     const char *input;      /* standard input; NULL: empty */

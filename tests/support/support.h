@@ -3,8 +3,8 @@
  * A helper that cannot do its job prints why and aborts, which fails the test. Memory that a helper
  * returns lives until the process ends: never free it.
  *
- * The build defines the strings SOURCE_DIR, BUILD_DIR, MPIEXEC and MPI_FAMILY ("mpich", "openmpi"
- * or "other"). */
+ * The build defines the strings SOURCE_DIR, BUILD_DIR, MPIEXEC, MPI_FAMILY ("mpich", "openmpi" or
+ * "other") and WEAK_STORAGE (weak_storage.c, for LD_PRELOAD). */
 #ifndef CKPT_TESTS_SUPPORT_H
 #define CKPT_TESTS_SUPPORT_H
 

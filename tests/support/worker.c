@@ -1,6 +1,7 @@
 /* Start, end and failure of a test's MPI worker. */
 #include "tests/support/worker.h"
 
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -38,6 +39,8 @@ void worker_fail(const char *file, int line, const char *format, ...) {
     va_end(arguments);
     /* Unlike MPI_Abort, a plain exit lets mpiexec pass the message on before it ends the job. */
     fflush(stdout);
+    /* MPICH's mpiexec is only sure to end the ranks on other nodes if this one dies of a signal. */
+    if (getenv("CKPT_CLUSTER")) raise(SIGKILL);
     _exit(EXIT_FAILURE);
 }
 

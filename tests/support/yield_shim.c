@@ -2,6 +2,7 @@
  * each collective costs whole time slices. This yields the core whenever a poll finds nothing. */
 #include <dlfcn.h>
 #include <sched.h>
+#include <stdlib.h>
 #include <time.h>
 
 enum { SLOW_YIELD_NS = 1000000, NAPS = 300 };
@@ -33,4 +34,15 @@ unsigned ucp_worker_progress(void *worker) {
     unsigned events = progress(worker);
     if (events == 0) give_way();
     return events;
+}
+
+__attribute__((visibility("default"))) void *ucp_disconnect_nb(void *endpoint);
+
+/* Between the nodes of the test cluster, MPICH 4.0 can hang in MPI_Finalize(): a rank waits to
+ * disconnect by TCP from one that has stopped polling. The process's exit closes the socket. */
+void *ucp_disconnect_nb(void *endpoint) {
+    if (getenv("CKPT_CLUSTER")) return NULL;
+    void *(*disconnect)(void *) = NULL;
+    *(void **)&disconnect = dlsym(RTLD_NEXT, "ucp_disconnect_nb");
+    return disconnect(endpoint);
 }
