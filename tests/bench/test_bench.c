@@ -90,3 +90,24 @@ Test(bench, bad_requests_are_refused_by_name_and_leave_no_file) {
     ASSERT_CONTAINS(run.err, "lower --size");
     cr_assert_str_empty(list_dir(scratch_dir()));
 }
+
+Test(bench, the_cluster_rows_stand_apart_and_a_write_is_held_to_the_limit) {
+    const char *ids = "";
+    for (const bench_row *row = bench_rows; row->id; row++) {
+        if (!bench_row_matches(row, "cluster")) continue;
+        cr_assert_not(bench_row_matches(row, "main") || bench_row_matches(row, "wide"));
+        ids = text("%s%s ", ids, row->id);
+    }
+    cr_assert_str_eq(ids, "11 12 13 ");
+
+    run_result run = RUN_MPI(2, "ckpt-bench", "--rows", "11", SMALL, "--json");
+    ASSERT_RAN(run);
+    json_t *results = parsed(run.out);
+    const json_t *verdict = json_object_get(nth(results, "rows", 0), "verdict");
+    bool has_rival = json_is_object(verdict);
+    if (has_rival)
+        cr_assert_eq(json_is_true(json_object_get(verdict, "met")),
+                     number(verdict, "ratio") >= 1 && number(verdict, "limit_ratio") >= 0.95);
+    json_decref(results);
+    if (!has_rival) cr_skip_test("this build has neither HDF5 nor ADIOS2");
+}

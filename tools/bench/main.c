@@ -1,11 +1,14 @@
 /* ckpt-bench: times ckpt beside other ways to store the same data. */
+#include "check.h"
 #include "contestant.h"
+#include "probe.h"
 #include "report.h"
 #include "run.h"
 #include "tools/common/parallel.h"
 
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 static cli_exit list(const cli_call *call) {
     (void)call;
@@ -82,7 +85,10 @@ static const cli_command show_command = {.name = "show",
                                          .run = show};
 
 int main(int argc, char **argv) {
-    const cli_command *const commands[] = {&bench_run_command, &list_command, &show_command, NULL};
+    const char *victims_container = getenv(BENCH_VICTIM_VARIABLE);
+    if (victims_container) return bench_write_until_killed(victims_container);
+    const cli_command *const commands[] = {&bench_run_command, &bench_check_command, &list_command,
+                                           &show_command, NULL};
     const cli_tool tool = {"ckpt-bench", "time ckpt beside other ways to store the same data",
                            commands, &bench_run_command};
     return (int)cli_parallel_main(&tool, argc, argv);

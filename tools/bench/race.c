@@ -4,12 +4,11 @@
 
 #include "system.h"
 #include "tools/common/parallel.h"
-#include "tools/common/text.h"
 #include "trial.h"
 #include "util/paths.h"
 
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
 enum { MAX_ENTRANTS = 32 };
 
@@ -19,12 +18,14 @@ typedef struct {
     int setting;
     double seconds[BENCH_MAX_REPEATS], memory;
     uint64_t stored_bytes;
+    unsigned writing; /* numbers its directory, since other nodes may cache a name that is reused */
     ckpt_failure failure;
 } entrant;
 
 typedef struct {
     const bench_rules *rules;
     bench_session session;
+    int ranks;
     bench_data data;
     uint64_t bytes; /* that all ranks move in one timed run */
     entrant entrants[MAX_ENTRANTS];
@@ -50,37 +51,19 @@ static void enter(race *r, const bench_contestant *who) {
     }
 }
 
-/* malloc() would promise the memory, and the kernel would then kill the job. */
-static ckpt_status check_memory(MPI_Comm comm, uint64_t mine) {
-    MPI_Comm node;
-    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-    uint64_t needed = 0, present = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
-    MPI_Allreduce(&mine, &needed, 1, MPI_UINT64_T, MPI_SUM, node);
-    MPI_Comm_free(&node);
-    if (needed < present) return CKPT_OK;
-    return CKPT_FAIL(CKPT_ENOMEM, "a node would hold %s of data in %s of memory; lower --size",
-                     cli_size(needed).text, cli_size(present).text);
-}
-
 static ckpt_status lay_out(race *r, bench_layout layout) {
     MPI_Comm comm = r->session.comm;
-    int ranks = 1;
-    MPI_Comm_size(comm, &ranks);
-    bench_data_free(&r->data);
-    CKPT_TRY(cli_agree_among(comm, bench_data_plan(r->session.row->data, layout, &r->rules->sizes,
-                                                   r->session.rank, ranks, &r->data)));
+    CKPT_TRY(bench_lay_out(comm, r->session.row->data, layout, &r->rules->sizes, &r->data));
     MPI_Allreduce(&r->data.bytes, &r->bytes, 1, MPI_UINT64_T, MPI_SUM, comm);
-    CKPT_TRY(cli_agree_among(comm, check_memory(comm, r->data.memory_size)));
-    ckpt_status status = bench_data_allocate(&r->data);
-    return cli_agree_among(comm, status == CKPT_OK ? bench_fill(&r->data, false) : status);
+    return CKPT_OK;
 }
 
 /* ---- Running ---- */
 
 static bench_path directory_of(const race *r, const entrant *e) {
     bench_path path;
-    (void)snprintf(path.text, sizeof path.text, "%s/%s-%d", r->rules->scratch, e->who->name,
-                   e->setting);
+    (void)snprintf(path.text, sizeof path.text, "%s/%s-%d-%s-%d-%u", r->rules->scratch,
+                   r->session.row->id, r->ranks, e->who->name, e->setting, e->writing);
     return path;
 }
 
@@ -92,6 +75,7 @@ static bench_session session_of(const race *r, const entrant *e, const bench_pat
 }
 
 static ckpt_status write_once(race *r, entrant *e, bench_cost *cost) {
+    e->writing++;
     bench_path directory = directory_of(r, e);
     CKPT_TRY(bench_time_write(e->who, session_of(r, e, &directory), cost));
     ckpt_status status =
@@ -192,6 +176,7 @@ static json_t *describe_entrant(const race *r, const entrant *e) {
 
 /* Compression counts only if it also keeps up in size. */
 #define MOST_SIZE_RATIO 1.02
+#define LEAST_LIMIT_RATIO 0.95
 
 static json_t *describe_verdict(const race *r) {
     const bench_row *row = r->session.row;
@@ -200,21 +185,23 @@ static json_t *describe_verdict(const race *r) {
     double ratio = quantile(r, rival, 0.5) / quantile(r, ours, 0.5);
     double size_ratio = (double)ours->stored_bytes / (double)rival->stored_bytes;
     bool met = ratio >= row->target && (!row->codec || size_ratio <= MOST_SIZE_RATIO);
-    return json_pack("{ss sf so* so*}", "rival", rival->who->name, "ratio", ratio, "size_ratio",
-                     row->codec ? json_real(size_ratio) : NULL, "met",
+    const entrant *limit = row->limit ? best_of(r, row->limit) : NULL;
+    double limit_ratio = limit ? quantile(r, limit, 0.5) / quantile(r, ours, 0.5) : 0;
+    if (row->limit && limit_ratio < LEAST_LIMIT_RATIO) met = false;
+    return json_pack("{ss sf so* so* so*}", "rival", rival->who->name, "ratio", ratio, "size_ratio",
+                     row->codec ? json_real(size_ratio) : NULL, "limit_ratio",
+                     limit ? json_real(limit_ratio) : NULL, "met",
                      row->target > 0 ? json_boolean(met) : NULL);
 }
 
 static json_t *describe(const race *r) {
     const bench_row *row = r->session.row;
-    int ranks = 1;
-    MPI_Comm_size(r->session.comm, &ranks);
     json_t *results = json_array();
     for (size_t i = 0; i < r->count; i++)
         json_array_append_new(results, describe_entrant(r, &r->entrants[i]));
     uint64_t bytes = r->bytes * (row->timing == BENCH_WRITE ? r->session.steps : 1);
-    return json_pack("{ss ss si sI so* so so}", "row", row->id, "title", row->title, "ranks", ranks,
-                     "bytes", (json_int_t)bytes, "target",
+    return json_pack("{ss ss si sI so* so so}", "row", row->id, "title", row->title, "ranks",
+                     r->ranks, "bytes", (json_int_t)bytes, "target",
                      row->target > 0 ? json_real(row->target) : NULL, "verdict",
                      describe_verdict(r), "results", results);
 }
@@ -237,6 +224,7 @@ ckpt_status bench_race(const cli_call *call, const bench_rules *rules, const ben
                           .steps = row->many_steps ? rules->sizes.steps : 1U + twice}};
     r.session.data = &r.data;
     MPI_Comm_rank(comm, &r.session.rank);
+    MPI_Comm_size(comm, &r.ranks);
     for (size_t i = 0; bench_contestants[i]; i++) {
         if (rules->contestants >> i & 1) enter(&r, bench_contestants[i]);
     }

@@ -73,6 +73,8 @@ void bench_print_row(const json_t *row) {
                SHOWN(verdict, "rival"));
         if (json_object_get(verdict, "size_ratio"))
             printf(", at %.1f%% of the size", 100 * bench_number(verdict, "size_ratio"));
+        if (json_object_get(verdict, "limit_ratio"))
+            printf(", at %.0f%% of the limit", 100 * bench_number(verdict, "limit_ratio"));
         if (json_object_get(row, "target"))
             printf("; target %gx %s", bench_number(row, "target"), met_or_missed(verdict));
         putchar('\n');
@@ -123,6 +125,8 @@ static void print_markdown_row(const json_t *row) {
     if (json_is_object(verdict)) printf("**%.2fx**", bench_number(verdict, "ratio"));
     if (json_object_get(verdict, "size_ratio"))
         printf(", %.1f%% of the size", 100 * bench_number(verdict, "size_ratio"));
+    if (json_object_get(verdict, "limit_ratio"))
+        printf(", %.0f%% of the limit", 100 * bench_number(verdict, "limit_ratio"));
     printf(" | ");
     if (json_object_get(verdict, "met"))
         printf("%gx, %s", bench_number(row, "target"), met_or_missed(verdict));

@@ -41,6 +41,16 @@ const bench_row bench_rows[] = {
     {"10-lz4", "Write it compressed, LZ4", BENCH_WRITE,
      {.layout = BENCH_SLABS}, .codec = "lz4", .rivals = "blosc2", .target = 1.5},
 
+    {"11", "Write a 3-D array from several nodes", BENCH_WRITE,
+     {.layout = BENCH_SLABS}, .rivals = LIBRARIES, .yardsticks = "plain", .target = 1,
+     .limit = "plain", .for_cluster = true},
+    {"12", "Read it back on them, cold", BENCH_READ_COLD,
+     {.layout = BENCH_SLABS}, .rivals = "plain", .yardsticks = LIBRARIES, .target = 0.95,
+     .for_cluster = true},
+    {"13", "Read it split along the fastest axis, cold", BENCH_READ_COLD,
+     {.layout = BENCH_SLABS}, .read_as = BENCH_COLUMNS, .rivals = LIBRARIES, .target = 1.3,
+     .for_cluster = true},
+
     {"odd-write", "Write odd extents at an odd address", BENCH_WRITE,
      {.layout = BENCH_SLABS, .odd = true}, .rivals = LIBRARIES, .yardsticks = "plain device"},
     {"odd-read", "Read odd extents at an odd address", BENCH_READ_CACHED,
@@ -92,6 +102,7 @@ const bench_row bench_rows[] = {
 
 bool bench_row_matches(const bench_row *row, const char *word) {
     const char *group = isdigit((unsigned char)row->id[0]) ? "main" : "wide";
+    if (row->for_cluster) group = "cluster";
     size_t half = strcspn(row->id, "-");
     return strcasecmp(word, "all") == 0 || strcasecmp(word, group) == 0 ||
            strcasecmp(word, row->id) == 0 ||

@@ -25,13 +25,16 @@ typedef struct {
     /* Names with a space between them. The ratio is the best rival's time over ckpt's; the
      * yardsticks run only for comparison, and may be NULL. */
     const char *rivals, *yardsticks;
-    double target; /* the ratio to reach; 0 for none */
+    double target;     /* the ratio to reach; 0 for none */
+    const char *limit; /* a yardstick, 95% of whose speed is part of the target; may be NULL */
+    bool for_cluster;  /* meant for several nodes, so not one of the main rows */
 } bench_row;
 
 /* Ends with a row whose id is NULL. */
 extern const bench_row bench_rows[];
 
-/* Whether a word of --rows selects the row: its id or either half, "main", "wide" or "all". */
+/* Whether a word of --rows selects the row: its id or either half, "main", "cluster", "wide" or
+ * "all". */
 bool bench_row_matches(const bench_row *row, const char *word);
 /* Whether `name` is one of the words in `list`, which may be NULL. */
 bool bench_listed(const char *list, const char *name);

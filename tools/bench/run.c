@@ -8,6 +8,7 @@
 #include "tools/common/parse.h"
 #include "tools/common/text.h"
 #include "util/paths.h"
+#include "workspace.h"
 
 #include <errno.h>
 #include <stdlib.h>
@@ -15,14 +16,12 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { MOST_ITEMS = 10000000, LONGEST_DIRECTORY = PATH_MAX / 2, IDLE_NAP_NS = 20000000 };
-#define LEAST_BYTES ((uint64_t)4 << 10)
-#define MOST_BYTES ((uint64_t)1 << 50)
+enum { MOST_ITEMS = 10000000, IDLE_NAP_NS = 20000000 };
 
 static const cli_option
-    rows_option = {"rows", "LIST", "row names or their halves, main, wide or all (main)", false},
+    rows_option = {"rows", "LIST", "names or their halves, main, cluster, wide or all (main)",
+                   false},
     contestants_option = {"contestants", "LIST", "who takes part (all that suit the row)", false},
-    dir_option = {"dir", "DIR", "a directory on the file system to measure (.)", false},
     size_option = {"size", "SIZE", "bytes in the large array, over all ranks (1GiB)", false},
     files_option = {"files", "N", "small files, over all ranks (30000)", false},
     steps_option = {"steps", "N", "steps of tiny arrays (10000)", false},
@@ -36,8 +35,7 @@ typedef struct {
     bench_rules rules;
     uint64_t rows;           /* bit i: bench_rows[i] */
     ckpt_buffer rank_counts; /* of int */
-    const char *directory;
-    char scratch[PATH_MAX];
+    bench_path workspace;
 } plan;
 
 /* ---- Options ---- */
@@ -94,10 +92,7 @@ static ckpt_status read_count(const plan *p, const cli_option *option, const cha
 
 static ckpt_status read_sizes(plan *p) {
     bench_sizes *sizes = &p->rules.sizes;
-    CKPT_TRY(cli_parse_size("--size", value_or(p, &size_option, "1GiB"), &sizes->bytes));
-    if (sizes->bytes < LEAST_BYTES || sizes->bytes > MOST_BYTES)
-        return CKPT_FAIL(CKPT_EARG, "--size: give from %s to %s", cli_size(LEAST_BYTES).text,
-                         cli_size(MOST_BYTES).text);
+    CKPT_TRY(bench_parse_size(value_or(p, &size_option, "1GiB"), &sizes->bytes));
     CKPT_TRY(read_count(p, &files_option, "30000", MOST_ITEMS, &sizes->files));
     CKPT_TRY(read_count(p, &steps_option, "10000", MOST_ITEMS, &sizes->steps));
     CKPT_TRY(read_count(p, &blocks_option, "20000", MOST_ITEMS, &sizes->blocks));
@@ -109,9 +104,6 @@ static ckpt_status read_sizes(plan *p) {
 
 static ckpt_status read_options(plan *p) {
     p->rules.options = value_or(p, &cli_options_option, "");
-    p->directory = value_or(p, &dir_option, ".");
-    if (!*p->directory || strlen(p->directory) > LONGEST_DIRECTORY)
-        return CKPT_FAIL(CKPT_EARG, "--dir: give a path of 1 to %d bytes", LONGEST_DIRECTORY);
     CKPT_TRY(read_sizes(p));
     CKPT_TRY(cli_parse_list("--rows", value_or(p, &rows_option, "main"), choose_rows, p));
     const char *contestants = cli_value(p->call, &contestants_option);
@@ -144,8 +136,8 @@ static json_t *describe_setup(const plan *p) {
                      cli_json_text(mpi), "processor", cli_json_text(processor), "cores",
                      (json_int_t)sysconf(_SC_NPROCESSORS_ONLN), "memory_bytes",
                      (json_int_t)sysconf(_SC_PHYS_PAGES) * getpagesize(), "directory",
-                     cli_json_text(p->directory), "options", cli_json_text(p->rules.options),
-                     "repeats", p->rules.repeats, "rows");
+                     cli_json_text(bench_directory(p->call)), "options",
+                     cli_json_text(p->rules.options), "repeats", p->rules.repeats, "rows");
 }
 
 /* A blocking wait spins in most MPIs, and would take a core from the ranks being timed. */
@@ -188,21 +180,12 @@ static cli_exit run_rows(const plan *p, json_t *results) {
     return worst;
 }
 
-static ckpt_status make_scratch(plan *p) {
-    (void)snprintf(p->scratch, sizeof p->scratch, "%s/ckpt-bench.XXXXXX", p->directory);
-    bool made = p->call->rank != 0 || mkdtemp(p->scratch);
-    CKPT_TRY(
-        cli_agree(made ? CKPT_OK : ckpt__fail_errno(errno, "cannot write in %s", p->directory)));
-    MPI_Bcast(p->scratch, sizeof p->scratch, MPI_CHAR, 0, MPI_COMM_WORLD);
-    p->rules.scratch = p->scratch;
-    return CKPT_OK;
-}
-
 static cli_exit run_in_scratch(plan *p, json_t *results) {
-    ckpt_status status = make_scratch(p);
+    ckpt_status status = bench_make_workspace(p->call, &p->workspace);
     if (status != CKPT_OK) return cli_report(p->call, status);
+    p->rules.scratch = p->workspace.text;
     cli_exit outcome = run_rows(p, results);
-    status = cli_agree(p->call->rank == 0 ? ckpt__remove_tree(p->scratch) : CKPT_OK);
+    status = bench_remove_workspace(p->call, &p->workspace);
     if (status == CKPT_OK && outcome != CLI_USAGE && cli_has(p->call, &cli_json_option))
         status = cli_agree(cli_json_print(json_incref(results)));
     return status == CKPT_OK ? outcome : cli_report(p->call, status);
@@ -249,7 +232,7 @@ const cli_command bench_run_command = {
     .examples = "mpiexec -n 2 ckpt-bench --dir /scratch/me\n"
                 "mpiexec -n 8 ckpt-bench --rows 1,3-cold --size 16GiB --ranks 2,4,8\n"
                 "mpiexec -n 2 ckpt-bench --rows wide --contestants ckpt --options io=posix",
-    .options = {&rows_option, &contestants_option, &dir_option, &size_option, &files_option,
+    .options = {&rows_option, &contestants_option, &bench_dir_option, &size_option, &files_option,
                 &steps_option, &blocks_option, &repeats_option, &ranks_option, &cli_options_option,
                 &cli_json_option, &output_option, &cli_force_option},
     .run = run};

@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
-enum { WARMING_BYTES = 64 << 10, LINE_BYTES = 256 };
+enum { WARMING_BYTES = 64 << 10, LINE_BYTES = 256, FUSE_MAGIC = 0x65735546 };
 
 /* ---- Files ---- */
 
@@ -75,6 +76,11 @@ static int sync_file_system(int fd, void *unused) {
     return syncfs(fd) == 0 ? 0 : errno;
 }
 
+static int sync_file(int fd, void *unused) {
+    (void)unused;
+    return fsync(fd) == 0 ? 0 : errno;
+}
+
 static int evict(int fd, void *unused) {
     (void)unused;
     return posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
@@ -95,6 +101,10 @@ static int add_length(int fd, void *total) {
 }
 
 ckpt_status bench_sync(const char *directory) {
+    /* FUSE does not pass syncfs() on to the file system. */
+    struct statfs system;
+    if (statfs(directory, &system) == 0 && system.f_type == FUSE_MAGIC)
+        return each_file(directory, sync_file, NULL);
     return act_on(directory, sync_file_system, NULL);
 }
 

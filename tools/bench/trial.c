@@ -5,9 +5,35 @@
 #include "system.h"
 #include "tools/common/parallel.h"
 #include "util/paths.h"
+#include "tools/common/text.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
+
+/* malloc() would promise the memory, and the kernel would then kill the job. */
+static ckpt_status check_memory(MPI_Comm comm, uint64_t mine) {
+    MPI_Comm node;
+    MPI_Comm_split_type(comm, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    uint64_t needed = 0, present = (uint64_t)sysconf(_SC_PHYS_PAGES) * (uint64_t)getpagesize();
+    MPI_Allreduce(&mine, &needed, 1, MPI_UINT64_T, MPI_SUM, node);
+    MPI_Comm_free(&node);
+    if (needed < present) return CKPT_OK;
+    return CKPT_FAIL(CKPT_ENOMEM, "a node would hold %s of data in %s of memory; lower --size",
+                     cli_size(needed).text, cli_size(present).text);
+}
+
+ckpt_status bench_lay_out(MPI_Comm comm, bench_kind kind, bench_layout layout,
+                          const bench_sizes *sizes, bench_data *data) {
+    int rank = 0, ranks = 1;
+    MPI_Comm_rank(comm, &rank);
+    MPI_Comm_size(comm, &ranks);
+    bench_data_free(data);
+    CKPT_TRY(cli_agree_among(comm, bench_data_plan(kind, layout, sizes, rank, ranks, data)));
+    CKPT_TRY(cli_agree_among(comm, check_memory(comm, data->memory_size)));
+    ckpt_status status = bench_data_allocate(data);
+    return cli_agree_among(comm, status == CKPT_OK ? bench_fill(data, false) : status);
+}
 
 typedef struct {
     const bench_contestant *who;

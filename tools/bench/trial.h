@@ -10,6 +10,10 @@ typedef struct {
     double memory;  /* the most bytes that any rank's resident memory grew; negative if unknown */
 } bench_cost;
 
+/* Replaces `*data`, which may be zeroed, with this rank's part, filled. Free it even after a
+ * failure. */
+ckpt_status bench_lay_out(MPI_Comm comm, bench_kind kind, bench_layout layout,
+                          const bench_sizes *sizes, bench_data *data);
 /* Empties the session's directory, and writes its steps there durably. The data is as
  * bench_fill() leaves it, before and afterwards. */
 ckpt_status bench_time_write(const bench_contestant *who, bench_session session, bench_cost *cost);
