@@ -38,7 +38,8 @@ Test(nodes, a_path_on_each_nodes_own_disk_is_refused_at_the_open) {
     cr_assert_str_empty(list_dir(local));
 }
 
-#define CHECK_IN(directory) LIST("ckpt-bench", "check", "--dir", directory, "--size", "1M")
+#define CHECK_IN(directory)                                                                        \
+    LIST("ckpt-bench", "check", "--dir", directory, "--size", "1M", "--seconds", "5")
 
 Test(nodes, the_check_passes_on_the_file_system) {
     run_result check = run_with(across("n0,n1,n2"), CHECK_IN("."));

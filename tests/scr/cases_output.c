@@ -64,6 +64,8 @@ CASE(the_longest_names_still_route) {
 
 static void write_own_part(const char *name) {
     int fd = open(routed(name), O_WRONLY | O_CREAT, 0666);
+    /* MooseFS gives EEXIST to a node that loses the race to create the file. */
+    if (fd < 0) fd = open(routed(name), O_WRONLY);
     CHECK(pwrite(fd, random_bytes(me.rank, 100), 100, 100 * me.rank) == 100 && close(fd) == 0);
 }
 
