@@ -3,6 +3,7 @@
 #include "owners.h"
 #include "real_paths.h"
 #include "scr/metadata/walk.h"
+#include "util/caches.h"
 #include "util/paths.h"
 
 #include <dirent.h>
@@ -147,7 +148,7 @@ static bool was_written_in_place(const ckpt_scr_job *job, const ckpt_scr_route *
                                  bool staged) {
     if (job->settings.write_on_node || (staged && !route->seeded)) return false;
     struct stat info;
-    return stat(ckpt__scr_join(job->settings.prefix, route->name).text, &info) == 0 &&
+    return ckpt__stat_afresh(ckpt__scr_join(job->settings.prefix, route->name).text, &info) == 0 &&
            S_ISREG(info.st_mode) && !same_stamp(route->real, stamp_of(&info));
 }
 
@@ -156,6 +157,10 @@ static ckpt_status collect(const ckpt_scr_job *job, ckpt_scr_output *output, ckp
                            bool *directory) {
     struct stat info;
     int cause = lstat(route.staged, &info) == 0 ? 0 : errno;
+    /* Ranks on other nodes may have written the same file. */
+    if (cause == 0 && S_ISREG(info.st_mode) && route.flags & CKPT_SCR_SHARED &&
+        ckpt__stat_afresh(route.staged, &info) != 0)
+        cause = errno;
     route.in_place = was_written_in_place(job, &route, cause == 0);
     if (cause == 0 && !S_ISLNK(info.st_mode)) ckpt__privacy_note(&output->privacy, &info);
     struct stat real;

@@ -40,9 +40,22 @@ static ckpt_status locate_and_lock(ckpt_container *c) {
     return ckpt__lock_take(&c->setup.lock, ckpt__real_path(c), c->setup.holder);
 }
 
+/* Collective. If rank 0 writes to its node's own storage, ranks on other nodes look for its lock
+ * file. On any other storage they look for nothing, which spares its servers a storm. */
+static ckpt_agreed check_shared(ckpt_container *c) {
+    const ckpt_lock *lock = &c->setup.lock;
+    char holder[CKPT_HOLDER_BYTES] = "";
+    if (lock->path && ckpt__consistency_of(ckpt__file_system_of(lock->fd)) == CKPT_ON_NODE)
+        memcpy(holder, c->setup.holder, sizeof holder);
+    ckpt__broadcast(&c->group, holder, sizeof holder, 0);
+    return ckpt__agree(&c->group, ckpt__lock_check_shared(ckpt__real_path(c), holder));
+}
+
 static ckpt_agreed open_storage(ckpt_container *c) {
     bool leader = ckpt__is_leader(c);
+    c->setup.options.has_peers = c->group.size > 1;
     CKPT_TRY_ALL(ckpt__share_buffer(&c->group, leader ? locate_and_lock(c) : CKPT_OK, &c->path));
+    if (c->mode != CKPT_READ) CKPT_TRY_ALL(check_shared(c));
     ckpt_status status = (ckpt_is_series(c->name) ? ckpt__series_new : ckpt__single_new)(
         &c->setup, ckpt__real_path(c), c->mode, leader, &c->catalog);
     if (status == CKPT_OK && leader) status = c->catalog->ops->open(c->catalog);

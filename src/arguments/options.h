@@ -20,6 +20,7 @@ typedef struct {
     uint64_t aggregators;     /* 0: any rank that has a stripe writes it */
     char hints[1024];         /* MPI-IO's: key, NUL, value, NUL, and so on up to an empty key */
     char stage_dir[PATH_MAX]; /* last, since it alone may differ between ranks; "" if unset */
+    bool has_peers; /* no option, but a fact that the open adds: the job has several ranks */
 } ckpt_options;
 
 /* The defaults, then `text`, which may be NULL, then the variable CKPT_OPTIONS. */

@@ -7,7 +7,6 @@
 #include "util/bytes.h"
 #include "util/fd.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 enum { SMALLEST_BULK = 64 << 10, LARGEST_CALL = 1 << 30, LONGEST_MPI_PATH = 230 };
@@ -51,10 +50,9 @@ static ckpt_status need_handle(ckpt_descriptor *file) {
     if (file->extra) return CKPT_OK;
     MPI_File *handle = malloc(sizeof(MPI_File));
     if (!handle) return CKPT_NO_MEMORY();
-    char alias[32];
-    (void)snprintf(alias, sizeof alias, "/proc/self/fd/%d", file->fd);
     int mode = file->access == CKPT_ACCESS_READ ? MPI_MODE_RDONLY : MPI_MODE_RDWR;
-    ckpt_status status = open_with_hints(alias, mode, file->options->hints, handle);
+    ckpt_status status =
+        open_with_hints(ckpt__alias_of(file->fd).text, mode, file->options->hints, handle);
     if (status == CKPT_OK)
         file->extra = handle;
     else
@@ -95,9 +93,11 @@ static void mpi_close(const ckpt_driver *d, ckpt_descriptor *file) {
     POSIX->close(d, file);
 }
 
+/* Under FUSE, each descriptor may have a cache of its own, as with MooseFS. A sync of ours would
+ * then leave what MPI-IO had written in memory. */
 static bool is_bulk(const ckpt_descriptor *file, size_t size) {
     return size >= SMALLEST_BULK && size <= LARGEST_CALL && !file->in_background &&
-           !file->options->posix_io;
+           !file->options->posix_io && !file->is_fuse;
 }
 
 /* Open MPI reports a full disk only by a short count. */

@@ -4,6 +4,7 @@
 #define CKPT_DRIVER_H
 
 #include "src/arguments/options.h"
+#include "util/caches.h"
 
 typedef enum { CKPT_ACCESS_READ, CKPT_ACCESS_WRITE, CKPT_ACCESS_CREATE } ckpt_access;
 
@@ -15,11 +16,15 @@ typedef struct {
     bool in_background; /* a copy in the hands of a thread that may not call MPI */
     bool direct;        /* opened past the page cache; it takes only aligned, whole sectors */
     bool is_private;    /* created for its owner alone */
+    /* Known once it is open. */
+    ckpt_consistency consistency;
+    bool is_fuse;
     void *extra;
 } ckpt_descriptor;
 
 typedef enum {
-    CKPT_WILL_WRITE, /* allocate the range now, in one piece */
+    CKPT_WILL_WRITE, /* allocate the range now, and make the file that long (WRT-11) */
+    CKPT_WILL_READ,  /* forget what is cached of the file, as other nodes have written it */
     CKPT_WILL_SYNC,  /* start writing the range out */
     CKPT_WONT_NEED   /* give the range's disk space back, so that it may come to read as zeros */
 } ckpt_advice;

@@ -1,5 +1,6 @@
 #include "lock.h"
 
+#include "util/caches.h"
 #include "util/fd.h"
 #include "util/paths.h"
 
@@ -24,20 +25,25 @@ enum {
 
 #define FILE_BYTE ((off_t)CKPT_MAX_SIZE)
 #define ON_HOST " on host "
+#define AMONG_RANKS " (rank 0)"
 
 typedef enum { FREE, TAKEN, UNKNOWN } lock_state;
 
-void ckpt__describe_holder(char holder[CKPT_HOLDER_BYTES]) {
+void ckpt__describe_holder(char holder[CKPT_HOLDER_BYTES], bool has_peers) {
     char host[HOST_NAME_MAX + 1] = "";
     (void)gethostname(host, sizeof host - 1);
-    (void)snprintf(holder, CKPT_HOLDER_BYTES, "process %ld of user %ld" ON_HOST "%s",
-                   (long)getpid(), (long)getuid(), host);
+    (void)snprintf(holder, CKPT_HOLDER_BYTES, "process %ld of user %ld%s" ON_HOST "%s",
+                   (long)getpid(), (long)getuid(), has_peers ? AMONG_RANKS : "", host);
 }
 
 static bool is_on_other_host(const char *holder) {
     char self[CKPT_HOLDER_BYTES];
-    ckpt__describe_holder(self);
+    ckpt__describe_holder(self, false);
     return strstr(holder, ON_HOST) && strcmp(strstr(holder, ON_HOST), strstr(self, ON_HOST)) != 0;
+}
+
+bool ckpt__may_span_nodes(const char *holder) {
+    return strstr(holder, AMONG_RANKS) || is_on_other_host(holder);
 }
 
 /* A zombie has no program. In a container, each job may get the process id of the one before. */
@@ -115,7 +121,7 @@ static lock_state lock_file_itself(const char *path, const ckpt_lock_traits *tra
                                    ckpt_anchor *out, char holder[CKPT_HOLDER_BYTES]) {
     struct stat info;
     if (traits->used_by_mpi || stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return UNKNOWN;
-    int fd = ckpt__open_fd(path, (out ? O_RDWR : O_RDONLY) | O_NONBLOCK, 0);
+    int fd = ckpt__open_afresh(path, (out ? O_RDWR : O_RDONLY) | O_NONBLOCK, 0);
     if (fd < 0) return UNKNOWN;
     lock_state state = lock_byte(fd, out ? F_OFD_SETLK : F_OFD_GETLK, FILE_BYTE);
     uint8_t block[CKPT_HEADER_BYTES];
@@ -131,7 +137,7 @@ static lock_state lock_file_itself(const char *path, const ckpt_lock_traits *tra
 }
 
 static int open_lock_file(const char *path, int flags) {
-    return ckpt__open_fd(path, flags | O_NOFOLLOW | O_NONBLOCK, 0666);
+    return ckpt__open_afresh(path, flags | O_NOFOLLOW | O_NONBLOCK, 0666);
 }
 
 /* UNKNOWN if there is a lock file that this user can neither read nor lock. FREE without a lock if
@@ -211,6 +217,21 @@ ckpt_status ckpt__lock_judge(const ckpt_lock *lock, const char *container, const
     return CKPT_FAIL(
         CKPT_EBUSY, "has several hard links, and %s opened it by another; use that name, or a copy",
         holder);
+}
+
+ckpt_status ckpt__lock_check_shared(const char *container, const char *holder) {
+    if (!is_on_other_host(holder)) return CKPT_OK;
+    char *path = ckpt__hidden_sibling(container, "lock"), found[CKPT_HOLDER_BYTES] = "";
+    if (!path) return CKPT_NO_MEMORY();
+    int fd = open_lock_file(path, O_RDONLY);
+    free(path);
+    if (fd >= 0) read_holder(fd, FREE, found);
+    if (fd >= 0) close(fd);
+    /* On a full disk the lock file has no text. */
+    if (fd >= 0 && (!found[0] || strcmp(found, holder) == 0)) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG,
+                     "is on the own storage of rank 0's node, which this rank's node cannot reach; "
+                     "use a file system that all ranks share");
 }
 
 void ckpt__lock_release(ckpt_lock *lock) {

@@ -27,7 +27,9 @@ typedef struct {
 } ckpt_lock;
 
 /* Describes this process for people, and for ckpt__lock_judge(). */
-void ckpt__describe_holder(char holder[CKPT_HOLDER_BYTES]);
+void ckpt__describe_holder(char holder[CKPT_HOLDER_BYTES], bool has_peers);
+/* Tells whether that holder's job may have had a rank on another host than this. */
+bool ckpt__may_span_nodes(const char *holder);
 
 /* For a path with links resolved. CKPT_EBUSY if another job holds the lock; one on another host,
  * which may have died, is given some time first. Succeeds without a lock where none can be had. */
@@ -37,6 +39,8 @@ ckpt_status ckpt__lock_extend(ckpt_lock *lock, const char *draft);
 /* For a container that `holder` did not close: tells whether our lock proves that it has ended. */
 ckpt_status ckpt__lock_judge(const ckpt_lock *lock, const char *container, const char *holder,
                              bool *ended);
+/* For another rank of the job of `holder`: CKPT_EARG if this host does not see its lock file. */
+ckpt_status ckpt__lock_check_shared(const char *container, const char *holder);
 void ckpt__lock_release(ckpt_lock *lock);
 
 /* Takes no lock. CKPT_EBUSY if a job is writing the file or series at `path`, or may be: where

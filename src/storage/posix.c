@@ -14,7 +14,6 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
@@ -27,13 +26,17 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_descr
                                         [CKPT_ACCESS_CREATE] = "create a file in its directory"};
     /* Without O_NONBLOCK, opening a FIFO would wait for ever. */
     file->fd =
-        ckpt__open_fd(path, flags[file->access] | O_NONBLOCK, file->is_private ? 0600 : 0666);
+        ckpt__open_afresh(path, flags[file->access] | O_NONBLOCK, file->is_private ? 0600 : 0666);
     if (file->fd < 0 && errno != EISDIR)
         return ckpt__fail_errno(errno, "cannot %s", verbs[file->access]);
     struct stat info = {.st_mode = S_IFDIR}; /* which is what EISDIR said */
     if (file->fd >= 0 && fstat(file->fd, &info) == 0 && S_ISREG(info.st_mode) &&
-        fcntl(file->fd, F_SETFL, file->direct ? O_DIRECT : 0) == 0)
+        fcntl(file->fd, F_SETFL, file->direct ? O_DIRECT : 0) == 0) {
+        uint64_t system = ckpt__file_system_of(file->fd);
+        file->consistency = ckpt__consistency_of(system);
+        file->is_fuse = system == CKPT_FUSE_MAGIC;
         return CKPT_OK;
+    }
     if (file->fd >= 0) close(file->fd);
     file->fd = -1;
     if (S_ISDIR(info.st_mode))
@@ -70,12 +73,25 @@ static ckpt_status posix_resize(const ckpt_driver *d, ckpt_descriptor *file, uin
     return ckpt__fail_errno(errno, "cannot resize the file to %" PRIu64 " bytes", size);
 }
 
-static uint64_t file_system_of(const ckpt_descriptor *file) {
-    struct statfs system;
-    return fstatfs(file->fd, &system) == 0 ? (uint64_t)system.f_type : 0;
+/* The file's length tells a job that takes over how far this one may still write. Without
+ * fallocate, one byte sets it: unlike a truncation, that cannot shorten another job's file. The
+ * byte must be on storage before another node writes the same place. */
+static void reserve(const ckpt_descriptor *file, uint64_t offset, uint64_t size) {
+    /* On tmpfs, one rank would fault in every page. */
+    if (ckpt__file_system_of(file->fd) == TMPFS_MAGIC ||
+        fallocate(file->fd, 0, (off_t)offset, (off_t)size) == 0 || errno != EOPNOTSUPP)
+        return;
+    struct stat info;
+    if (fstat(file->fd, &info) != 0 || (uint64_t)info.st_size >= offset + size) return;
+    /* A descriptor of its own neither waits for our other writes nor takes their errors. */
+    int flags = file->consistency == CKPT_CLOSE_TO_OPEN ? O_WRONLY | O_DSYNC : O_WRONLY;
+    int fd = ckpt__open_fd(ckpt__alias_of(file->fd).text, flags, 0);
+    if (fd < 0) return;
+    (void)ckpt__write_fd(fd, offset + size - 1, "", 1);
+    close(fd);
 }
 
-/* Advice only saves time; whatever makes it fail will fail the transfer too. */
+/* Whatever makes advice fail will fail the transfer too. */
 static void posix_advise(const ckpt_driver *d, ckpt_descriptor *file, ckpt_advice advice,
                          uint64_t offset, uint64_t size) {
     (void)d;
@@ -84,8 +100,10 @@ static void posix_advise(const ckpt_driver *d, ckpt_descriptor *file, ckpt_advic
     else if (advice == CKPT_WONT_NEED)
         (void)fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
                         (off_t)size);
-    else if (file_system_of(file) != TMPFS_MAGIC) /* there, one rank would fault in every page */
-        (void)fallocate(file->fd, 0, (off_t)offset, (off_t)size);
+    else if (advice == CKPT_WILL_READ)
+        ckpt__reopen(file->fd);
+    else
+        reserve(file, offset, size);
 }
 
 static ckpt_status posix_rename(const ckpt_driver *d, const char *from, const char *to,
@@ -160,7 +178,6 @@ static bool posix_is_cached(const ckpt_driver *d, const ckpt_descriptor *file, u
 }
 
 /* From Lustre's lustre_user.h, which only its clients install. */
-#define LUSTRE_SUPER_MAGIC 0x0BD00BD0
 #define LUSTRE_LAYOUT_V1 0x0BD10BD0
 #define LUSTRE_LAYOUT_V3 0x0BD30BD0
 #define LUSTRE_GET_LAYOUT _IOW('f', 155, long)
@@ -186,9 +203,9 @@ static uint64_t lustre_stripe(int fd) {
 static ckpt_geometry posix_geometry(const ckpt_driver *d, const ckpt_descriptor *file) {
     (void)d;
     struct stat info;
-    uint64_t system = file_system_of(file);
+    uint64_t system = ckpt__file_system_of(file->fd);
     uint64_t stripe = fstat(file->fd, &info) == 0 ? (uint64_t)info.st_blksize : 0;
-    if (system == LUSTRE_SUPER_MAGIC) stripe = lustre_stripe(file->fd);
+    if (system == CKPT_LUSTRE_MAGIC) stripe = lustre_stripe(file->fd);
     return (ckpt_geometry){
         ckpt__padded(ckpt__min(ckpt__max(stripe, SMALLEST_STRIPE), CKPT_MAX_ALIGN)),
         system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC};

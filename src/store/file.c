@@ -5,8 +5,9 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 
-enum { HEADER_ATTEMPTS = 1000 };
+enum { HEADER_ATTEMPTS = 1000, OPEN_ATTEMPTS = 50, OPEN_PAUSE_NS = 100000000 };
 
 ckpt_status ckpt__file_init(ckpt_file *f, const ckpt_driver *driver, const ckpt_options *options,
                             const char *path, ckpt_access access) {
@@ -32,27 +33,41 @@ void ckpt__file_free(ckpt_file *f) {
     free(f->draft_path);
 }
 
-/* A path can name different files on two nodes, or at two moments. */
+/* A path can name different files on two nodes, or at two moments. A compaction keeps the UUID, and
+ * raises the generation. */
 static ckpt_status check_same_file(ckpt_file *f) {
     ckpt_header found;
-    ckpt_status status = ckpt__file_read_header(f, &found, &(bool){false});
-    if (status == CKPT_OK && memcmp(found.uuid, f->known_uuid, sizeof found.uuid) != 0)
-        status = CKPT_FAIL(CKPT_EBUSY, "the path names another container here than on rank 0");
-    if (status != CKPT_OK) close_file(f);
-    return status;
+    CKPT_TRY(ckpt__file_read_header(f, &found, &(bool){false}));
+    if (memcmp(found.uuid, f->known->uuid, sizeof found.uuid) == 0 &&
+        found.generation >= f->known->generation)
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_EBUSY, "the path names another container here than on rank 0");
+}
+
+static bool has_stale_caches(const ckpt_file *f) {
+    return f->descriptor.consistency == CKPT_CLOSE_TO_OPEN;
 }
 
 ckpt_status ckpt__file_open(ckpt_file *f) {
-    if (f->is_open) return CKPT_OK;
-    ckpt_status status = f->driver->open(f->driver, ckpt__file_location(f), &f->descriptor);
-    f->is_open = status == CKPT_OK;
-    if (!f->known_uuid) return status;
     bool reading = f->descriptor.access == CKPT_ACCESS_READ;
-    if (status == CKPT_ENOENT)
-        return CKPT_FAIL(
-            reading ? CKPT_ESTALE : CKPT_EIO,
-            "the file has been removed, or is not on a file system that all ranks share");
-    return status == CKPT_OK && !reading ? check_same_file(f) : status;
+    for (int attempt = 1; !f->is_open; attempt++) {
+        ckpt_status status = f->driver->open(f->driver, ckpt__file_location(f), &f->descriptor);
+        f->is_open = status == CKPT_OK;
+        if (status == CKPT_ENOENT && f->known)
+            return CKPT_FAIL(
+                reading ? CKPT_ESTALE : CKPT_EIO,
+                "the file has been removed, or is not on a file system that all ranks share");
+        if (status != CKPT_OK || !f->known || (reading && !has_stale_caches(f))) return status;
+        /* A client may have caches of its own beside the kernel's, which only time clears. If the
+         * file has truly been replaced, a reader learns that from its checksums. */
+        bool is_last = !has_stale_caches(f) || attempt == OPEN_ATTEMPTS;
+        status = check_same_file(f);
+        if (status == CKPT_OK || (is_last && reading)) return CKPT_OK;
+        close_file(f);
+        if (is_last) return status;
+        nanosleep(&(struct timespec){.tv_nsec = OPEN_PAUSE_NS}, NULL);
+    }
+    return CKPT_OK;
 }
 
 static ckpt_status read_some(ckpt_file *f, uint64_t offset, void *data, size_t size, size_t *got) {
@@ -148,10 +163,23 @@ ckpt_status ckpt__file_copy_permissions(ckpt_file *from, ckpt_file *to, bool any
     return to->driver->copy_permissions(to->driver, &from->descriptor, &to->descriptor, any_owner);
 }
 
+static bool is_shared_through_caches(const ckpt_file *f) {
+    return has_stale_caches(f) && f->descriptor.options->has_peers;
+}
+
 ckpt_status ckpt__file_sync(ckpt_file *f) {
-    if (!f->dirty || f->descriptor.options->skip_sync) return CKPT_OK;
+    if (!f->dirty || (f->descriptor.options->skip_sync && !is_shared_through_caches(f)))
+        return CKPT_OK;
     f->dirty = false;
     return f->driver->sync(f->driver, &f->descriptor);
+}
+
+ckpt_status ckpt__file_show(ckpt_file *f) {
+    return is_shared_through_caches(f) ? ckpt__file_sync(f) : CKPT_OK;
+}
+
+void ckpt__file_revalidate(ckpt_file *f) {
+    if (has_stale_caches(f) && !f->dirty) ckpt__file_advise(f, CKPT_WILL_READ, 0, 0);
 }
 
 void ckpt__file_advise(ckpt_file *f, ckpt_advice advice, uint64_t offset, uint64_t size) {

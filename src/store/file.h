@@ -13,8 +13,8 @@ typedef struct {
     ckpt_descriptor descriptor;
     bool is_open;
     bool dirty; /* written since the last sync */
-    /* Unless NULL, another rank opened the file first, and found this UUID in its header. */
-    const uint8_t *known_uuid;
+    /* Unless NULL, another rank opened the file first, and found this header. */
+    const ckpt_header *known;
     ckpt_geometry geometry; /* its stripe is 0 until ckpt__file_geometry() has asked */
 } ckpt_file;
 
@@ -49,8 +49,12 @@ ckpt_status ckpt__file_resize(ckpt_file *f, uint64_t size);
 ckpt_status ckpt__file_copy_permissions(ckpt_file *from, ckpt_file *to, bool any_owner);
 
 /* The calls below are for a file that has been opened. */
-/* Does nothing if nothing was written, or with sync=off. */
+/* Does nothing if nothing was written. With sync=off it is no more than ckpt__file_show(). */
 ckpt_status ckpt__file_sync(ckpt_file *f);
+/* The two halves of close-to-open consistency (caches.h), which cost nothing elsewhere. The first
+ * lets other ranks see what this one has written, and the second this one what others have. */
+ckpt_status ckpt__file_show(ckpt_file *f);
+void ckpt__file_revalidate(ckpt_file *f);
 void ckpt__file_advise(ckpt_file *f, ckpt_advice advice, uint64_t offset, uint64_t size);
 /* The file system's geometry, as far as the options do not override it. */
 ckpt_geometry ckpt__file_geometry(ckpt_file *f);

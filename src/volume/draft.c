@@ -15,7 +15,7 @@ static ckpt_status fill_randomly(void *data, size_t size) {
 }
 
 ckpt_status ckpt__setup_job(ckpt_setup *setup) {
-    ckpt__describe_holder(setup->holder);
+    ckpt__describe_holder(setup->holder, setup->options.has_peers);
     CKPT_TRY(fill_randomly(&setup->job, sizeof setup->job));
     setup->job |= 1;
     return CKPT_OK;
@@ -67,7 +67,7 @@ ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const
     ckpt_status status = write_empty(v, &frame, &image);
     ckpt__buffer_free(&frame);
     ckpt__buffer_free(&image);
-    return status;
+    return status == CKPT_OK ? ckpt__file_show(&v->file) : status;
 }
 
 ckpt_status ckpt__check_replaceable(ckpt_volume *v) {

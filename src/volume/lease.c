@@ -1,5 +1,9 @@
 #include "lease.h"
 
+#include <time.h>
+
+enum { QUARANTINE_SECONDS = 30 * 60 };
+
 ckpt_header ckpt__claimed_header(const ckpt_volume *v) {
     ckpt_header header = v->header;
     header.job = v->setup->job;
@@ -39,6 +43,31 @@ static ckpt_status equalize(ckpt_volume *v) {
     return CKPT_FAIL(CKPT_EBUSY, "its header changed while it was being opened; try again");
 }
 
+static int64_t seconds_now(void) {
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec;
+}
+
+/* A node that is cut off from storage keeps a dead job's writes, and delivers them when it is back.
+ * So for a while we stay out of all the space that such writes may be bound for (WRT-15). */
+static ckpt_status quarantine_free_space(ckpt_volume *v) {
+    ckpt_lease *lease = &v->lease;
+    uint64_t size = 0;
+    lease->fenced = true;
+    lease->quarantine_ends = seconds_now() + QUARANTINE_SECONDS;
+    CKPT_TRY(ckpt__volume_need_catalog(v));
+    CKPT_TRY(ckpt__file_size(&v->file, &size));
+    ckpt_range tail = {v->header.mark,
+                       ckpt__max(ckpt__padded(size), v->header.mark) - v->header.mark};
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, v->catalog.holes); i++)
+        if (CKPT_ITEMS(ckpt_range, v->catalog.holes)[i].offset >= v->header.zone_end)
+            ckpt__buffer_add(&lease->quarantined, &CKPT_ITEMS(ckpt_range, v->catalog.holes)[i],
+                             sizeof tail);
+    if (tail.length > 0) ckpt__buffer_add(&lease->quarantined, &tail, sizeof tail);
+    return ckpt__buffer_status(&lease->quarantined);
+}
+
 ckpt_status ckpt__lease_take(ckpt_volume *v) {
     v->lease.held = true;
     v->lease.unclean = v->header.job != 0;
@@ -46,6 +75,9 @@ ckpt_status ckpt__lease_take(ckpt_volume *v) {
     if (v->lease.unclean)
         CKPT_TRY(ckpt__lock_judge(&v->setup->lock, v->file.path, v->header.holder, &ended));
     v->lease.fenced = !ended;
+    if (v->lease.unclean && v->file.descriptor.consistency == CKPT_CLOSE_TO_OPEN &&
+        !v->file.draft_path && ckpt__may_span_nodes(v->header.holder))
+        CKPT_TRY(quarantine_free_space(v));
     /* A job that died may have left either header in memory only, and we are about to build on it.
      */
     v->file.dirty = v->lease.unclean || !v->headers_equal;
@@ -116,6 +148,10 @@ ckpt_status ckpt__volume_space(ckpt_volume *v, ckpt_space *space) {
     end = ckpt__padded(v->lease.fenced ? ckpt__max(end, space->mark) : end);
     if (end > space->zone_end)
         ckpt__space_take(space, (ckpt_range){space->zone_end, end - space->zone_end});
+    ckpt_buffer *quarantined = &v->lease.quarantined;
+    if (quarantined->size > 0 && seconds_now() >= v->lease.quarantine_ends) quarantined->size = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, *quarantined); i++)
+        ckpt__space_take(space, CKPT_ITEMS(ckpt_range, *quarantined)[i]);
     return ckpt__buffer_status(&space->holes);
 }
 
@@ -129,6 +165,8 @@ ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
     if (writes == 1) ckpt__header_encode(&block, &header);
     ckpt_status status = ckpt__buffer_status(&block);
     if (status == CKPT_OK) status = ckpt__file_sync(&v->file);
+    /* Rank 0 sees its own ranks' writes from here on, and any other job's header. */
+    ckpt__file_revalidate(&v->file);
     if (status == CKPT_OK) status = ckpt__volume_check_name(v);
     if (status == CKPT_OK) status = ckpt__lease_check(v);
     for (int copy = 0; copy < writes && status == CKPT_OK; copy++)

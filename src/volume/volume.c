@@ -36,6 +36,7 @@ void ckpt__volume_free(ckpt_volume *v) {
     ckpt__file_free(&v->file);
     ckpt__volume_forget_catalog(v);
     ckpt__buffer_free(&v->catalog_frame);
+    ckpt__buffer_free(&v->lease.quarantined);
     free(v);
 }
 
@@ -130,7 +131,8 @@ ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description,
     ckpt_volume *v = *out;
     ckpt__volume_forget_catalog(v);
     ckpt__buffer_clear(&v->catalog_frame);
-    v->file.known_uuid = v->header.uuid;
+    v->file.known = &v->header;
+    ckpt__file_revalidate(&v->file);
     memcpy(&v->header, header.data, header.size);
     if (draft_path[0]) CKPT_TRY(ckpt__file_set_draft(&v->file, draft_path));
     if (in.left == 0) return CKPT_OK;

@@ -25,6 +25,8 @@ typedef struct {
     bool unclean; /* the last writer did not close the file, so free space may hold its leavings */
     bool fenced;  /* that writer may even be alive, so free space is not used yet (WRT-11) */
     bool doomed;  /* a header write failed, so what the file says is unknown (WRT-3) */
+    ckpt_buffer quarantined; /* ckpt_range: free, but a dead job's writes may yet land there */
+    int64_t quarantine_ends; /* in seconds of the monotonic clock */
 } ckpt_lease;
 
 typedef struct {

@@ -1,6 +1,7 @@
 #include "input.h"
 
 #include "format/chunk.h"
+#include "util/caches.h"
 #include "util/fd.h"
 
 #include <errno.h>
@@ -36,7 +37,7 @@ ckpt_status ckpt__input_memory(ckpt_input *in, const void *data, uint64_t size, 
 ckpt_status ckpt__input_path(ckpt_input *in, const char *path, ckpt_arena *arena) {
     struct stat info;
     if (!path) return CKPT_FAIL(CKPT_EARG, "the path is NULL");
-    if (stat(path, &info) != 0) return ckpt__fail_errno(errno, "cannot read %s", path);
+    if (ckpt__stat_afresh(path, &info) != 0) return ckpt__fail_errno(errno, "cannot read %s", path);
     if (!S_ISREG(info.st_mode)) return CKPT_FAIL(CKPT_EARG, "%s is not a regular file", path);
     *in = (ckpt_input){.kind = CKPT_FROM_PATH,
                        .fd = -1,

@@ -3,7 +3,7 @@
 #ifndef CKPT_BENCH_PROBE_H
 #define CKPT_BENCH_PROBE_H
 
-#include "format/error.h"
+#include "util/error.h"
 
 typedef struct {
     const char *directory; /* rank 0 has made it, and it is this run's own */

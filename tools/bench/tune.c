@@ -3,9 +3,9 @@
 #include "tune.h"
 
 #include "duel.h"
-#include "src/base/directory.h"
 #include "tools/common/parallel.h"
 #include "trial.h"
+#include "util/paths.h"
 
 #include <stdio.h>
 #include <stdlib.h>

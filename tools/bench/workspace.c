@@ -1,9 +1,9 @@
 #include "workspace.h"
 
-#include "src/base/directory.h"
 #include "tools/common/parallel.h"
 #include "tools/common/parse.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,0 +1,82 @@
+#include "caches.h"
+
+#include "fd.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+uint64_t ckpt__file_system_of(int fd) {
+    struct statfs system;
+    return fstatfs(fd, &system) == 0 ? (uint32_t)system.f_type : 0;
+}
+
+ckpt_consistency ckpt__consistency_of(uint64_t file_system) {
+    switch (file_system) {
+    case EXT4_SUPER_MAGIC:
+    case XFS_SUPER_MAGIC:
+    case BTRFS_SUPER_MAGIC:
+    case F2FS_SUPER_MAGIC:
+    case CKPT_ZFS_MAGIC:
+    case TMPFS_MAGIC:
+    case RAMFS_MAGIC:
+    case OVERLAYFS_SUPER_MAGIC: return CKPT_ON_NODE;
+    case CKPT_LUSTRE_MAGIC:
+    case CKPT_GPFS_MAGIC:
+    case CKPT_CEPH_MAGIC: return CKPT_COHERENT;
+    default: return CKPT_CLOSE_TO_OPEN;
+    }
+}
+
+/* Before the kernel creates a name, NFS and FUSE drop what they have cached of it. A directory
+ * cannot be linked, so nothing is created. */
+static void forget_name(const char *path) {
+    int always_fails = link("/", path);
+    (void)always_fails;
+}
+
+int ckpt__open_afresh(const char *path, int flags, unsigned mode) {
+    int fd = ckpt__open_fd(path, flags, mode);
+    bool may_be_stale =
+        fd >= 0 ? !(flags & O_EXCL) &&
+                      ckpt__consistency_of(ckpt__file_system_of(fd)) == CKPT_CLOSE_TO_OPEN
+                : errno == ENOENT || errno == ESTALE || (errno == EEXIST && !(flags & O_EXCL));
+    if (!may_be_stale) return fd;
+    if (fd >= 0) close(fd);
+    forget_name(path);
+    return ckpt__open_fd(path, flags, mode);
+}
+
+int ckpt__stat_afresh(const char *path, struct stat *info) {
+    struct statfs system;
+    if (stat(path, info) != 0) return -1;
+    /* A file system on a block device is this node's own, or coherent. */
+    if (!S_ISREG(info->st_mode) || major(info->st_dev) != 0 || statfs(path, &system) != 0 ||
+        ckpt__consistency_of((uint32_t)system.f_type) != CKPT_CLOSE_TO_OPEN)
+        return 0;
+    int fd = ckpt__open_afresh(path, O_RDONLY | O_NONBLOCK, 0);
+    if (fd < 0) return -1;
+    /* GlusterFS puts off an open until it must ask the server for something. */
+    (void)fsync(fd);
+    int result = fstat(fd, info);
+    close(fd);
+    return result;
+}
+
+ckpt_alias ckpt__alias_of(int fd) {
+    ckpt_alias alias;
+    (void)snprintf(alias.text, sizeof alias.text, "/proc/self/fd/%d", fd);
+    return alias;
+}
+
+/* The descriptor keeps its number, since a thread may hold a copy of that. */
+void ckpt__reopen(int fd) {
+    int fresh = ckpt__open_fd(ckpt__alias_of(fd).text, fcntl(fd, F_GETFL) & O_ACCMODE, 0);
+    if (fresh < 0) return;
+    (void)dup3(fresh, fd, O_CLOEXEC);
+    close(fresh);
+}
