@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
+#include <time.h>
 #include <unistd.h>
 
 uint64_t ckpt__file_system_of(int fd) {
@@ -39,32 +40,65 @@ static void forget_name(const char *path) {
     (void)always_fails;
 }
 
+/* A client may have caches of its own beside the kernel's, as GlusterFS has, and only time clears
+ * those. Gives false once they have had their time. */
+static bool pause_for_caches(int *pauses) {
+    enum { MOST_PAUSES = 60, PAUSE_NS = 50000000 };
+    return (*pauses)++ < MOST_PAUSES &&
+           nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL) <= 0;
+}
+
+/* Under FUSE, an open may neither reach the server nor renew the file's size. A sync does the
+ * first, and a forced statx the second. */
+static void renew_attributes(int fd) {
+    if (ckpt__file_system_of(fd) != CKPT_FUSE_MAGIC) return;
+    (void)fsync(fd);
+    (void)statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &(struct statx){0});
+}
+
 int ckpt__open_afresh(const char *path, int flags, unsigned mode) {
     int fd = ckpt__open_fd(path, flags, mode);
-    bool may_be_stale =
-        fd >= 0 ? !(flags & O_EXCL) &&
-                      ckpt__consistency_of(ckpt__file_system_of(fd)) == CKPT_CLOSE_TO_OPEN
-                : errno == ENOENT || errno == ESTALE || (errno == EEXIST && !(flags & O_EXCL));
-    if (!may_be_stale) return fd;
+    if (fd >= 0 &&
+        (flags & O_EXCL || ckpt__consistency_of(ckpt__file_system_of(fd)) != CKPT_CLOSE_TO_OPEN))
+        return fd;
+    /* MooseFS gives EEXIST to the loser of a race to create, even without O_EXCL. */
+    if (fd < 0 && errno != ENOENT && errno != ESTALE && (errno != EEXIST || flags & O_EXCL))
+        return fd;
     if (fd >= 0) close(fd);
-    forget_name(path);
-    return ckpt__open_fd(path, flags, mode);
+    int pauses = 0;
+    do {
+        forget_name(path);
+        fd = ckpt__open_fd(path, flags, mode);
+    } while (fd < 0 && errno == ESTALE && pause_for_caches(&pauses));
+    if (fd >= 0) renew_attributes(fd);
+    return fd;
 }
 
 int ckpt__stat_afresh(const char *path, struct stat *info) {
     struct statfs system;
     if (stat(path, info) != 0) return -1;
     /* A file system on a block device is this node's own, or coherent. */
-    if (!S_ISREG(info->st_mode) || major(info->st_dev) != 0 || statfs(path, &system) != 0 ||
-        ckpt__consistency_of((uint32_t)system.f_type) != CKPT_CLOSE_TO_OPEN)
+    if (major(info->st_dev) != 0 || !(S_ISREG(info->st_mode) || S_ISDIR(info->st_mode)) ||
+        (statfs(path, &system) == 0 &&
+         ckpt__consistency_of((uint32_t)system.f_type) != CKPT_CLOSE_TO_OPEN))
         return 0;
+    if (S_ISDIR(info->st_mode)) {
+        forget_name(path);
+        return stat(path, info);
+    }
     int fd = ckpt__open_afresh(path, O_RDONLY | O_NONBLOCK, 0);
     if (fd < 0) return -1;
-    /* GlusterFS puts off an open until it must ask the server for something. */
-    (void)fsync(fd);
     int result = fstat(fd, info);
     close(fd);
     return result;
+}
+
+int ckpt__await_name(const char *path, struct stat *info) {
+    int pauses = 0;
+    while (lstat(path, info) != 0 && (errno == ENOENT || errno == ESTALE) &&
+           pause_for_caches(&pauses))
+        forget_name(path);
+    return stat(path, info);
 }
 
 ckpt_alias ckpt__alias_of(int fd) {
@@ -79,4 +113,6 @@ void ckpt__reopen(int fd) {
     if (fresh < 0) return;
     (void)dup3(fresh, fd, O_CLOEXEC);
     close(fresh);
+    renew_attributes(fd);
+    (void)posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 }

@@ -29,8 +29,10 @@ ckpt_consistency ckpt__consistency_of(uint64_t file_system);
 /* As ckpt__open_fd(), for the file that `path` names on the server, whatever this node remembers.
  */
 int ckpt__open_afresh(const char *path, int flags, unsigned mode);
-/* As stat(), with the size that a regular file has on the server. */
+/* As stat(), but asks the server if a file has grown, or a directory has gone. */
 int ckpt__stat_afresh(const char *path, struct stat *info);
+/* As stat(), for a name that another node is known to have made. */
+int ckpt__await_name(const char *path, struct stat *info);
 
 typedef struct {
     char text[32];

@@ -1,5 +1,6 @@
 #include "paths.h"
 
+#include "caches.h"
 #include "checksum.h"
 
 #include <errno.h>
@@ -68,13 +69,16 @@ char *ckpt__hidden_sibling(const char *path, const char *suffix) {
 
 static bool is_directory(const char *path) {
     struct stat info;
-    return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+    return ckpt__stat_afresh(path, &info) == 0 && S_ISDIR(info.st_mode);
 }
 
 static ckpt_status make_directory(const char *path) {
     if (mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) == 0) return CKPT_OK;
     int cause = errno;
-    if (is_directory(path)) return CKPT_OK;
+    struct stat info;
+    if ((cause == EEXIST ? ckpt__await_name(path, &info) : stat(path, &info)) == 0 &&
+        S_ISDIR(info.st_mode))
+        return CKPT_OK;
     return ckpt__fail_errno(cause == EEXIST ? ENOTDIR : cause, "cannot make directory %s", path);
 }
 

@@ -1,5 +1,6 @@
 #include "area.h"
 
+#include "util/caches.h"
 #include "util/checksum.h"
 #include "util/paths.h"
 
@@ -48,6 +49,10 @@ ckpt_status ckpt__scr_area_open(ckpt_scr_area *area, const ckpt_scr_settings *se
     else if (world->rank == 0)
         status = make_stage(area, ckpt__scr_join(settings->prefix, PREFIX_STAGE).text);
     CKPT_TRY(ckpt__scr_agree(world, status));
+    /* A node may remember the directory of this name that the last run had. */
+    if (!node)
+        (void)ckpt__stat_afresh(ckpt__scr_join(settings->prefix, PREFIX_STAGE).text,
+                                &(struct stat){0});
     ckpt__scr_from_root(area->sharers, area->directory, sizeof area->directory);
     ckpt__scr_from_root(area->sharers, &area->place, sizeof area->place);
     area->files = ckpt__scr_keep(&area->arena, ckpt__scr_join(area->directory, MIRROR).text);

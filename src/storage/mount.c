@@ -28,7 +28,9 @@ static ckpt_lock_traits traits_of(const struct mntent *mount) {
                                       !strstr(options, "local_lock=posix"),
                                   .outlive_node = true, .used_by_mpi = true};
     if (IS_AMONG(type, "gpfs", "ceph")) return (ckpt_lock_traits){true, .outlive_node = true};
-    bool moosefs = IS_AMONG(type, "fuse") && strncmp(mount->mnt_fsname, "mfs#", 4) == 0;
+    /* The kernel may escape the '#' of MooseFS's name. */
+    bool moosefs = IS_AMONG(type, "fuse") && (strncmp(mount->mnt_fsname, "mfs#", 4) == 0 ||
+                                              strncmp(mount->mnt_fsname, "mfs\\043", 7) == 0);
     return (ckpt_lock_traits){.span_nodes =
                                   moosefs || IS_AMONG(type, "fuse.mfs", "fuse.glusterfs", "ext2",
                                                       "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs",
