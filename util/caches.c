@@ -74,13 +74,17 @@ int ckpt__open_afresh(const char *path, int flags, unsigned mode) {
     return fd;
 }
 
-int ckpt__stat_afresh(const char *path, struct stat *info) {
+/* A file system on a block device is this node's own, or coherent. */
+static bool is_cached_here(const char *path, const struct stat *info) {
     struct statfs system;
+    return major(info->st_dev) == 0 &&
+           (statfs(path, &system) != 0 ||
+            ckpt__consistency_of((uint32_t)system.f_type) == CKPT_CLOSE_TO_OPEN);
+}
+
+int ckpt__stat_afresh(const char *path, struct stat *info) {
     if (stat(path, info) != 0) return -1;
-    /* A file system on a block device is this node's own, or coherent. */
-    if (major(info->st_dev) != 0 || !(S_ISREG(info->st_mode) || S_ISDIR(info->st_mode)) ||
-        (statfs(path, &system) == 0 &&
-         ckpt__consistency_of((uint32_t)system.f_type) != CKPT_CLOSE_TO_OPEN))
+    if (!(S_ISREG(info->st_mode) || S_ISDIR(info->st_mode)) || !is_cached_here(path, info))
         return 0;
     if (S_ISDIR(info->st_mode)) {
         forget_name(path);
@@ -93,11 +97,14 @@ int ckpt__stat_afresh(const char *path, struct stat *info) {
     return result;
 }
 
+/* GlusterFS shows a new directory a moment before files can be made in it. */
 int ckpt__await_name(const char *path, struct stat *info) {
+    if (stat(path, info) == 0 && !is_cached_here(path, info)) return 0;
     int pauses = 0;
-    while (lstat(path, info) != 0 && (errno == ENOENT || errno == ESTALE) &&
-           pause_for_caches(&pauses))
+    while (pause_for_caches(&pauses)) {
         forget_name(path);
+        if (lstat(path, info) == 0 || (errno != ENOENT && errno != ESTALE)) break;
+    }
     return stat(path, info);
 }
 
@@ -107,12 +114,12 @@ ckpt_alias ckpt__alias_of(int fd) {
     return alias;
 }
 
-/* The descriptor keeps its number, since a thread may hold a copy of that. */
-void ckpt__reopen(int fd) {
+void ckpt__revalidate(int fd, uint64_t offset, uint64_t size) {
     int fresh = ckpt__open_fd(ckpt__alias_of(fd).text, fcntl(fd, F_GETFL) & O_ACCMODE, 0);
     if (fresh < 0) return;
-    (void)dup3(fresh, fd, O_CLOEXEC);
+    renew_attributes(fresh);
+    (void)posix_fadvise(fresh, (off_t)offset, (off_t)size, POSIX_FADV_DONTNEED);
+    /* A descriptor may have a cache too. It keeps its number, of which a thread may hold a copy. */
+    if (size == 0) (void)dup3(fresh, fd, O_CLOEXEC);
     close(fresh);
-    renew_attributes(fd);
-    (void)posix_fadvise(fd, 0, 0, POSIX_FADV_DONTNEED);
 }

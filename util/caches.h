@@ -31,7 +31,7 @@ ckpt_consistency ckpt__consistency_of(uint64_t file_system);
 int ckpt__open_afresh(const char *path, int flags, unsigned mode);
 /* As stat(), but asks the server if a file has grown, or a directory has gone. */
 int ckpt__stat_afresh(const char *path, struct stat *info);
-/* As stat(), for a name that another node is known to have made. */
+/* As stat(), for a name that another process has just made. */
 int ckpt__await_name(const char *path, struct stat *info);
 
 typedef struct {
@@ -40,7 +40,8 @@ typedef struct {
 
 /* A path to the very file that `fd` has open, whatever has become of its name. */
 ckpt_alias ckpt__alias_of(int fd);
-/* Makes `fd` see what other nodes have flushed. All that was written through it must be synced. */
-void ckpt__reopen(int fd);
+/* Makes `fd` see what other nodes have flushed to this range. A `size` of 0 means the whole file,
+ * and then all that was written through `fd` must have been synced. */
+void ckpt__revalidate(int fd, uint64_t offset, uint64_t size);
 
 #endif

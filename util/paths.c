@@ -73,7 +73,7 @@ static bool is_directory(const char *path) {
 }
 
 static ckpt_status make_directory(const char *path) {
-    if (mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) == 0) return CKPT_OK;
+    if (is_directory(path) || mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) == 0) return CKPT_OK;
     int cause = errno;
     struct stat info;
     if ((cause == EEXIST ? ckpt__await_name(path, &info) : stat(path, &info)) == 0 &&

@@ -24,7 +24,7 @@ typedef struct {
 
 typedef enum {
     CKPT_WILL_WRITE, /* allocate the range now, and make the file that long (WRT-11) */
-    CKPT_WILL_READ,  /* forget what is cached of the file, as other nodes have written it */
+    CKPT_WILL_READ,  /* other nodes have written the range: see ckpt__revalidate() */
     CKPT_WILL_SYNC,  /* start writing the range out */
     CKPT_WONT_NEED   /* give the range's disk space back, so that it may come to read as zeros */
 } ckpt_advice;

@@ -101,7 +101,7 @@ static void posix_advise(const ckpt_driver *d, ckpt_descriptor *file, ckpt_advic
         (void)fallocate(file->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
                         (off_t)size);
     else if (advice == CKPT_WILL_READ)
-        ckpt__reopen(file->fd);
+        ckpt__revalidate(file->fd, offset, size);
     else
         reserve(file, offset, size);
 }

@@ -178,8 +178,9 @@ ckpt_status ckpt__file_show(ckpt_file *f) {
     return is_shared_through_caches(f) ? ckpt__file_sync(f) : CKPT_OK;
 }
 
-void ckpt__file_revalidate(ckpt_file *f) {
-    if (has_stale_caches(f) && !f->dirty) ckpt__file_advise(f, CKPT_WILL_READ, 0, 0);
+void ckpt__file_revalidate(ckpt_file *f, uint64_t size) {
+    if (has_stale_caches(f) && (size > 0 || !f->dirty))
+        ckpt__file_advise(f, CKPT_WILL_READ, 0, size);
 }
 
 void ckpt__file_advise(ckpt_file *f, ckpt_advice advice, uint64_t offset, uint64_t size) {

@@ -52,9 +52,10 @@ ckpt_status ckpt__file_copy_permissions(ckpt_file *from, ckpt_file *to, bool any
 /* Does nothing if nothing was written. With sync=off it is no more than ckpt__file_show(). */
 ckpt_status ckpt__file_sync(ckpt_file *f);
 /* The two halves of close-to-open consistency (caches.h), which cost nothing elsewhere. The first
- * lets other ranks see what this one has written, and the second this one what others have. */
+ * lets other ranks see what this one has written, and the second this one what others have: in
+ * the first `size` bytes or, with 0 and after a sync, in the whole file. */
 ckpt_status ckpt__file_show(ckpt_file *f);
-void ckpt__file_revalidate(ckpt_file *f);
+void ckpt__file_revalidate(ckpt_file *f, uint64_t size);
 void ckpt__file_advise(ckpt_file *f, ckpt_advice advice, uint64_t offset, uint64_t size);
 /* The file system's geometry, as far as the options do not override it. */
 ckpt_geometry ckpt__file_geometry(ckpt_file *f);

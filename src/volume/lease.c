@@ -49,25 +49,6 @@ static int64_t seconds_now(void) {
     return now.tv_sec;
 }
 
-/* A node that is cut off from storage keeps a dead job's writes, and delivers them when it is back.
- * So for a while we stay out of all the space that such writes may be bound for (WRT-15). */
-static ckpt_status quarantine_free_space(ckpt_volume *v) {
-    ckpt_lease *lease = &v->lease;
-    uint64_t size = 0;
-    lease->fenced = true;
-    lease->quarantine_ends = seconds_now() + QUARANTINE_SECONDS;
-    CKPT_TRY(ckpt__volume_need_catalog(v));
-    CKPT_TRY(ckpt__file_size(&v->file, &size));
-    ckpt_range tail = {v->header.mark,
-                       ckpt__max(ckpt__padded(size), v->header.mark) - v->header.mark};
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, v->catalog.holes); i++)
-        if (CKPT_ITEMS(ckpt_range, v->catalog.holes)[i].offset >= v->header.zone_end)
-            ckpt__buffer_add(&lease->quarantined, &CKPT_ITEMS(ckpt_range, v->catalog.holes)[i],
-                             sizeof tail);
-    if (tail.length > 0) ckpt__buffer_add(&lease->quarantined, &tail, sizeof tail);
-    return ckpt__buffer_status(&lease->quarantined);
-}
-
 ckpt_status ckpt__lease_take(ckpt_volume *v) {
     v->lease.held = true;
     v->lease.unclean = v->header.job != 0;
@@ -76,8 +57,10 @@ ckpt_status ckpt__lease_take(ckpt_volume *v) {
         CKPT_TRY(ckpt__lock_judge(&v->setup->lock, v->file.path, v->header.holder, &ended));
     v->lease.fenced = !ended;
     if (v->lease.unclean && v->file.descriptor.consistency == CKPT_CLOSE_TO_OPEN &&
-        !v->file.draft_path && ckpt__may_span_nodes(v->header.holder))
-        CKPT_TRY(quarantine_free_space(v));
+        !v->file.draft_path && ckpt__may_span_nodes(v->header.holder)) {
+        v->lease.fenced = true;
+        v->lease.quarantine_ends = seconds_now() + QUARANTINE_SECONDS;
+    }
     /* A job that died may have left either header in memory only, and we are about to build on it.
      */
     v->file.dirty = v->lease.unclean || !v->headers_equal;
@@ -95,6 +78,7 @@ ckpt_status ckpt__lease_check(ckpt_volume *v) {
     bool equal = false;
     /* Any other writer would have changed copy A first. */
     uint8_t first[CKPT_HEADER_BYTES];
+    ckpt__file_revalidate(&v->file, CKPT_HEADERS_BYTES);
     if (ckpt__file_read(&v->file, 0, first, sizeof first) != CKPT_OK ||
         ckpt__header_decode((ckpt_slice){first, sizeof first}, &found) != CKPT_OK)
         CKPT_TRY(ckpt__file_read_header(&v->file, &found, &equal));
@@ -139,19 +123,36 @@ ckpt_status ckpt__volume_claim(ckpt_volume *v) {
     return takes_over && !v->lease.fenced ? ckpt__volume_cut(v, 0) : CKPT_OK;
 }
 
+/* A node that is cut off from storage keeps a dead job's writes, and delivers them when it is back.
+ * So all that was free below the `end` of the fenced file stays unused for a while (WRT-15). */
+static ckpt_status keep_quarantine(ckpt_volume *v, uint64_t end, ckpt_space *space) {
+    ckpt_buffer *ranges = &v->lease.quarantined;
+    if (v->lease.quarantine_ends == 0 || seconds_now() >= v->lease.quarantine_ends) return CKPT_OK;
+    if (v->lease.fenced) {
+        ckpt_range tail = {v->header.mark, end - v->header.mark};
+        ckpt__buffer_clear(ranges);
+        ckpt__buffer_add(ranges, v->catalog.holes.data, v->catalog.holes.size);
+        if (tail.length > 0) ckpt__buffer_add(ranges, &tail, sizeof tail);
+    }
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, *ranges); i++) {
+        ckpt_range range = CKPT_ITEMS(ckpt_range, *ranges)[i];
+        uint64_t from = ckpt__max(range.offset, space->zone_end), to = range.offset + range.length;
+        if (from < to) ckpt__space_take(space, (ckpt_range){from, to - from});
+    }
+    return ckpt__buffer_status(ranges);
+}
+
 ckpt_status ckpt__volume_space(ckpt_volume *v, ckpt_space *space) {
     *space = (ckpt_space){0};
     CKPT_TRY(ckpt__volume_need_catalog(v));
     *space = ckpt__space_copy(&v->catalog.holes, v->header.mark, v->header.zone_end);
     uint64_t end = 0;
+    if (v->lease.fenced) ckpt__file_revalidate(&v->file, CKPT_HEADERS_BYTES);
     CKPT_TRY(v->lease.fenced ? ckpt__file_size(&v->file, &end) : held_end(v, &end));
     end = ckpt__padded(v->lease.fenced ? ckpt__max(end, space->mark) : end);
     if (end > space->zone_end)
         ckpt__space_take(space, (ckpt_range){space->zone_end, end - space->zone_end});
-    ckpt_buffer *quarantined = &v->lease.quarantined;
-    if (quarantined->size > 0 && seconds_now() >= v->lease.quarantine_ends) quarantined->size = 0;
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_range, *quarantined); i++)
-        ckpt__space_take(space, CKPT_ITEMS(ckpt_range, *quarantined)[i]);
+    CKPT_TRY(keep_quarantine(v, end, space));
     return ckpt__buffer_status(&space->holes);
 }
 
@@ -165,8 +166,6 @@ ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
     if (writes == 1) ckpt__header_encode(&block, &header);
     ckpt_status status = ckpt__buffer_status(&block);
     if (status == CKPT_OK) status = ckpt__file_sync(&v->file);
-    /* Rank 0 sees its own ranks' writes from here on, and any other job's header. */
-    ckpt__file_revalidate(&v->file);
     if (status == CKPT_OK) status = ckpt__volume_check_name(v);
     if (status == CKPT_OK) status = ckpt__lease_check(v);
     for (int copy = 0; copy < writes && status == CKPT_OK; copy++)
@@ -176,6 +175,8 @@ ckpt_status ckpt__volume_publish(ckpt_volume *v, const ckpt_header *next) {
     if (header.catalog.at != v->header.catalog.at) {
         ckpt__volume_forget_catalog(v);
         v->lease.fenced = false;
+        /* Rank 0 sees the other ranks' writes from here on. They do likewise when they follow. */
+        if (v->setup->options.has_peers) ckpt__file_revalidate(&v->file, 0);
     }
     v->header = header;
     return CKPT_OK;

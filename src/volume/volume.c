@@ -132,7 +132,7 @@ ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description,
     ckpt__volume_forget_catalog(v);
     ckpt__buffer_clear(&v->catalog_frame);
     v->file.known = &v->header;
-    ckpt__file_revalidate(&v->file);
+    ckpt__file_revalidate(&v->file, 0);
     memcpy(&v->header, header.data, header.size);
     if (draft_path[0]) CKPT_TRY(ckpt__file_set_draft(&v->file, draft_path));
     if (in.left == 0) return CKPT_OK;

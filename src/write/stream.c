@@ -38,7 +38,8 @@ static ckpt_status allocate_stripes(ckpt_stream *s, uint64_t length, ckpt_buffer
         ckpt__buffer_add(places, &place, sizeof place);
         length -= place.length;
     }
-    return CKPT_OK;
+    /* A job that takes over after this check finds the file long enough to cover us (WRT-11). */
+    return ckpt__lease_check(s->volume);
 }
 
 static ckpt_agreed place_stripes(ckpt_stream *s, uint64_t length) {
