@@ -113,8 +113,11 @@ ckpt_status agreed(const job *j, const char *file, int line, ckpt_status status)
 void note_case(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
-    remove("last-case");
-    write_text("last-case", vtext(format, arguments));
+    /* Ranks on several nodes cannot safely race to create one file. */
+    int rank = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    if (rank == 0) remove("last-case");
+    if (rank == 0) write_text("last-case", vtext(format, arguments));
     va_end(arguments);
 }
 
