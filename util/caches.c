@@ -97,15 +97,19 @@ int ckpt__stat_afresh(const char *path, struct stat *info) {
     return result;
 }
 
-/* GlusterFS shows a new directory a moment before files can be made in it. */
-int ckpt__await_name(const char *path, struct stat *info) {
-    if (stat(path, info) == 0 && !is_cached_here(path, info)) return 0;
-    int pauses = 0;
-    while (pause_for_caches(&pauses)) {
-        forget_name(path);
-        if (lstat(path, info) == 0 || (errno != ENOENT && errno != ESTALE)) break;
+/* When nodes race, GlusterFS can refuse a directory that it then does not show, and can show one a
+ * moment before files can be made in it. */
+int ckpt__mkdir_afresh(const char *path) {
+    struct stat info;
+    for (int pauses = 0; mkdir(path, ACCESSPERMS) != 0;) {
+        if (errno != EEXIST && errno != ESTALE) return -1;
+        bool is_sure = lstat(path, &info) == 0 && !is_cached_here(path, &info);
+        if (is_sure || !pause_for_caches(&pauses) || ckpt__stat_afresh(path, &info) == 0) {
+            errno = EEXIST;
+            return -1;
+        }
     }
-    return stat(path, info);
+    return 0;
 }
 
 ckpt_alias ckpt__alias_of(int fd) {

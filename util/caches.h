@@ -31,8 +31,8 @@ ckpt_consistency ckpt__consistency_of(uint64_t file_system);
 int ckpt__open_afresh(const char *path, int flags, unsigned mode);
 /* As stat(), but asks the server if a file has grown, or a directory has gone. */
 int ckpt__stat_afresh(const char *path, struct stat *info);
-/* As stat(), for a name that another process has just made. */
-int ckpt__await_name(const char *path, struct stat *info);
+/* As mkdir(), for a directory that other nodes may be making too. */
+int ckpt__mkdir_afresh(const char *path);
 
 typedef struct {
     char text[32];

@@ -73,12 +73,9 @@ static bool is_directory(const char *path) {
 }
 
 static ckpt_status make_directory(const char *path) {
-    if (is_directory(path) || mkdir(path, S_IRWXU | S_IRWXG | S_IRWXO) == 0) return CKPT_OK;
+    if (is_directory(path) || ckpt__mkdir_afresh(path) == 0) return CKPT_OK;
     int cause = errno;
-    struct stat info;
-    if ((cause == EEXIST ? ckpt__await_name(path, &info) : stat(path, &info)) == 0 &&
-        S_ISDIR(info.st_mode))
-        return CKPT_OK;
+    if (is_directory(path)) return CKPT_OK;
     return ckpt__fail_errno(cause == EEXIST ? ENOTDIR : cause, "cannot make directory %s", path);
 }
 

@@ -30,10 +30,8 @@ static ckpt_status make_real_parents(ckpt_scr_output *output, const char *real) 
     parent.text[length] = '\0';
     if (length == 0 || ckpt__stat_afresh(parent.text, &(struct stat){0}) == 0) return CKPT_OK;
     CKPT_TRY(make_real_parents(output, parent.text));
-    if (mkdir(parent.text, 0777) != 0)
-        return errno == EEXIST && ckpt__await_name(parent.text, &(struct stat){0}) == 0
-                   ? CKPT_OK
-                   : ckpt__fail_errno(errno, "cannot make %s", parent.text);
+    if (ckpt__mkdir_afresh(parent.text) != 0)
+        return errno == EEXIST ? CKPT_OK : ckpt__fail_errno(errno, "cannot make %s", parent.text);
     const char *made = ckpt__scr_keep(&output->area.arena, parent.text);
     ckpt__scr_append(&output->directories, &made, sizeof made);
     return CKPT_OK;
