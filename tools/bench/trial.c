@@ -4,8 +4,8 @@
 
 #include "system.h"
 #include "tools/common/parallel.h"
-#include "util/paths.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 
 #include <math.h>
 #include <stdlib.h>
