@@ -70,3 +70,13 @@ function(ckpt_add_worker name)
   ckpt_add_program(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE test_worker)
 endfunction()
+
+# ckpt_add_preload(NAME)
+# A module, made from NAME.c, for a test to put in LD_PRELOAD.
+function(ckpt_add_preload name)
+  add_library(${name} MODULE ${name}.c)
+  target_link_libraries(${name} PRIVATE ${CMAKE_DL_LIBS})
+  # It is also preloaded into programs that have no sanitizer run-time.
+  target_compile_options(${name} PRIVATE -fno-sanitize=all)
+  target_link_options(${name} PRIVATE -fno-sanitize=all)
+endfunction()

@@ -31,6 +31,7 @@ ckpt_status ckpt__fail_errno(int errnum, const char *format, ...) {
     va_start(arguments, format);
     compose(format, arguments, strerror(errnum));
     va_end(arguments);
+    errno = errnum;
     switch (errnum) {
     case ENOENT: return CKPT_ENOENT;
     case EEXIST: return CKPT_EEXIST;

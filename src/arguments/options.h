@@ -5,6 +5,7 @@
 #include "format/codec.h"
 
 #include <limits.h>
+#include <string.h>
 
 enum { CKPT_MAX_ALIGN = 16 << 20 };
 
@@ -25,6 +26,15 @@ typedef struct {
 
 /* The defaults, then `text`, which may be NULL, then the variable CKPT_OPTIONS. */
 ckpt_status ckpt__options_parse(const char *text, ckpt_options *options);
+
+static inline const char *ckpt__hint_value(const char *key) {
+    return key + strlen(key) + 1;
+}
+
+static inline const char *ckpt__next_hint(const char *key) {
+    const char *value = ckpt__hint_value(key);
+    return value + strlen(value) + 1;
+}
 
 static inline const char *ckpt__stage_base(const ckpt_options *options) {
     return options->stage_dir[0] ? options->stage_dir : NULL;

@@ -4,10 +4,13 @@
  * fsync, and small records are not worth an MPI_File_open. */
 #include "mpi_driver.h"
 
+#include "src/storage/lustre.h"
 #include "util/bytes.h"
 #include "util/fd.h"
 
 #include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
 
 enum { SMALLEST_BULK = 64 << 10, LARGEST_CALL = 1 << 30, LONGEST_MPI_PATH = 230 };
 
@@ -18,21 +21,33 @@ static bool set_hint(MPI_Info info, const char *key, const char *value) {
            MPI_Info_set(info, key, value) == MPI_SUCCESS;
 }
 
+/* A failed open goes to the handler of MPI_FILE_NULL, which the program may have made fatal. */
+static int try_open(const char *path, int mode, MPI_Info info, MPI_File *out) {
+    MPI_Errhandler theirs = MPI_ERRHANDLER_NULL;
+    int code = MPI_File_get_errhandler(MPI_FILE_NULL, &theirs);
+    if (code != MPI_SUCCESS) return code;
+    bool differs = theirs != MPI_ERRORS_RETURN;
+    if (differs) MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
+    code = MPI_File_open(MPI_COMM_SELF, path, mode, info, out);
+    if (differs) MPI_File_set_errhandler(MPI_FILE_NULL, theirs);
+    MPI_Errhandler_free(&theirs);
+    return code;
+}
+
 static ckpt_status open_with_hints(const char *path, int mode, const char *hints, MPI_File *out) {
     MPI_Info info = MPI_INFO_NULL;
     if (MPI_Info_create(&info) != MPI_SUCCESS) return CKPT_NO_MEMORY();
     /* ROMIO allocates this buffer for each handle, and we make no collective call. */
     bool set = set_hint(info, "cb_buffer_size", "65536");
-    for (const char *key = hints; *key;) {
-        const char *value = key + strlen(key) + 1;
+    for (const char *key = hints; *key; key = ckpt__next_hint(key)) {
+        const char *value = ckpt__hint_value(key);
         set &= set_hint(info, key, value);
         /* Open MPI 4.1 knows the standard's striping hints by other names. */
         if (strcmp(key, "striping_unit") == 0) set &= set_hint(info, "stripe_size", value);
         if (strcmp(key, "striping_factor") == 0) set &= set_hint(info, "stripe_width", value);
-        key = value + strlen(value) + 1;
     }
     ckpt__plug_standard_fds();
-    int code = set ? MPI_File_open(MPI_COMM_SELF, path, mode, info, out) : MPI_ERR_INFO;
+    int code = set ? try_open(path, mode, info, out) : MPI_ERR_INFO;
     MPI_Info_free(&info);
     if (code == MPI_SUCCESS) {
         MPI_File_set_errhandler(*out, MPI_ERRORS_RETURN);
@@ -41,28 +56,74 @@ static ckpt_status open_with_hints(const char *path, int mode, const char *hints
     char reason[MPI_MAX_ERROR_STRING] = "";
     int length = 0;
     MPI_Error_string(code, reason, &length);
-    return CKPT_FAIL(CKPT_EIO, "MPI-IO cannot open the file (%s); try the option io=posix", reason);
+    return CKPT_FAIL(CKPT_EIO, "MPI-IO cannot open the file (%s); leave out the mpi.KEY options",
+                     reason);
 }
 
-/* MPI gets the descriptor's alias, never the path: ROMIO misreads a ':', Open MPI overruns a buffer
- * on a long path and litters the directory, and a rename could put another file there. */
+/* ROMIO misreads a ':', and Open MPI overruns a buffer on a long path. */
+static bool suits_mpi(const char *path) {
+    return !strchr(path, ':') && strlen(path) <= LONGEST_MPI_PATH;
+}
+
+/* Layout hints act when a file is created, and all others on a handle. */
+static bool has_hints(const ckpt_options *options, bool for_layout) {
+    for (const char *key = options->hints; *key; key = ckpt__next_hint(key))
+        if ((ckpt__is_layout_hint(key) || strncasecmp(key, "strip", 5) == 0) == for_layout)
+            return true;
+    return false;
+}
+
+static bool is_named(const ckpt_descriptor *file, const char *path) {
+    ckpt_file_info ours, named;
+    return POSIX->stat(POSIX, file, NULL, &ours) == 0 &&
+           POSIX->stat(POSIX, NULL, path, &named) == 0 && ours.device == named.device &&
+           ours.inode == named.inode;
+}
+
+/* Without a name that MPI can use, the alias's refusal stands. */
+static ckpt_status open_by_name(const ckpt_descriptor *file, int mode, ckpt_status refusal,
+                                MPI_File *out) {
+    char path[LONGEST_MPI_PATH + 2] = "";
+    if (readlink(ckpt__alias_of(file->fd).text, path, sizeof path - 1) < 0 || !suits_mpi(path))
+        return refusal;
+    ckpt_status status = open_with_hints(path, mode, file->options->hints, out);
+    if (is_named(file, path)) return status;
+    /* The file has been renamed or replaced, so only the descriptor leads to it. */
+    if (status == CKPT_OK) MPI_File_close(out);
+    *out = MPI_FILE_NULL;
+    return CKPT_OK;
+}
+
+/* MPI gets the descriptor's alias, since Open MPI litters the directory of a path. Some drivers
+ * refuse an alias. The handle is then MPI_FILE_NULL, and the descriptor moves the same bytes in the
+ * same calls, unless there are hints that only MPI can apply. */
 static ckpt_status need_handle(ckpt_descriptor *file) {
     if (file->extra) return CKPT_OK;
-    MPI_File *handle = malloc(sizeof(MPI_File));
-    if (!handle) return CKPT_NO_MEMORY();
+    MPI_File handle = MPI_FILE_NULL, *kept = malloc(sizeof(MPI_File));
+    if (!kept) return CKPT_NO_MEMORY();
     int mode = file->access == CKPT_ACCESS_READ ? MPI_MODE_RDONLY : MPI_MODE_RDWR;
     ckpt_status status =
-        open_with_hints(ckpt__alias_of(file->fd).text, mode, file->options->hints, handle);
+        open_with_hints(ckpt__alias_of(file->fd).text, mode, file->options->hints, &handle);
+    if (status != CKPT_OK) {
+        handle = MPI_FILE_NULL;
+        status =
+            has_hints(file->options, false) ? open_by_name(file, mode, status, &handle) : CKPT_OK;
+    }
+    *kept = handle;
     if (status == CKPT_OK)
-        file->extra = handle;
+        file->extra = kept;
     else
-        free(handle);
+        free(kept);
     return status;
+}
+
+static MPI_File handle_of(const ckpt_descriptor *file) {
+    return file->extra ? *(MPI_File *)file->extra : MPI_FILE_NULL;
 }
 
 /* Striping hints act only if MPI itself creates the file, which takes a path that it can read. */
 static ckpt_status create_with_hints(const char *path, ckpt_descriptor *file) {
-    if (strchr(path, ':') || strlen(path) > LONGEST_MPI_PATH)
+    if (!suits_mpi(path))
         return CKPT_FAIL(CKPT_EARG,
                          "MPI-IO cannot stripe a path that holds ':' or is over %d bytes "
                          "long; stripe the directory instead",
@@ -71,24 +132,22 @@ static ckpt_status create_with_hints(const char *path, ckpt_descriptor *file) {
     CKPT_TRY(open_with_hints(path, MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL,
                              file->options->hints, &handle));
     MPI_File_close(&handle);
+    if (file->is_private) (void)chmod(path, 0600);
     file->access = CKPT_ACCESS_WRITE;
     return POSIX->open(POSIX, path, file);
 }
 
-static bool sets_striping(const ckpt_options *options) {
-    for (const char *word = options->hints; *word; word += strlen(word) + 1)
-        if (strncmp(word, "strip", 5) == 0) return !options->posix_io;
-    return false;
-}
-
+/* On Lustre the POSIX driver applies the hints. Open MPI would create the file for its layout, and
+ * then fail on MPI_MODE_EXCL. */
 static ckpt_status mpi_open(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
-    if (file->access == CKPT_ACCESS_CREATE && sets_striping(file->options))
+    if (file->access == CKPT_ACCESS_CREATE && has_hints(file->options, true) &&
+        !ckpt__is_on_lustre(path))
         return create_with_hints(path, file);
     return POSIX->open(d, path, file);
 }
 
 static void mpi_close(const ckpt_driver *d, ckpt_descriptor *file) {
-    if (file->extra) MPI_File_close(file->extra);
+    if (handle_of(file) != MPI_FILE_NULL) MPI_File_close(file->extra);
     free(file->extra);
     POSIX->close(d, file);
 }
@@ -110,11 +169,12 @@ static bool moved_all(int code, MPI_Status *status, size_t size) {
 /* MPI hides errno, so a transfer that falls short is repeated on the descriptor for its cause. */
 static ckpt_status mpi_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                             void *data, size_t size, size_t *got) {
-    if (is_bulk(file, size)) {
-        CKPT_TRY(need_handle(file));
+    bool bulk = is_bulk(file, size);
+    if (bulk) CKPT_TRY(need_handle(file));
+    if (bulk && handle_of(file) != MPI_FILE_NULL) {
         MPI_Status status;
-        int code = MPI_File_read_at(*(MPI_File *)file->extra, (MPI_Offset)offset, data, (int)size,
-                                    MPI_BYTE, &status);
+        int code = MPI_File_read_at(handle_of(file), (MPI_Offset)offset, data, (int)size, MPI_BYTE,
+                                    &status);
         *got = size;
         if (moved_all(code, &status, size)) return CKPT_OK;
     }
@@ -123,11 +183,12 @@ static ckpt_status mpi_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_
 
 static ckpt_status mpi_write(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                              const void *data, size_t size) {
-    if (is_bulk(file, size)) {
-        CKPT_TRY(need_handle(file));
+    bool bulk = is_bulk(file, size);
+    if (bulk) CKPT_TRY(need_handle(file));
+    if (bulk && handle_of(file) != MPI_FILE_NULL) {
         MPI_Status status;
-        int code = MPI_File_write_at(*(MPI_File *)file->extra, (MPI_Offset)offset, data, (int)size,
-                                     MPI_BYTE, &status);
+        int code = MPI_File_write_at(handle_of(file), (MPI_Offset)offset, data, (int)size, MPI_BYTE,
+                                     &status);
         if (moved_all(code, &status, size)) return CKPT_OK;
     }
     return POSIX->write(d, file, offset, data, size);

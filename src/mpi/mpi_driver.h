@@ -4,7 +4,7 @@
 
 #include "src/storage/driver.h"
 
-/* With io=posix it passes every call to the POSIX driver. */
+/* With io=posix it leaves every transfer to the POSIX driver. */
 ckpt_driver ckpt__mpi_driver(void);
 
 #endif

@@ -1,6 +1,7 @@
 /* The POSIX driver. */
 #include "driver.h"
 
+#include "lustre.h"
 #include "permissions.h"
 #include "util/bytes.h"
 #include "util/fd.h"
@@ -11,7 +12,6 @@
 #include <inttypes.h>
 #include <linux/magic.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,8 +25,12 @@ static ckpt_status posix_open(const ckpt_driver *d, const char *path, ckpt_descr
                                         [CKPT_ACCESS_WRITE] = "open the file for writing",
                                         [CKPT_ACCESS_CREATE] = "create a file in its directory"};
     /* Without O_NONBLOCK, opening a FIFO would wait for ever. */
-    file->fd =
-        ckpt__open_afresh(path, flags[file->access] | O_NONBLOCK, file->is_private ? 0600 : 0666);
+    int how = flags[file->access] | O_NONBLOCK;
+    unsigned mode = file->is_private ? 0600 : 0666;
+    file->fd = -1;
+    if (file->access == CKPT_ACCESS_CREATE)
+        CKPT_TRY(ckpt__lustre_create(path, how, mode, file->options, &file->fd));
+    if (file->fd < 0) file->fd = ckpt__open_afresh(path, how, mode);
     if (file->fd < 0 && errno != EISDIR)
         return ckpt__fail_errno(errno, "cannot %s", verbs[file->access]);
     struct stat info = {.st_mode = S_IFDIR}; /* which is what EISDIR said */
@@ -50,15 +54,25 @@ static void posix_close_file(const ckpt_driver *d, ckpt_descriptor *file) {
     close(file->fd);
 }
 
+/* Direct I/O may need more than sector alignment, as with 64 KiB pages, and says so with EINVAL.
+ * Tells whether that was the last failure, after which the descriptor uses the page cache. */
+static bool falls_back_to_cache(const ckpt_descriptor *file) {
+    return file->direct && errno == EINVAL && fcntl(file->fd, F_SETFL, 0) == 0;
+}
+
 static ckpt_status posix_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                               void *data, size_t size, size_t *got) {
     (void)d;
+    ckpt_status status = ckpt__read_fd(file->fd, offset, data, size, got);
+    if (status == CKPT_OK || !falls_back_to_cache(file)) return status;
     return ckpt__read_fd(file->fd, offset, data, size, got);
 }
 
 static ckpt_status posix_write(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                                const void *data, size_t size) {
     (void)d;
+    ckpt_status status = ckpt__write_fd(file->fd, offset, data, size);
+    if (status == CKPT_OK || !falls_back_to_cache(file)) return status;
     return ckpt__write_fd(file->fd, offset, data, size);
 }
 
@@ -177,27 +191,16 @@ static bool posix_is_cached(const ckpt_driver *d, const ckpt_descriptor *file, u
     return resident & 1;
 }
 
-/* From Lustre's lustre_user.h, which only its clients install. */
-#define LUSTRE_LAYOUT_V1 0x0BD10BD0
-#define LUSTRE_LAYOUT_V3 0x0BD30BD0
-#define LUSTRE_GET_LAYOUT _IOW('f', 155, long)
-
-typedef struct {
-    uint32_t magic, pattern;
-    uint64_t object[2];
-    uint32_t stripe_size;
-    uint16_t stripe_count, stripe_offset;
-    uint8_t objects[64 << 10]; /* enough for the most stripes that a file can have */
-} lustre_layout;
-
 enum { LUSTRE_USUAL_STRIPE = 1 << 20, SMALLEST_STRIPE = 256 << 10 };
 
-static uint64_t lustre_stripe(int fd) {
-    lustre_layout layout = {.magic = LUSTRE_LAYOUT_V1, .stripe_count = 2000};
-    /* A progressive layout has another magic, and no one stripe size. */
-    bool plain = ioctl(fd, LUSTRE_GET_LAYOUT, &layout) == 0 &&
-                 (layout.magic == LUSTRE_LAYOUT_V1 || layout.magic == LUSTRE_LAYOUT_V3);
-    return plain ? layout.stripe_size : LUSTRE_USUAL_STRIPE;
+/* Small stripes are taken several at a time. One that is too large for a rank's memory is cut into
+ * equal parts, so that no part lies on two storage targets. */
+static uint64_t unit_for(uint64_t stripe) {
+    stripe = ckpt__padded(ckpt__max(stripe, 1));
+    if (stripe <= CKPT_MAX_ALIGN) return ckpt__round_up(SMALLEST_STRIPE, stripe);
+    for (uint64_t part = CKPT_MAX_ALIGN; part >= SMALLEST_STRIPE; part -= CKPT_SECTOR_BYTES)
+        if (stripe % part == 0) return part;
+    return CKPT_MAX_ALIGN;
 }
 
 static ckpt_geometry posix_geometry(const ckpt_driver *d, const ckpt_descriptor *file) {
@@ -205,10 +208,10 @@ static ckpt_geometry posix_geometry(const ckpt_driver *d, const ckpt_descriptor 
     struct stat info;
     uint64_t system = ckpt__file_system_of(file->fd);
     uint64_t stripe = fstat(file->fd, &info) == 0 ? (uint64_t)info.st_blksize : 0;
-    if (system == CKPT_LUSTRE_MAGIC) stripe = lustre_stripe(file->fd);
-    return (ckpt_geometry){
-        ckpt__padded(ckpt__min(ckpt__max(stripe, SMALLEST_STRIPE), CKPT_MAX_ALIGN)),
-        system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC};
+    if (system == CKPT_LUSTRE_MAGIC) stripe = ckpt__lustre_stripes(file->fd).size;
+    if (system == CKPT_LUSTRE_MAGIC && stripe == 0) stripe = LUSTRE_USUAL_STRIPE;
+    return (ckpt_geometry){unit_for(stripe),
+                           system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC};
 }
 
 const ckpt_driver ckpt__posix_driver = {

@@ -15,10 +15,5 @@ target_link_libraries(test_runner PUBLIC test_support PkgConfig::CRITERION)
 add_library(test_worker STATIC worker.c)
 target_link_libraries(test_worker PUBLIC test_support ckpt_mpi)
 
-foreach(module yield_shim weak_storage)
-  add_library(${module} MODULE ${module}.c)
-  target_link_libraries(${module} PRIVATE ${CMAKE_DL_LIBS})
-  # It is also preloaded into programs that have no sanitizer run-time.
-  target_compile_options(${module} PRIVATE -fno-sanitize=all)
-  target_link_options(${module} PRIVATE -fno-sanitize=all)
-endforeach()
+ckpt_add_preload(yield_shim)
+ckpt_add_preload(weak_storage)
