@@ -6,6 +6,7 @@
  * finish. A program that checks only those is correct.
  *
  * The library never aborts, exits or prints. Names, labels and boxes are copied at the call.
+ * A failed MPI communication goes to the error handler that the communicator had at ckpt_open().
  * A container and its writer and readers belong to one thread at a time. A call that ends one of
  * them frees it, as fclose() does, so the pointer must not be used again.
  *

@@ -22,6 +22,8 @@ static channel *channel_of(const ckpt_group *g) {
     return g->link;
 }
 
+/* Our communicators inherit the error handler of the program's. After an error on one rank the
+ * others would wait for ever, so only that handler can end the job. */
 #define CALL(g, call) ((g)->broken = (g)->broken || (call) != MPI_SUCCESS)
 
 typedef int (*mpi_reduction)(const void *, void *, int, MPI_Datatype, MPI_Op, MPI_Comm);
@@ -90,7 +92,6 @@ static bool all_arrived(ckpt_group *g) {
 static ckpt_group group_on(channel *link, const ckpt_group_ops *ops) {
     ckpt_group g = {.ops = ops, .size = 1, .link = link};
     if (link->comm == MPI_COMM_NULL) return g;
-    CALL(&g, MPI_Comm_set_errhandler(link->comm, MPI_ERRORS_RETURN));
     CALL(&g, MPI_Comm_rank(link->comm, &g.rank));
     CALL(&g, MPI_Comm_size(link->comm, &g.size));
     return g;

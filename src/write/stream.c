@@ -149,11 +149,12 @@ static void write_pieces(ckpt_stream *s, ckpt_exchange *aggregated, cursor *in, 
     }
 }
 
-/* Writes whole stripes, or sends them to this rank's aggregator, which makes it collective. */
+/* Writes whole stripes, or sends them to this rank's aggregator, which makes it collective.
+ * Held stripes stay with their rank, or an aggregator would hold all of its group's data. */
 static void write_stripes(ckpt_stream *s, cursor *in, uint64_t size) {
     ckpt_group *g = s->group;
     uint64_t aggregators = s->volume->setup->options.aggregators;
-    if (aggregators == 0 || aggregators >= (uint64_t)g->size) {
+    if (aggregators == 0 || aggregators >= (uint64_t)g->size || s->store.mode == CKPT_WRITE_LATER) {
         write_pieces(s, NULL, in, size);
         return;
     }

@@ -172,6 +172,26 @@ static void stripes(worker me) {
     CHECK(write_stripes(me, "", 1000) == 1);
 }
 
+/* With one aggregator, rank 0 must not come to hold what all the others put. */
+static void background(worker me) {
+    const void *data = random_bytes((uint64_t)me.rank, LARGEST_PUT);
+    ckpt_container *c =
+        open_metered(MPI_COMM_WORLD, "background.ckpt", CKPT_CREATE, "aggregators=1 sync=off");
+    ckpt_writer *w = NULL;
+    meter_reset();
+    CHECK_OK(ckpt_begin(c, 1, NULL, CKPT_CHECKPOINT, &w));
+    CHECK_OK(ckpt_put_file(w, text("%d", me.rank), data, LARGEST_PUT, 0));
+    CHECK_OK(ckpt_commit_async(w, true));
+    CHECK_OK(ckpt_close(c));
+    /* What a rank writes in the background, it has held. */
+    const meter *m = meter_reading();
+    uint64_t written = 0;
+    for (size_t i = 0; i < m->write_count; i++)
+        written += m->writes[i].length;
+    CHECK_THAT(written > LARGEST_PUT / 2 && written < 3 * LARGEST_PUT / 2, "wrote %llu bytes",
+               (unsigned long long)written);
+}
+
 /* ---- 100,000 writers, a million files and a million blocks ---- */
 
 enum { WRITERS = 100000, EACH = 10, SIDE = 100, EDGE = 2 };
@@ -306,9 +326,10 @@ static void spilling(worker me) {
 int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
     CHECK(argc == 2);
-    (strcmp(argv[1], "growth") == 0     ? growth
-     : strcmp(argv[1], "stripes") == 0  ? stripes
-     : strcmp(argv[1], "spilling") == 0 ? spilling
-                                        : huge)(me);
+    (strcmp(argv[1], "growth") == 0       ? growth
+     : strcmp(argv[1], "background") == 0 ? background
+     : strcmp(argv[1], "stripes") == 0    ? stripes
+     : strcmp(argv[1], "spilling") == 0   ? spilling
+                                          : huge)(me);
     return worker_finish();
 }

@@ -24,6 +24,10 @@ Test(scale, a_step_that_spills_takes_no_more_memory_at_ten_times_the_size) {
     run_counting(2, "spilling");
 }
 
+Test(scale, an_aggregator_holds_only_its_own_data_in_a_background_commit) {
+    run_counting(4, "background");
+}
+
 Test(scale, the_stripe_plans_of_a_million_ranks_give_each_stripe_one_writer) {
     enum { RANKS = 1 << 20, STRIPE = 1 << 20 };
     uint64_t *ends = test_alloc(RANKS * sizeof *ends), total = 0;

@@ -2,7 +2,9 @@
  * words give MPI a fault, through its profiling interface:
  *   no-alias  MPI_File_open refuses paths in /proc, and the program has made file errors fatal
  *   no-name   it refuses all other paths
+ *   error     once the step is begun, MPI_Allreduce fails on rank 1
  * or change the job:
+ *   handler   the communicator has an error handler that ends the job with status 42
  *   async     the commit is in the background */
 #include "src/storage/lustre.h"
 #include "src/write/writer.h"
@@ -16,6 +18,7 @@ enum { BYTES = (20 << 20) + 5000 };
 
 static char **words;
 static int mpi_writes, hinted_opens;
+static bool is_doomed, is_begun;
 
 static bool has_word(const char *word) {
     for (char **given = words; *given; given++)
@@ -37,14 +40,31 @@ int MPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count
     return PMPI_File_write_at(fh, offset, buf, count, datatype, status);
 }
 
+int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
+                  MPI_Comm comm) {
+    return PMPI_Allreduce(sendbuf, recvbuf, count, datatype,
+                          is_doomed && is_begun ? MPI_OP_NULL : op, comm);
+}
+
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI fixes the type. */
+static void end_job(MPI_Comm *comm, int *code, ...) {
+    (void)comm, (void)code;
+    MPI_Abort(MPI_COMM_WORLD, 42);
+}
+
 static void write_step(const char *path, const char *options, const char *name, const void *data) {
     ckpt_container *c = NULL;
     ckpt_writer *w = NULL;
     CHECK_OK(ckpt_open(MPI_COMM_WORLD, path, CKPT_CREATE, options, &c));
     CHECK_OK(ckpt_begin(c, 1, NULL, CKPT_CHECKPOINT, &w));
+    is_begun = true;
     printf("align %llu;\n", (unsigned long long)w->record.align);
     CHECK_OK(ckpt_put_file(w, name, data, BYTES, 0));
-    CHECK_OK((has_word("async") ? ckpt_commit_async : ckpt_commit)(w, true));
+    ckpt_status status = (has_word("async") ? ckpt_commit_async : ckpt_commit)(w, true);
+    /* A program that ignores the failure, and leaves the others waiting. */
+    while (is_doomed)
+        pause();
+    CHECK_OK(status);
     CHECK_OK(ckpt_close(c));
 }
 
@@ -68,6 +88,12 @@ int main(int argc, char **argv) {
     MPI_Errhandler before = has_word("no-alias") ? MPI_ERRORS_ARE_FATAL : MPI_ERRORS_RETURN;
     MPI_Errhandler after = MPI_ERRHANDLER_NULL;
     MPI_File_set_errhandler(MPI_FILE_NULL, before);
+    is_doomed = has_word("error") && me.rank == 1;
+    if (has_word("handler")) {
+        MPI_Errhandler handler = MPI_ERRHANDLER_NULL;
+        MPI_Comm_create_errhandler(end_job, &handler);
+        MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
+    }
     const char *name = text("data.%d", me.rank);
     const void *data = random_bytes((uint64_t)me.rank, BYTES);
     write_step(argv[1], argv[2], name, data);

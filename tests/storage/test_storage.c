@@ -49,6 +49,13 @@ Test(mpi_io, hints_reach_it_by_the_file_s_name_or_else_the_commit_says_why) {
     expect_failure(RUN_MPI(1, "storage_worker", "a:b.ckpt", options, "no-alias"), "mpi.KEY");
 }
 
+Test(mpi_error, on_one_rank_ends_the_job_as_the_communicator_s_handler_says) {
+    run_options three = {.ranks = 3, .timeout_s = 20};
+    run_result job = run_with(three, LIST("storage_worker", "a.ckpt", "", "error"));
+    cr_assert_gt(job.status, 0, "%s", job.report);
+    ASSERT_EXIT(run_with(three, LIST("storage_worker", "b.ckpt", "", "error", "handler")), 42);
+}
+
 /* ---- Lustre: layouts are built field by field, as lustre_user.h lists them ---- */
 
 enum { V1 = 0x0BD10BD0, V3 = 0x0BD30BD0, COMP_V1 = 0x0BD60BD0, INIT = 0x10, EXTENSION = 0x40 };
