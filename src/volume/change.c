@@ -206,7 +206,7 @@ ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt
         list_edits(&c, change, &edits);
         status = store_catalog(&c, &edits, next);
     }
-    for (size_t i = 0; change->put && i < ckpt__rows_count(change->put); i++)
+    for (size_t i = 0; status == CKPT_OK && change->put && i < ckpt__rows_count(change->put); i++)
         if (ckpt__rows_at(change->put, i)->step.flags & CKPT_PINNED)
             next->features.to_write |= CKPT_FEATURE_PINS;
     ckpt__buffer_free(&edits);
