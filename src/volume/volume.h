@@ -63,9 +63,9 @@ ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, 
 
 /* Appends what another rank needs in order to follow this volume, with or without its catalog. */
 void ckpt__volume_describe(const ckpt_volume *v, bool with_catalog, ckpt_buffer *out);
-/* Brings `*v` up to date from such a description, and first makes it if it is NULL. Free `*v`
+/* Brings `*out` up to date from such a description, and first makes it if it is NULL. Free `*out`
  * whatever the outcome. */
-ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description, ckpt_volume **v);
+ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description, ckpt_volume **out);
 
 /* CKPT_ECORRUPT if the file ends below its mark. */
 ckpt_status ckpt__volume_check_length(ckpt_volume *v);

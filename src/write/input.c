@@ -114,7 +114,7 @@ ckpt_status ckpt__input_read(ckpt_input *in, uint64_t offset, size_t size, void 
     if (in->kind == CKPT_FROM_MEMORY) {
         if (in->view)
             ckpt__view_gather(in->view, in->data, 0, offset, size, out);
-        else if (size > 0)
+        else if (size > 0 && in->data)
             memcpy(out, in->data + offset, size);
         return CKPT_OK;
     }

@@ -20,6 +20,7 @@ typedef struct {
     bench_kind data;
     bench_layout read_as; /* 0: as it was written */
     bool many_steps, routed, through_scr;
+    bool for_cluster;    /* meant for several nodes, so not one of the main rows */
     const char *codec;   /* NULL, "zstd" or "lz4" */
     const char *options; /* ckpt's; may be NULL */
     /* Names with a space between them. The ratio is the best rival's time over ckpt's; the
@@ -27,7 +28,6 @@ typedef struct {
     const char *rivals, *yardsticks;
     double target;     /* the ratio to reach; 0 for none */
     const char *limit; /* a yardstick, 95% of whose speed is part of the target; may be NULL */
-    bool for_cluster;  /* meant for several nodes, so not one of the main rows */
 } bench_row;
 
 /* Ends with a row whose id is NULL. */
