@@ -86,6 +86,7 @@ void ckpt__catalog_resume(ckpt_catalog *k, ckpt_tip_kind kind, ckpt_current from
      */
     if (kind == CKPT_TIP_SELECTED && (k->tip_kind > kind || (k->tip_kind == kind && k->tip > tip)))
         return;
+    k->lineage.applied = false;
     k->tip_kind = kind;
     k->tip = tip;
     k->has_resumed = true;
@@ -262,7 +263,10 @@ static ckpt_status plan_addition(ckpt_catalog *k, ckpt_addition *a) {
     a->current = (ckpt_current){true, a->row.step.number};
     if (ckpt__role(a->row.step.flags) < CKPT_ROLE_KEPT)
         CKPT_TRY(ckpt__catalog_current_without(k, &a->removed, &a->current));
-    if (k->setup->options.keep == 0 || !a->current.found) return CKPT_OK;
+    bool changes_nothing = k->lineage.loaded && k->lineage.applied && a->removed.rows.size == 0 &&
+                           ckpt__role(a->row.step.flags) < CKPT_ROLE_KEPT;
+    k->lineage.applied = false;
+    if (k->setup->options.keep == 0 || !a->current.found || changes_nothing) return CKPT_OK;
     ckpt_buffer surplus = {0}, abandoned = {0};
     ckpt_status status = plan_keep(k, a, &surplus, &abandoned);
     if (status == CKPT_OK) status = remove_surplus(k, &surplus, &a->removed);
@@ -285,6 +289,7 @@ ckpt_status ckpt__catalog_prepare(ckpt_catalog *k, ckpt_addition *a) {
 }
 
 static void forget_steps(ckpt_catalog *k, const ckpt_rows *removed) {
+    k->lineage.applied = false;
     for (size_t i = 0; i < ckpt__rows_count(removed); i++) {
         ckpt__lineage_remove(&k->lineage, ckpt__rows_at(removed, i));
         if (ckpt__rows_at(removed, i)->step.serial == k->tip) k->tip_kind = CKPT_TIP_CURRENT;
@@ -298,6 +303,7 @@ ckpt_status ckpt__catalog_publish(ckpt_catalog *k, const ckpt_addition *a) {
     forget_steps(k, &a->removed);
     if (k->lineage.loaded) ckpt__lineage_add(&k->lineage, &a->row);
     ckpt__lineage_tidy(&k->lineage);
+    k->lineage.applied = ckpt__role(a->row.step.flags) < CKPT_ROLE_KEPT;
     if (!a->adopted && ckpt__role(a->row.step.flags) >= CKPT_ROLE_KEPT) {
         k->tip_kind = CKPT_TIP_COMMITTED;
         k->tip = a->row.step.serial;

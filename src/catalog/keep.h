@@ -18,6 +18,7 @@ typedef struct {
  * catalog to decide. Zeroed is empty. */
 typedef struct {
     bool loaded;
+    bool applied;            /* keep has had its way, and only output steps have been added since */
     ckpt_buffer checkpoints; /* ckpt_checkpoint, by serial */
 } ckpt_lineage;
 
