@@ -44,8 +44,9 @@ static void forget_name(const char *path) {
  * those. Gives false once they have had their time. */
 static bool pause_for_caches(int *pauses) {
     enum { MOST_PAUSES = 60, PAUSE_NS = 50000000 };
-    return (*pauses)++ < MOST_PAUSES &&
-           nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL) <= 0;
+    if ((*pauses)++ >= MOST_PAUSES) return false;
+    nanosleep(&(struct timespec){.tv_nsec = PAUSE_NS}, NULL);
+    return true;
 }
 
 /* Under FUSE, an open may neither reach the server nor renew the file's size. A sync does the

@@ -18,7 +18,7 @@ typedef struct {
  * catalog to decide. Zeroed is empty. */
 typedef struct {
     bool loaded;
-    bool applied;            /* keep has had its way, and only output steps have been added since */
+    bool applied;            /* keep=N was applied at the last commit, which added no checkpoint */
     ckpt_buffer checkpoints; /* ckpt_checkpoint, by serial */
 } ckpt_lineage;
 

@@ -141,12 +141,7 @@ static ckpt_status posix_remove(const ckpt_driver *d, const char *path) {
 
 static ckpt_status posix_sync_directory(const ckpt_driver *d, const char *directory) {
     (void)d;
-    int fd = ckpt__open_fd(directory, O_RDONLY | O_DIRECTORY, 0);
-    /* EINVAL: this file system has no such operation. */
-    bool synced = fd >= 0 && (fsync(fd) == 0 || errno == EINVAL);
-    ckpt_status status = synced ? CKPT_OK : ckpt__fail_errno(errno, "cannot sync %s", directory);
-    if (fd >= 0) close(fd);
-    return status;
+    return ckpt__sync_path(directory);
 }
 
 static ckpt_status posix_list(const ckpt_driver *d, const char *directory,
