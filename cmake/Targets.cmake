@@ -80,3 +80,17 @@ function(ckpt_add_preload name)
   target_compile_options(${name} PRIVATE -fno-sanitize=all)
   target_link_options(${name} PRIVATE -fno-sanitize=all)
 endfunction()
+
+# ckpt_add_pytest(NAME)
+# The current directory's test_*.py, run by CTest as NAME. They find the programs on PATH, and the
+# build tree in CKPT_BUILD_DIR. tests/requirements.txt lists what they may import.
+function(ckpt_add_pytest name)
+  set(python ${PROJECT_SOURCE_DIR}/build-python/bin/python)
+  add_test(NAME ${name} COMMAND ${CMAKE_COMMAND} -E env "PATH=${PROJECT_BINARY_DIR}/bin:$ENV{PATH}"
+    CKPT_BUILD_DIR=${PROJECT_BINARY_DIR} PYTHONPATH=${PROJECT_BINARY_DIR}/python
+    ${python} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+  # ./dev makes that Python. It cannot load a sanitized library.
+  if(NOT EXISTS ${python} OR CKPT_SANITIZE)
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
