@@ -63,17 +63,26 @@ static int valid_writer(ckpt_cursor *in, uint64_t writer, const ckpt_step_record
     return (int)(writer < (uint64_t)step->step.writers ? writer : ckpt__spoil(in));
 }
 
-static void put_type(ckpt_buffer *out, ckpt_type type) {
-    ckpt__put_varint(out, type);
+/* Version 1.0 takes an array of CKPT_TEXT for damage, so such arrays have their own code (TYP-3).
+ */
+enum { STRINGS_CODE = 17 };
+
+static uint64_t code_of(ckpt_type type, bool in_array) {
+    return in_array && type == CKPT_TEXT ? STRINGS_CODE : (uint64_t)type;
+}
+
+static void put_type(ckpt_buffer *out, ckpt_type type, bool in_array) {
+    ckpt__put_varint(out, code_of(type, in_array));
     ckpt__put_varint(out, ckpt_type_size(type));
 }
 
-static ckpt_status take_type(ckpt_cursor *in, ckpt_type *type) {
+static ckpt_status take_type(ckpt_cursor *in, bool in_array, ckpt_type *type) {
     uint64_t code = ckpt__take_varint(in), size = ckpt__take_varint(in);
-    if (code > CKPT_TEXT)
+    if (code > STRINGS_CODE)
         return CKPT_FAIL(CKPT_EVERSION, "element type %" PRIu64 " needs a newer ckpt", code);
-    *type = (ckpt_type)code;
-    return size > 0 && size == ckpt_type_size(*type) ? CKPT_OK : MALFORMED("typed");
+    *type = code == STRINGS_CODE ? CKPT_TEXT : (ckpt_type)code;
+    bool sound = code == code_of(*type, in_array) && size > 0 && size == ckpt_type_size(*type);
+    return sound ? CKPT_OK : MALFORMED("typed");
 }
 
 static unsigned flags_of(const ckpt_entry *entry) {
@@ -92,7 +101,7 @@ void ckpt__entry_encode(ckpt_record_builder *builder, const ckpt_entry_record *i
         ckpt__put_payload(value, &in->payload, chunk_bytes);
         return;
     }
-    put_type(value, entry->type);
+    put_type(value, entry->type, true);
     ckpt__put_varint(value, (uint64_t)entry->ndims);
     for (int d = 0; d < entry->ndims; d++)
         ckpt__put_varint(value, entry->shape[d]);
@@ -102,14 +111,14 @@ void ckpt__entry_encode(ckpt_record_builder *builder, const ckpt_entry_record *i
 
 static ckpt_status take_array(ckpt_cursor *in, ckpt_entry_record *out) {
     ckpt_entry *entry = &out->entry;
-    CKPT_TRY(take_type(in, &entry->type));
+    CKPT_TRY(take_type(in, true, &entry->type));
     entry->ndims = (int)ckpt__take_at_most(in, CKPT_MAX_DIMS);
     for (int d = 0; d < entry->ndims; d++)
         entry->shape[d] = ckpt__take_size(in);
     entry->size = ckpt__take_size(in);
     out->blocks = ckpt__take_size(in);
     uint64_t whole = 0;
-    if (entry->type == CKPT_TEXT ||
+    if ((entry->type == CKPT_TEXT && entry->ndims == 0) ||
         !ckpt__array_bytes(entry->ndims, entry->shape, ckpt_type_size(entry->type), &whole) ||
         (!entry->untiled && whole != entry->size))
         return MALFORMED("array");
@@ -123,7 +132,10 @@ ckpt_status ckpt__entry_decode(const ckpt_record *record, const ckpt_step_record
     out->name = ckpt__take_bytes(&key, key.left);
     out->blocks = out->payload.size = out->payload.list = 0;
     if (flags & IS_ARRAY) {
-        out->entry = (ckpt_entry){.is_array = true, .writer = -1, .untiled = flags & IS_UNTILED};
+        out->entry = (ckpt_entry){.is_array = true,
+                                  .shared = flags & IS_SHARED,
+                                  .writer = -1,
+                                  .untiled = flags & IS_UNTILED};
         CKPT_TRY(take_array(&in, out));
     } else {
         out->entry = (ckpt_entry){.shared = flags & IS_SHARED};
@@ -240,7 +252,7 @@ ckpt_status ckpt__record_chunks(const ckpt_record *record, const ckpt_step_recor
 
 void ckpt__attr_encode(ckpt_record_builder *builder, const ckpt_attr_record *in) {
     ckpt__key_attr(&builder->key, in->owner, in->key);
-    put_type(&builder->value, in->type);
+    put_type(&builder->value, in->type, false);
     ckpt__put_blob(&builder->value, in->values);
 }
 
@@ -248,7 +260,7 @@ ckpt_status ckpt__attr_decode(const ckpt_record *record, ckpt_attr_record *out) 
     ckpt_cursor key = after_kind(record), in = ckpt__cursor(record->value);
     out->owner = take_terminated(&key);
     out->key = ckpt__take_bytes(&key, key.left);
-    CKPT_TRY(take_type(&in, &out->type));
+    CKPT_TRY(take_type(&in, false, &out->type));
     out->values = ckpt__take_blob(&in);
     if (key.bad || in.bad || (out->owner.size > 0 && ckpt__name_fault(out->owner)) ||
         out->key.size == 0 || out->key.size > CKPT_MAX_NAME ||

@@ -23,6 +23,9 @@ static const struct {
     [CKPT_C64] = {"c64", 8},
     [CKPT_C128] = {"c128", 16},
     [CKPT_TEXT] = {"text", 1},
+    [CKPT_F16] = {"f16", 2},
+    [CKPT_BF16] = {"bf16", 2},
+    [CKPT_BOOL] = {"bool", 1},
 };
 
 static size_t row_of(ckpt_type type) {

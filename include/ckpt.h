@@ -156,7 +156,11 @@ typedef enum {
     CKPT_F64,
     CKPT_C64,  /**< Two CKPT_F32: real, imaginary. */
     CKPT_C128, /**< Two CKPT_F64. */
-    CKPT_TEXT  /**< Attributes only: `count` bytes. */
+    CKPT_TEXT, /**< Bytes of text. An array's last dimension is the width of its strings, and NULs
+                    pad the shorter ones. */
+    CKPT_F16,  /**< IEEE 754 half precision. */
+    CKPT_BF16, /**< bfloat16: the upper half of a CKPT_F32. */
+    CKPT_BOOL  /**< One byte, 0 or 1. */
 } ckpt_type;
 
 /** Bytes in one element; 0 if `type` is not a type. */
@@ -179,14 +183,21 @@ typedef struct {
 enum {
     /** put: take the bytes now, so that the buffer or file may change at once. */
     CKPT_COPY = 1,
-    /** put: a file meant for every rank. If several put it, their bytes must match. */
+    /** put: a file or whole array that every rank may hold. If several put it, their bytes must
+     *  match, and are stored once. */
     CKPT_SHARED = 2,
     /** put: stack blocks along dimension 0, by rank and then call order (across flushes too).
      *  shape[0] and start[0] are ignored. */
     CKPT_JOINED = 4,
     /** put: blocks may leave holes or overlap; the higher rank wins, then the later put.
      *  get: holes leave memory untouched. Without it, each gives CKPT_ETILING. */
-    CKPT_UNTILED = 8
+    CKPT_UNTILED = 8,
+    /** get: convert between numeric types. Floats round to nearest, and a value that does not fit
+     *  gives CKPT_EMISMATCH. */
+    CKPT_CONVERT = 16,
+    /** get: if the entry or attribute is absent, leave memory alone and return CKPT_ENOENT, which
+     *  is then not remembered. For checkpoints that outlive a version of the program. */
+    CKPT_OPTIONAL = 32
 };
 
 typedef struct {
@@ -228,8 +239,8 @@ CKPT_API ckpt_status ckpt_put_file(ckpt_writer *w, const char *name, const void 
 /** A file from the regular file at `path`, which is borrowed like memory. Flags as above. */
 CKPT_API ckpt_status ckpt_put_path(ckpt_writer *w, const char *name, const char *path,
                                    unsigned flags);
-/** One block of an array. All blocks of a name agree on type, shape, CKPT_JOINED and CKPT_UNTILED,
- *  and together cover the array exactly once. Flags: those two and CKPT_COPY. */
+/** One block of an array. All blocks of a name agree on type, shape, CKPT_JOINED, CKPT_UNTILED
+ *  and CKPT_SHARED, and together cover the array exactly once. Flags: those and CKPT_COPY. */
 CKPT_API ckpt_status ckpt_put_array(ckpt_writer *w, const char *name, ckpt_type type,
                                     const ckpt_box *box, const void *data, unsigned flags);
 /** An attribute, copied at once. `owner` is an entry or directory name, or NULL for the step.
@@ -280,7 +291,7 @@ CKPT_API size_t ckpt_refused(const ckpt_container *c, const char **why);
 CKPT_API ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out);
 CKPT_API const ckpt_step *ckpt_reader_step(const ckpt_reader *r);
 
-/** The one probe: its CKPT_ENOENT is an answer, and is not remembered. */
+/** A probe: its CKPT_ENOENT is an answer, and is not remembered. */
 CKPT_API ckpt_status ckpt_stat(ckpt_reader *r, const char *name, ckpt_entry *out);
 /** Entries whose names begin with `prefix` (NULL: all), in byte order. */
 CKPT_API ckpt_status ckpt_list(ckpt_reader *r, const char *prefix, const ckpt_entry **out,
@@ -302,13 +313,16 @@ CKPT_API ckpt_status ckpt_writer_blocks(ckpt_reader *r, const char *name, int wr
  *  out. `count` may be NULL. */
 CKPT_API ckpt_status ckpt_get_attr(ckpt_reader *r, const char *owner, const char *key,
                                    ckpt_type type, const void **values, size_t *count);
+/** Copies an attribute that has exactly `count` values. Flags: CKPT_CONVERT, CKPT_OPTIONAL. */
+CKPT_API ckpt_status ckpt_read_attr(ckpt_reader *r, const char *owner, const char *key,
+                                    ckpt_type type, void *values, size_t count, unsigned flags);
 
 /* Any rank asks for any bytes of any entry. They arrive, verified, in the next fetch or finish.
  * If that fails, the contents of the buffers are unspecified. */
 
 CKPT_API ckpt_status ckpt_get_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,
                                    void *data);
-/** Flags: CKPT_UNTILED. */
+/** Flags: CKPT_UNTILED, CKPT_CONVERT, CKPT_OPTIONAL. */
 CKPT_API ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type type,
                                     const ckpt_box *box, void *data, unsigned flags);
 /** Collective. Each chunk leaves storage once, and moves by MPI to the ranks that want it. */

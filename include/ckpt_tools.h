@@ -145,7 +145,7 @@ CKPT_API ckpt_status ckpt_find_entry(ckpt_reader *r, const char *name, ckpt_entr
 /** As ckpt_get_file(). After a failure of any read, the contents of `data` are unspecified. */
 CKPT_API ckpt_status ckpt_read_file(ckpt_reader *r, const char *name, uint64_t offset,
                                     uint64_t size, void *data);
-/** As ckpt_get_array() with CKPT_UNTILED: holes leave memory untouched. */
+/** As ckpt_get_array() with CKPT_CONVERT and CKPT_UNTILED: holes leave memory untouched. */
 CKPT_API ckpt_status ckpt_read_array(ckpt_reader *r, const char *name, ckpt_type type,
                                      const ckpt_box *box, void *data);
 /** Reads a range of one block's own bytes, whatever other block overlaps it. */
@@ -154,6 +154,15 @@ CKPT_API ckpt_status ckpt_read_block(ckpt_reader *r, const char *name, const ckp
 /** Writes a whole file to the empty regular file `fd`, leaving holes for chunks of zeros. The
  *  caller closes `fd`. After a failure it may hold a part of the file. */
 CKPT_API ckpt_status ckpt_unpack_file(ckpt_reader *r, const char *name, int fd);
+
+/* ---- Element types ---- */
+
+/** True of every type but CKPT_TEXT. A CKPT_BOOL is the number 0 or 1. */
+CKPT_API bool ckpt_is_numeric(ckpt_type type);
+/** Converts `count` values as CKPT_CONVERT does, between dense buffers that do not overlap and need
+ *  no alignment. Equal types are copied. CKPT_EMISMATCH names the first value that does not fit. */
+CKPT_API ckpt_status ckpt_convert(ckpt_type to_type, void *to, ckpt_type from_type,
+                                  const void *from, size_t count);
 
 /* ---- Writing on behalf of another job: local calls ---- */
 

@@ -65,6 +65,10 @@ static ckpt_status copy_file(copier *c, const ckpt_entry *entry) {
                                 entry->size, entry->shared ? CKPT_SHARED : 0);
 }
 
+static unsigned flags_of(const ckpt_entry *array) {
+    return (array->untiled ? CKPT_UNTILED : 0U) | (array->shared ? CKPT_SHARED : 0U);
+}
+
 /* One writer's blocks stay on one rank, which keeps their order. */
 static ckpt_status copy_block(void *context, const ckpt_block *block) {
     copier *c = context;
@@ -78,8 +82,7 @@ static ckpt_status copy_block(void *context, const ckpt_block *block) {
     *source = (block_source){c, c->name, *block};
     ckpt_act_as(c->writer, block->writer);
     return ckpt_put_block_source(c->writer, c->name, c->array->type, &block->box,
-                                 (ckpt_source){read_block, source},
-                                 c->array->untiled ? CKPT_UNTILED : 0);
+                                 (ckpt_source){read_block, source}, flags_of(c->array));
 }
 
 static ckpt_status copy_array(copier *c, const ckpt_entry *entry) {
@@ -91,8 +94,7 @@ static ckpt_status copy_array(copier *c, const ckpt_entry *entry) {
     ckpt_box empty = {.ndims = entry->ndims};
     memcpy(empty.shape, entry->shape, sizeof empty.shape);
     ckpt_act_as(c->writer, 0);
-    return ckpt_put_array(c->writer, entry->name, entry->type, &empty, NULL,
-                          entry->untiled ? CKPT_UNTILED : 0);
+    return ckpt_put_array(c->writer, entry->name, entry->type, &empty, NULL, flags_of(entry));
 }
 
 static ckpt_status copy_entry(void *context, const ckpt_entry *entry) {

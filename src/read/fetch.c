@@ -35,6 +35,10 @@ static uint64_t end_of(const ckpt_want *want) {
     return want->chunk.address + want->chunk.stored_size;
 }
 
+static ckpt_status in_entry(const ckpt_want *want, ckpt_status status) {
+    return want->name ? ckpt__context(status, "entry \"%s\"", want->name) : status;
+}
+
 /* ---- Delivering a rank's own parts ---- */
 
 static ckpt_status deliver(const ckpt_want *want, uint64_t skip, ckpt_slice bytes) {
@@ -62,7 +66,7 @@ static ckpt_status take_part(ckpt_loader *l, const ckpt_want *want, const uint8_
 }
 
 static ckpt_status fill_zeros(ckpt_loader *l, const ckpt_want *want) {
-    if (sink_of(want)) return CKPT_OK;
+    if (sink_of(want) && !sink_of(want)->takes_zeros) return CKPT_OK;
     if (!want->into && !ckpt__buffer_reserve(&l->scratch, want->size)) return CKPT_NO_MEMORY();
     memset(want->into ? want->into : l->scratch.data, 0, want->size);
     return want->into ? CKPT_OK : deliver(want, 0, (ckpt_slice){l->scratch.data, want->size});
@@ -102,7 +106,8 @@ static ckpt_status receive_parts(void *context, int from, ckpt_slice message) {
     for (ckpt_cursor in = ckpt__cursor(message); in.left > 0;) {
         part_header head;
         memcpy(&head, ckpt__take_bytes(&in, sizeof head).data, sizeof head);
-        CKPT_TRY(deliver(&f->wants[head.want], head.skip, ckpt__take_bytes(&in, head.size)));
+        const ckpt_want *want = &f->wants[head.want];
+        CKPT_TRY(in_entry(want, deliver(want, head.skip, ckpt__take_bytes(&in, head.size))));
     }
     return CKPT_OK;
 }
@@ -152,8 +157,7 @@ static ckpt_status report_failure(const fetcher *f, size_t first, ckpt_status ca
     for (size_t i = first, end = end_of_chunk(f, first); i < end; i++) {
         const ckpt_want *want = &f->wants[i];
         const ckpt_sink *sink = sink_of(want);
-        if (!sink || !sink->lost || !ckpt__is_lost(cause))
-            return want->name ? ckpt__context(cause, "entry \"%s\"", want->name) : cause;
+        if (!sink || !sink->lost || !ckpt__is_lost(cause)) return in_entry(want, cause);
         CKPT_TRY(sink->lost(sink, want, cause));
     }
     return CKPT_OK;
@@ -269,7 +273,7 @@ static ckpt_status broadcast_chunks(fetcher *f) {
             if (local != CKPT_OK) local = report_failure(f, i, local);
         }
         all = ckpt__share(f->group, local, raw.data, want->raw_size);
-        if (all.status == CKPT_OK) local = take_parts(f, i, raw.data);
+        if (all.status == CKPT_OK) local = in_entry(want, take_parts(f, i, raw.data));
     }
     ckpt__buffer_free(&raw);
     return all.status == CKPT_OK ? local : all.status;

@@ -1,5 +1,6 @@
 /* Gets: local calls that turn a request into the chunks, and the parts of them, that it wants. */
 #include "ckpt_tools.h"
+#include "conversion.h"
 #include "reader.h"
 #include "src/arguments/checks.h"
 #include "src/geometry/overlay.h"
@@ -36,7 +37,8 @@ static ckpt_status want_region(request *q, const ckpt_payload *payload, const ck
                                uint64_t size) {
     uint64_t chunk_bytes = q->reader->contents.record.chunk_bytes;
     const ckpt_region *kept = NULL;
-    if (region->stored->ndims > 0 || region->memory->ndims > 0) {
+    bool dense_memory = !region->sink && region->memory->ndims == 0;
+    if (region->stored->ndims > 0 || !dense_memory) {
         kept = keep_region(q->wants, *region);
         if (!kept) return CKPT_NO_MEMORY();
     }
@@ -50,7 +52,7 @@ static ckpt_status want_region(request *q, const ckpt_payload *payload, const ck
         ckpt_want want = {.size = (uint32_t)(end - position),
                           .position = kept ? position : offset - index * chunk_bytes,
                           .region = kept,
-                          .into = region->memory->ndims == 0 ? region->base + position : NULL,
+                          .into = dense_memory ? region->base + position : NULL,
                           .name = q->name};
         size_t raw_size = 0;
         CKPT_TRY(ckpt__payload_chunk(q->reader, payload, index, &held, &want.chunk, &raw_size));
@@ -89,6 +91,7 @@ static ckpt_status want_file(ckpt_reader *r, ckpt_wants *wants, const char *name
 typedef struct {
     request request;
     const ckpt_entry *array;
+    ckpt_type type; /* in memory */
     ckpt_bounds box;
     int64_t stride[CKPT_MAX_DIMS];
     uint8_t *data;
@@ -126,11 +129,13 @@ static ckpt_status want_part(void *context, const ckpt_block_record *block,
     ckpt_box stored = ckpt__box_of_bounds(&block->bounds, q->array->shape);
     ckpt__dense_strides(stored.ndims, stored.count, element_size, stride);
     ckpt_view in_block = ckpt__view_of(part, stride, element_size);
-    ckpt_view in_memory = ckpt__view_of(part, q->stride, element_size);
+    ckpt_view in_memory = ckpt__view_of(part, q->stride, ckpt_type_size(q->type));
     ckpt_region region = {.stored = &in_block,
                           .memory = &in_memory,
                           .origin = (uint64_t)ckpt__corner_offset(&block->bounds, part, stride),
                           .base = q->data + ckpt__corner_offset(&q->box, part, q->stride)};
+    if (q->type != q->array->type)
+        CKPT_TRY(ckpt__convert_region(q->request.wants, &region, q->array->type, q->type));
     return want_region(&q->request, &block->payload, &region, volume * element_size);
 }
 
@@ -172,38 +177,42 @@ static ckpt_status want_blocks(box_request *q, ckpt_slice name, ckpt_buffer keys
     return q->missing == 0 ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "the index lacks a block");
 }
 
-static ckpt_status check_array(const ckpt_entry *array, ckpt_type type, const ckpt_box *box) {
+static ckpt_status check_array(const ckpt_entry *array, ckpt_type type, const ckpt_box *box,
+                               unsigned flags) {
     bool same = box->ndims == array->ndims;
     uint64_t asked[CKPT_MAX_DIMS];
     for (int d = 0; same && d < box->ndims; d++)
         asked[d] = box->shape[d] > 0 ? box->shape[d] : array->shape[d];
     same = same && memcmp(asked, array->shape, (size_t)box->ndims * sizeof *asked) == 0;
-    if (same && type == array->type) return CKPT_OK;
+    if (same && ckpt__may_get_as(array->type, type, flags)) return CKPT_OK;
     ckpt_shape_text stored = ckpt__describe_shape(array->type, array->ndims, array->shape);
     if (box->ndims != array->ndims)
         return CKPT_FAIL(CKPT_EMISMATCH,
                          "it is stored as %s, but the box has ndims %d; make that %d", stored.text,
                          box->ndims, array->ndims);
-    return CKPT_FAIL(CKPT_EMISMATCH,
-                     "it is stored as %s, but was asked for as %s (in C order); ask for the stored "
-                     "%s, which ckpt_stat gives",
-                     stored.text, ckpt__describe_shape(type, box->ndims, asked).text,
-                     same ? "type" : "shape");
+    return CKPT_FAIL(
+        CKPT_EMISMATCH,
+        "it is stored as %s, but was asked for as %s (in C order); ask for the stored "
+        "%s, which ckpt_stat gives%s",
+        stored.text, ckpt__describe_shape(type, box->ndims, asked).text, same ? "type" : "shape",
+        same && ckpt__may_get_as(array->type, type, CKPT_CONVERT) ? ", or pass CKPT_CONVERT" : "");
 }
 
 static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *name, ckpt_type type,
                               const ckpt_box *box, void *data, unsigned flags, ckpt_status *early) {
     ckpt_entry_record array;
     uint64_t size = 0;
-    if (flags & ~(unsigned)CKPT_UNTILED)
-        return CKPT_FAIL(CKPT_EARG, "a get takes no flag but CKPT_UNTILED");
+    if (flags & ~(unsigned)(CKPT_UNTILED | CKPT_CONVERT | CKPT_OPTIONAL))
+        return CKPT_FAIL(CKPT_EARG,
+                         "a get takes no flags but CKPT_UNTILED, CKPT_CONVERT and CKPT_OPTIONAL");
     CKPT_TRY(ckpt__check_dimensions(box));
     CKPT_TRY(ckpt__lookup_array(r, name, &array));
-    CKPT_TRY(check_array(&array.entry, type, box));
+    CKPT_TRY(check_array(&array.entry, type, box, flags));
     CKPT_TRY(ckpt__check_box(box, array.entry.shape, ckpt_type_size(type), &size));
     if (size == 0 || (box->ndims == 0 && !data)) return CKPT_OK;
     if (!data) return CKPT_FAIL(CKPT_EARG, "the data pointer is NULL");
     box_request q = {.array = &array.entry,
+                     .type = type,
                      .box = ckpt__bounds_of_box(box),
                      .data = data,
                      .holes_allowed = flags & CKPT_UNTILED,
@@ -228,7 +237,8 @@ ckpt_status ckpt_get_file(ckpt_reader *r, const char *name, uint64_t offset, uin
 ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
                            void *data, unsigned flags) {
     if (!r) return CKPT_NO_HANDLE("reader");
-    return ckpt__end_read(r, name, want_array(r, &r->wants, name, type, box, data, flags, NULL));
+    return ckpt__end_get(r, name, flags,
+                         want_array(r, &r->wants, name, type, box, data, flags, NULL));
 }
 
 static ckpt_status fetch_alone(ckpt_reader *r, ckpt_wants *wants, const char *name,
@@ -250,7 +260,8 @@ ckpt_status ckpt_read_array(ckpt_reader *r, const char *name, ckpt_type type, co
                             void *data) {
     ckpt_wants wants = {0};
     ckpt_status early = CKPT_OK;
-    ckpt_status status = want_array(r, &wants, name, type, box, data, CKPT_UNTILED, &early);
+    ckpt_status status =
+        want_array(r, &wants, name, type, box, data, CKPT_UNTILED | CKPT_CONVERT, &early);
     return early != CKPT_OK ? early : fetch_alone(r, &wants, name, status);
 }
 

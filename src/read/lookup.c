@@ -1,5 +1,6 @@
 /* Questions that a step's index answers. All are local, and read only the pages that they need. */
 #include "ckpt_tools.h"
+#include "conversion.h"
 #include "reader.h"
 #include "src/arguments/checks.h"
 #include "src/geometry/plan.h"
@@ -71,15 +72,12 @@ ckpt_status ckpt_stat(ckpt_reader *r, const char *name, ckpt_entry *out) {
     ckpt_entry_record found;
     ckpt_status status = ckpt__check_out(out);
     if (status == CKPT_OK) status = ckpt__lookup(r, name, &found);
-    if (status == CKPT_ENOENT)
-        return ckpt__in_step(r->container, r->contents.row.step.number,
-                             ckpt__context(status, "entry \"%s\"", name));
     if (status == CKPT_OK) {
         *out = found.entry;
         out->name = ckpt__arena_text(&r->arena, name);
         if (!out->name) status = CKPT_NO_MEMORY();
     }
-    return ckpt__end_read(r, name, status);
+    return ckpt__end_get(r, name, CKPT_OPTIONAL, status);
 }
 
 /* One pass over a range of keys, which decodes each record for one of the three visitors. */
@@ -333,20 +331,28 @@ ckpt_status ckpt_writer_blocks(ckpt_reader *r, const char *name, int writer, con
                 out, count);
 }
 
-static ckpt_status get_attr(ckpt_reader *r, const char *owner, const char *key, ckpt_type type,
-                            const void **values, size_t *count) {
+static ckpt_status find_attr(ckpt_reader *r, const char *owner, const char *key, ckpt_type type,
+                             unsigned flags, ckpt_attr_record *found) {
     const ckpt_record *record = NULL;
-    ckpt_attr_record found;
-    CKPT_TRY(ckpt__check_out(values));
-    *values = NULL;
     if (!key) return CKPT_FAIL(CKPT_EARG, "an attribute's key is NULL");
     ckpt__key_attr(&r->key, ckpt__slice_of_text(owner ? owner : ""), ckpt__slice_of_text(key));
     CKPT_TRY(find(r, &record));
     if (!record) return CKPT_FAIL(CKPT_ENOENT, "there is no attribute \"%s\"", key);
-    CKPT_TRY(ckpt__attr_decode(record, &found));
-    if (found.type != type)
-        return CKPT_FAIL(CKPT_EMISMATCH, "attribute \"%s\" has type %s, not %s", key,
-                         ckpt_type_name(found.type), ckpt_type_name(type));
+    CKPT_TRY(ckpt__attr_decode(record, found));
+    if (ckpt__may_get_as(found->type, type, flags)) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EMISMATCH, "attribute \"%s\" has type %s, not %s%s", key,
+                     ckpt_type_name(found->type), ckpt_type_name(type),
+                     ckpt__may_get_as(found->type, type, CKPT_CONVERT)
+                         ? "; ckpt_read_attr converts it if given CKPT_CONVERT"
+                         : "");
+}
+
+static ckpt_status get_attr(ckpt_reader *r, const char *owner, const char *key, ckpt_type type,
+                            const void **values, size_t *count) {
+    ckpt_attr_record found;
+    CKPT_TRY(ckpt__check_out(values));
+    *values = NULL;
+    CKPT_TRY(find_attr(r, owner, key, type, 0, &found));
     *values = ckpt__arena_copy(&r->arena, found.values.data, found.values.size);
     if (count) *count = found.values.size / ckpt_type_size(type);
     return *values ? CKPT_OK : CKPT_NO_MEMORY();
@@ -356,4 +362,25 @@ ckpt_status ckpt_get_attr(ckpt_reader *r, const char *owner, const char *key, ck
                           const void **values, size_t *count) {
     if (!r) return CKPT_NO_HANDLE("reader");
     return ckpt__end_read(r, owner, get_attr(r, owner, key, type, values, count));
+}
+
+static ckpt_status read_attr(ckpt_reader *r, const char *owner, const char *key, ckpt_type type,
+                             void *values, size_t count, unsigned flags) {
+    ckpt_attr_record found;
+    if (flags & ~(unsigned)(CKPT_CONVERT | CKPT_OPTIONAL))
+        return CKPT_FAIL(CKPT_EARG, "this call takes no flags but CKPT_CONVERT and CKPT_OPTIONAL");
+    if (count > 0) CKPT_TRY(ckpt__check_out(values));
+    CKPT_TRY(find_attr(r, owner, key, type, flags, &found));
+    size_t stored = found.values.size / ckpt_type_size(found.type);
+    if (stored != count)
+        return CKPT_FAIL(CKPT_EMISMATCH, "attribute \"%s\" has %zu values, not %zu", key, stored,
+                         count);
+    return ckpt__context(ckpt_convert(type, values, found.type, found.values.data, count),
+                         "attribute \"%s\"", key);
+}
+
+ckpt_status ckpt_read_attr(ckpt_reader *r, const char *owner, const char *key, ckpt_type type,
+                           void *values, size_t count, unsigned flags) {
+    if (!r) return CKPT_NO_HANDLE("reader");
+    return ckpt__end_get(r, owner, flags, read_attr(r, owner, key, type, values, count, flags));
 }

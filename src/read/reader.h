@@ -28,6 +28,8 @@ ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_content
 
 /* Ends a local public call: names the entry, if there is one, and remembers a failure. */
 ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status);
+/* The same for a get, whose CKPT_ENOENT is not remembered if `flags` has CKPT_OPTIONAL. */
+ckpt_status ckpt__end_get(ckpt_reader *r, const char *name, unsigned flags, ckpt_status status);
 /* Ends a collective public call, whose agreed failure replaces any local one. */
 ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_agreed all);
 

@@ -194,11 +194,15 @@ const ckpt_step *ckpt_reader_step(const ckpt_reader *r) {
     return r ? &r->contents.row.step : NULL;
 }
 
-ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status) {
+ckpt_status ckpt__end_get(ckpt_reader *r, const char *name, unsigned flags, ckpt_status status) {
     if (status == CKPT_OK) return status;
     if (name) ckpt__context(status, "entry \"%s\"", name);
-    return ckpt__in_step(r->container, r->contents.row.step.number,
-                         ckpt__remember(&r->failure, status));
+    if (status != CKPT_ENOENT || !(flags & CKPT_OPTIONAL)) ckpt__remember(&r->failure, status);
+    return ckpt__in_step(r->container, r->contents.row.step.number, status);
+}
+
+ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status) {
+    return ckpt__end_get(r, name, 0, status);
 }
 
 ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_agreed all) {

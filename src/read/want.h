@@ -10,12 +10,12 @@ typedef struct ckpt_want ckpt_want;
 
 /* A sink takes bytes that do not go to memory. It is the first member of its state's structure. */
 typedef struct ckpt_sink {
-    /* Gets verified bytes in the order of their addresses. Zeros are left out. If NULL, the chunks
-     * are only checked. */
+    /* Gets verified bytes in the order of their addresses. If NULL, the chunks are only checked. */
     ckpt_status (*take)(const struct ckpt_sink *sink, uint64_t position, ckpt_slice bytes);
     /* Unless NULL, is told of a want whose chunk is lost; the read goes on if it gives CKPT_OK.
      * The cause is the thread's last error. */
     ckpt_status (*lost)(const struct ckpt_sink *sink, const ckpt_want *want, ckpt_status cause);
+    bool takes_zeros; /* otherwise chunks of zeros are left out */
 } ckpt_sink;
 
 /* A box that is strided in its block or in the caller's memory, or that goes to a sink. */

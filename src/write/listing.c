@@ -16,16 +16,20 @@ static uint64_t *count_of(ckpt_put_block *block) {
 }
 
 /* Adds the block's two records, and an array record to be combined with those of other blocks. */
-static void list_block(ckpt_writer *w, ckpt_put_block *put, const ckpt_payload *payload) {
+static void list_block(ckpt_writer *w, ckpt_put_block *put, const ckpt_payload *payload,
+                       ckpt_hash digest) {
     ckpt_block_record block = {.name = ckpt__slice_of_text(put->name),
                                .bounds.ndims = put->ndims,
                                .writer = put->writer,
                                .sequence = put->sequence,
                                .payload = *payload};
-    ckpt_entry_record array = {
-        .name = block.name,
-        .entry = {.is_array = true, .type = put->type, .ndims = put->ndims, .untiled = true}};
-    ckpt_put_info info = {.rank = put->writer, .flags = put->flags};
+    ckpt_entry_record array = {.name = block.name,
+                               .entry = {.is_array = true,
+                                         .shared = put->flags & CKPT_SHARED,
+                                         .type = put->type,
+                                         .ndims = put->ndims,
+                                         .untiled = true}};
+    ckpt_put_info info = {.rank = put->writer, .flags = put->flags, .digest = digest};
     for (int d = 0; d < put->ndims; d++) {
         array.entry.shape[d] = shape_of(put)[d];
         block.bounds.low[d] = start_of(put)[d];
@@ -98,7 +102,7 @@ ckpt_status ckpt__list_item(ckpt_writer *w, const ckpt_item *item, const ckpt_ch
     if (!item->block)
         list_file(w, item, &payload);
     else if (!(item->block->flags & CKPT_JOINED))
-        list_block(w, item->block, &payload);
+        list_block(w, item->block, &payload, item->digest);
     else if ((item->block->payload = ckpt__arena_copy(&w->arena, &payload, sizeof payload)) == NULL)
         return CKPT_NO_MEMORY();
     return ckpt__record_list_spill(&w->records);
@@ -151,6 +155,6 @@ ckpt_agreed ckpt__list_joined(ckpt_writer *w) {
     CKPT_TRY_ALL(ckpt__agree_sum(&w->container->group, ckpt__recall(&w->failure), &joined, 1));
     if (joined > 0) CKPT_TRY_ALL(place_joined(w));
     for (size_t i = 0; joined_at(w, i); i++)
-        list_block(w, joined_at(w, i), joined_at(w, i)->payload);
+        list_block(w, joined_at(w, i), joined_at(w, i)->payload, (ckpt_hash){0});
     return CKPT_ALL_OK;
 }

@@ -76,13 +76,25 @@ static ckpt_shape_text shape_of(const ckpt_entry *array) {
     return ckpt__describe_shape(array->type, array->ndims, array->shape);
 }
 
+static bool has_digest(const term *p) {
+    return p->info.digest.low != 0 || p->info.digest.high != 0;
+}
+
+static ckpt_status check_same_bytes(const term *a, const term *b) {
+    if (memcmp(&a->info.digest, &b->info.digest, sizeof a->info.digest) == 0) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EMISMATCH,
+                     "rank %d and rank %d put different bytes as shared %s \"%.*s\"", a->info.rank,
+                     b->info.rank, a->data.entry.is_array ? "array" : "file", NAMED(a->data.name));
+}
+
+/* Of a shared array's puts, only the one that is stored has a block. */
 static ckpt_status combine_arrays(ckpt_merger *merger, term *a, const term *b, ckpt_buffer *out) {
     ckpt_entry *sum = &a->data.entry;
     const ckpt_entry *other = &b->data.entry;
     if (a->info.flags != b->info.flags)
         return CKPT_FAIL(CKPT_EMISMATCH,
                          "rank %d and rank %d put array \"%.*s\" with different flags; all of its "
-                         "puts must agree on CKPT_JOINED and CKPT_UNTILED",
+                         "puts must agree on CKPT_JOINED, CKPT_UNTILED and CKPT_SHARED",
                          a->info.rank, b->info.rank, NAMED(a->data.name));
     if (sum->type != other->type || sum->ndims != other->ndims ||
         memcmp(sum->shape, other->shape, sizeof sum->shape) != 0)
@@ -92,6 +104,11 @@ static ckpt_status combine_arrays(ckpt_merger *merger, term *a, const term *b, c
             "agree on type and shape",
             a->info.rank, NAMED(a->data.name), shape_of(sum).text, b->info.rank,
             shape_of(other).text);
+    if (has_digest(b) && !has_digest(a)) {
+        a->info.digest = b->info.digest;
+        a->info.rank = b->info.rank;
+    }
+    if (has_digest(b)) CKPT_TRY(check_same_bytes(a, b));
     sum->size += other->size;
     a->data.blocks += b->data.blocks;
     a->info.corners = ckpt__corner_add(a->info.corners, b->info.corners);
@@ -120,12 +137,10 @@ static ckpt_status combine_entries(ckpt_merger *merger, const ckpt_record *one,
     bool swap = both[1].info.rank < both[0].info.rank;
     term *a = &both[swap], *b = &both[!swap];
     if (a->data.entry.is_array && b->data.entry.is_array) return combine_arrays(merger, a, b, out);
-    if (!a->data.entry.shared || !b->data.entry.shared)
+    if (a->data.entry.is_array || b->data.entry.is_array || !a->data.entry.shared ||
+        !b->data.entry.shared)
         return name_taken(a->data.name, a->info.rank, b->info.rank);
-    if (memcmp(&a->info.digest, &b->info.digest, sizeof a->info.digest) != 0)
-        return CKPT_FAIL(CKPT_EMISMATCH,
-                         "rank %d and rank %d put different bytes as shared file \"%.*s\"",
-                         a->info.rank, b->info.rank, NAMED(a->data.name));
+    CKPT_TRY(check_same_bytes(a, b));
     ckpt__put_record(out, b->info.stored ? b->record : a->record);
     return CKPT_OK;
 }
@@ -165,9 +180,12 @@ static ckpt_status check_tiling(term *p) {
     const char *fault = given < needed   ? "leave a hole"
                         : given > needed ? "overlap"
                                          : "overlap and leave a hole";
-    const char *suspect = array->ndims == 0 ? "ndims, which is 0 for a scalar that one rank puts"
-                          : given == needed ? "start, which counts from the whole array's origin"
-                                            : "count, and that one rank alone puts each part";
+    const char *suspect =
+        array->ndims == 0
+            ? "ndims, which is 0 for a scalar that one rank puts, or that all put with CKPT_SHARED"
+        : given == needed ? "start, which counts from the whole array's origin"
+                          : "count, and that one rank alone puts each part, unless all put the "
+                            "whole with CKPT_SHARED";
     return CKPT_FAIL(CKPT_ETILING,
                      "the blocks of array \"%.*s\" %s: %" PRIu64 " of them hold %" PRIu64
                      " elements, and %s has %" PRIu64

@@ -12,7 +12,7 @@ typedef struct {
     unsigned flags;   /* of the put */
     bool stored;      /* a shared file: this rank's copy is the one in the container */
     uint64_t corners; /* an array: see ckpt__corner_sum() */
-    ckpt_hash digest; /* a shared file's bytes */
+    ckpt_hash digest; /* a shared entry's bytes; 0 if the put has none */
 } ckpt_put_info;
 
 /* Adds the info to the record being built. An attribute, array or shared file needs it. */

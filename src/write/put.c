@@ -7,16 +7,17 @@
 
 enum {
     FILE_FLAGS = CKPT_COPY | CKPT_SHARED | CKPT_UNCHANGING,
-    ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED
+    ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED | CKPT_SHARED
 };
 
 static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed) {
     CKPT_TRY(ckpt__check_name(name));
     if (flags & ~allowed)
-        return CKPT_FAIL(CKPT_EARG,
-                         "flags 0x%x do not apply to this call: CKPT_SHARED is for files, "
-                         "CKPT_JOINED and CKPT_UNTILED for arrays, and CKPT_COPY for puts",
-                         flags & ~allowed);
+        return CKPT_FAIL(
+            CKPT_EARG,
+            "flags 0x%x do not apply to this call: CKPT_JOINED and CKPT_UNTILED are "
+            "for arrays, CKPT_COPY for puts, and CKPT_CONVERT and CKPT_OPTIONAL for gets",
+            flags & ~allowed);
     return CKPT_OK;
 }
 
@@ -35,7 +36,8 @@ static ckpt_status queue(ckpt_writer *w, ckpt_item *item, unsigned flags) {
         CKPT_TRY(
             ckpt__input_hash(&item->input, w->record.chunk_bytes, &w->scratch, &w->flush_arena));
     item->writer = w->acting_as;
-    item->shared = flags & CKPT_SHARED;
+    /* An empty box only declares its array, so it must not become the copy that is stored. */
+    item->shared = flags & CKPT_SHARED && (!item->block || item->input.size > 0);
     ckpt__buffer_add(&w->items, item, sizeof *item);
     return ckpt__buffer_status(&w->items);
 }
@@ -76,19 +78,28 @@ ckpt_status ckpt_put_file_source(ckpt_writer *w, const char *name, ckpt_source s
 /* Checks that the box lies in its array. Until the commit, a joined block is its whole array. */
 static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned flags, ckpt_box *box,
                              uint64_t *size) {
-    if (ckpt_type_size(type) == 0 || type == CKPT_TEXT)
+    if (ckpt_type_size(type) == 0)
         return CKPT_FAIL(CKPT_EARG, "%d is not a type for an array; use CKPT_F64 or its like",
                          (int)type);
     CKPT_TRY(ckpt__check_dimensions(given));
     *box = *given;
+    if (type == CKPT_TEXT && box->ndims == 0)
+        return CKPT_FAIL(CKPT_EARG, "an array of text needs a dimension: its strings' width");
+    if (flags & CKPT_SHARED && flags & (CKPT_JOINED | CKPT_UNTILED))
+        return CKPT_FAIL(CKPT_EARG, "a CKPT_SHARED array cannot be CKPT_JOINED or CKPT_UNTILED");
     if (flags & CKPT_JOINED) {
         if (box->ndims == 0) return CKPT_FAIL(CKPT_EARG, "a joined array needs a dimension");
         box->start[0] = 0;
         box->shape[0] = box->count[0];
     }
-    if (!ckpt__array_bytes(box->ndims, box->shape, ckpt_type_size(type), size))
+    uint64_t whole = 0;
+    if (!ckpt__array_bytes(box->ndims, box->shape, ckpt_type_size(type), &whole))
         return CKPT_FAIL(CKPT_ELIMIT, "the array has over 2^62 bytes");
-    return ckpt__check_box(box, box->shape, ckpt_type_size(type), size);
+    CKPT_TRY(ckpt__check_box(box, box->shape, ckpt_type_size(type), size));
+    if (flags & CKPT_SHARED && *size > 0 && *size < whole)
+        return CKPT_FAIL(CKPT_EARG,
+                         "a CKPT_SHARED array is put whole, but the box is a part of it");
+    return CKPT_OK;
 }
 
 static ckpt_status queue_block(ckpt_writer *w, const char *name, ckpt_type type,
@@ -100,7 +111,7 @@ static ckpt_status queue_block(ckpt_writer *w, const char *name, ckpt_type type,
     if (!kept_name || !block) return CKPT_NO_MEMORY();
     *block = (ckpt_put_block){.name = kept_name,
                               .type = type,
-                              .flags = flags & (CKPT_JOINED | CKPT_UNTILED),
+                              .flags = flags & (CKPT_JOINED | CKPT_UNTILED | CKPT_SHARED),
                               .ndims = box->ndims,
                               .writer = w->acting_as,
                               .sequence = w->blocks++};

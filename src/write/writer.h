@@ -29,8 +29,8 @@ typedef struct {
     ckpt_input input;
     int writer;
     bool shared;
-    bool duplicate;   /* another put stores this shared file; this one is only compared */
-    ckpt_hash digest; /* of a shared file */
+    bool duplicate;   /* another put stores this shared entry; this one is only compared */
+    ckpt_hash digest; /* of a shared entry */
 } ckpt_item;
 
 struct ckpt_writer {
@@ -53,7 +53,7 @@ struct ckpt_writer {
     uint64_t blocks;        /* put so far */
     ckpt_buffer scratch;    /* one chunk that is being hashed or compressed */
     ckpt_routes routes;
-    ckpt_table shared_names; /* of the shared files that some rank has stored */
+    ckpt_table shared_names; /* of the shared entries that some rank has stored */
 
     ckpt_stream stream;
     ckpt_record_list records; /* for the index, in no order */

@@ -119,7 +119,7 @@ static void no_file_data(attempt *a) {
     put_if_guilty(a, "nothing", 0);
 }
 
-static void array_of_text(attempt *a) {
+static void text_without_a_width(attempt *a) {
     if (a->guilty) ckpt_put_array(a->w, "words", CKPT_TEXT, &(ckpt_box){0}, a->data, 0);
 }
 
@@ -185,7 +185,7 @@ static const mistake writing[] = {
     {name_has_control_characters, CKPT_EARG, "[2J/.."},
     {unknown_flag, CKPT_EARG, "flag"},
     {no_file_data, CKPT_EARG, "nothing"},
-    {array_of_text, CKPT_EARG, "words"},
+    {text_without_a_width, CKPT_EARG, "words"},
     {attribute_is_too_large, CKPT_ELIMIT, "large"},
     {source_is_missing, CKPT_ENOENT, "no-such-source"},
     {source_is_a_directory, CKPT_EARG, "regular file"},

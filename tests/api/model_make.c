@@ -63,8 +63,8 @@ static const char *make_name(maker *k, const char *format, int index) {
     return ckpt__arena_text(&k->m->memory, name);
 }
 
-static ckpt_type make_type(maker *k, ckpt_type last) {
-    return (ckpt_type)(CKPT_I8 + below(k, last));
+static ckpt_type make_type(maker *k) {
+    return (ckpt_type)(CKPT_I8 + below(k, CKPT_BOOL));
 }
 
 static void make_file(maker *k, model_entry *e) {
@@ -78,8 +78,9 @@ static void make_file(maker *k, model_entry *e) {
 }
 
 static ckpt_box make_shape(maker *k, ckpt_entry *array) {
-    array->type = make_type(k, CKPT_C128);
+    array->type = make_type(k);
     array->ndims = (int)below(k, one_in(&k->r, 3) ? CKPT_MAX_DIMS + 1 : 4);
+    if (array->type == CKPT_TEXT && array->ndims == 0) array->ndims = 1;
     uint64_t elements = 1 + make_size(k) / ckpt_type_size(array->type);
     ckpt_box whole = {.ndims = array->ndims};
     for (int d = 0; d < array->ndims; d++) {
@@ -158,7 +159,7 @@ static void make_attr(maker *k, model_attr *a, int index) {
     if (m->entry_count > 0 && one_in(&k->r, 2))
         a->owner = m->entries[below(k, (uint64_t)m->entry_count)].entry.name;
     a->attr.key = ckpt__arena_text(&m->memory, (char[]){'k', (char)('0' + index), '\0'});
-    a->attr.type = make_type(k, CKPT_TEXT);
+    a->attr.type = make_type(k);
     a->attr.count = make_size(k) / 16;
     a->values = make_bytes(k, a->attr.count * ckpt_type_size(a->attr.type));
     a->putters = some_active_ranks(k);

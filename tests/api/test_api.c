@@ -55,6 +55,10 @@ Test(api, codecs_zeros_and_incremental_steps_save_space) {
     run_group(3, "stored");
 }
 
+Test(api, a_checkpoint_outlives_a_version_of_the_program) {
+    run_group(5, "versions");
+}
+
 Test(api, background_commits_complete_in_order) {
     run_group(3, "background");
 }

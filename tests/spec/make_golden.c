@@ -99,6 +99,30 @@ static void make_entries(const maker *m) {
     CHECK_OK(ckpt_close(c));
 }
 
+/* Step 1 has nothing that version 1.0 lacks. */
+static void make_types(const maker *m) {
+    static const uint16_t f16[] = {0x3c00, 0xc100, 0x7bff}, bf16[] = {0x3f80, 0xc020, 0x3dcd};
+    static const uint8_t truths[] = {1, 0, 1};
+    static const char names[RANKS][6] = {"H", "Fe", "helium"};
+    uint64_t rank = (uint64_t)m->rank;
+    ckpt_box own = {1, {RANKS}, {rank}, {1}, {0}}, row = {2, {RANKS, 6}, {rank}, {1, 6}, {0}};
+    ckpt_container *c = open_together(m, "types.ckpt", "");
+    ckpt_writer *w = begin(c, 1, NULL, CKPT_CHECKPOINT, RANKS);
+    CHECK_OK(ckpt_put_array(w, "table", CKPT_U8, &(ckpt_box){1, {3}, .count = {3}}, truths,
+                            CKPT_SHARED));
+    CHECK_OK(ckpt_commit(w, true));
+    w = begin(c, 2, NULL, CKPT_CHECKPOINT, RANKS);
+    CHECK_OK(ckpt_put_array(w, "f16", CKPT_F16, &own, &f16[rank], 0));
+    CHECK_OK(ckpt_put_array(w, "bf16", CKPT_BF16, &own, &bf16[rank], 0));
+    CHECK_OK(ckpt_put_array(w, "bool", CKPT_BOOL, &own, &truths[rank], 0));
+    CHECK_OK(ckpt_put_array(w, "text", CKPT_TEXT, &row, names[rank], 0));
+    CHECK_OK(ckpt_put_attr(w, NULL, "f16", CKPT_F16, f16, 3));
+    CHECK_OK(ckpt_put_attr(w, NULL, "bf16", CKPT_BF16, bf16, 3));
+    CHECK_OK(ckpt_put_attr(w, NULL, "bool", CKPT_BOOL, truths, 3));
+    CHECK_OK(ckpt_commit(w, true));
+    CHECK_OK(ckpt_close(c));
+}
+
 /* ---- By one ---- */
 
 static void make_tiny(const maker *m) {
@@ -242,6 +266,7 @@ int main(int argc, char **argv) {
     }
     MPI_Barrier(MPI_COMM_WORLD);
     make_entries(&m);
+    make_types(&m);
     if (me.rank == 0) {
         make_tiny(&m);
         make_codecs(&m);

@@ -131,7 +131,7 @@ Test(evolution, one_header_of_a_newer_version_makes_the_container_too_new) {
 Test(evolution, an_unknown_step_bit_codec_or_type_makes_only_its_user_too_new) {
     assert_only_step_2_is_too_new((craft_options){.of_step_2.to_read = 2}, "f");
     assert_only_step_2_is_too_new((craft_options){.codec = 5}, "f");
-    assert_only_step_2_is_too_new((craft_options){.type = 14}, "u");
+    assert_only_step_2_is_too_new((craft_options){.type = 18}, "u");
 }
 
 Test(evolution, a_step_with_an_unknown_bit_to_write_is_never_moved_but_can_be_removed) {

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARRAY = 1, SHARED = 2, UNTILED = 4, TEXT = 13 };
+enum { ARRAY = 1, SHARED = 2, UNTILED = 4, TEXT = 13, STRINGS = 17 };
 
 summary take_summary(bytes *b) {
     summary s;
@@ -71,11 +71,14 @@ typedef struct {
 
 static element_type take_type(bytes *b, bool in_attribute) {
     static const element_type types[] = {
-        {"i8", 1},  {"i16", 2}, {"i32", 4}, {"i64", 8}, {"u8", 1},    {"u16", 2}, {"u32", 4},
-        {"u64", 8}, {"f32", 4}, {"f64", 8}, {"c64", 8}, {"c128", 16}, {"text", 1}};
+        {"i8", 1},   {"i16", 2}, {"i32", 4},  {"i64", 8},  {"u8", 1},  {"u16", 2},
+        {"u32", 4},  {"u64", 8}, {"f32", 4},  {"f64", 8},  {"c64", 8}, {"c128", 16},
+        {"text", 1}, {"f16", 2}, {"bf16", 2}, {"bool", 1}, {"text", 1}};
     uint64_t code = take_varint(b);
-    require_known(code >= 1 && code <= TEXT, "type");
-    require(take_count(b) == types[code - 1].size && (in_attribute || code != TEXT), "a type");
+    require_known(code >= 1 && code <= STRINGS, "type");
+    require(take_count(b) == types[code - 1].size && code != (in_attribute ? STRINGS : TEXT),
+            "a type");
+    if (code == STRINGS) uses("array of text");
     uses(types[code - 1].name);
     return types[code - 1];
 }
@@ -174,10 +177,12 @@ static void place_block(array *a, const block *b) {
     }
 }
 
-static uint64_t print_array_entry(printer *p, bytes name, bool untiled, bytes value) {
+static uint64_t print_array_entry(printer *p, bytes name, uint64_t flags, bytes value) {
+    bool untiled = flags & UNTILED;
     element_type type = take_type(&value, false);
     array a = {.ndims = take_count(&value), .elements = 1, .element_size = type.size};
     require(a.ndims <= MAX_DIMS, "the limit on dimensions");
+    require(a.ndims > 0 || strcmp(type.name, "text") != 0, "TYP-3");
     for (size_t d = 0; d < a.ndims; d++) {
         a.shape[d] = take_count(&value);
         require(!__builtin_mul_overflow(a.elements, a.shape[d], &a.elements), "the limit on size");
@@ -195,6 +200,8 @@ static uint64_t print_array_entry(printer *p, bytes name, bool untiled, bytes va
     bool has_hole = memchr(a.covered, 0, a.elements) != NULL;
     require(found == size, "the size of an array");
     require(untiled || (!has_hole && !a.overlaps), "IDX-4");
+    require(!(flags & SHARED) || count == (a.elements > 0), "IDX-2");
+    if (flags & SHARED) uses("shared array");
     if (has_hole) uses("array with a hole");
     if (a.overlaps) uses("array with an overlap");
     if (a.elements == 0) uses("empty array");
@@ -259,7 +266,7 @@ void print_contents(FILE *out, const step *s, bool in_full) {
         if (kind != 'E') continue;
         check_name(r.key);
         uint64_t flags = take_varint(&r.value);
-        total += flags & ARRAY ? print_array_entry(&p, r.key, flags & UNTILED, r.value)
+        total += flags & ARRAY ? print_array_entry(&p, r.key, flags, r.value)
                                : print_file_entry(&p, r.key, flags & SHARED, r.value);
     }
     require(of_kind['F'] == p.files && of_kind['B'] == p.blocks && of_kind['W'] == p.blocks,

@@ -72,6 +72,25 @@ static hid_t new_complex_type(hid_t part) {
     return type;
 }
 
+/* A float of 16 bits, as h5py and HDF5 2 define them. */
+static hid_t new_half_type(size_t fraction_bits) {
+    size_t exponent_bits = 15 - fraction_bits;
+    hid_t type = H5Tcopy(H5T_IEEE_F32LE);
+    if (H5Tset_fields(type, 15, fraction_bits, exponent_bits, 0, fraction_bits) < 0 ||
+        H5Tset_size(type, 2) < 0 || H5Tset_ebias(type, ((size_t)1 << (exponent_bits - 1)) - 1) < 0)
+        h5_release(&type);
+    return type;
+}
+
+/* The enumeration that h5py takes for booleans. */
+static hid_t new_bool_type(void) {
+    hid_t type = H5Tenum_create(H5T_NATIVE_INT8);
+    if (H5Tenum_insert(type, "FALSE", &(int8_t){0}) < 0 ||
+        H5Tenum_insert(type, "TRUE", &(int8_t){1}) < 0)
+        h5_release(&type);
+    return type;
+}
+
 hid_t h5_new_type(ckpt_type type) {
     switch (type) {
     case CKPT_I8: return H5Tcopy(H5T_NATIVE_INT8);
@@ -86,6 +105,9 @@ hid_t h5_new_type(ckpt_type type) {
     case CKPT_F64: return H5Tcopy(H5T_NATIVE_DOUBLE);
     case CKPT_C64: return new_complex_type(H5T_NATIVE_FLOAT);
     case CKPT_C128: return new_complex_type(H5T_NATIVE_DOUBLE);
+    case CKPT_F16: return new_half_type(10);
+    case CKPT_BF16: return new_half_type(7);
+    case CKPT_BOOL: return new_bool_type();
     case CKPT_TEXT: break;
     }
     hid_t byte = H5Tcopy(H5T_C_S1);
