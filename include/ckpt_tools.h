@@ -270,6 +270,18 @@ CKPT_API ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter);
 CKPT_API ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to,
                                      const int64_t *numbers, size_t count, ckpt_meter meter);
 
+/** Chooses entries by name, in the same way on every rank. A zeroed filter chooses all. */
+typedef struct {
+    bool (*chooses)(void *context, const char *name);
+    void *context;
+} ckpt_filter;
+
+/** As ckpt_copy_steps(), with only the chosen entries. Their attributes stay, as do those of the
+ *  step, of the directories above them, and of any other owner that the filter chooses. */
+CKPT_API ckpt_status ckpt_copy_entries(ckpt_container *from, ckpt_container *to,
+                                       const int64_t *numbers, size_t count, ckpt_filter filter,
+                                       ckpt_meter meter);
+
 typedef enum {
     CKPT_RECOVERED,
     CKPT_RECOVERED_UNLISTED, /**< No catalog lists the step, so it is marked as failed. */

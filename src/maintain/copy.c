@@ -1,11 +1,13 @@
 /* Every rank walks a step's index, and puts the entries that fall in its share of the bytes. */
 #include "ckpt_tools.h"
+#include "selection.h"
 #include "src/read/reader.h"
 
 typedef struct {
     ckpt_reader *reader;
     ckpt_writer *writer;
     const ckpt_group *group;
+    ckpt_selection selection;
     ckpt_failure unreadable; /* the commit would blame it on the container being written */
     ckpt_arena arena;
     uint64_t share, position; /* each rank's bytes, and those that have been dealt out */
@@ -98,14 +100,19 @@ static ckpt_status copy_array(copier *c, const ckpt_entry *entry) {
 }
 
 static ckpt_status copy_entry(void *context, const ckpt_entry *entry) {
-    return entry->is_array ? copy_array(context, entry) : copy_file(context, entry);
+    copier *c = context;
+    if (!ckpt__selects(&c->selection, entry->name)) return CKPT_OK;
+    return entry->is_array ? copy_array(c, entry) : copy_file(c, entry);
 }
 
 static ckpt_status copy_attribute(void *context, const char *owner, const ckpt_attr *attr,
                                   const void *values) {
     copier *c = context;
     if (c->attributes++ % (uint64_t)c->group->size != (uint64_t)c->group->rank) return CKPT_OK;
-    return ckpt_put_attr(c->writer, owner, attr->key, attr->type, values, attr->count);
+    bool stays = false;
+    CKPT_TRY(ckpt__selects_owner(&c->selection, c->reader, owner, &stays));
+    return stays ? ckpt_put_attr(c->writer, owner, attr->key, attr->type, values, attr->count)
+                 : CKPT_OK;
 }
 
 typedef struct {
@@ -133,7 +140,9 @@ static ckpt_status adopt_codec(ckpt_contents *step, ckpt_options *options) {
 
 static ckpt_status put_step(copier *c, ckpt_container *to, ckpt_meter meter) {
     const ckpt_step *step = ckpt_reader_step(c->reader);
-    c->share = step->bytes / (uint64_t)c->group->size + 1;
+    uint64_t bytes = 0;
+    CKPT_TRY(ckpt__selected_bytes(&c->selection, c->reader, &bytes));
+    c->share = bytes / (uint64_t)c->group->size + 1;
     ckpt_set_origin(c->writer, step->writers, step->time_ns);
     ckpt_on_progress(c->writer, meter.advance, meter.context);
     if (!to->setup.options.codec_given)
@@ -160,8 +169,8 @@ static ckpt_provenance provenance_of(const ckpt_contents *step, bool is_last) {
 }
 
 static ckpt_status copy_step(ckpt_container *from, ckpt_container *to, int64_t number, bool is_last,
-                             ckpt_meter meter) {
-    copier c = {.group = &to->group};
+                             ckpt_filter filter, ckpt_meter meter) {
+    copier c = {.group = &to->group, .selection.filter = filter};
     ckpt_status status = ckpt_select(from, number, &c.reader);
     /* The step was listed, so a writer has removed it since. */
     CKPT_TRY(status == CKPT_ENOENT ? CKPT_ESTALE : status);
@@ -209,13 +218,18 @@ static ckpt_status choose_current(ckpt_container *from, ckpt_container *to, ckpt
 
 ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
                             size_t count, ckpt_meter meter) {
+    return ckpt_copy_entries(from, to, numbers, count, (ckpt_filter){0}, meter);
+}
+
+ckpt_status ckpt_copy_entries(ckpt_container *from, ckpt_container *to, const int64_t *numbers,
+                              size_t count, ckpt_filter filter, ckpt_meter meter) {
     bool leader = ckpt__is_leader(to);
     ckpt_buffer order = {0};
     ckpt_status status = leader ? order_steps(from, numbers, count, &order) : CKPT_OK;
     status = ckpt__share_buffer(&to->group, status, &order).status;
     for (size_t i = 0; i < CKPT_COUNT(step_key, order) && status == CKPT_OK; i++)
         status = copy_step(from, to, CKPT_ITEMS(step_key, order)[i].number,
-                           i + 1 == CKPT_COUNT(step_key, order), meter);
+                           i + 1 == CKPT_COUNT(step_key, order), filter, meter);
     ckpt__buffer_free(&order);
     CKPT_TRY(status);
     ckpt_current current = {0};

@@ -98,6 +98,19 @@ Test(step_list, takes_numbers_labels_and_ranges) {
     cr_assert_str_eq(chosen("-9--1"), "-5;");
 }
 
+Test(step_list, a_stride_counts_from_the_start_of_its_range_or_from_zero) {
+    cr_assert_str_eq(chosen("10..40:20"), "10;30;");
+    cr_assert_str_eq(chosen("0-30:20"), "20;");
+    cr_assert_str_eq(chosen("-5..:15"), "-5;10;40;");
+    cr_assert_str_eq(chosen("..:20"), "20;40;");
+    cr_assert_str_eq(chosen("..10:5"), "-5;10;");
+    cr_assert_str_eq(chosen("-9223372036854775808..:9223372036854775803"), "-5;");
+    cr_assert_str_eq(chosen("0..40:0"), "CKPT_EARG");
+    cr_assert_str_eq(chosen("0..40:-10"), "CKPT_EARG");
+    cr_assert_str_eq(chosen("1..40:10"), "CKPT_ENOENT");
+    cr_assert_str_eq(chosen(":10"), "CKPT_ENOENT");
+}
+
 Test(step_list, a_number_beats_a_label_and_a_label_beats_a_range) {
     cr_assert_str_eq(chosen("10"), "10;");
     cr_assert_str_eq(chosen("1-99"), "40;");

@@ -122,6 +122,54 @@ Test(copy, keeps_the_current_checkpoint_or_takes_the_next_lower) {
     cr_assert_str_eq(checked_history(scratch("some.ckpt")), "1* 3 4");
 }
 
+static ckpt_status list_owner(void *context, const char *owner, const ckpt_attr *attr,
+                              const void *values) {
+    (void)values;
+    description *d = context;
+    d->text = text("%s %s@%s", d->text, owner ? owner : "", attr->key);
+    return CKPT_OK;
+}
+
+static ckpt_status list_name(void *context, const ckpt_entry *entry) {
+    description *d = context;
+    d->text = text("%s %s", d->text, entry->name);
+    return CKPT_OK;
+}
+
+static const char *names_in(const char *name, int64_t number) {
+    ckpt_container *c = opened(scratch("%s", name), CKPT_READ, NULL);
+    description d = {.text = ""};
+    ASSERT_OK(verify_whole(c, NULL));
+    ASSERT_OK(ckpt_select(c, number, &d.reader));
+    ASSERT_OK(ckpt_each_entry(d.reader, NULL, list_name, &d));
+    ASSERT_OK(ckpt_each_attr(d.reader, list_owner, &d));
+    ASSERT_OK(ckpt_finish(d.reader, true));
+    ASSERT_OK(ckpt_close(c));
+    return d.text;
+}
+
+Test(copy, only_keeps_the_matching_entries_and_the_attributes_that_describe_them) {
+    ckpt_container *c = opened(scratch("in.ckpt"), CKPT_CREATE, NULL);
+    for (int64_t number = 0; number < 5; number++)
+        write_varied_step(c, number, CKPT_CHECKPOINT);
+    ASSERT_OK(ckpt_close(c));
+    ASSERT_RAN(RUN_MPI(3, "ckpt-edit", "copy", "in.ckpt", "a", "--only", "files/[12]", "--only",
+                       "patches", "--steps", "0..4:2"));
+    cr_assert_str_eq(history(c = opened(scratch("a"), CKPT_READ, NULL)), "0 2 4*");
+    ASSERT_OK(ckpt_close(c));
+    cr_assert_str_eq(names_in("a", 2), " files/1 files/2 patches @time files@none");
+    ASSERT_RAN(RUN("ckpt-edit", "copy", "in.ckpt", "b", "--only", "til*"));
+    cr_assert_str_eq(names_in("b", 3), " tiled @time tiled@unit");
+    ASSERT_RAN(RUN("ckpt-edit", "copy", "in.ckpt", "all", "--only", "*"));
+    cr_assert_str_eq(describe(scratch("all")), describe(scratch("in.ckpt")));
+
+    run_result typo =
+        RUN("ckpt-edit", "copy", "in.ckpt", "c", "--only", "tiled", "--only", "tlied");
+    ASSERT_EXIT(typo, 3);
+    ASSERT_CONTAINS(typo.err, "no entry matches 'tlied'");
+    cr_assert_not(file_exists(scratch("c")));
+}
+
 static uint64_t stored_bytes(const char *name, int64_t number) {
     ckpt_container *c = opened(scratch("%s", name), CKPT_READ, NULL);
     ckpt_step step;

@@ -23,7 +23,7 @@ const cli_option cli_step_option = {
 const cli_option cli_steps_option = {
     .name = "steps",
     .value = "LIST",
-    .help = "numbers, labels and ranges, such as 10,final,200..300 (default: all)"};
+    .help = "numbers, labels and ranges, such as 10,final,0..900:100 (default: all)"};
 
 /* The codes that getopt_long() returns for our options, which lie above every character. */
 enum { CODE_HELP = 'h', CODE_VERSION = 256, CODE_FIRST_OPTION };

@@ -51,39 +51,58 @@ ckpt_status cli_choose_step(ckpt_container *c, const char *word, int64_t *number
     return CKPT_OK;
 }
 
+/* The numbers from `first` to `last` that differ from `anchor` by a multiple of `stride`. */
+typedef struct {
+    int64_t first, last, anchor, stride;
+} range;
+
+static bool holds(range r, int64_t number) {
+    uint64_t distance = number < r.anchor ? (uint64_t)r.anchor - (uint64_t)number
+                                          : (uint64_t)number - (uint64_t)r.anchor;
+    return number >= r.first && number <= r.last && distance % (uint64_t)r.stride == 0;
+}
+
 /* Chooses the steps in a range of numbers, and with that label unless it is NULL. */
-static bool choose(selection *choice, int64_t first, int64_t last, const char *label) {
+static bool choose(selection *choice, range r, const char *label) {
     bool any = false;
     for (size_t i = 0; i < choice->count; i++) {
         const ckpt_step *step = &choice->steps[i];
-        if (step->number < first || step->number > last) continue;
+        if (!holds(r, step->number)) continue;
         if (!label || strcmp(step->label, label) == 0) any = choice->chosen[i] = true;
     }
     return any;
 }
 
-static bool is_range(char *item, int64_t *first, int64_t *last) {
-    char *dots = strstr(item, ".."), *middle = dots ? dots : strchr(item + 1, '-');
+/* Narrows `r`, which holds every number. It cuts `item` apart. */
+static bool is_range(char *item, range *r) {
+    char *stride = item;
+    (void)strsep(&stride, ":");
+    char *dots = strstr(item, ".."), *middle = dots || !*item ? dots : strchr(item + 1, '-');
     if (!middle) return false;
     const char *end = middle + (dots ? 2 : 1);
-    char separator = *middle;
     *middle = '\0';
-    *first = INT64_MIN;
-    *last = INT64_MAX;
-    bool valid = (!*item || cli_is_number(item, first)) && (!*end || cli_is_number(end, last));
-    *middle = separator;
-    return valid && (*end || middle > item);
+    if (*item && !cli_is_number(item, &r->first)) return false;
+    if (*item) r->anchor = r->first;
+    return (!*end || cli_is_number(end, &r->last)) &&
+           (stride ? cli_is_number(stride, &r->stride) : *end || *item);
 }
 
 static ckpt_status choose_item(void *context, char *item) {
     selection *choice = context;
-    int64_t first = 0, last = 0;
-    if (cli_is_number(item, &first) && choose(choice, first, first, NULL)) return CKPT_OK;
-    if (choose(choice, INT64_MIN, INT64_MAX, item)) return CKPT_OK;
-    if (is_range(item, &first, &last)) {
-        if (first > last) return CKPT_FAIL(CKPT_EARG, "the range '%s' runs backwards", item);
-        if (choose(choice, first, last, NULL)) return CKPT_OK;
-    }
+    range r = {INT64_MIN, INT64_MAX, .stride = 1};
+    int64_t number = 0;
+    if (cli_is_number(item, &number) && choose(choice, (range){number, number, .stride = 1}, NULL))
+        return CKPT_OK;
+    if (choose(choice, r, item)) return CKPT_OK;
+    char *copy = strdup(item);
+    if (!copy) return CKPT_NO_MEMORY();
+    bool valid = is_range(copy, &r);
+    free(copy);
+    if (valid && r.first > r.last)
+        return CKPT_FAIL(CKPT_EARG, "the range '%s' runs backwards", item);
+    if (valid && r.stride < 1)
+        return CKPT_FAIL(CKPT_EARG, "the stride of the range '%s' must be at least 1", item);
+    if (valid && choose(choice, r, NULL)) return CKPT_OK;
     return no_such_step(choice->steps, choice->count, item);
 }
 

@@ -1,6 +1,7 @@
 /* ckpt-edit copy. */
 #include "commands.h"
 
+#include "tools/common/globs.h"
 #include "tools/common/parallel.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
@@ -16,6 +17,8 @@ typedef struct {
 static ckpt_status choose(copy_job *job) {
     cli_warn_of_pending_step(job->call, job->from);
     CKPT_TRY(cli_choose_steps(job->from, cli_value(job->call, &cli_steps_option), &job->numbers));
+    if (cli_has(job->call, &cli_only_option))
+        return cli_measure_chosen(job->call, job->call->operands[0], &job->numbers, &job->bytes);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, job->numbers); i++) {
         ckpt_step step;
         ckpt_status status = ckpt_find_step(job->from, CKPT_ITEMS(int64_t, job->numbers)[i], &step);
@@ -26,13 +29,18 @@ static ckpt_status choose(copy_job *job) {
     return CKPT_OK;
 }
 
+static bool is_chosen(void *context, const char *name) {
+    return cli_is_chosen(((const copy_job *)context)->call, name);
+}
+
 static ckpt_status fill(void *context, ckpt_container *to) {
     copy_job *job = context;
     cli_progress bar =
         cli_progress_start(job->call, "copying", job->bytes / (uint64_t)job->call->ranks);
-    ckpt_status status = ckpt_copy_steps(job->from, to, CKPT_ITEMS(int64_t, job->numbers),
-                                         CKPT_COUNT(int64_t, job->numbers),
-                                         (ckpt_meter){cli_progress_advance, &bar});
+    ckpt_filter filter = {cli_has(job->call, &cli_only_option) ? is_chosen : NULL, job};
+    ckpt_status status = ckpt_copy_entries(job->from, to, CKPT_ITEMS(int64_t, job->numbers),
+                                           CKPT_COUNT(int64_t, job->numbers), filter,
+                                           (ckpt_meter){cli_progress_advance, &bar});
     cli_progress_clear(&bar);
     return status;
 }
@@ -70,8 +78,9 @@ const cli_command copy_command = {
     .details = "Each step keeps its codec, unless --options names one. This is the way to back\n"
                "up a run that is being written: its job leaves the steps in place meanwhile.",
     .examples = "ckpt-edit copy run.ckpt last.ckpt --steps 5000\n"
+                "ckpt-edit copy run.ckpt movie.ckpt --steps 0..900:100 --only 'fields/*'\n"
                 "ckpt-edit copy run.ckpt small.ckpt --options \"codec=zstd:9 incremental=on\"\n"
                 "mpiexec -n 8 ckpt-edit copy run.ckpt run_%06T.ckpt",
-    .options = {&cli_steps_option, &cli_options_option, &cli_force_option},
+    .options = {&cli_steps_option, &cli_only_option, &cli_options_option, &cli_force_option},
     .run = run_copy,
 };

@@ -2,6 +2,7 @@
  * leaves nothing behind, and the others are still extracted. */
 #include "commands.h"
 #include "content.h"
+#include "tools/common/globs.h"
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "util/fd.h"
@@ -52,7 +53,7 @@ static ckpt_status check_npy_name(const extraction *job, const char *name) {
     ckpt_entry rival;
     ckpt_status status = ckpt_find_entry(job->view->reader, name, &rival);
     if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
-    if (rival.is_array || !inspect_matches(job->glob, name)) return CKPT_OK;
+    if (rival.is_array || !cli_matches(job->glob, name)) return CKPT_OK;
     return CKPT_FAIL(CKPT_EEXIST, "the step also holds a file %s; extract the array alone", name);
 }
 
@@ -142,13 +143,13 @@ static ckpt_status extract(inspect_view *view) {
                       .glob = view->call->operands[2],
                       .limit = cli_access_of(view->path)};
     uint64_t total = job.glob ? 0 : ckpt_reader_step(view->reader)->bytes;
-    if (job.glob) CKPT_TRY(inspect_each_match(view, job.glob, add_size, &total));
+    if (job.glob) CKPT_TRY(cli_each_match(view->reader, job.glob, add_size, &total));
     /* The umask protects directories, and files from the moment that they are created. */
     umask(umask(0) | ckpt__privacy_denied(&job.limit));
     bool is_new = access(directory, F_OK) != 0;
     CKPT_TRY(ckpt__open_root(directory, &job.root));
     job.progress = cli_progress_start(view->call, "extracting", total);
-    ckpt_status status = inspect_each_match(view, job.glob, extract_or_report, &job);
+    ckpt_status status = cli_each_match(view->reader, job.glob, extract_or_report, &job);
     ckpt_failure first = {0};
     (void)ckpt__remember(&first, status);
     (void)ckpt__remember(&first, sync_directories(&job, ""));

@@ -1,6 +1,7 @@
 /* ckpt-inspect ls: lists the entries of a step. */
 #include "commands.h"
 #include "describe.h"
+#include "tools/common/globs.h"
 #include "tools/common/json.h"
 #include "view.h"
 
@@ -42,9 +43,9 @@ static ckpt_status add_json(void *array, const ckpt_entry *entry) {
 static ckpt_status list_entries(inspect_view *view) {
     const char *glob = view->call->operands[1];
     if (!cli_has(view->call, &cli_json_option))
-        return inspect_each_match(view, glob, print_row, NULL);
+        return cli_each_match(view->reader, glob, print_row, NULL);
     cli_json_array array = {0};
-    ckpt_status status = inspect_each_match(view, glob, add_json, &array);
+    ckpt_status status = cli_each_match(view->reader, glob, add_json, &array);
     cli_json_end(&array);
     return status;
 }

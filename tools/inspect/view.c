@@ -3,7 +3,6 @@
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <unistd.h>
 
@@ -67,39 +66,4 @@ cli_exit inspect_with_container(const cli_call *call, inspect_action action) {
 
 cli_exit inspect_with_step(const cli_call *call, inspect_action action) {
     return run_action(call, true, action);
-}
-
-bool inspect_matches(const char *glob, const char *name) {
-    if (!glob) return true;
-    size_t length = strlen(glob);
-    bool is_directory = length > 0 && glob[length - 1] == '/';
-    if (strncmp(glob, name, length) == 0 && (is_directory || !name[length] || name[length] == '/'))
-        return true;
-    return fnmatch(glob, name, FNM_LEADING_DIR) == 0;
-}
-
-typedef struct {
-    const char *glob;
-    ckpt_entry_visitor visit;
-    void *context;
-    bool matched;
-} name_filter;
-
-static ckpt_status visit_if_matching(void *context, const ckpt_entry *entry) {
-    name_filter *filter = context;
-    if (!inspect_matches(filter->glob, entry->name)) return CKPT_OK;
-    filter->matched = true;
-    return filter->visit(filter->context, entry);
-}
-
-ckpt_status inspect_each_match(const inspect_view *view, const char *glob, ckpt_entry_visitor visit,
-                               void *context) {
-    if (!glob) return ckpt_each_entry(view->reader, NULL, visit, context);
-    /* Only the index pages that hold the glob's literal start are read. */
-    char prefix[CKPT_MAX_NAME + 1];
-    (void)snprintf(prefix, sizeof prefix, "%.*s", (int)strcspn(glob, "*?[\\"), glob);
-    name_filter filter = {.glob = glob, .visit = visit, .context = context};
-    CKPT_TRY(ckpt_each_entry(view->reader, prefix, visit_if_matching, &filter));
-    if (filter.matched) return CKPT_OK;
-    return CKPT_FAIL(CKPT_ENOENT, "no entry matches '%s'", glob);
 }

@@ -28,12 +28,4 @@ cli_exit inspect_with_container(const cli_call *call, inspect_action action);
 /* The same, with the step of --step selected. */
 cli_exit inspect_with_step(const cli_call *call, inspect_action action);
 
-/* A glob matches a name that it spells out, and as a shell pattern whose * also crosses "/". One
- * that matches a directory matches all below it. NULL matches everything. */
-bool inspect_matches(const char *glob, const char *name);
-/* Visits the entries that match, in byte order of name. CKPT_ENOENT if there is a glob and nothing
- * matches it. */
-ckpt_status inspect_each_match(const inspect_view *view, const char *glob, ckpt_entry_visitor visit,
-                               void *context);
-
 #endif
