@@ -17,6 +17,13 @@ static ckpt_status parse_choice(const char *value, const char *no, const char *y
     return CKPT_FAIL(CKPT_EARG, "the value must be %s or %s", no, yes);
 }
 
+static ckpt_status parse_io(const char *value, ckpt_io *out) {
+    static const char *const names[] = {"mpiio", "posix", "collective"};
+    for (*out = CKPT_IO_MPIIO; *out <= CKPT_IO_COLLECTIVE; ++*out)
+        if (strcasecmp(value, names[*out]) == 0) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "the value must be mpiio, collective or posix");
+}
+
 static bool parse_digits(const char *value, uint64_t *number, char **rest) {
     errno = 0;
     *number = strtoull(value, rest, 10);
@@ -72,7 +79,7 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
     }
     if (strcasecmp(key, "incremental") == 0)
         return parse_choice(value, "off", "on", &o->incremental);
-    if (strcasecmp(key, "io") == 0) return parse_choice(value, "mpiio", "posix", &o->posix_io);
+    if (strcasecmp(key, "io") == 0) return parse_io(value, &o->io);
     if (strcasecmp(key, "threads") == 0) return parse_choice(value, "on", "off", &o->no_threads);
     if (strcasecmp(key, "direct") == 0) {
         o->direct_chosen = strcasecmp(value, "auto") != 0;

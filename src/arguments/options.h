@@ -9,11 +9,14 @@
 
 enum { CKPT_MAX_ALIGN = 16 << 20 };
 
+typedef enum { CKPT_IO_MPIIO, CKPT_IO_POSIX, CKPT_IO_COLLECTIVE } ckpt_io;
+
 /* Options hold no pointers, so that the ranks can compare their bytes. */
 typedef struct {
     ckpt_codec codec;
     int level;
-    bool codec_given, incremental, skip_sync, posix_io, no_threads;
+    ckpt_io io;
+    bool codec_given, incremental, skip_sync, no_threads;
     bool direct_chosen, direct; /* unless chosen, the file system decides */
     uint64_t keep;              /* 0: all */
     uint64_t chunk_bytes;

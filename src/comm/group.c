@@ -128,3 +128,19 @@ ckpt_agreed ckpt__share_buffer(ckpt_group *g, ckpt_status status, ckpt_buffer *b
     if (g->rank != 0) ckpt__buffer_extend(buffer, size);
     return ckpt__share(g, ckpt__buffer_status(buffer), buffer->data, size);
 }
+
+/* A sum of arrays that are zero but for each rank's own part. */
+ckpt_agreed ckpt__allgather(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer) {
+    uint64_t own = buffer->size, total = own, before = own;
+    if (status == CKPT_OK) status = ckpt__buffer_status(buffer);
+    CKPT_TRY_ALL(ckpt__agree_sum(g, status, &total, 1));
+    if (total == 0) return CKPT_ALL_OK;
+    ckpt__scan(g, &before, 1, CKPT_SUM);
+    ckpt__put_zeros(buffer, ckpt__round_up(total, sizeof(uint64_t)) - own);
+    CKPT_TRY_ALL(ckpt__agree(g, ckpt__buffer_status(buffer)));
+    memmove(buffer->data + before, buffer->data, own);
+    memset(buffer->data, 0, ckpt__min(before, own));
+    ckpt__reduce(g, CKPT_ITEMS(uint64_t, *buffer), CKPT_COUNT(uint64_t, *buffer), CKPT_SUM);
+    buffer->size = total;
+    return g->broken ? spread_failure(g, CKPT_EIO) : CKPT_ALL_OK;
+}

@@ -88,5 +88,7 @@ ckpt_agreed ckpt__agree_same(ckpt_group *g, ckpt_status status, const void *data
 /* Agrees and, on success, gives every rank what rank 0 has. */
 ckpt_agreed ckpt__share(ckpt_group *g, ckpt_status status, void *data, size_t size);
 ckpt_agreed ckpt__share_buffer(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer);
+/* Agrees and, on success, replaces each rank's bytes by those of all ranks, in order. */
+ckpt_agreed ckpt__allgather(ckpt_group *g, ckpt_status status, ckpt_buffer *buffer);
 
 #endif

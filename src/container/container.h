@@ -5,11 +5,12 @@
 #include "refusals.h"
 #include "reuse.h"
 #include "src/catalog/catalog.h"
-#include "src/comm/group.h"
+#include "src/comm/nodes.h"
 #include "src/store/store.h"
 
 struct ckpt_container {
     ckpt_group group;
+    ckpt_nodes nodes;
     ckpt_setup setup;
     ckpt_mode mode;
     char *name;       /* the path as given, for messages */

@@ -61,21 +61,6 @@ static ckpt_status scan_part(ckpt_volume *v, ckpt_range part, ckpt_meter meter,
     return status == CKPT_OK ? ckpt__buffer_status(found) : status;
 }
 
-/* Joins all ranks' hits in order, as a sum of arrays that are zero but for each rank's own. */
-static ckpt_agreed gather(ckpt_group *g, ckpt_status status, const ckpt_buffer *own,
-                          ckpt_buffer *all) {
-    _Static_assert(sizeof(hit) % sizeof(uint64_t) == 0, "hits travel as words");
-    uint64_t total = own->size, before = own->size;
-    CKPT_TRY_ALL(ckpt__agree_sum(g, status, &total, 1));
-    ckpt__scan(g, &before, 1, CKPT_SUM);
-    ckpt__put_zeros(all, before);
-    ckpt__buffer_add(all, own->data, own->size);
-    ckpt__put_zeros(all, total - before - own->size);
-    CKPT_TRY_ALL(ckpt__agree(g, ckpt__buffer_status(all)));
-    ckpt__reduce(g, CKPT_ITEMS(uint64_t, *all), CKPT_COUNT(uint64_t, *all), CKPT_SUM);
-    return ckpt__agree(g, CKPT_OK);
-}
-
 static ckpt_status read_hit(ckpt_volume *v, const hit *seen, ckpt_buffer *frame) {
     return ckpt__volume_read_frame(v, seen->frame.kind, &seen->frame.self,
                                    seen->offset != seen->frame.self.at, frame);
@@ -193,13 +178,12 @@ ckpt_agreed ckpt__salvage_scan(ckpt_container *c, const char *path, ckpt_meter m
     source_facts facts = {0};
     CKPT_TRY_ALL(ckpt__share_volume(c, leader ? open_source(c, path, v, &facts) : CKPT_OK, v));
     CKPT_TRY_ALL(ckpt__share(&c->group, CKPT_OK, &facts, sizeof facts));
-    ckpt_buffer own = {0}, all = {0};
+    ckpt_buffer all = {0};
     ckpt_range part = ckpt__own_part(c, facts.length, CKPT_SECTOR_BYTES);
-    ckpt_agreed agreed = gather(&c->group, scan_part(*v, part, meter, &own), &own, &all);
+    ckpt_agreed agreed = ckpt__allgather(&c->group, scan_part(*v, part, meter, &all), &all);
     if (agreed.status == CKPT_OK)
         agreed = ckpt__agree(&c->group,
                              leader ? interpret(*v, facts.has_header, &all, result) : CKPT_OK);
-    ckpt__buffer_free(&own);
     ckpt__buffer_free(&all);
     return agreed;
 }

@@ -156,7 +156,7 @@ static void mpi_close(const ckpt_driver *d, ckpt_descriptor *file) {
  * then leave what MPI-IO had written in memory. */
 static bool is_bulk(const ckpt_descriptor *file, size_t size) {
     return size >= SMALLEST_BULK && size <= LARGEST_CALL && !file->in_background &&
-           !file->options->posix_io && !file->is_fuse;
+           file->options->io != CKPT_IO_POSIX && !file->is_fuse;
 }
 
 /* Open MPI reports a full disk only by a short count. */

@@ -227,18 +227,17 @@ static ckpt_agreed share_path(ckpt_reader *r, ckpt_group *node, const char *name
 }
 
 static ckpt_agreed bcast_file(ckpt_reader *r, const char *name) {
-    ckpt_group *g = &r->container->group, *node = NULL, *leaders = NULL;
+    ckpt_group *g = &r->container->group, *node = r->container->nodes.node;
     ckpt_status status = ckpt__recall(&r->failure);
     if (status == CKPT_OK && !name) status = CKPT_FAIL(CKPT_EARG, "the name is NULL");
     CKPT_TRY_ALL(
         ckpt__agree_same(g, status, name, name ? strlen(name) : 0, "the file to broadcast"));
-    ckpt__split_by_node(g, &node, &leaders);
     ckpt_buffer names = {0};
     status = g->rank == 0 ? list_covered(r, name, &names) : CKPT_OK;
     ckpt_agreed all = ckpt__share_buffer(g, status, &names);
     for (size_t at = 0; at < names.size && all.status == CKPT_OK;) {
         const char *file = (const char *)names.data + at;
-        all = copy_to_nodes(r, leaders, file);
+        all = copy_to_nodes(r, r->container->nodes.leaders, file);
         if (all.status == CKPT_OK) all = share_path(r, node, file);
         at += strlen(file) + 1;
     }
