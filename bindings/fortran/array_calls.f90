@@ -67,6 +67,17 @@ module ckpt_array_calls
       integer(c_int), intent(in), optional :: type
       integer(c_int), intent(out), optional :: status
     end subroutine
+
+    subroutine ckpt_read_attr(r, key, values, owner, flags, type, status) &
+        bind(C, name='ckpt_fortran_read_attr')
+      import
+      type(ckpt_reader), intent(in) :: r
+      character(*, c_char), intent(in) :: key
+      type(*), intent(inout) :: values(..)
+      character(*, c_char), intent(in), optional :: owner
+      integer(c_int), intent(in), optional :: flags, type
+      integer(c_int), intent(out), optional :: status
+    end subroutine
   end interface
 
 end module

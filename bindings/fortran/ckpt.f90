@@ -16,9 +16,10 @@ module ckpt
             CKPT_ENOSPC, CKPT_EIO, CKPT_ENOMEM
   public :: CKPT_READ, CKPT_CREATE, CKPT_OVERWRITE, CKPT_APPEND
   public :: CKPT_I8, CKPT_I16, CKPT_I32, CKPT_I64, CKPT_U8, CKPT_U16, CKPT_U32, CKPT_U64, &
-            CKPT_F32, CKPT_F64, CKPT_C64, CKPT_C128, CKPT_TEXT
+            CKPT_F32, CKPT_F64, CKPT_C64, CKPT_C128, CKPT_TEXT, CKPT_F16, CKPT_BF16, CKPT_BOOL
   public :: CKPT_CHECKPOINT, CKPT_OUTPUT, CKPT_FAILED, CKPT_REPLACE, CKPT_PINNED
   public :: CKPT_COPY, CKPT_SHARED, CKPT_JOINED, CKPT_UNTILED, CKPT_MAX_DIMS
+  public :: CKPT_CONVERT, CKPT_OPTIONAL, ckpt_read_attr
   public :: ckpt_container, ckpt_writer, ckpt_reader, ckpt_step, ckpt_entry, ckpt_attr, ckpt_box
   public :: ckpt_last_error, ckpt_status_name, ckpt_type_name, ckpt_version
   public :: ckpt_open, ckpt_open_serial, ckpt_close, ckpt_refresh, ckpt_list_steps, &

@@ -7,6 +7,7 @@
 
 #include <ISO_Fortran_binding.h>
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 /* Fortran passes everything by address, and an absent argument as NULL. */
@@ -29,6 +30,9 @@ CKPT_API void ckpt_fortran_put_attr(ckpt_writer *const *w, descriptor key, descr
                                     descriptor owner, const int *type, int *status);
 CKPT_API void ckpt_fortran_get_attr(ckpt_reader *const *r, descriptor key, descriptor values,
                                     descriptor owner, const int *type, int *status);
+CKPT_API void ckpt_fortran_read_attr(ckpt_reader *const *r, descriptor key, descriptor values,
+                                     descriptor owner, const int *flags, const int *type,
+                                     int *status);
 
 ckpt_status ckpt__fortran_open(MPI_Fint comm, const char *path, ckpt_mode mode, const char *options,
                                ckpt_container **out) {
@@ -78,6 +82,15 @@ static ckpt_type numeric_type(descriptor data) {
     }
 }
 
+/* The standard has a code only for the kind that matches C's bool. */
+static bool is_logical(descriptor data) {
+#ifdef CFI_type_Logical
+    return (data->type & CFI_type_mask) == CFI_type_Logical && data->elem_len <= sizeof(int64_t);
+#else
+    return data->type == CFI_type_Bool;
+#endif
+}
+
 /* gfortran gives an empty dimension such as 5:1 a negative extent. */
 static uint64_t extent_of(descriptor data, int d) {
     return data->dim[d].extent > 0 ? (uint64_t)data->dim[d].extent : 0;
@@ -87,13 +100,29 @@ static ckpt_status describe(descriptor data, const int *stored_type, content *ou
     if (data->rank > 0 && data->dim[data->rank - 1].extent == -1)
         return CKPT_FAIL(CKPT_EARG, "its size is unknown; pass a section, such as a(1:n)");
     ckpt_type type = stored_type ? (ckpt_type)*stored_type : numeric_type(data);
-    if (stored_type && ckpt_type_size(type) != data->elem_len)
+    bool is_strings = type == CKPT_TEXT && data->type == CFI_type_char;
+    /* A logical of any kind has its truth in its first byte. */
+    bool is_truths = type == CKPT_BOOL && is_logical(data);
+    if (stored_type && !is_strings && !is_truths && ckpt_type_size(type) != data->elem_len)
         return CKPT_FAIL(CKPT_EARG, "its elements have %zu bytes, so they cannot be of type %s",
                          data->elem_len, ckpt_type_name(type));
-    *out = (content){.type = type ? type : CKPT_U8, .as_bytes = !type, .size = data->elem_len};
+    *out = (content){
+        .type = type ? type : CKPT_U8, .as_bytes = !type || is_strings, .size = data->elem_len};
     for (int d = 0; d < data->rank; d++)
         out->size *= extent_of(data, d);
     return CKPT_OK;
+}
+
+/* A get takes strings and logicals in either of the forms that a put can give them. A logical is
+ * filled as an integer of its size. */
+static void follow_stored(descriptor data, ckpt_type stored, content *held, unsigned *flags) {
+    if (stored == CKPT_TEXT && data->type == CFI_type_char) held->type = CKPT_TEXT;
+    if (stored != CKPT_BOOL || !is_logical(data)) return;
+    held->as_bytes = false;
+    held->type = CKPT_I8;
+    while (ckpt_type_size(held->type) < data->elem_len)
+        held->type++;
+    *flags |= CKPT_CONVERT;
 }
 
 static ckpt_status describe_contiguous(descriptor data, const int *stored_type, content *out) {
@@ -196,10 +225,15 @@ void ckpt_fortran_get_array(ckpt_reader *const *r, descriptor name, descriptor d
     const char *entry = c_name(name, buffer);
     content held = {0};
     ckpt_box box;
+    ckpt_entry stored;
+    unsigned given = flags ? *flags : 0;
     ckpt_status result = check_get(*r, entry, describe(data, type, &held));
+    if (*r && result == CKPT_OK && !numeric_type(data) &&
+        ckpt_find_entry(*r, entry, &stored) == CKPT_OK)
+        follow_stored(data, stored.type, &held, &given);
     if (result == CKPT_OK) result = check_get(*r, entry, make_box(data, held, shape, start, &box));
     if (result == CKPT_OK)
-        result = ckpt_get_array(*r, entry, held.type, &box, data->base_addr, flags ? *flags : 0);
+        result = ckpt_get_array(*r, entry, held.type, &box, data->base_addr, given);
     report(result, status);
 }
 
@@ -225,12 +259,25 @@ void ckpt_fortran_get_file(ckpt_reader *const *r, descriptor name, descriptor da
     report(result, status);
 }
 
+static ckpt_status put_truths(ckpt_writer *w, const char *owner, const char *key, descriptor values,
+                              size_t count) {
+    uint8_t *truths = malloc(count + 1);
+    if (!truths) return check_put(w, key, CKPT_NO_MEMORY());
+    for (size_t i = 0; i < count; i++)
+        truths[i] = ((const uint8_t *)values->base_addr)[i * values->elem_len] != 0;
+    ckpt_status status = ckpt_put_attr(w, owner, key, CKPT_BOOL, truths, count);
+    free(truths);
+    return status;
+}
+
 static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, descriptor values,
                             const int *type) {
     if (is_text(values))
         return ckpt_put_attr(w, owner, key, CKPT_TEXT, values->base_addr, trimmed_length(values));
     content held = {0};
     CKPT_TRY(check_put(w, key, describe_contiguous(values, type, &held)));
+    if (held.type == CKPT_BOOL)
+        return put_truths(w, owner, key, values, held.size / values->elem_len);
     return ckpt_put_attr(w, owner, key, held.type, values->base_addr,
                          held.size / ckpt_type_size(held.type));
 }
@@ -242,29 +289,38 @@ void ckpt_fortran_put_attr(ckpt_writer *const *w, descriptor key, descriptor val
            status);
 }
 
-static ckpt_status get_attr(ckpt_reader *r, const char *owner, const char *key, descriptor values,
-                            const int *type) {
-    content held = {0};
-    CKPT_TRY(check_get(r, key, describe_contiguous(values, type, &held)));
-    if (is_text(values)) held.type = CKPT_TEXT;
-    const void *stored = NULL;
-    size_t count = 0, each = ckpt_type_size(held.type);
-    CKPT_TRY(ckpt_get_attr(r, owner, key, held.type, &stored, &count));
-
-    uint64_t room = held.size / each;
-    if (is_text(values) ? count > room : count != room)
-        return check_get(r, key,
-                         CKPT_FAIL(CKPT_EMISMATCH,
-                                   "the attribute has %zu elements, but the variable has %" PRIu64,
-                                   count, room));
-    if (room > count) memset(values->base_addr, ' ', room);
-    if (count > 0) memcpy(values->base_addr, stored, count * each);
+static ckpt_status note_attr(void *out, const char *owner, const ckpt_attr *attr,
+                             const void *values) {
+    (void)owner;
+    (void)values;
+    *(ckpt_attr *)out = (ckpt_attr){.type = attr->type, .count = attr->count};
     return CKPT_OK;
+}
+
+static ckpt_status read_attr(ckpt_reader *r, const char *owner, const char *key, descriptor values,
+                             unsigned flags, const int *type) {
+    content held = {0};
+    ckpt_attr stored = {0};
+    CKPT_TRY(check_get(r, key, describe_contiguous(values, type, &held)));
+    if (r) CKPT_TRY(check_get(r, key, ckpt_visit_attr(r, owner, key, note_attr, &stored)));
+    follow_stored(values, stored.type, &held, &flags);
+    if (is_text(values)) held.type = CKPT_TEXT;
+    size_t count = held.size / ckpt_type_size(held.type);
+    size_t padding = is_text(values) && stored.count < count ? count - stored.count : 0;
+    CKPT_TRY(ckpt_read_attr(r, owner, key, held.type, values->base_addr, count - padding, flags));
+    if (padding > 0) memset((char *)values->base_addr + count - padding, ' ', padding);
+    return CKPT_OK;
+}
+
+void ckpt_fortran_read_attr(ckpt_reader *const *r, descriptor key, descriptor values,
+                            descriptor owner, const int *flags, const int *type, int *status) {
+    name_buffer owner_buffer, key_buffer;
+    report(read_attr(*r, c_name(owner, owner_buffer), c_name(key, key_buffer), values,
+                     flags ? *flags : 0, type),
+           status);
 }
 
 void ckpt_fortran_get_attr(ckpt_reader *const *r, descriptor key, descriptor values,
                            descriptor owner, const int *type, int *status) {
-    name_buffer owner_buffer, key_buffer;
-    report(get_attr(*r, c_name(owner, owner_buffer), c_name(key, key_buffer), values, type),
-           status);
+    ckpt_fortran_read_attr(r, key, values, owner, NULL, type, status);
 }

@@ -12,11 +12,13 @@ module ckpt_types
     enumerator :: CKPT_READ = 0, CKPT_CREATE, CKPT_OVERWRITE, CKPT_APPEND
 
     enumerator :: CKPT_I8 = 1, CKPT_I16, CKPT_I32, CKPT_I64, CKPT_U8, CKPT_U16, CKPT_U32, CKPT_U64
-    enumerator :: CKPT_F32, CKPT_F64, CKPT_C64, CKPT_C128, CKPT_TEXT
+    enumerator :: CKPT_F32, CKPT_F64, CKPT_C64, CKPT_C128, CKPT_TEXT, CKPT_F16, CKPT_BF16
+    enumerator :: CKPT_BOOL
 
     enumerator :: CKPT_CHECKPOINT = 1, CKPT_OUTPUT = 2, CKPT_FAILED = 4, CKPT_REPLACE = 8
     enumerator :: CKPT_PINNED = 32
     enumerator :: CKPT_COPY = 1, CKPT_SHARED = 2, CKPT_JOINED = 4, CKPT_UNTILED = 8
+    enumerator :: CKPT_CONVERT = 16, CKPT_OPTIONAL = 32
     enumerator :: CKPT_MAX_DIMS = 8
   end enum
 

@@ -37,3 +37,11 @@ Test(rank_files, no_routed_copy_is_left_behind) {
     ASSERT_CONTAINS(output_of(run_with(two_nodes, LIST("rank_files"))), "step 20: ");
     cr_assert_str_empty(output_of(RUN("find", "stage", "-type", "f")));
 }
+
+Test(upgrade, a_new_version_restarts_from_the_old_ones_checkpoint_and_then_from_its_own) {
+    ASSERT_RAN(RUN_MPI(2, "upgrade", "run.ckpt", "1"));
+    cr_assert_str_eq(output_of(RUN_MPI(3, "upgrade", "run.ckpt", "2")),
+                     "time 8, dt 0.5, pressure 1.5, dry\n");
+    cr_assert_str_eq(output_of(RUN_MPI(1, "upgrade", "run.ckpt", "2")),
+                     "time 8.5, dt 0.25, pressure 1.5, wet\n");
+}

@@ -29,6 +29,7 @@ program fortran_worker
   case ('write_section'); call write_section()
   case ('read_section'); call read_section()
   case ('types'); call types()
+  case ('versions'); call versions()
   case ('fields'); call fields()
   case ('attributes'); call attributes()
   case ('files'); call files()
@@ -177,7 +178,53 @@ contains
     call check(all(words == ['abc', 'de ']), 'strings')
     call check(all(pack(eight, .true.) == [(i, i=1, 12)]), 'rank 8')
     call check(ckpt_status_name(CKPT_ENOMEM) == 'CKPT_ENOMEM', 'the last status')
-    call check(ckpt_type_name(CKPT_TEXT) == 'text', 'the last type')
+    call check(ckpt_type_name(CKPT_BOOL) == 'bool', 'the last type')
+  end subroutine
+
+  subroutine versions()
+    logical, target :: wet(3), every_other(5)
+    logical(1), target :: narrow(3)
+    character(4), target :: species(2)
+    integer(int16), target :: halves(2) = [int(z'3c00', int16), int(z'4100', int16)]
+    real(real64), target :: wide(2), absent(2)
+    logical :: switches(2)
+    character(8) :: unit
+    real(real64) :: time
+    type(ckpt_entry) :: entry
+    wet = [.true., .false., .true.]
+    species = ['H2O', 'Ar ']
+    call begin()
+    call ckpt_put_array(w, 'wet', wet, flags=CKPT_SHARED, type=CKPT_BOOL)
+    call ckpt_put_array(w, 'species', species, flags=CKPT_SHARED, type=CKPT_TEXT)
+    call ckpt_put_array(w, 'halves', halves, flags=CKPT_SHARED, type=CKPT_F16)
+    call ckpt_put_attr(w, 'switches', [.false., .true.], type=CKPT_BOOL)
+    call ckpt_put_attr(w, 'time', 0.5)
+    call commit()
+
+    every_other = .true.; narrow = .false.; species = ''; absent = 7; unit = 'kelvin'
+    switches = [.true., .false.]
+    call reopen()
+    call ckpt_stat(r, 'wet', entry, status)
+    call check(entry%type == CKPT_BOOL .and. all(entry%shape == [3]) .and. entry%shared, 'bool')
+    call ckpt_stat(r, 'species', entry, status)
+    call check(entry%type == CKPT_TEXT .and. all(entry%shape == [4, 2]), 'text')
+    call ckpt_get_array(r, 'wet', every_other(::2))
+    call ckpt_get_array(r, 'wet', narrow)
+    call ckpt_get_array(r, 'species', species)
+    call ckpt_get_array(r, 'halves', wide, flags=CKPT_CONVERT)
+    call ckpt_get_array(r, 'absent', absent, flags=CKPT_OPTIONAL, status=status)
+    call expect(CKPT_ENOENT, 'an optional array')
+    call ckpt_read_attr(r, 'unit', unit, flags=CKPT_OPTIONAL, status=status)
+    call expect(CKPT_ENOENT, 'an optional attribute')
+    call ckpt_read_attr(r, 'time', time, flags=CKPT_CONVERT)
+    call ckpt_get_attr(r, 'switches', switches)
+    call finish()
+    call check(all(every_other .eqv. [.true., .true., .false., .true., .true.]), 'logicals')
+    call check(logical(all(narrow .eqv. wet)), 'logicals of another kind')
+    call check(all(switches .eqv. [.false., .true.]), 'an attribute of logicals')
+    call check(all(species == ['H2O', 'Ar ']), 'strings')
+    call check(all(wide == [1.0, 2.5]) .and. time == 0.5, 'converted values')
+    call check(all(absent == 7) .and. unit == 'kelvin', 'defaults stay')
   end subroutine
 
   ! Rank n has n particles, so rank 0 has none.

@@ -46,6 +46,10 @@ Test(fortran, every_type_and_rank_is_stored) {
     scenario(1, "types");
 }
 
+Test(fortran, logicals_strings_and_halves_have_portable_forms_and_gets_convert) {
+    scenario(2, "versions");
+}
+
 Test(fortran, fields_of_derived_types_are_borrowed_not_copied) {
     scenario(4, "fields");
 }

@@ -5,6 +5,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 void inspect_print_name(const char *name) {
@@ -22,7 +23,7 @@ int inspect_print_kind(const ckpt_entry *entry) {
     int width = printf("%s %s", ckpt_type_name(entry->type), entry->ndims == 0 ? "scalar" : "");
     for (int d = 0; d < entry->ndims; d++)
         width += printf("%s%" PRIu64, d > 0 ? "x" : "", entry->shape[d]);
-    return width + (entry->untiled ? printf(", untiled") : 0);
+    return width + printf("%s", entry->untiled ? ", untiled" : entry->shared ? ", shared" : "");
 }
 
 void inspect_print_box(const ckpt_box *box) {
@@ -41,53 +42,53 @@ void inspect_print_position(const ckpt_box *box, uint64_t element) {
     putchar(']');
 }
 
-static void print_real(double value, bool single, bool with_sign) {
-    char text[40];
-    int most = single ? FLT_DECIMAL_DIG : DBL_DECIMAL_DIG;
-    for (int digits = single ? FLT_DIG : DBL_DIG; digits <= most; digits++) {
+/* Prints the fewest digits that read back as the same float of this type. */
+static void print_real(ckpt_type type, const void *stored, bool with_sign) {
+    char text[40], again[sizeof(double)];
+    double value = 0;
+    (void)ckpt_convert(CKPT_F64, &value, type, stored, 1);
+    int least = type == CKPT_F64 ? DBL_DIG : type == CKPT_F32 || fabs(value) >= 10 ? FLT_DIG : 1;
+    for (int digits = least; digits <= DBL_DECIMAL_DIG; digits++) {
         (void)snprintf(text, sizeof text, "%.*g", digits, value);
-        if ((single ? (double)strtof(text, NULL) : strtod(text, NULL)) == value) break;
+        if (ckpt_convert(type, again, CKPT_F64, &(double){strtod(text, NULL)}, 1) == CKPT_OK &&
+            memcmp(again, stored, ckpt_type_size(type)) == 0)
+            break;
     }
     printf("%s%s", with_sign && text[0] != '-' ? "+" : "", text);
 }
 
+void inspect_print_text(const void *text, size_t size) {
+    putchar('"');
+    cli_print_escaped(stdout, text, size);
+    putchar('"');
+}
+
 void inspect_print_value(ckpt_type type, const void *value) {
-    union {
-        int8_t i8;
-        int16_t i16;
-        int32_t i32;
-        int64_t i64;
-        uint8_t u8;
-        uint16_t u16;
-        uint32_t u32;
-        uint64_t u64;
-        float f32[2];
-        double f64[2];
-    } as = {0};
-    memcpy(&as, value, ckpt_type_size(type));
-    bool single = type == CKPT_F32 || type == CKPT_C64;
-    switch (type) {
-    case CKPT_I8: printf("%d", as.i8); break;
-    case CKPT_I16: printf("%d", as.i16); break;
-    case CKPT_I32: printf("%" PRId32, as.i32); break;
-    case CKPT_I64: printf("%" PRId64, as.i64); break;
-    case CKPT_TEXT:
-    case CKPT_U8: printf("%d", as.u8); break;
-    case CKPT_U16: printf("%d", as.u16); break;
-    case CKPT_U32: printf("%" PRIu32, as.u32); break;
-    case CKPT_U64: printf("%" PRIu64, as.u64); break;
-    default: print_real(single ? (double)as.f32[0] : as.f64[0], single, false);
+    uint64_t whole = 0;
+    int64_t signed_whole = 0;
+    if (type == CKPT_TEXT) {
+        inspect_print_text(value, 1);
+    } else if (type == CKPT_BOOL) {
+        fputs(*(const uint8_t *)value ? "true" : "false", stdout);
+    } else if (type <= CKPT_I64) {
+        (void)ckpt_convert(CKPT_I64, &signed_whole, type, value, 1);
+        printf("%" PRId64, signed_whole);
+    } else if (type <= CKPT_U64) {
+        (void)ckpt_convert(CKPT_U64, &whole, type, value, 1);
+        printf("%" PRIu64, whole);
+    } else if (type == CKPT_C64 || type == CKPT_C128) {
+        ckpt_type part = type == CKPT_C64 ? CKPT_F32 : CKPT_F64;
+        print_real(part, value, false);
+        print_real(part, (const char *)value + ckpt_type_size(part), true);
+        putchar('i');
+    } else {
+        print_real(type, value, false);
     }
-    if (type != CKPT_C64 && type != CKPT_C128) return;
-    print_real(single ? (double)as.f32[1] : as.f64[1], single, true);
-    putchar('i');
 }
 
 void inspect_print_attr_values(const ckpt_attr *attr, const void *values) {
     if (attr->type == CKPT_TEXT) {
-        putchar('"');
-        cli_print_escaped(stdout, values, attr->count);
-        putchar('"');
+        inspect_print_text(values, attr->count);
         return;
     }
     for (size_t i = 0; i < attr->count; i++) {

@@ -15,6 +15,8 @@ void inspect_print_box(const ckpt_box *box);
 void inspect_print_position(const ckpt_box *box, uint64_t element);
 /* Prints a value with the fewest digits that tell it from every other. `value` need not be
  * aligned. */
+/* In quotes. */
+void inspect_print_text(const void *text, size_t size);
 void inspect_print_value(ckpt_type type, const void *value);
 /* "1 2 3 (i32)", or text in quotes. */
 void inspect_print_attr_values(const ckpt_attr *attr, const void *values);

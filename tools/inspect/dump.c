@@ -104,11 +104,31 @@ static void print_value_lines(const value_printer *printer, const ckpt_box *slab
     putchar('\n');
 }
 
+/* One string a line, without its padding. A hole reads as NULs. */
+static void print_string_lines(const inspect_piece *values, const ckpt_box *slab) {
+    size_t width = slab->count[slab->ndims - 1];
+    for (size_t at = 0; at < values->bytes.size; at += width) {
+        size_t length = width;
+        while (length > 0 && values->bytes.data[at + length - 1] == '\0')
+            length--;
+        printf("  ");
+        inspect_print_position(slab, at);
+        putchar(' ');
+        if (length == 0 && inspect_is_hole(values, at))
+            putchar('-');
+        else
+            inspect_print_text(values->bytes.data + at, length);
+        putchar('\n');
+    }
+}
+
 static ckpt_status print_slab(void *context, const ckpt_box *slab) {
     value_printer *printer = context;
     const ckpt_entry *entry = printer->entry;
     CKPT_TRY(inspect_read_with_holes(printer->reader, entry, slab, &printer->values));
-    if (entry->is_array)
+    if (inspect_element_type(entry) == CKPT_TEXT)
+        print_string_lines(&printer->values, slab);
+    else if (entry->is_array)
         print_value_lines(printer, slab);
     else
         print_hex_lines(&printer->values.bytes, slab->start[0]);

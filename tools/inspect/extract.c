@@ -35,9 +35,21 @@ static ckpt_status write_npy_header(const ckpt_entry *entry, int fd, const char 
     char header[NPY_LONGEST_HEADER] = "\x93NUMPY\x01";
     char *end = header + sizeof header, *at = header + NPY_PREAMBLE;
     /* Our type names start with NumPy's letter for their kind. */
-    at += snprintf(at, (size_t)(end - at), "{'descr': '<%c%zu', 'fortran_order': False, 'shape': (",
-                   ckpt_type_name(entry->type)[0], ckpt_type_size(entry->type));
-    for (int d = 0; d < entry->ndims; d++)
+    char kind = ckpt_type_name(entry->type)[0];
+    uint64_t width = ckpt_type_size(entry->type);
+    int ndims = entry->ndims;
+    if (entry->type == CKPT_TEXT) {
+        kind = 'S';
+        width = entry->shape[ndims - 1];
+        /* NumPy has no strings of width 0. */
+        if (width == 0)
+            width = 1;
+        else
+            ndims--;
+    }
+    at += snprintf(at, (size_t)(end - at),
+                   "{'descr': '<%c%" PRIu64 "', 'fortran_order': False, 'shape': (", kind, width);
+    for (int d = 0; d < ndims; d++)
         at += snprintf(at, (size_t)(end - at), "%" PRIu64 ",", entry->shape[d]);
     at += snprintf(at, (size_t)(end - at), ")}");
     size_t size = (size_t)(at - header) / NPY_ALIGNMENT * NPY_ALIGNMENT + NPY_ALIGNMENT;
@@ -117,7 +129,10 @@ static ckpt_status extract_entry(extraction *job, const ckpt_entry *entry) {
 
 static ckpt_status extract_or_report(void *context, const ckpt_entry *entry) {
     extraction *job = context;
-    ckpt_status status = extract_entry(job, entry);
+    /* NumPy has no bfloat16, and a float holds each one exactly. */
+    ckpt_entry written = *entry;
+    if (written.type == CKPT_BF16) written.type = CKPT_F32;
+    ckpt_status status = extract_entry(job, &written);
     if (status == CKPT_OK) {
         job->extracted++;
         job->bytes += entry->size;
