@@ -2,22 +2,37 @@
 
 /* A message is sent once it reaches this size, while its bytes are still in cache. */
 enum { WORTH_SENDING = 64 << 10 };
+/* The tags of one channel lie this far from those of the next, clear of the group's own. */
+enum { CHANNEL_TAGS = 16 };
 
 static uint8_t *buffer_of(const ckpt_exchange *exchange, int slot) {
     return exchange->group->messages + (size_t)slot * CKPT_MESSAGE_LIMIT;
 }
 
+void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_group *g,
+                                   ckpt_exchange_handler handle, void *context) {
+    /* A rank can be one exchange ahead of another, but not two, so two tags keep them apart. */
+    int tag = (int)(g->exchanges++ % 2), buffers = (CKPT_SEND_SLOTS + 1) / count;
+    for (int i = 0; i < count; i++) {
+        ckpt_exchange *exchange = &channels[i];
+        exchange->group = g;
+        exchange->handle = handle;
+        exchange->context = context;
+        exchange->lower = i > 0 ? exchange - 1 : NULL;
+        exchange->tag = tag + i * CHANNEL_TAGS;
+        exchange->first_slot = i * buffers;
+        exchange->end_slot = exchange->first_slot + buffers - 1;
+        exchange->open_count = 0;
+        exchange->most_open = (int)ckpt__min(CKPT_MOST_OPEN, (uint64_t)buffers - 1);
+        memset(exchange->slots, 0, sizeof exchange->slots);
+        exchange->failure.status = CKPT_OK;
+    }
+}
+
 void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
                           void *context) {
-    exchange->group = g;
-    exchange->handle = handle;
-    exchange->context = context;
-    /* A rank can be one exchange ahead of another, but not two, so two tags keep them apart. */
-    exchange->tag = (int)(g->exchanges++ % 2);
-    exchange->slot = exchange->to = 0;
-    exchange->filled = 0;
-    memset(exchange->in_flight, 0, sizeof exchange->in_flight);
-    exchange->failure.status = CKPT_OK;
+    ckpt__exchange_begin_channels(exchange, 1, g, handle, context);
+    exchange->most_open = 1;
 }
 
 static void deliver(ckpt_exchange *exchange, int from, ckpt_slice message) {
@@ -26,50 +41,68 @@ static void deliver(ckpt_exchange *exchange, int from, ckpt_slice message) {
 }
 
 static void receive_all(ckpt_exchange *exchange) {
-    uint8_t *inbox = buffer_of(exchange, CKPT_SEND_SLOTS);
-    for (;;) {
+    while (exchange) {
+        uint8_t *inbox = buffer_of(exchange, exchange->end_slot);
         int from = CKPT_ANY_RANK;
         size_t size = CKPT_MESSAGE_LIMIT;
-        if (!exchange->group->ops->receive(exchange->group, exchange->tag, &from, inbox, &size))
-            return;
-        deliver(exchange, from, (ckpt_slice){inbox, size});
+        if (exchange->group->ops->receive(exchange->group, exchange->tag, &from, inbox, &size))
+            deliver(exchange, from, (ckpt_slice){inbox, size});
+        else
+            exchange = exchange->lower;
     }
 }
 
 static bool is_free(ckpt_exchange *exchange, int slot) {
-    if (exchange->in_flight[slot])
-        exchange->in_flight[slot] = !exchange->group->ops->sent(exchange->group, slot);
-    return !exchange->in_flight[slot];
+    if (exchange->slots[slot] == CKPT_SLOT_SENDING &&
+        exchange->group->ops->sent(exchange->group, slot))
+        exchange->slots[slot] = CKPT_SLOT_FREE;
+    return exchange->slots[slot] == CKPT_SLOT_FREE;
 }
 
-static void send_message(ckpt_exchange *exchange) {
-    ckpt_slice message = {buffer_of(exchange, exchange->slot), exchange->filled};
+static void send_message(ckpt_exchange *exchange, int index) {
+    ckpt_open_message *open = &exchange->open[index], next = *open;
+    memmove(open, open + 1, (size_t)(--exchange->open_count - index) * sizeof *open);
+    ckpt_slice message = {buffer_of(exchange, next.slot), next.filled};
+    exchange->slots[next.slot] = CKPT_SLOT_FREE;
     if (message.size == 0) return;
-    exchange->filled = 0;
-    if (exchange->to == exchange->group->rank) {
-        deliver(exchange, exchange->to, message);
+    if (next.to == exchange->group->rank) {
+        deliver(exchange, next.to, message);
         return;
     }
-    exchange->group->ops->send(exchange->group, exchange->slot, exchange->to, exchange->tag,
-                               message);
-    exchange->in_flight[exchange->slot] = true;
+    exchange->group->ops->send(exchange->group, next.slot, next.to, exchange->tag, message);
+    exchange->slots[next.slot] = CKPT_SLOT_SENDING;
+}
+
+static void send_from_size(ckpt_exchange *exchange, size_t least) {
+    for (int i = exchange->open_count; i-- > 0;)
+        if (exchange->open[i].filled >= least) send_message(exchange, i);
 }
 
 /* The lowest free slot is the likeliest to be in cache. */
-static void await_slot(ckpt_exchange *exchange) {
+static int await_slot(ckpt_exchange *exchange) {
     for (;; receive_all(exchange))
-        for (exchange->slot = 0; exchange->slot < CKPT_SEND_SLOTS; exchange->slot++)
-            if (is_free(exchange, exchange->slot)) return;
+        for (int slot = exchange->first_slot; slot < exchange->end_slot; slot++)
+            if (is_free(exchange, slot)) return slot;
+}
+
+static ckpt_open_message *message_for(ckpt_exchange *exchange, int to, size_t size) {
+    send_from_size(exchange, WORTH_SENDING);
+    for (int i = exchange->open_count; i-- > 0;) {
+        if (exchange->open[i].to != to) continue;
+        if (size <= CKPT_MESSAGE_LIMIT - exchange->open[i].filled) return &exchange->open[i];
+        send_message(exchange, i);
+    }
+    if (exchange->open_count == exchange->most_open) send_message(exchange, 0);
+    int slot = await_slot(exchange);
+    exchange->slots[slot] = CKPT_SLOT_OPEN;
+    exchange->open[exchange->open_count] = (ckpt_open_message){slot, to, 0};
+    return &exchange->open[exchange->open_count++];
 }
 
 void *ckpt__exchange_item(ckpt_exchange *exchange, int to, size_t size) {
-    if (to != exchange->to || exchange->filled >= WORTH_SENDING ||
-        size > CKPT_MESSAGE_LIMIT - exchange->filled)
-        send_message(exchange);
-    if (exchange->filled == 0) await_slot(exchange);
-    exchange->to = to;
-    exchange->filled += size;
-    return buffer_of(exchange, exchange->slot) + exchange->filled - size;
+    ckpt_open_message *open = message_for(exchange, to, size);
+    open->filled += size;
+    return buffer_of(exchange, open->slot) + open->filled - size;
 }
 
 void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes) {
@@ -80,19 +113,21 @@ void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes) {
 }
 
 void ckpt__exchange_poll(ckpt_exchange *exchange) {
-    if (exchange->filled >= WORTH_SENDING) send_message(exchange);
+    for (ckpt_exchange *channel = exchange; channel; channel = channel->lower)
+        send_from_size(channel, WORTH_SENDING);
     receive_all(exchange);
 }
 
 ckpt_status ckpt__exchange_end(ckpt_exchange *exchange) {
     ckpt_group *g = exchange->group;
-    send_message(exchange);
-    for (int slot = 0; slot < CKPT_SEND_SLOTS; slot++)
+    send_from_size(exchange, 0);
+    for (int slot = exchange->first_slot; slot < exchange->end_slot; slot++)
         while (!is_free(exchange, slot))
             receive_all(exchange);
     /* A send completes only on receipt, so no message is in flight once all reach the barrier. */
     g->ops->arrive(g);
     while (!g->ops->all_arrived(g))
         receive_all(exchange);
+    if (exchange->lower) ckpt__remember(&exchange->failure, ckpt__exchange_end(exchange->lower));
     return ckpt__recall(&exchange->failure);
 }

@@ -6,29 +6,46 @@
 
 #include "group.h"
 
-/* A handler gets each sender's messages in order, each aligned for any type. It must not send.
- * Once it has failed, it is not called again. */
+/* A handler gets each sender's messages in order, each aligned for any type. It may send only on a
+ * lower channel. Once it has failed, it is not called again. */
 typedef ckpt_status (*ckpt_exchange_handler)(void *context, int from, ckpt_slice message);
 
+enum { CKPT_MOST_CHANNELS = 11, CKPT_MOST_OPEN = 8 };
+
+/* A message that is being written. */
 typedef struct {
+    int slot, to;
+    size_t filled;
+} ckpt_open_message;
+
+typedef struct ckpt_exchange {
     ckpt_group *group;
     ckpt_exchange_handler handle;
     void *context;
-    int tag, slot, to;
-    size_t filled; /* of the message being written */
-    bool in_flight[CKPT_SEND_SLOTS];
+    struct ckpt_exchange *lower;            /* the next lower channel, or NULL */
+    ckpt_open_message open[CKPT_MOST_OPEN]; /* oldest first */
+    int tag;
+    int first_slot, end_slot; /* the buffer of `end_slot` is the inbox */
+    int open_count, most_open;
+    enum { CKPT_SLOT_FREE, CKPT_SLOT_OPEN, CKPT_SLOT_SENDING } slots[CKPT_SEND_SLOTS];
     ckpt_failure failure;
 } ckpt_exchange;
 
 /* Starts an exchange. The group must have more than one rank. */
 void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
                           void *context);
+/* Starts `count` exchanges, the channels, through which ranks relay what they receive. A rank that
+ * waits on one channel keeps receiving on that and the lower ones, so relays cannot deadlock. Small
+ * items for a few ranks share messages even if they alternate. Poll and end the highest channel,
+ * which does the same for the others. */
+void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_group *g,
+                                   ckpt_exchange_handler handle, void *context);
 /* Gives room for the caller to fill with `size` bytes, at most CKPT_MESSAGE_LIMIT, which arrive in
  * one message. Consecutive small items for one rank share a message. */
 void *ckpt__exchange_item(ckpt_exchange *exchange, int to, size_t size);
 /* Sends any number of bytes, which may be split over messages at any point. */
 void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes);
-/* Sends the message being written, if it is large, and handles those that have arrived. */
+/* Sends the messages being written that are large, and handles those that have arrived. */
 void ckpt__exchange_poll(ckpt_exchange *exchange);
 /* Returns once every rank's messages have been handled. Gives the handler's local status. */
 ckpt_status ckpt__exchange_end(ckpt_exchange *exchange);

@@ -20,11 +20,4 @@ int ckpt__plan_aggregator(int rank, int ranks, uint64_t aggregators);
 /* The lowest writer whose files go to `reader` or a higher one. */
 int ckpt__plan_first_writer(int reader, int readers, int writers);
 
-/* In a fetch, `mean_bytes` is how many bytes of chunks a rank wants, on average. */
-
-/* The rendezvous rank of the chunk at `address`: it hears from every rank that wants the chunk. */
-int ckpt__plan_rendezvous(uint64_t address, uint64_t mean_bytes, int ranks);
-/* Which of the `count` ranks that want that chunk reads it, counted from the lowest. */
-size_t ckpt__plan_reader(uint64_t address, uint64_t mean_bytes, size_t count);
-
 #endif

@@ -74,7 +74,28 @@ ckpt_status ckpt__contents_read(ckpt_contents *c, const ckpt_pointer *pointer, v
     }
 }
 
+ckpt_status ckpt__contents_keep_pages(ckpt_contents *c, ckpt_slice pages) {
+    pages.data = ckpt__arena_copy(&c->arena, pages.data, pages.size);
+    if (!pages.data) return CKPT_NO_MEMORY();
+    for (ckpt_cursor in = ckpt__cursor(pages); in.left > 0;) {
+        ckpt_pointer pointer;
+        memcpy(&pointer, ckpt__take_bytes(&in, sizeof pointer).data, sizeof pointer);
+        ckpt_slice page = ckpt__take_bytes(&in, pointer.length);
+        CKPT_TRY(
+            ckpt__table_set(&c->pages, ckpt__hash(&pointer, sizeof pointer), &page, sizeof page));
+    }
+    return CKPT_OK;
+}
+
+bool ckpt__contents_has_page(const ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
+    const ckpt_slice *page =
+        ckpt__table_find(&c->pages, ckpt__hash(pointer, sizeof *pointer), sizeof *page);
+    if (page) memcpy(data, page->data, page->size);
+    return page != NULL;
+}
+
 static ckpt_status read_page(void *context, const ckpt_pointer *pointer, void *data) {
+    if (ckpt__contents_has_page(context, pointer, data)) return CKPT_OK;
     return ckpt__context(ckpt__contents_read(context, pointer, data), "index");
 }
 
@@ -123,6 +144,7 @@ ckpt_status ckpt__contents_open_unlisted(ckpt_contents *c, ckpt_volume *v,
 
 void ckpt__contents_close(ckpt_contents *c) {
     ckpt__tree_close(&c->index);
+    ckpt__table_free(&c->pages);
     ckpt__buffer_free(&c->record.extents);
     ckpt__buffer_free(&c->frame);
     ckpt__arena_free(&c->arena);

@@ -4,8 +4,10 @@
 #ifndef CKPT_CONTENTS_H
 #define CKPT_CONTENTS_H
 
+#include "sources.h"
 #include "src/store/store.h"
 #include "src/volume/volume.h"
+#include "util/table.h"
 
 /* Zeroed is closed. It must stay at one address while it is open. */
 typedef struct {
@@ -15,7 +17,9 @@ typedef struct {
     ckpt_buffer frame;
     ckpt_arena arena;
     ckpt_tree index;
+    ckpt_table pages; /* of the index, that another rank has read; their bytes are in the arena */
     ckpt_store store;
+    ckpt_sources sources;
     ckpt_slabs slabs; /* the store's spare slabs */
     bool unlisted;    /* the catalog is not expected to have it, so a mismatch is damage */
 } ckpt_contents;
@@ -30,6 +34,12 @@ ckpt_status ckpt__contents_open_unlisted(ckpt_contents *contents, ckpt_volume *v
 /* Decodes the checked record that is already in `frame`. With no row, makes one from the record. */
 ckpt_status ckpt__contents_decode(ckpt_contents *contents, ckpt_volume *v, const ckpt_row *row);
 void ckpt__contents_close(ckpt_contents *contents);
+
+/* Copies checked pages of the index, each after its ckpt_pointer, so that they are never read. */
+ckpt_status ckpt__contents_keep_pages(ckpt_contents *contents, ckpt_slice pages);
+/* Tells whether the page is one of those, and if so copies it to `data`. */
+bool ckpt__contents_has_page(const ckpt_contents *contents, const ckpt_pointer *pointer,
+                             void *data);
 
 /* Reads the stored bytes of one chunk or page, and checks their checksum (CHK-1). */
 ckpt_status ckpt__contents_read(ckpt_contents *contents, const ckpt_pointer *pointer, void *data);

@@ -5,26 +5,27 @@
 
 #include "fetch_plan.h"
 #include "src/comm/exchange.h"
+#include "window.h"
 
 #include <stdlib.h>
 
 enum {
-    WINDOW_BYTES = 256 << 10, /* small neighbours are read together, up to this */
-    DIRECT_BYTES = 32 << 10,  /* a whole chunk of this size goes straight to the caller */
-    PART_BYTES = 256 << 10,   /* the most that one item of the exchange carries */
-    SHORTEST_RUN = 4 << 20,   /* the least that is worth a thread */
-    CHECKED = -2              /* as `read_by`: a thread has found its chunk sound */
+    PIECEMEAL_BYTES = 256 << 10, /* the most that is read on a guess, on a node's own disk */
+    PART_BYTES = 256 << 10,      /* the most that one item of the exchange carries */
+    SHORTEST_RUN = 4 << 20,      /* the least that is worth a thread */
+    CHECKED = -1                 /* as `read_by`: a thread has found its chunk sound */
 };
 
 typedef struct {
     ckpt_loader *loader;
     ckpt_group *group;
-    ckpt_want *wants; /* of stored chunks, by address */
+    ckpt_want *wants; /* those whose chunks this rank reads, by address */
     size_t count;
     bool piecemeal;
-    ckpt_buffer remote; /* ckpt_remote_want, by address */
+    const ckpt_want *own; /* all of this rank's wants of stored chunks */
+    ckpt_fetch_plan plan;
     size_t served;
-    ckpt_exchange *exchange; /* NULL if no rank needs another's chunks */
+    ckpt_exchange *channels; /* NULL if no rank needs another's chunks */
 } fetcher;
 
 static const ckpt_sink *sink_of(const ckpt_want *want) {
@@ -44,7 +45,7 @@ static ckpt_status in_entry(const ckpt_want *want, ckpt_status status) {
 static ckpt_status deliver(const ckpt_want *want, uint64_t skip, ckpt_slice bytes) {
     const ckpt_sink *sink = sink_of(want);
     if (sink) return sink->take ? sink->take(sink, want->position + skip, bytes) : CKPT_OK;
-    if (want->into)
+    if (!want->region || want->into)
         memcpy(want->into + skip, bytes.data, bytes.size);
     else
         ckpt__view_scatter(want->region->memory, want->region->base, want->position + skip,
@@ -56,11 +57,11 @@ static ckpt_status take_part(ckpt_loader *l, const ckpt_want *want, const uint8_
     if (want->size == 0) return CKPT_OK;
     if (!want->region) return deliver(want, 0, (ckpt_slice){raw + want->position, want->size});
     ckpt_subset subset = ckpt__subset_of(want, l->step->record.chunk_bytes);
-    if (subset.view.ndims == 0)
+    if (subset.view->ndims == 0)
         return deliver(want, 0,
                        (ckpt_slice){raw + (subset.origin + (int64_t)subset.position), want->size});
     if (!want->into && !ckpt__buffer_reserve(&l->scratch, want->size)) return CKPT_NO_MEMORY();
-    ckpt__view_gather(&subset.view, raw, subset.origin, subset.position, want->size,
+    ckpt__view_gather(subset.view, raw, subset.origin, subset.position, want->size,
                       want->into ? want->into : l->scratch.data);
     return want->into ? CKPT_OK : deliver(want, 0, (ckpt_slice){l->scratch.data, want->size});
 }
@@ -95,61 +96,128 @@ static ckpt_status take_parts(fetcher *f, size_t first, const uint8_t *raw) {
 
 /* ---- Serving other ranks ---- */
 
-/* In a message, this comes before the bytes of a want, or of a part of one. */
+/* In a message, this comes before the bytes of a request, or of a part of one. If the chunk is
+ * lost, a message that says why takes their place. */
 typedef struct {
-    uint64_t want, skip, size;
+    uint32_t id, skip, size;
+    ckpt_status status;
 } part_header;
+
+/* Room for a part of what another rank has requested. */
+static uint8_t *part_for(fetcher *f, const ckpt_request *request, part_header head) {
+    head.id = request->id;
+    uint8_t *room =
+        ckpt__exchange_item(&f->channels[request->level], request->rank, sizeof head + head.size);
+    return (uint8_t *)memcpy(room, &head, sizeof head) + sizeof head;
+}
+
+/* Hands on a part as it is. A loss is reported by a rank that wants the chunk, since only that one
+ * knows the entry. */
+static ckpt_status pass_part(fetcher *f, const ckpt_request *request, part_header head,
+                             const void *bytes) {
+    if (request->rank != f->group->rank) {
+        memcpy(part_for(f, request, head), bytes, head.size);
+        return CKPT_OK;
+    }
+    const ckpt_want *want = &f->own[request->id];
+    return in_entry(want, head.status == CKPT_OK
+                              ? deliver(want, head.skip, (ckpt_slice){bytes, head.size})
+                              : CKPT_FAIL(head.status, "%s", (const char *)bytes));
+}
+
+/* How many of the request's bytes lie below `offset` in its chunk. */
+static uint64_t bytes_below(const ckpt_request *request, uint64_t offset) {
+    const ckpt_subset *s = &request->subset;
+    int64_t in_view = (int64_t)offset - s->origin;
+    uint64_t position = in_view > 0 ? ckpt__view_bytes_below(s->view, (uint64_t)in_view) : 0;
+    return ckpt__min(position - ckpt__min(position, s->position), request->size);
+}
+
+/* Hands on what the request takes of `bytes`, which lie at `offset` in its chunk. */
+static ckpt_status serve(fetcher *f, const ckpt_request *request, uint64_t offset,
+                         ckpt_slice bytes) {
+    const ckpt_subset *s = &request->subset;
+    ckpt_buffer *scratch = &f->loader->scratch;
+    bool is_own = request->rank == f->group->rank;
+    part_header head = {.skip = (uint32_t)bytes_below(request, offset)};
+    for (uint64_t end = bytes_below(request, offset + bytes.size); head.skip < end;
+         head.skip += head.size) {
+        head.size = (uint32_t)ckpt__min(end - head.skip, PART_BYTES);
+        if (is_own && !ckpt__buffer_reserve(scratch, head.size)) return CKPT_NO_MEMORY();
+        uint8_t *room = is_own ? scratch->data : part_for(f, request, head);
+        ckpt__view_gather(s->view, bytes.data, s->origin - (int64_t)offset, s->position + head.skip,
+                          head.size, room);
+        if (is_own) CKPT_TRY(pass_part(f, request, head, room));
+    }
+    return CKPT_OK;
+}
 
 static ckpt_status receive_parts(void *context, int from, ckpt_slice message) {
     (void)from;
-    const fetcher *f = context;
+    fetcher *f = context;
     for (ckpt_cursor in = ckpt__cursor(message); in.left > 0;) {
         part_header head;
         memcpy(&head, ckpt__take_bytes(&in, sizeof head).data, sizeof head);
-        const ckpt_want *want = &f->wants[head.want];
-        CKPT_TRY(in_entry(want, deliver(want, head.skip, ckpt__take_bytes(&in, head.size))));
+        ckpt_slice bytes = ckpt__take_bytes(&in, head.size);
+        const ckpt_request *first = &CKPT_ITEMS(ckpt_request, f->plan.passed)[head.id];
+        size_t combined = head.status == CKPT_OK ? first->combined : 0;
+        if (combined == 0) CKPT_TRY(pass_part(f, first, head, bytes.data));
+        for (size_t i = 0; i < combined; i++)
+            CKPT_TRY(serve(f, &first[i], first->covered_from + head.skip, bytes));
     }
     return CKPT_OK;
 }
 
-static const ckpt_remote_want *next_remote(const fetcher *f, uint64_t address) {
-    if (f->served == CKPT_COUNT(ckpt_remote_want, f->remote)) return NULL;
-    const ckpt_remote_want *want = &CKPT_ITEMS(ckpt_remote_want, f->remote)[f->served];
-    return want->chunk.address == address ? want : NULL;
+static const ckpt_request *next_request(const fetcher *f, uint64_t address) {
+    if (f->served == CKPT_COUNT(ckpt_request, f->plan.served)) return NULL;
+    const ckpt_request *request = &CKPT_ITEMS(ckpt_request, f->plan.served)[f->served];
+    return request->chunk.address == address ? request : NULL;
 }
 
-static ckpt_status serve(fetcher *f, const ckpt_want *own, const uint8_t *raw) {
-    for (const ckpt_remote_want *want; (want = next_remote(f, own->chunk.address)); f->served++) {
-        if (!ckpt__same_chunk(own, &want->chunk, want->raw_size)) return conflict();
-        for (part_header head = {.want = want->want}; head.skip < want->size;
-             head.skip += head.size) {
-            head.size = ckpt__min(want->size - head.skip, PART_BYTES);
-            uint8_t *room = ckpt__exchange_item(f->exchange, want->rank, sizeof head + head.size);
-            memcpy(room, &head, sizeof head);
-            ckpt__view_gather(&want->subset.view, raw, want->subset.origin,
-                              want->subset.position + head.skip, head.size, room + sizeof head);
-        }
+static ckpt_status serve_chunk(fetcher *f, const ckpt_want *read, const uint8_t *raw) {
+    for (const ckpt_request *next; (next = next_request(f, read->chunk.address)); f->served++) {
+        if (!ckpt__same_chunk(read, &next->chunk, next->raw_size)) return conflict();
+        CKPT_TRY(serve(f, next, 0, (ckpt_slice){raw, read->raw_size}));
     }
     return CKPT_OK;
+}
+
+/* Has the first rank that is still waiting for a chunk fail in this one's place. */
+static ckpt_status pass_failure(fetcher *f, const ckpt_request *request, ckpt_status cause) {
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, cause);
+    part_header head = {.size = (uint32_t)strlen(failure.message) + 1, .status = cause};
+    CKPT_TRY(pass_part(f, request, head, failure.message));
+    return CKPT_STOP;
 }
 
 /* ---- Reading ---- */
 
-/* Where the read of the small chunk `first` ends: after the small ones that this rank wants next.
- * A caller that has been reading piecemeal in order is expected to go on as far again. */
-static uint64_t end_of_window(const fetcher *f, size_t first) {
-    uint64_t start = f->wants[first].chunk.address, end = end_of(&f->wants[first]);
-    for (size_t i = first + 1; i < f->count && f->wants[i].chunk.address <= end; i++) {
-        const ckpt_want *next = &f->wants[i];
-        if (next->read_by != f->group->rank || next->chunk.stored_size >= DIRECT_BYTES ||
-            end_of(next) - start > WINDOW_BYTES)
-            return end;
-        end = ckpt__max(end, end_of(next));
-    }
+static ckpt_window window_at(const fetcher *f, size_t first, uint64_t unit) {
+    return ckpt__plan_window(f->wants + first, f->count - first,
+                             ckpt__loader_store(f->loader)->extents, unit);
+}
+
+/* Reads the chunk `first` with those that follow it, and gives the index after their wants. A
+ * caller that has been reading piecemeal in order is expected to go on as far again. */
+static size_t open_window(const fetcher *f, size_t first) {
+    const ckpt_chunk *chunk = &f->wants[first].chunk;
+    if (ckpt__is_loaded(f->loader, chunk)) return first + 1;
+    ckpt_store *store = ckpt__loader_store(f->loader);
+    ckpt_file *file = ckpt__store_locate(store, chunk->address, 1).file;
+    uint64_t unit = file ? ckpt__file_read_unit(file) : 0;
+    ckpt_window window = window_at(f, first, unit);
     ckpt_range sequential = f->loader->sequential;
-    if (!f->piecemeal || start != sequential.offset + sequential.length) return end;
-    uint64_t guess = ckpt__min(sequential.length, WINDOW_BYTES);
-    return ckpt__max(end, start + ckpt__store_locate(&f->loader->step->store, start, guess).size);
+    if (f->piecemeal && chunk->address == sequential.offset + sequential.length &&
+        (unit > 0 || chunk->stored_size < CKPT_LARGE_CHUNK)) {
+        uint64_t guess = ckpt__min(sequential.length, ckpt__max(unit, PIECEMEAL_BYTES));
+        guess = ckpt__store_locate(store, chunk->address, guess).size;
+        if (guess > window.addresses.length)
+            window = (ckpt_window){{chunk->address, guess}, .count = window.count};
+    }
+    if (window.addresses.length > chunk->stored_size)
+        ckpt__load_window(f->loader, window.addresses, window.into);
+    return first + window.count;
 }
 
 /* Gives a failure that ends the fetch, or tells the sinks that go on after one. */
@@ -163,27 +231,34 @@ static ckpt_status report_failure(const fetcher *f, size_t first, ckpt_status ca
     return CKPT_OK;
 }
 
+/* Loads and delivers the chunk of the want `first`. */
+static ckpt_status read_chunk(fetcher *f, size_t first) {
+    const ckpt_want *want = &f->wants[first];
+    bool direct = want->size == want->raw_size && want->size >= CKPT_LARGE_CHUNK &&
+                  end_of_chunk(f, first) == first + 1;
+    const uint8_t *raw = NULL;
+    ckpt_status status =
+        ckpt__load(f->loader, &want->chunk, want->raw_size, direct ? want->into : NULL, &raw);
+    if (status == CKPT_OK) status = serve_chunk(f, want, raw);
+    if (f->channels) ckpt__exchange_poll(&f->channels[f->plan.channels - 1]);
+    bool is_in_place = raw == want->into && end_of_chunk(f, first) == first + 1;
+    if (status == CKPT_OK && !is_in_place) status = take_parts(f, first, raw);
+    /* A thread leaves failures to the rank, which can tell damage from a removed step. */
+    if (f->loader->store && status == CKPT_OK) f->wants[first].read_by = CHECKED;
+    if (f->loader->store || status == CKPT_OK) return CKPT_OK;
+    const ckpt_request *waiting = next_request(f, want->chunk.address);
+    return waiting ? pass_failure(f, waiting, status) : report_failure(f, first, status);
+}
+
 static ckpt_status read_in_order(fetcher *f) {
-    uint64_t window_end = 0;
-    for (size_t i = 0, end = 0; i < f->count; i = end) {
-        const ckpt_want *want = &f->wants[i];
-        end = end_of_chunk(f, i);
-        if (want->read_by != f->group->rank) continue;
-        bool starts_window = end_of(want) > window_end && want->chunk.stored_size < DIRECT_BYTES;
-        if (starts_window) window_end = end_of_window(f, i);
-        bool direct = want->size == want->raw_size && want->size >= DIRECT_BYTES && end == i + 1;
-        const uint8_t *raw = NULL;
-        ckpt_status status = ckpt__load(f->loader, &want->chunk, want->raw_size,
-                                        starts_window ? window_end - end_of(want) : 0,
-                                        direct ? want->into : NULL, &raw);
-        if (status == CKPT_OK && f->exchange) status = serve(f, want, raw);
-        if (f->exchange) ckpt__exchange_poll(f->exchange);
-        if (status == CKPT_OK && raw != want->into) status = take_parts(f, i, raw);
-        /* A thread leaves failures to the rank, which can tell damage from a removed step. */
-        if (f->loader->store && status == CKPT_OK) f->wants[i].read_by = CHECKED;
-        if (!f->loader->store && status != CKPT_OK) CKPT_TRY(report_failure(f, i, status));
+    ckpt_status status = CKPT_OK;
+    for (size_t i = 0, window_end = 0; i < f->count && status == CKPT_OK; i = end_of_chunk(f, i)) {
+        if (f->wants[i].read_by == CHECKED) continue;
+        if (i >= window_end) window_end = open_window(f, i);
+        status = read_chunk(f, i);
     }
-    return CKPT_OK;
+    ckpt__return_window(f->loader);
+    return status;
 }
 
 static void read_ahead(const fetcher *f, bool once) {
@@ -191,7 +266,7 @@ static void read_ahead(const fetcher *f, bool once) {
     ckpt_range *run = NULL;
     for (size_t i = 0; i < f->count; i = end_of_chunk(f, i)) {
         const ckpt_want *want = &f->wants[i];
-        if (want->read_by != f->group->rank) continue;
+        if (want->read_by == CHECKED) continue;
         if (!run || want->chunk.address > run->offset + run->length) {
             run = (ckpt_range *)ckpt__buffer_extend(&runs, sizeof *run);
             if (!run) break;
@@ -257,28 +332,6 @@ static void check_on_threads(const fetcher *f, unsigned threads) {
 
 /* ---- The whole fetch ---- */
 
-/* Collective, with a local status. All ranks have the same chunks to broadcast, in one order. */
-static ckpt_status broadcast_chunks(fetcher *f) {
-    ckpt_buffer raw = {0};
-    ckpt_agreed all = CKPT_ALL_OK;
-    ckpt_status local = CKPT_OK;
-    for (size_t i = 0; i < f->count && all.status == CKPT_OK; i = end_of_chunk(f, i)) {
-        const ckpt_want *want = &f->wants[i];
-        const uint8_t *bytes = NULL;
-        if (want->read_by != CKPT_BY_BROADCAST) continue;
-        if (local == CKPT_OK && !ckpt__buffer_reserve(&raw, want->raw_size))
-            local = CKPT_NO_MEMORY();
-        if (local == CKPT_OK && f->group->rank == 0) {
-            local = ckpt__load(f->loader, &want->chunk, want->raw_size, 0, raw.data, &bytes);
-            if (local != CKPT_OK) local = report_failure(f, i, local);
-        }
-        all = ckpt__share(f->group, local, raw.data, want->raw_size);
-        if (all.status == CKPT_OK) local = in_entry(want, take_parts(f, i, raw.data));
-    }
-    ckpt__buffer_free(&raw);
-    return all.status == CKPT_OK ? local : all.status;
-}
-
 /* Orders wants by address, with chunks of zeros first. */
 static int by_address(const void *a, const void *b) {
     const ckpt_chunk *x = &((const ckpt_want *)a)->chunk, *y = &((const ckpt_want *)b)->chunk;
@@ -297,29 +350,37 @@ static ckpt_status prepare(fetcher *f, ckpt_wants *wants) {
     return CKPT_OK;
 }
 
-static ckpt_agreed fetch_together(fetcher *f, bool once) {
-    bool any_remote = false;
-    CKPT_TRY_ALL(ckpt__plan_fetch(f->group, f->wants, f->count, f->loader->step->record.chunk_bytes,
-                                  &f->remote, &any_remote));
-    ckpt_failure failure = {0};
-    ckpt__remember(&failure, broadcast_chunks(f));
-    ckpt_exchange exchange;
-    if (any_remote) ckpt__exchange_begin(f->exchange = &exchange, f->group, receive_parts, f);
-    if (failure.status == CKPT_OK) ckpt__remember(&failure, read_chunks(f, once));
-    if (any_remote) ckpt__remember(&failure, ckpt__exchange_end(&exchange));
-    f->exchange = NULL;
+static ckpt_agreed carry_out(fetcher *f, bool once) {
+    ckpt_exchange channels[CKPT_MOST_CHANNELS];
+    int count = f->plan.channels;
+    if (count > 0) {
+        f->wants = CKPT_ITEMS(ckpt_want, f->plan.reads);
+        f->count = CKPT_COUNT(ckpt_want, f->plan.reads);
+        ckpt__exchange_begin_channels(f->channels = channels, count, f->group, receive_parts, f);
+    }
+    ckpt_failure failure;
+    failure.status = CKPT_OK;
+    ckpt_status status = read_chunks(f, once);
+    ckpt__remember(&failure, status == CKPT_STOP ? CKPT_OK : status);
+    if (count > 0) ckpt__remember(&failure, ckpt__exchange_end(&channels[count - 1]));
+    f->channels = NULL;
     return ckpt__agree(f->group, ckpt__recall(&failure));
 }
 
 ckpt_agreed ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_status status) {
     fetcher f = {.loader = l, .group = g, .piecemeal = wants->piecemeal};
     if (status == CKPT_OK) status = prepare(&f, wants);
-    uint64_t wanted = f.count;
-    CKPT_TRY_ALL(ckpt__agree_sum(g, status, &wanted, 1));
-    if (wanted == 0) return CKPT_ALL_OK;
-    if (wants->threads > 1) check_on_threads(&f, wants->threads);
-    if (g->size == 1) return ckpt__agree(g, read_chunks(&f, wants->once));
-    ckpt_agreed all = fetch_together(&f, wants->once);
-    ckpt__buffer_free(&f.remote);
+    f.own = f.wants;
+    uint64_t wanted[] = {f.count, 0};
+    for (size_t i = 0; i < f.count; i++)
+        wanted[1] += ckpt__min(f.wants[i].size, f.wants[i].chunk.stored_size);
+    CKPT_TRY_ALL(ckpt__agree_sum(g, status, wanted, 2));
+    if (wanted[0] == 0) return CKPT_ALL_OK;
+    if (wants->threads > 1 && g->size == 1) check_on_threads(&f, wants->threads);
+    ckpt_demand demand = {&l->step->sources, f.wants, f.count, l->step->record.chunk_bytes,
+                          wanted[1] / (uint64_t)g->size};
+    ckpt_agreed all = g->size > 1 ? ckpt__plan_fetch(g, &demand, &f.plan) : CKPT_ALL_OK;
+    if (all.status == CKPT_OK) all = carry_out(&f, wants->once);
+    ckpt__fetch_plan_free(&f.plan);
     return all;
 }

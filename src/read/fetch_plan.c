@@ -1,221 +1,355 @@
 #include "fetch_plan.h"
 
 #include "src/comm/exchange.h"
-#include "src/geometry/plan.h"
+#include "util/checksum.h"
 
-/* Up to this many ranks, sending a chunk to each is as fast as a broadcast. */
-enum { FEW_RANKS = 4, SMALL_CHUNK = 4096, MOST_BROADCASTS = 1 << 16 };
+#include <stdlib.h>
+
+enum { DIGIT_BITS = 3, RADIX = 1 << DIGIT_BITS };
+enum { NEIGHBOURHOOD = 4 << 20, SHORTEST_TURN = 1 << 20, LONGEST_TURN = 16 << 20, TURNS = 4 };
+enum { ELEMENT_BYTES = 16 }; /* a multiple of every type's size, since sinks take whole elements */
+
+_Static_assert(CKPT_MOST_CHANNELS >= 31 / DIGIT_BITS + 1, "each level has a channel");
+
+static const ckpt_view dense = {.run = CKPT_MAX_SIZE};
 
 typedef struct {
     ckpt_group *group;
-    ckpt_want *wants;
-    size_t count;
-    uint64_t mean_bytes;
-    ckpt_buffer notices;
+    const ckpt_demand *demand;
+    ckpt_fetch_plan *plan;
+    int levels, level;
+    ckpt_buffer notices, verdicts; /* notice */
+    const ckpt_view *last_view;
+    ckpt_exchange exchange;
 } planner;
 
 ckpt_subset ckpt__subset_of(const ckpt_want *want, uint64_t chunk_bytes) {
     const ckpt_region *region = want->region;
-    if (!region) return (ckpt_subset){.position = want->position};
+    if (!region) return (ckpt_subset){&dense, .position = want->position};
     uint64_t offset = region->origin + (uint64_t)ckpt__view_offset(region->stored, want->position);
-    return (ckpt_subset){*region->stored,
+    return (ckpt_subset){region->stored->ndims > 0 ? region->stored : &dense,
                          (int64_t)region->origin - (int64_t)ckpt__round_down(offset, chunk_bytes),
                          want->position};
 }
 
-/* The first want of the chunk at `address`, or of a later one. */
-static size_t first_want(const planner *p, uint64_t address) {
-    size_t low = 0;
-    for (size_t high = p->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (p->wants[middle].chunk.address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+/* ---- Trees ---- */
+
+/* The rank to which this one sends at this level on the way to `root`, or itself. Each hop clears
+ * the lowest digit of the distance, so a rank sends at one level, after all of its children. */
+static int next_hop(const planner *p, int root) {
+    int64_t ranks = p->group->size, distance = (p->group->rank - root + ranks) % ranks;
+    int64_t unit = INT64_C(1) << (DIGIT_BITS * p->level);
+    if (distance % unit != 0) return p->group->rank;
+    return (int)((p->group->rank - distance % (unit * RADIX) + ranks) % ranks);
 }
 
-static void set_read_by(planner *p, uint64_t address, int read_by) {
-    for (size_t i = first_want(p, address); i < p->count && p->wants[i].chunk.address == address;
-         i++)
-        p->wants[i].read_by = read_by;
+/* Nearby cells share a rank, to save messages, but no more of them than an average rank wants. */
+static int rendezvous_of(const planner *p, uint64_t cell) {
+    uint64_t neighbourhood = cell / ckpt__min(1 + p->demand->mean_bytes, NEIGHBOURHOOD);
+    return (int)(ckpt__checksum(&neighbourhood, sizeof neighbourhood) % (uint64_t)p->group->size);
 }
 
-static bool is_first_of_chunk(const planner *p, size_t i) {
-    return i == 0 || p->wants[i].chunk.address != p->wants[i - 1].chunk.address;
+static void begin(planner *p, ckpt_exchange_handler handle) {
+    ckpt__exchange_begin_channels(&p->exchange, 1, p->group, handle, p);
 }
 
-static bool suits_broadcast(const ckpt_want *want) {
-    return want->size == want->raw_size || want->raw_size <= SMALL_CHUNK;
-}
-
-/* Rank 0 proposes its chunks in the address range common to all ranks, and the others vote. */
-static ckpt_agreed choose_broadcasts(planner *p, ckpt_buffer *proposed, ckpt_buffer *votes) {
-    ckpt_group *g = p->group;
-    uint64_t span[] = {CKPT_MAX_SIZE, CKPT_MAX_SIZE};
-    if (p->count > 0) {
-        span[0] = p->wants[0].chunk.address;
-        span[1] = CKPT_MAX_SIZE - p->wants[p->count - 1].chunk.address;
-    }
-    ckpt__reduce(g, span, 2, CKPT_MAXIMUM);
-    if (span[0] + span[1] > CKPT_MAX_SIZE) return CKPT_ALL_OK;
-    for (size_t i = first_want(p, span[0]); g->rank == 0 && i < p->count; i++) {
-        const ckpt_want *want = &p->wants[i];
-        if (want->chunk.address + span[1] > CKPT_MAX_SIZE ||
-            CKPT_COUNT(ckpt_want, *proposed) == MOST_BROADCASTS)
-            break;
-        if (is_first_of_chunk(p, i) && suits_broadcast(want))
-            ckpt__buffer_add(proposed, want, sizeof *want);
-    }
-    CKPT_TRY_ALL(ckpt__share_buffer(g, CKPT_OK, proposed));
-    size_t count = CKPT_COUNT(ckpt_want, *proposed);
-    ckpt__put_zeros(votes, count * sizeof(uint64_t));
-    CKPT_TRY_ALL(ckpt__agree(g, ckpt__buffer_status(votes)));
-    const ckpt_want *candidates = CKPT_ITEMS(ckpt_want, *proposed);
-    uint64_t *tally = CKPT_ITEMS(uint64_t, *votes);
-    for (size_t i = 0; i < count; i++) {
-        size_t own = first_want(p, candidates[i].chunk.address);
-        tally[i] = own < p->count &&
-                   ckpt__same_chunk(&p->wants[own], &candidates[i].chunk, candidates[i].raw_size) &&
-                   suits_broadcast(&p->wants[own]);
-    }
-    ckpt__reduce(g, tally, count, CKPT_SUM);
-    for (size_t i = 0; i < count; i++)
-        if (tally[i] == (uint64_t)g->size)
-            set_read_by(p, candidates[i].chunk.address, CKPT_BY_BROADCAST);
-    return CKPT_ALL_OK;
-}
+/* ---- Notices and verdicts ---- */
 
 typedef struct {
-    uint64_t address;
-    int64_t rank; /* in the first exchange, one that wants the chunk; then the one that reads it */
+    uint64_t cell;
+    uint32_t wanters;
+    int source;
+    int rank, level; /* whence it came, and at which level */
 } notice;
 
-static void send_notice(ckpt_exchange *exchange, int to, uint64_t address, int64_t rank) {
-    *(notice *)ckpt__exchange_item(exchange, to, sizeof(notice)) = (notice){address, rank};
+static int by_cell(const void *a, const void *b) {
+    return ckpt__order(((const notice *)a)->cell, ((const notice *)b)->cell);
 }
 
-static ckpt_status keep_message(void *buffer, int from, ckpt_slice message) {
-    (void)from;
-    ckpt__buffer_add(buffer, message.data, message.size);
-    return ckpt__buffer_status(buffer);
-}
-
-static int by_address_and_rank(const void *a, const void *b) {
+static int by_cell_and_rank(const void *a, const void *b) {
     const notice *x = a, *y = b;
-    return x->address != y->address ? ckpt__order(x->address, y->address)
-                                    : (int)(x->rank - y->rank);
+    return x->cell != y->cell ? by_cell(a, b) : x->rank - y->rank;
 }
 
-static bool needs_notice(const planner *p, size_t i) {
-    return is_first_of_chunk(p, i) && p->wants[i].read_by != CKPT_BY_BROADCAST;
-}
-
-static ckpt_status send_notices(planner *p) {
-    ckpt_group *g = p->group;
-    uint64_t wanted = 0;
-    for (size_t i = 0; i < p->count; i++)
-        if (needs_notice(p, i)) wanted += p->wants[i].chunk.stored_size;
-    ckpt__reduce(g, &wanted, 1, CKPT_SUM);
-    p->mean_bytes = wanted / (uint64_t)g->size;
-    ckpt_exchange exchange;
-    ckpt__exchange_begin(&exchange, g, keep_message, &p->notices);
-    for (size_t i = 0; i < p->count; i++) {
-        uint64_t address = p->wants[i].chunk.address;
-        if (needs_notice(p, i))
-            send_notice(&exchange, ckpt__plan_rendezvous(address, p->mean_bytes, g->size), address,
-                        g->rank);
-    }
-    CKPT_TRY(ckpt__exchange_end(&exchange));
-    ckpt__buffer_sort(&p->notices, sizeof(notice), by_address_and_rank);
-    return CKPT_OK;
-}
-
-typedef struct {
-    int to;
-    notice read_by;
-} assignment;
-
-static int by_recipient(const void *a, const void *b) {
-    return ((const assignment *)a)->to - ((const assignment *)b)->to;
-}
-
-/* Picks the rank that reads each chunk. That rank is sent nothing, as reading is the default. */
-static ckpt_status assign(const planner *p, ckpt_buffer *assigned) {
-    const notice *all = CKPT_ITEMS(notice, p->notices);
-    size_t count = CKPT_COUNT(notice, p->notices);
-    for (size_t first = 0, end = 0; first < count; first = end) {
-        while (end < count && all[end].address == all[first].address)
-            end++;
-        size_t chosen = first + ckpt__plan_reader(all[first].address, p->mean_bytes, end - first);
-        for (size_t i = first; i < end; i++)
-            if (i != chosen)
-                ckpt__buffer_add(assigned, &(assignment){(int)all[i].rank, all[chosen]},
-                                 sizeof(assignment));
-    }
-    ckpt__buffer_sort(assigned, sizeof(assignment), by_recipient);
-    return ckpt__buffer_status(assigned);
-}
-
-static ckpt_status receive_assignments(void *context, int from, ckpt_slice message) {
+static ckpt_status keep_notices(void *context, int from, ckpt_slice message) {
     (void)from;
-    const notice *notices = (const void *)message.data;
-    for (size_t i = 0; i < message.size / sizeof *notices; i++)
-        set_read_by(context, notices[i].address, (int)notices[i].rank);
-    return CKPT_OK;
+    planner *p = context;
+    ckpt__buffer_add(&p->notices, message.data, message.size);
+    return ckpt__buffer_status(&p->notices);
 }
 
-static void send_assignments(planner *p, const ckpt_buffer *assigned) {
-    ckpt_exchange exchange;
-    ckpt__exchange_begin(&exchange, p->group, receive_assignments, p);
-    for (size_t i = 0; i < CKPT_COUNT(assignment, *assigned); i++) {
-        const assignment *next = &CKPT_ITEMS(assignment, *assigned)[i];
-        send_notice(&exchange, next->to, next->read_by.address, next->read_by.rank);
-    }
-    (void)ckpt__exchange_end(&exchange);
+static ckpt_status keep_verdicts(void *context, int from, ckpt_slice message) {
+    (void)from;
+    planner *p = context;
+    ckpt__buffer_add(&p->verdicts, message.data, message.size);
+    return ckpt__buffer_status(&p->verdicts);
 }
 
-static int by_chunk(const void *a, const void *b) {
-    const ckpt_remote_want *x = a, *y = b;
-    return ckpt__order(x->chunk.address, y->chunk.address);
+/* One notice for each cell that this rank wants. Tells whether it proposes another rank. */
+static bool propose(planner *p) {
+    const ckpt_demand *d = p->demand;
+    int me = p->group->rank;
+    bool any_other = false;
+    for (size_t i = 0; i < d->count; i++) {
+        ckpt_origin origin = ckpt__origin_of(d->sources, p->group, &d->wants[i].chunk);
+        d->wants[i].read_by = origin.rank;
+        any_other |= origin.rank != me;
+        ckpt__buffer_add(&p->notices, &(notice){origin.cell, 1, origin.rank, me, 0},
+                         sizeof(notice));
+    }
+    ckpt__buffer_sort(&p->notices, sizeof(notice), by_cell);
+    notice *all = CKPT_ITEMS(notice, p->notices);
+    size_t kept = 0;
+    for (size_t i = 0; i < CKPT_COUNT(notice, p->notices); i++)
+        if (kept == 0 || all[i].cell != all[kept - 1].cell) all[kept++] = all[i];
+    p->notices.size = kept * sizeof(notice);
+    return any_other;
 }
 
-static ckpt_status send_wants(const planner *p, uint64_t chunk_bytes, ckpt_buffer *remote) {
-    ckpt_exchange exchange;
-    ckpt__exchange_begin(&exchange, p->group, keep_message, remote);
-    for (size_t i = 0; i < p->count; i++) {
-        const ckpt_want *want = &p->wants[i];
-        if (want->read_by == p->group->rank || want->read_by == CKPT_BY_BROADCAST) continue;
-        ckpt_remote_want next = {want->chunk, want->raw_size, want->size,
-                                 i,           p->group->rank, ckpt__subset_of(want, chunk_bytes)};
-        memcpy(ckpt__exchange_item(&exchange, want->read_by, sizeof next), &next, sizeof next);
-    }
-    CKPT_TRY(ckpt__exchange_end(&exchange));
-    ckpt__buffer_sort(remote, sizeof(ckpt_remote_want), by_chunk);
-    return CKPT_OK;
+/* Combines the notices of one cell, from `*at` up to `count`, and steps past them. The wanters'
+ * proposals win in turns that are long, for read-ahead, but come often, for balance. */
+static notice combine_notices(const planner *p, size_t *at, size_t count) {
+    const notice *all = CKPT_ITEMS(notice, p->notices), *winner = &all[*at];
+    notice sum = {winner->cell, .rank = p->group->rank, .level = p->level};
+    for (; *at < count && all[*at].cell == sum.cell; ++*at)
+        sum.wanters += all[*at].wanters;
+    uint64_t turn_bytes =
+        ckpt__min(ckpt__max(p->demand->mean_bytes / TURNS, SHORTEST_TURN), LONGEST_TURN);
+    uint64_t turn = sum.wanters > 1 ? sum.cell / turn_bytes % sum.wanters : 0;
+    for (; turn >= winner->wanters; winner++)
+        turn -= winner->wanters;
+    sum.source = winner->source;
+    return sum;
 }
 
-ckpt_agreed ckpt__plan_fetch(ckpt_group *g, ckpt_want *wants, size_t count, uint64_t chunk_bytes,
-                             ckpt_buffer *remote, bool *any_remote) {
-    planner p = {.group = g, .wants = wants, .count = count};
-    ckpt_buffer proposed = {0}, votes = {0}, assigned = {0};
-    uint64_t contested = 0;
-    ckpt_agreed all = g->size > FEW_RANKS ? choose_broadcasts(&p, &proposed, &votes) : CKPT_ALL_OK;
-    if (all.status == CKPT_OK) {
-        ckpt_status status = send_notices(&p);
-        if (status == CKPT_OK) status = assign(&p, &assigned);
-        contested = assigned.size;
-        all = ckpt__agree_sum(g, status, &contested, 1);
+/* Notices that arrive meanwhile are appended, and are for later levels. */
+static ckpt_status send_notices(planner *p) {
+    size_t count = CKPT_COUNT(notice, p->notices);
+    begin(p, keep_notices);
+    for (size_t at = 0; at < count;) {
+        notice sum = combine_notices(p, &at, count);
+        int to = next_hop(p, rendezvous_of(p, sum.cell));
+        if (to != p->group->rank)
+            *(notice *)ckpt__exchange_item(&p->exchange, to, sizeof sum) = sum;
     }
-    *any_remote = contested > 0;
-    if (all.status == CKPT_OK && *any_remote) {
-        send_assignments(&p, &assigned);
-        all = ckpt__agree(g, send_wants(&p, chunk_bytes, remote));
+    ckpt_status status = ckpt__exchange_end(&p->exchange);
+    ckpt__buffer_sort(&p->notices, sizeof(notice), by_cell_and_rank);
+    return status;
+}
+
+/* A cell that only one rank wants needs no verdict. Tells whether any cell is crowded. */
+static bool judge(planner *p) {
+    bool crowded = false;
+    for (size_t at = 0, count = CKPT_COUNT(notice, p->notices); at < count;) {
+        notice sum = combine_notices(p, &at, count);
+        if (sum.wanters == 1 || rendezvous_of(p, sum.cell) != p->group->rank) continue;
+        ckpt__buffer_add(&p->verdicts, &sum, sizeof sum);
+        crowded |= sum.wanters > RADIX;
     }
-    ckpt__buffer_free(&proposed);
-    ckpt__buffer_free(&votes);
-    ckpt__buffer_free(&assigned);
+    return crowded;
+}
+
+static const notice *find_verdict(const planner *p, size_t count, uint64_t cell) {
+    return count == 0
+               ? NULL
+               : bsearch(&(notice){.cell = cell}, p->verdicts.data, count, sizeof(notice), by_cell);
+}
+
+static ckpt_status send_verdicts(planner *p) {
+    size_t known = CKPT_COUNT(notice, p->verdicts);
+    begin(p, keep_verdicts);
+    for (size_t i = 0; i < CKPT_COUNT(notice, p->notices); i++) {
+        const notice *asked = &CKPT_ITEMS(notice, p->notices)[i];
+        if (asked->level != p->level || asked->rank == p->group->rank) continue;
+        const notice *found = find_verdict(p, known, asked->cell);
+        if (!found) continue;
+        notice verdict = *found; /* the verdicts may move while the item waits for room */
+        *(notice *)ckpt__exchange_item(&p->exchange, asked->rank, sizeof verdict) = verdict;
+    }
+    ckpt_status status = ckpt__exchange_end(&p->exchange);
+    ckpt__buffer_sort(&p->verdicts, sizeof(notice), by_cell);
+    return status;
+}
+
+/* ---- Requests ---- */
+
+static int by_address(const void *a, const void *b) {
+    const ckpt_request *x = a, *y = b;
+    if (x->chunk.address != y->chunk.address)
+        return ckpt__order(x->chunk.address, y->chunk.address);
+    return x->rank != y->rank ? x->rank - y->rank : ckpt__order(x->id, y->id);
+}
+
+/* Until the last level, `served` holds all the requests that have not been passed on. */
+static ckpt_status request_own(planner *p) {
+    const ckpt_demand *d = p->demand;
+    for (size_t i = 0; i < d->count; i++) {
+        ckpt_want *want = &d->wants[i];
+        const notice *verdict =
+            find_verdict(p, CKPT_COUNT(notice, p->verdicts),
+                         ckpt__origin_of(d->sources, p->group, &want->chunk).cell);
+        if (verdict) want->read_by = verdict->source;
+        if (want->read_by == p->group->rank) continue;
+        ckpt_request request = {want->chunk,    ckpt__subset_of(want, d->chunk_bytes),
+                                want->raw_size, want->size,
+                                (uint32_t)i,    p->group->rank,
+                                want->read_by,  .crowded = verdict && verdict->wanters > RADIX};
+        ckpt__buffer_add(&p->plan->served, &request, sizeof request);
+    }
+    return ckpt__buffer_status(&p->plan->served);
+}
+
+/* In a message, a request that is not dense is followed by its view. */
+static void send_request(planner *p, int to, ckpt_request request, size_t id) {
+    const ckpt_view *view = request.subset.view;
+    size_t view_size = view->ndims > 0 ? sizeof *view : 0;
+    request.subset.view = view_size > 0 ? view : NULL;
+    request.id = (uint32_t)id;
+    request.rank = p->group->rank;
+    request.level = (uint8_t)p->level;
+    uint8_t *room = ckpt__exchange_item(&p->exchange, to, sizeof request + view_size);
+    memcpy(room, &request, sizeof request);
+    memcpy(room + sizeof request, view, view_size);
+}
+
+static ckpt_status keep_requests(void *context, int from, ckpt_slice message) {
+    (void)from;
+    planner *p = context;
+    for (ckpt_cursor in = ckpt__cursor(message); in.left > 0;) {
+        ckpt_request request;
+        memcpy(&request, ckpt__take_bytes(&in, sizeof request).data, sizeof request);
+        const ckpt_view *view = &dense;
+        if (request.subset.view) {
+            view = (const void *)ckpt__take_bytes(&in, sizeof *view).data;
+            if (!p->last_view || !ckpt__same_view(view, p->last_view))
+                p->last_view = ckpt__arena_copy(&p->plan->views, view, sizeof *view);
+            view = p->last_view;
+        }
+        if (!view) return CKPT_NO_MEMORY();
+        request.subset.view = view;
+        ckpt__buffer_add(&p->plan->served, &request, sizeof request);
+    }
+    return ckpt__buffer_status(&p->plan->served);
+}
+
+static uint64_t offset_in_chunk(const ckpt_subset *s, uint64_t skip) {
+    return (uint64_t)(s->origin + ckpt__view_offset(s->view, s->position + skip));
+}
+
+/* Passes on the last `count` of `passed`, which are of one chunk. One range that covers them all
+ * takes their place if that is no more to send. */
+static void pass_on(planner *p, int to, size_t count) {
+    size_t first = CKPT_COUNT(ckpt_request, p->plan->passed) - count;
+    ckpt_request *all = &CKPT_ITEMS(ckpt_request, p->plan->passed)[first], cover = *all;
+    uint64_t low = cover.raw_size, high = 0, apart = 0;
+    for (size_t i = 0; count > 1 && cover.crowded && i < count; i++) {
+        if (all[i].size == 0) continue;
+        low = ckpt__min(low, ckpt__round_down(offset_in_chunk(&all[i].subset, 0), ELEMENT_BYTES));
+        high = ckpt__max(high, offset_in_chunk(&all[i].subset, all[i].size - 1) + 1);
+        apart += all[i].size + sizeof(ckpt_request);
+    }
+    if (low < high && high - low <= apart) {
+        cover.subset = (ckpt_subset){&dense, .position = low};
+        cover.size = (uint32_t)(high - low);
+        all->combined = (uint32_t)count;
+        all->covered_from = (uint32_t)low;
+        send_request(p, to, cover, first);
+        return;
+    }
+    for (size_t i = 0; i < count; i++)
+        send_request(p, to, all[i], first + i);
+}
+
+static bool is_same_chunk(const ckpt_request *a, const ckpt_request *b) {
+    return a->raw_size == b->raw_size && memcmp(&a->chunk, &b->chunk, sizeof a->chunk) == 0;
+}
+
+static ckpt_status send_requests(planner *p) {
+    ckpt_fetch_plan *plan = p->plan;
+    ckpt_buffer held = plan->served;
+    plan->served = (ckpt_buffer){0};
+    const ckpt_request *all = CKPT_ITEMS(ckpt_request, held);
+    ckpt_failure *failure = &p->exchange.failure;
+    begin(p, keep_requests);
+    for (size_t at = 0, end = 0, count = CKPT_COUNT(ckpt_request, held); at < count; at = end) {
+        while (end < count && is_same_chunk(&all[at], &all[end]))
+            end++;
+        int to = all[at].crowded ? next_hop(p, all[at].source) : all[at].source;
+        ckpt_buffer *into = to == p->group->rank ? &plan->served : &plan->passed;
+        ckpt__buffer_add(into, &all[at], (end - at) * sizeof *all);
+        if (ckpt__remember(failure, ckpt__buffer_status(into)) != CKPT_OK) break;
+        if (to != p->group->rank) pass_on(p, to, end - at);
+    }
+    ckpt__buffer_free(&held);
+    ckpt_status status = ckpt__exchange_end(&p->exchange);
+    ckpt__buffer_sort(&plan->served, sizeof(ckpt_request), by_address);
+    return status;
+}
+
+/* Merges the wants that this rank reads itself with the chunks that only others want of it. */
+static ckpt_status list_reads(planner *p) {
+    const ckpt_demand *d = p->demand;
+    ckpt_buffer *reads = &p->plan->reads;
+    const ckpt_request *served = CKPT_ITEMS(ckpt_request, p->plan->served);
+    size_t count = CKPT_COUNT(ckpt_request, p->plan->served);
+    uint64_t last = UINT64_MAX;
+    for (size_t own = 0, other = 0; own < d->count || other < count;) {
+        ckpt_want next;
+        if (other == count ||
+            (own < d->count && d->wants[own].chunk.address <= served[other].chunk.address)) {
+            next = d->wants[own++];
+            if (next.read_by != p->group->rank) continue;
+        } else {
+            next =
+                (ckpt_want){served[other].chunk, served[other].raw_size, .read_by = p->group->rank};
+            if (served[other++].chunk.address == last) continue;
+        }
+        last = next.chunk.address;
+        ckpt__buffer_add(reads, &next, sizeof next);
+    }
+    return ckpt__buffer_status(reads);
+}
+
+/* ---- The whole plan ---- */
+
+/* A rank that has failed goes on with what it has, and the next agreement ends the plan. */
+static ckpt_agreed make_plan(planner *p) {
+    ckpt_failure failure;
+    failure.status = CKPT_OK;
+    enum { DELEGATED, CONTESTED, CROWDED };
+    uint64_t any[3] = {[DELEGATED] = propose(p)};
+    ckpt__remember(&failure, ckpt__buffer_status(&p->notices));
+    for (p->level = 0; p->level < p->levels; p->level++)
+        ckpt__remember(&failure, send_notices(p));
+    any[CROWDED] = judge(p);
+    any[CONTESTED] = p->verdicts.size;
+    ckpt__remember(&failure, ckpt__buffer_status(&p->verdicts));
+    CKPT_TRY_ALL(ckpt__agree_sum(p->group, ckpt__recall(&failure), any, 3));
+    if (!any[DELEGATED] && !any[CONTESTED]) return CKPT_ALL_OK;
+
+    for (p->level = p->levels; any[CONTESTED] && p->level-- > 0;)
+        ckpt__remember(&failure, send_verdicts(p));
+    ckpt__remember(&failure, request_own(p));
+    p->plan->channels = any[CROWDED] ? p->levels : 1;
+    for (p->level = 0; p->level < p->plan->channels; p->level++)
+        ckpt__remember(&failure, send_requests(p));
+    ckpt__remember(&failure, list_reads(p));
+    return ckpt__agree(p->group, ckpt__recall(&failure));
+}
+
+ckpt_agreed ckpt__plan_fetch(ckpt_group *g, const ckpt_demand *demand, ckpt_fetch_plan *plan) {
+    planner p = {g, demand, plan, .levels = 1};
+    while ((int64_t)(g->size - 1) >> (DIGIT_BITS * p.levels) > 0)
+        p.levels++;
+    ckpt_agreed all = make_plan(&p);
     ckpt__buffer_free(&p.notices);
+    ckpt__buffer_free(&p.verdicts);
     return all;
+}
+
+void ckpt__fetch_plan_free(ckpt_fetch_plan *plan) {
+    ckpt__buffer_free(&plan->reads);
+    ckpt__buffer_free(&plan->served);
+    ckpt__buffer_free(&plan->passed);
+    ckpt__arena_free(&plan->views);
 }

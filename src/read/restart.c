@@ -1,4 +1,5 @@
 /* Opens and ends a reader: which step it gets, and what its outcome means for later restarts. */
+#include "index_share.h"
 #include "pending.h"
 #include "reader.h"
 #include "src/arguments/checks.h"
@@ -75,13 +76,26 @@ static ckpt_agreed open_step(ckpt_container *c, int64_t number, ckpt_contents *s
     return ckpt__agree(&c->group, status);
 }
 
+/* On shared storage, few ranks of each node read for the others, and index pages are read once. */
+static ckpt_agreed organise_reads(ckpt_reader *r) {
+    ckpt_container *c = r->container;
+    ckpt_sources *sources = &r->contents.sources;
+    if (c->group.size == 1) return CKPT_ALL_OK;
+    if (ckpt__is_leader(c)) sources->cell_bytes = ckpt__file_read_unit(&r->contents.volume->file);
+    ckpt__broadcast(&c->group, &sources->cell_bytes, sizeof sources->cell_bytes, 0);
+    if (sources->cell_bytes == 0) return CKPT_ALL_OK;
+    ckpt__choose_agent(sources, &c->group, c->nodes.node);
+    return ckpt__share_index(r);
+}
+
 ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
     if (!c) return CKPT_NO_HANDLE("container");
     ckpt_reader *r = NULL;
     ckpt_status status = new_reader(c, out, &r);
     status = ckpt__agree_same(&c->group, status, &number, sizeof number, "the step number").status;
     if (status != CKPT_OK || !r) return ckpt__in_container(c, hand_over(r, status, out));
-    status = hand_over(r, open_step(c, number, &r->contents).status, out);
+    ckpt_agreed all = open_step(c, number, &r->contents);
+    status = hand_over(r, all.status == CKPT_OK ? organise_reads(r).status : all.status, out);
     return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
 }
 
@@ -181,6 +195,7 @@ ckpt_status ckpt_restart(ckpt_container *c, ckpt_reader **out) {
         r->restarting = r->wants.once = true;
         if (c->setup.options.incremental && c->mode != CKPT_READ) r->loader.learned = &r->learned;
         status = offer(c, &r->contents).status;
+        if (status == CKPT_OK) status = organise_reads(r).status;
     }
     return ckpt__in_container(c, hand_over(r, status, out));
 }

@@ -5,6 +5,11 @@
 
 enum { SMALLEST_READ = 1 << 20, FEWEST_READS = 4 };
 
+uint64_t ckpt__file_read_unit(ckpt_file *f) {
+    if (ckpt__file_open(f) != CKPT_OK || f->descriptor.consistency == CKPT_ON_NODE) return 0;
+    return ckpt__round_up(SMALLEST_READ, ckpt__file_geometry(f).stripe);
+}
+
 /* Direct I/O starts at a sector, so a slab's first byte lies this far into its memory. */
 static size_t lead_of(uint64_t offset) {
     return offset % CKPT_SECTOR_BYTES;

@@ -46,6 +46,9 @@ ckpt_place ckpt__store_locate(const ckpt_store *s, uint64_t address, uint64_t si
 /* ---- Reading ---- */
 
 ckpt_status ckpt__store_read(ckpt_store *s, uint64_t address, uint64_t size, void *data);
+/* The size in which to read a file: whole stripes on shared storage, and 0 on a node's own disk,
+ * where calls are cheap. */
+uint64_t ckpt__file_read_unit(ckpt_file *f);
 /* Says which runs of addresses (ckpt_range, ascending) will be read next, in order, until the store
  * is drained. If `once`, they need not stay in the page cache. Reading ahead is only an attempt:
  * what it does not supply is read on the caller's thread. */

@@ -10,6 +10,23 @@ Test(api, random_steps_match_their_model_between_1_2_3_4_and_7_ranks) {
     run_group(7, "model");
 }
 
+static void run_on_shared_storage(int ranks, const char *nodes, const char *group) {
+    run_cases(
+        (run_options){.ranks = ranks,
+                      .env = LIST("LD_PRELOAD=" PRETEND_NODES, text("PRETEND_NODES=%s", nodes),
+                                  text("PRETEND_SHARED=%s", scratch_dir()))},
+        LIST("api_worker", group));
+}
+
+Test(api, random_steps_match_their_model_when_few_ranks_of_a_node_read) {
+    run_on_shared_storage(7, "0,1,0,0,1,0,0", "model");
+}
+
+Test(api, chunks_that_many_ranks_want_are_relayed) {
+    run_group(soaking() ? 70 : 19, "crowds");
+    run_on_shared_storage(19, "5", "crowds");
+}
+
 Test(api, any_subset_of_ranks_may_be_empty) {
     run_group(4, "empty_ranks");
 }

@@ -96,10 +96,11 @@ static void report(const char *what, int ranks, cost c) {
            what, ranks, c.messages, c.bytes, c.heap);
 }
 
-/* From 4 to 64 ranks, the logarithm grows 3 times and the job 16 times. */
+/* From 4 to 64 ranks, the logarithm grows 3 times and the job 16 times. The source of a chunk that
+ * all want sends it to 3 ranks, and then to 7 at each of two levels. */
 static void check_growth(cost small, cost large) {
     CHECK(large.messages <= 4 * small.messages);
-    CHECK(large.bytes <= 4 * small.bytes);
+    CHECK(3 * large.bytes <= 14 * small.bytes);
     CHECK(large.heap <= 2 * small.heap);
 }
 

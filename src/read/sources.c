@@ -1,0 +1,25 @@
+#include "sources.h"
+
+/* Tiny chunks have cells of their own, so that no cell holds the chunks of a whole job. */
+enum { TINY_CHUNK = 256, TINY_CELL = 16 << 10 };
+
+/* An agent copies what it reads several times, so one would not keep up with a large node's link.
+ * There are log2(ranks) of them, each followed by the ranks that it reads for. */
+void ckpt__choose_agent(ckpt_sources *s, ckpt_group *g, ckpt_group *node) {
+    int agents = 1;
+    while (node->size >> (agents + 1) > 0)
+        agents++;
+    bool is_agent = (int64_t)node->rank * agents % node->size < agents;
+    uint64_t previous = is_agent ? (uint64_t)g->rank : 0;
+    ckpt__scan(node, &previous, 1, CKPT_MAXIMUM);
+    g->broken |= node->broken;
+    s->group = g;
+    s->agent = is_agent ? g->rank : (int)previous;
+}
+
+ckpt_origin ckpt__origin_of(const ckpt_sources *s, const ckpt_group *g, const ckpt_chunk *chunk) {
+    if (s->cell_bytes == 0) return (ckpt_origin){chunk->address, g->rank};
+    uint64_t cell_bytes = chunk->stored_size < TINY_CHUNK ? TINY_CELL : s->cell_bytes;
+    return (ckpt_origin){ckpt__round_down(chunk->address, cell_bytes),
+                         g == s->group ? s->agent : g->rank};
+}

@@ -1,0 +1,28 @@
+/* Sources: which ranks read a step's addresses from storage. This is the one place that knows, and
+ * the planner (fetch_plan.h) chooses only among the ranks that it names. */
+#ifndef CKPT_SOURCES_H
+#define CKPT_SOURCES_H
+
+#include "format/chunk.h"
+#include "src/comm/group.h"
+
+/* Zeroed, every rank reads for itself, chunk by chunk, as suits the disk of one node. */
+typedef struct {
+    uint64_t cell_bytes;     /* unless 0, storage is shared, and is read in runs of this size */
+    const ckpt_group *group; /* unless NULL, the ranks that `agent` counts in */
+    int agent;               /* the rank of this node that reads shared storage for this one */
+} ckpt_sources;
+
+/* Collective over `node`, the ranks of `g` on this node. Picks a few of them as its agents. */
+void ckpt__choose_agent(ckpt_sources *s, ckpt_group *g, ckpt_group *node);
+
+/* Chunks of one cell are read together, by one rank. */
+typedef struct {
+    uint64_t cell; /* an address that stands for it; the same on all ranks */
+    int rank;      /* one that can read the whole cell, and is near the rank that asks */
+} ckpt_origin;
+
+/* Local. Where this rank of `g` would get a chunk from, if no other wanted it. */
+ckpt_origin ckpt__origin_of(const ckpt_sources *s, const ckpt_group *g, const ckpt_chunk *chunk);
+
+#endif

@@ -1,0 +1,82 @@
+#include "window.h"
+
+enum {
+    LOCAL_WINDOW = 256 << 10, /* it stays in the processor's cache */
+    WIDEST_GAP = 256 << 10,   /* reading this much for nothing costs less than another call */
+    LEAST_BULK = 64 << 10
+};
+
+static uint64_t end_of(const ckpt_want *want) {
+    return want->chunk.address + want->chunk.stored_size;
+}
+
+static ckpt_window local_window(const ckpt_want *wants, size_t count) {
+    uint64_t start = wants->chunk.address, end = end_of(wants);
+    size_t taken = 1;
+    for (; taken < count && wants[taken].chunk.address <= end; taken++) {
+        const ckpt_want *next = &wants[taken];
+        if (next->chunk.address == wants[taken - 1].chunk.address) continue;
+        if (ckpt__max(wants->chunk.stored_size, next->chunk.stored_size) >= CKPT_LARGE_CHUNK ||
+            end_of(next) - start > LOCAL_WINDOW)
+            break;
+        end = ckpt__max(end, end_of(next));
+    }
+    return (ckpt_window){{start, end - start}, .count = taken};
+}
+
+/* The addresses of the extent that holds `address`, or none. */
+static ckpt_range extent_around(const ckpt_buffer *extents, uint64_t address) {
+    const ckpt_extent *extent = ckpt__extent_find(extents, address);
+    return extent ? (ckpt_range){extent->address, extent->length} : (ckpt_range){address, 0};
+}
+
+/* Takes wants from `*taken` on until `*end` reaches `goal`. Tells whether their run ended first. */
+static bool extend(const ckpt_want *wants, size_t count, const ckpt_buffer *extents, uint64_t goal,
+                   size_t *taken, uint64_t *end) {
+    for (; *taken < count; ++*taken) {
+        uint64_t address = wants[*taken].chunk.address;
+        if (address == wants[*taken - 1].chunk.address) continue;
+        if (address > *end + WIDEST_GAP ||
+            (address > *end && extent_around(extents, address).offset > *end))
+            return true;
+        if (*end >= goal) return false;
+        *end = ckpt__max(*end, end_of(&wants[*taken]));
+    }
+    return true;
+}
+
+static bool lands_in_order(const ckpt_want *wants, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const ckpt_want *want = &wants[i];
+        if (!want->into || want->size != want->raw_size || want->size != want->chunk.stored_size ||
+            want->chunk.pipeline.codec != CKPT_CODEC_NONE ||
+            (i > 0 && (want->chunk.address != end_of(want - 1) ||
+                       want->into != want[-1].into + want[-1].size)))
+            return false;
+    }
+    return true;
+}
+
+ckpt_window ckpt__plan_window(const ckpt_want *wants, size_t count, const ckpt_buffer *extents,
+                              uint64_t unit) {
+    if (unit == 0) return local_window(wants, count);
+    uint64_t start = wants->chunk.address, end = end_of(wants);
+    size_t taken = 1;
+    if (!extend(wants, count, extents, start + unit, &taken, &end)) {
+        /* What is left of the run joins this window if it is too short for a call of its own. */
+        size_t all = taken;
+        uint64_t goal = wants[taken].chunk.address + CKPT_LEAST_BULK_READ, run_end = end;
+        if (extend(wants, count, extents, goal, &all, &run_end) && run_end < goal)
+            taken = all, end = run_end;
+    }
+    if (end - start < LEAST_BULK || end - start >= CKPT_LEAST_BULK_READ)
+        return (ckpt_window){
+            {start, end - start}, taken, lands_in_order(wants, taken) ? wants->into : NULL};
+    ckpt_range last = extent_around(extents, end - 1);
+    end = ckpt__max(end, ckpt__min(start + CKPT_LEAST_BULK_READ, last.offset + last.length));
+    uint64_t earliest = extent_around(extents, start).offset;
+    start = ckpt__min(start, ckpt__max(earliest, end - ckpt__min(end, CKPT_LEAST_BULK_READ)));
+    while (taken < count && end_of(&wants[taken]) <= end)
+        taken++;
+    return (ckpt_window){{start, end - start}, .count = taken};
+}
