@@ -197,8 +197,16 @@ enum {
     CKPT_CONVERT = 16,
     /** get: if the entry or attribute is absent, leave memory alone and return CKPT_ENOENT, which
      *  is then not remembered. For checkpoints that outlive a version of the program. */
-    CKPT_OPTIONAL = 32
+    CKPT_OPTIONAL = 32,
+    /** rows: ids and offsets count from 1, as in Fortran. What is stored still counts from 0. */
+    CKPT_FROM_ONE = 64
 };
+
+/** Moves the `size` bytes at `offset` of a dense box, for data that is on a GPU or is computed on
+ *  the fly. It is called on the caller's thread during a flush, commit or fetch, for ascending
+ *  pieces of whole elements and at most 4 MiB, and must not use the writer or reader. A status
+ *  other than CKPT_OK fails that call on all ranks. */
+typedef ckpt_status (*ckpt_mover)(void *context, uint64_t offset, size_t size, void *bytes);
 
 typedef struct {
     const char *name;
@@ -243,6 +251,22 @@ CKPT_API ckpt_status ckpt_put_path(ckpt_writer *w, const char *name, const char 
  *  and CKPT_SHARED, and together cover the array exactly once. Flags: those and CKPT_COPY. */
 CKPT_API ckpt_status ckpt_put_array(ckpt_writer *w, const char *name, ckpt_type type,
                                     const ckpt_box *box, const void *data, unsigned flags);
+/** As ckpt_put_array(), but `fill` gives the bytes, once each. With CKPT_COPY it does so now. */
+CKPT_API ckpt_status ckpt_put_array_from(ckpt_writer *w, const char *name, ckpt_type type,
+                                         const ckpt_box *box, ckpt_mover fill, void *context,
+                                         unsigned flags);
+/** Rows by global id: row i of `data`, which has `width` elements, has the id ids[i]. The library
+ *  moves the rows between ranks, and stores an ordinary array of shape {total, width} in order of
+ *  id. The ids of all puts of a name together cover 0 to total - 1 exactly once, in any order;
+ *  else CKPT_ETILING. `ids` is not borrowed. Flags: CKPT_COPY, CKPT_FROM_ONE. */
+CKPT_API ckpt_status ckpt_put_rows(ckpt_writer *w, const char *name, ckpt_type type, uint64_t total,
+                                   uint64_t width, const int64_t *ids, size_t count,
+                                   const void *data, unsigned flags);
+/** The same for rows of varying length. Row i is values[offsets[i]] up to values[offsets[i + 1]],
+ *  so there are count + 1 offsets. They are stored as the arrays NAME/offsets and NAME/values. */
+CKPT_API ckpt_status ckpt_put_ragged(ckpt_writer *w, const char *name, ckpt_type type,
+                                     uint64_t total, const int64_t *ids, size_t count,
+                                     const int64_t *offsets, const void *values, unsigned flags);
 /** An attribute, copied at once. `owner` is an entry or directory name, or NULL for the step.
  *  Ranks that put the same key must put the same values. */
 CKPT_API ckpt_status ckpt_put_attr(ckpt_writer *w, const char *owner, const char *key,
@@ -309,6 +333,10 @@ CKPT_API ckpt_status ckpt_writer_files(ckpt_reader *r, int writer, const ckpt_en
 /** The blocks of an array that one writer put, in call order and never merged, less empty ones. */
 CKPT_API ckpt_status ckpt_writer_blocks(ckpt_reader *r, const char *name, int writer,
                                         const ckpt_box **out, size_t *count);
+/** The blocks of an array that meet `within` (NULL: all), whoever wrote them, in C order of their
+ *  starts. They are whole, as they were put. `within` may reach past the array on any side. */
+CKPT_API ckpt_status ckpt_array_blocks(ckpt_reader *r, const char *name, const ckpt_box *within,
+                                       const ckpt_box **out, size_t *count);
 /** An attribute's values, aligned for their type. Text is followed by a NUL that `*count` leaves
  *  out. `count` may be NULL. */
 CKPT_API ckpt_status ckpt_get_attr(ckpt_reader *r, const char *owner, const char *key,
@@ -325,6 +353,21 @@ CKPT_API ckpt_status ckpt_get_file(ckpt_reader *r, const char *name, uint64_t of
 /** Flags: CKPT_UNTILED, CKPT_CONVERT, CKPT_OPTIONAL. */
 CKPT_API ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type type,
                                     const ckpt_box *box, void *data, unsigned flags);
+/** As ckpt_get_array(), but `take` is given the bytes. It is not called for holes. */
+CKPT_API ckpt_status ckpt_get_array_to(ckpt_reader *r, const char *name, ckpt_type type,
+                                       const ckpt_box *box, ckpt_mover take, void *context,
+                                       unsigned flags);
+/** Rows by global id: any ids in any order, with repeats for ghosts, from any array whose first
+ *  dimension they index. `width` is the product of its other dimensions. `ids` is not borrowed.
+ *  Flags: CKPT_CONVERT, CKPT_OPTIONAL, CKPT_FROM_ONE. */
+CKPT_API ckpt_status ckpt_get_rows(ckpt_reader *r, const char *name, ckpt_type type, uint64_t width,
+                                   const int64_t *ids, size_t count, void *data, unsigned flags);
+/** The same for ragged rows. Fills in count + 1 offsets, and `values`, which has room for
+ *  `capacity` of them; the fetch fails if that is too few. With `values` NULL it gives the offsets
+ *  alone, and offsets[count] tells how much room a second call needs. */
+CKPT_API ckpt_status ckpt_get_ragged(ckpt_reader *r, const char *name, ckpt_type type,
+                                     const int64_t *ids, size_t count, int64_t *offsets,
+                                     void *values, uint64_t capacity, unsigned flags);
 /** Collective. Each chunk leaves storage once, and moves by MPI to the ranks that want it. */
 CKPT_API ckpt_status ckpt_fetch(ckpt_reader *r);
 

@@ -167,7 +167,7 @@ CKPT_API ckpt_status ckpt_convert(ckpt_type to_type, void *to, ckpt_type from_ty
 /* ---- Writing on behalf of another job: local calls ---- */
 
 enum {
-    /** A file's put: the caller vouches that its bytes will not change, which saves hashing them
+    /** A put: the caller vouches that its bytes will not change, which saves hashing them
      *  at the put. */
     CKPT_UNCHANGING = 1 << 12,
     /** ckpt_begin(), with CKPT_REPLACE: the old step goes whatever its role. */

@@ -4,6 +4,12 @@
 
 #include <inttypes.h>
 
+ckpt_status ckpt__check_type(ckpt_type type) {
+    if (ckpt_type_size(type) > 0) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "%d is not a type for an array; use CKPT_F64 or its like",
+                     (int)type);
+}
+
 ckpt_status ckpt__check_dimensions(const ckpt_box *box) {
     if (!box) return CKPT_FAIL(CKPT_EARG, "the box is NULL");
     if (box->ndims >= 0 && box->ndims <= CKPT_MAX_DIMS) return CKPT_OK;

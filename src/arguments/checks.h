@@ -13,6 +13,7 @@ static inline ckpt_status ckpt__check_out(const void *out) {
     return out ? CKPT_OK : CKPT_FAIL(CKPT_EARG, "a pointer for a result is NULL");
 }
 
+ckpt_status ckpt__check_type(ckpt_type type);
 ckpt_status ckpt__check_dimensions(const ckpt_box *box);
 /* Checks that the box is empty or lies in an array of `shape` with sound strides, and gives its
  * bytes. */

@@ -41,7 +41,7 @@ static void deliver(ckpt_exchange *exchange, int from, ckpt_slice message) {
 }
 
 static void receive_all(ckpt_exchange *exchange) {
-    while (exchange) {
+    while (exchange && exchange->group->size > 1) {
         uint8_t *inbox = buffer_of(exchange, exchange->end_slot);
         int from = CKPT_ANY_RANK;
         size_t size = CKPT_MESSAGE_LIMIT;
@@ -125,8 +125,8 @@ ckpt_status ckpt__exchange_end(ckpt_exchange *exchange) {
         while (!is_free(exchange, slot))
             receive_all(exchange);
     /* A send completes only on receipt, so no message is in flight once all reach the barrier. */
-    g->ops->arrive(g);
-    while (!g->ops->all_arrived(g))
+    if (g->size > 1) g->ops->arrive(g);
+    while (g->size > 1 && !g->ops->all_arrived(g))
         receive_all(exchange);
     if (exchange->lower) ckpt__remember(&exchange->failure, ckpt__exchange_end(exchange->lower));
     return ckpt__recall(&exchange->failure);

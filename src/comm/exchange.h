@@ -31,7 +31,7 @@ typedef struct ckpt_exchange {
     ckpt_failure failure;
 } ckpt_exchange;
 
-/* Starts an exchange. The group must have more than one rank. */
+/* Starts an exchange. The group must have `messages`, which one of one rank usually lacks. */
 void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
                           void *context);
 /* Starts `count` exchanges, the channels, through which ranks relay what they receive. A rank that

@@ -177,8 +177,8 @@ static ckpt_status want_blocks(box_request *q, ckpt_slice name, ckpt_buffer keys
     return q->missing == 0 ? CKPT_OK : CKPT_FAIL(CKPT_ECORRUPT, "the index lacks a block");
 }
 
-static ckpt_status check_array(const ckpt_entry *array, ckpt_type type, const ckpt_box *box,
-                               unsigned flags) {
+ckpt_status ckpt__check_stored_as(const ckpt_entry *array, ckpt_type type, const ckpt_box *box,
+                                  unsigned flags) {
     bool same = box->ndims == array->ndims;
     uint64_t asked[CKPT_MAX_DIMS];
     for (int d = 0; same && d < box->ndims; d++)
@@ -198,17 +198,22 @@ static ckpt_status check_array(const ckpt_entry *array, ckpt_type type, const ck
         same && ckpt__may_get_as(array->type, type, CKPT_CONVERT) ? ", or pass CKPT_CONVERT" : "");
 }
 
-static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *name, ckpt_type type,
-                              const ckpt_box *box, void *data, unsigned flags, ckpt_status *early) {
-    ckpt_entry_record array;
-    uint64_t size = 0;
+ckpt_status ckpt__check_get(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
+                            unsigned flags, ckpt_entry_record *array, uint64_t *size) {
     if (flags & ~(unsigned)(CKPT_UNTILED | CKPT_CONVERT | CKPT_OPTIONAL))
         return CKPT_FAIL(CKPT_EARG,
                          "a get takes no flags but CKPT_UNTILED, CKPT_CONVERT and CKPT_OPTIONAL");
     CKPT_TRY(ckpt__check_dimensions(box));
-    CKPT_TRY(ckpt__lookup_array(r, name, &array));
-    CKPT_TRY(check_array(&array.entry, type, box, flags));
-    CKPT_TRY(ckpt__check_box(box, array.entry.shape, ckpt_type_size(type), &size));
+    CKPT_TRY(ckpt__lookup_array(r, name, array));
+    CKPT_TRY(ckpt__check_stored_as(&array->entry, type, box, flags));
+    return ckpt__check_box(box, array->entry.shape, ckpt_type_size(type), size);
+}
+
+static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *name, ckpt_type type,
+                              const ckpt_box *box, void *data, unsigned flags, ckpt_status *early) {
+    ckpt_entry_record array;
+    uint64_t size = 0;
+    CKPT_TRY(ckpt__check_get(r, name, type, box, flags, &array, &size));
     if (size == 0 || (box->ndims == 0 && !data)) return CKPT_OK;
     if (!data) return CKPT_FAIL(CKPT_EARG, "the data pointer is NULL");
     box_request q = {.array = &array.entry,
@@ -228,6 +233,11 @@ static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *nam
     return status;
 }
 
+ckpt_status ckpt__want_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
+                             void *data, unsigned flags) {
+    return want_array(r, &r->wants, name, type, box, data, flags, NULL);
+}
+
 ckpt_status ckpt_get_file(ckpt_reader *r, const char *name, uint64_t offset, uint64_t size,
                           void *data) {
     if (!r) return CKPT_NO_HANDLE("reader");
@@ -237,8 +247,7 @@ ckpt_status ckpt_get_file(ckpt_reader *r, const char *name, uint64_t offset, uin
 ckpt_status ckpt_get_array(ckpt_reader *r, const char *name, ckpt_type type, const ckpt_box *box,
                            void *data, unsigned flags) {
     if (!r) return CKPT_NO_HANDLE("reader");
-    return ckpt__end_get(r, name, flags,
-                         want_array(r, &r->wants, name, type, box, data, flags, NULL));
+    return ckpt__end_get(r, name, flags, ckpt__want_array(r, name, type, box, data, flags));
 }
 
 static ckpt_status fetch_alone(ckpt_reader *r, ckpt_wants *wants, const char *name,

@@ -189,18 +189,25 @@ ckpt_status ckpt_each_block(ckpt_reader *r, const char *name, ckpt_block_visitor
     return each_block(r, name, -1, visit, context);
 }
 
+/* By position. With no `window`, all of them. */
+static ckpt_status each_block_in(ckpt_reader *r, const ckpt_entry_record *array,
+                                 const ckpt_bounds *window, ckpt_block_visitor visit,
+                                 void *context) {
+    pass p = {.reader = r,
+              .on_block = visit,
+              .context = context,
+              .array = &array->entry,
+              .window = window};
+    ckpt__key_blocks_at(&p.from, array->name, 0, NULL);
+    return run(&p);
+}
+
 ckpt_status ckpt_each_block_in(ckpt_reader *r, const char *name, const ckpt_box *box,
                                ckpt_block_visitor visit, void *context) {
     ckpt_entry_record array;
     CKPT_TRY(ckpt__lookup_array(r, name, &array));
     ckpt_bounds window = ckpt__bounds_of_box(box);
-    pass p = {.reader = r,
-              .on_block = visit,
-              .context = context,
-              .array = &array.entry,
-              .window = &window};
-    ckpt__key_blocks_at(&p.from, array.name, 0, NULL);
-    return ckpt__context(run(&p), "entry \"%s\"", name);
+    return ckpt__context(each_block_in(r, &array, &window, visit, context), "entry \"%s\"", name);
 }
 
 ckpt_status ckpt_each_attr(ckpt_reader *r, ckpt_attr_visitor visit, void *context) {
@@ -329,6 +336,31 @@ ckpt_status ckpt_writer_blocks(ckpt_reader *r, const char *name, int writer, con
     ckpt_status status = check_writer(r, writer);
     return give(&a, name, status == CKPT_OK ? each_block(r, name, writer, add_box, &a) : status,
                 out, count);
+}
+
+static ckpt_status list_blocks(answer *a, const char *name, const ckpt_box *within) {
+    ckpt_entry_record array;
+    CKPT_TRY(ckpt__lookup_array(a->reader, name, &array));
+    if (!within) return each_block_in(a->reader, &array, NULL, add_box, a);
+    CKPT_TRY(ckpt__check_dimensions(within));
+    CKPT_TRY(ckpt__check_stored_as(&array.entry, array.entry.type, within, 0));
+    /* A patch with its ghost cells may reach past the array. A start that has wrapped round below 0
+     * counts as negative. */
+    ckpt_bounds window = {.ndims = within->ndims};
+    for (int d = 0; d < window.ndims; d++) {
+        bool negative = within->start[d] > INT64_MAX;
+        uint64_t below = negative ? ckpt__min(-within->start[d], within->count[d]) : 0;
+        window.low[d] = negative ? 0 : within->start[d];
+        window.high[d] = window.low[d] + ckpt__min(within->count[d] - below, CKPT_MAX_SIZE);
+    }
+    return each_block_in(a->reader, &array, &window, add_box, a);
+}
+
+ckpt_status ckpt_array_blocks(ckpt_reader *r, const char *name, const ckpt_box *within,
+                              const ckpt_box **out, size_t *count) {
+    if (!r) return CKPT_NO_HANDLE("reader");
+    answer a = {.reader = r};
+    return give(&a, name, list_blocks(&a, name, within), out, count);
 }
 
 static ckpt_status find_attr(ckpt_reader *r, const char *owner, const char *key, ckpt_type type,

@@ -18,6 +18,7 @@ static void free_reader(ckpt_reader *r) {
     ckpt__buffer_free(&r->key);
     ckpt__loader_free(&r->loader);
     ckpt__wants_free(&r->wants);
+    ckpt__id_plans_free(&r->staged.plans);
     ckpt__reuse_free(&r->learned);
     free(r);
 }
@@ -225,9 +226,19 @@ ckpt_status ckpt__end_read_together(ckpt_reader *r, ckpt_agreed all) {
     return ckpt__end_read(r, NULL, all.status);
 }
 
-static ckpt_agreed fetch(ckpt_reader *r, ckpt_status status) {
+ckpt_agreed ckpt__fetch_wants(ckpt_reader *r, ckpt_status status) {
     ckpt_agreed all = ckpt__fetch(&r->loader, &r->container->group, &r->wants, status);
     ckpt__wants_free(&r->wants);
+    return all;
+}
+
+static ckpt_agreed fetch(ckpt_reader *r, ckpt_status status) {
+    uint64_t staged[] = {r->staged.rows.size, r->staged.movers.size};
+    ckpt_agreed all = ckpt__fetch_wants(r, status);
+    if (all.status == CKPT_OK) all = ckpt__agree_sum(&r->container->group, CKPT_OK, staged, 2);
+    if (all.status == CKPT_OK && staged[0] > 0) all = ckpt__fetch_rows(r);
+    if (all.status == CKPT_OK && staged[1] > 0) all = ckpt__fetch_to_movers(r);
+    ckpt__staged_clear(&r->staged);
     return all;
 }
 

@@ -10,10 +10,10 @@ static int rank_in(const ckpt_record *record) {
     return rank;
 }
 
-void ckpt__name_set_add(ckpt_name_set *names, const ckpt_group *g, const char *name) {
-    ckpt__put_record(&names->list,
-                     &(ckpt_record){.key = ckpt__slice_of_text(name),
-                                    .value = {(const uint8_t *)&g->rank, sizeof g->rank}});
+void ckpt__name_set_add_key(ckpt_name_set *names, const ckpt_group *g, ckpt_slice key) {
+    ckpt__put_record(
+        &names->list,
+        &(ckpt_record){.key = key, .value = {(const uint8_t *)&g->rank, sizeof g->rank}});
 }
 
 static ckpt_status keep_lowest(void *context, const ckpt_record *a, const ckpt_record *b,

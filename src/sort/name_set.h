@@ -12,13 +12,22 @@ typedef struct {
     ckpt_buffer names; /* ckpt_record, after the allgather */
 } ckpt_name_set;
 
-/* Local. */
-void ckpt__name_set_add(ckpt_name_set *names, const ckpt_group *g, const char *name);
+/* Local. A key is a name of any bytes. */
+void ckpt__name_set_add_key(ckpt_name_set *names, const ckpt_group *g, ckpt_slice key);
+
+static inline void ckpt__name_set_add(ckpt_name_set *names, const ckpt_group *g, const char *name) {
+    ckpt__name_set_add_key(names, g, ckpt__slice_of_text(name));
+}
+
 ckpt_agreed ckpt__name_set_allgather(ckpt_name_set *names, ckpt_group *g);
 void ckpt__name_set_free(ckpt_name_set *names);
 
 static inline size_t ckpt__name_set_count(const ckpt_name_set *names) {
     return CKPT_COUNT(ckpt_record, names->names);
+}
+
+static inline ckpt_slice ckpt__name_set_key(const ckpt_name_set *names, size_t index) {
+    return CKPT_ITEMS(ckpt_record, names->names)[index].key;
 }
 
 /* The position in the set of a name that this rank added. */

@@ -29,6 +29,8 @@ static void free_writer(ckpt_writer *w) {
     ckpt__buffer_free(&w->items);
     ckpt__buffer_free(&w->scratch);
     ckpt__buffer_free(&w->joined);
+    ckpt__buffer_free(&w->moved.bytes);
+    ckpt__row_puts_free(&w->rows);
     ckpt__record_list_free(&w->records);
     ckpt__buffer_free(&w->inherited);
     ckpt__arena_free(&w->flush_arena);
@@ -164,6 +166,7 @@ ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, uns
 ckpt_status ckpt_flush(ckpt_writer *w) {
     if (!w) return CKPT_NO_HANDLE("writer");
     ckpt_agreed all = ckpt__pack(w, ckpt__recall(&w->failure));
+    if (all.status == CKPT_OK) all = ckpt__pack_rows(w, false);
     if (all.status == CKPT_OK) all = ckpt__agree(&w->container->group, ckpt__recall(&w->failure));
     /* Every rank keeps the agreed failure, so that the commit gives it again. */
     if (all.status != CKPT_OK) w->failure.status = CKPT_OK;
@@ -195,6 +198,7 @@ static ckpt_agreed write_step(ckpt_writer *w, bool valid) {
         status = CKPT_FAIL(CKPT_EREJECTED, "rank %d passed valid = false", c->group.rank);
     if (status == CKPT_OK) status = ckpt__put_routed(w);
     CKPT_TRY_ALL(ckpt__pack(w, status));
+    CKPT_TRY_ALL(ckpt__pack_rows(w, true));
     ckpt__routes_free(&w->routes);
     CKPT_TRY_ALL(ckpt__list_joined(w));
     CKPT_TRY_ALL(ckpt__build_index(w));

@@ -234,8 +234,10 @@ ckpt_agreed ckpt__pack(ckpt_writer *w, ckpt_status status) {
     uint64_t shared = 0;
     for (size_t i = 0; item_at(w, i); i++)
         shared += item_at(w, i)->shared;
-    ckpt_agreed all = ckpt__agree_sum(&w->container->group, status, &shared, 1);
-    if (all.status == CKPT_OK && shared > 0) all = assign_shared(w);
+    uint64_t sums[] = {shared, w->rows.puts.size};
+    ckpt_agreed all = ckpt__agree_sum(&w->container->group, status, sums, 2);
+    w->rows.on_any_rank = sums[1] > 0;
+    if (all.status == CKPT_OK && sums[0] > 0) all = assign_shared(w);
     if (all.status == CKPT_OK) all = pack_rounds(&p);
     if (p.reading) (void)ckpt__input_end(&item_at(w, p.item)->input, all.status);
     ckpt__buffer_free(&p.chunks);

@@ -7,7 +7,7 @@
 
 enum {
     FILE_FLAGS = CKPT_COPY | CKPT_SHARED | CKPT_UNCHANGING,
-    ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED | CKPT_SHARED
+    ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED | CKPT_SHARED | CKPT_UNCHANGING
 };
 
 static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed) {
@@ -21,7 +21,7 @@ static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed)
     return CKPT_OK;
 }
 
-static ckpt_status end_put(ckpt_writer *w, const char *name, ckpt_status status) {
+ckpt_status ckpt__end_put(ckpt_writer *w, const char *name, ckpt_status status) {
     if (status == CKPT_OK) return status;
     if (name && !ckpt__name_fault(ckpt__slice_of_text(name)))
         ckpt__context(status, "entry \"%s\"", name);
@@ -56,7 +56,7 @@ ckpt_status ckpt_put_file(ckpt_writer *w, const char *name, const void *data, ui
     ckpt_status status = size <= CKPT_MAX_SIZE
                              ? ckpt__input_memory(&input, data, size, NULL, 1, &w->flush_arena)
                              : CKPT_FAIL(CKPT_ELIMIT, "it has over 2^62 bytes");
-    return end_put(w, name, status == CKPT_OK ? queue_file(w, name, &input, flags) : status);
+    return ckpt__end_put(w, name, status == CKPT_OK ? queue_file(w, name, &input, flags) : status);
 }
 
 static ckpt_status queue_path(ckpt_writer *w, const char *name, const char *path, unsigned flags) {
@@ -66,21 +66,19 @@ static ckpt_status queue_path(ckpt_writer *w, const char *name, const char *path
 }
 
 ckpt_status ckpt_put_path(ckpt_writer *w, const char *name, const char *path, unsigned flags) {
-    return w ? end_put(w, name, queue_path(w, name, path, flags)) : CKPT_NO_HANDLE("writer");
+    return w ? ckpt__end_put(w, name, queue_path(w, name, path, flags)) : CKPT_NO_HANDLE("writer");
 }
 
 ckpt_status ckpt_put_file_source(ckpt_writer *w, const char *name, ckpt_source source,
                                  uint64_t size, unsigned flags) {
     ckpt_input input = {.kind = CKPT_FROM_SOURCE, .size = size, .source = source};
-    return end_put(w, name, queue_file(w, name, &input, flags));
+    return ckpt__end_put(w, name, queue_file(w, name, &input, flags));
 }
 
 /* Checks that the box lies in its array. Until the commit, a joined block is its whole array. */
 static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned flags, ckpt_box *box,
                              uint64_t *size) {
-    if (ckpt_type_size(type) == 0)
-        return CKPT_FAIL(CKPT_EARG, "%d is not a type for an array; use CKPT_F64 or its like",
-                         (int)type);
+    CKPT_TRY(ckpt__check_type(type));
     CKPT_TRY(ckpt__check_dimensions(given));
     *box = *given;
     if (type == CKPT_TEXT && box->ndims == 0)
@@ -141,12 +139,12 @@ static ckpt_status put_block(ckpt_writer *w, const char *name, ckpt_type type,
 ckpt_status ckpt_put_array(ckpt_writer *w, const char *name, ckpt_type type, const ckpt_box *box,
                            const void *data, unsigned flags) {
     if (!w) return CKPT_NO_HANDLE("writer");
-    return end_put(w, name, put_block(w, name, type, box, data, (ckpt_source){0}, flags));
+    return ckpt__end_put(w, name, put_block(w, name, type, box, data, (ckpt_source){0}, flags));
 }
 
 ckpt_status ckpt_put_block_source(ckpt_writer *w, const char *name, ckpt_type type,
                                   const ckpt_box *box, ckpt_source source, unsigned flags) {
-    return end_put(w, name, put_block(w, name, type, box, NULL, source, flags));
+    return ckpt__end_put(w, name, put_block(w, name, type, box, NULL, source, flags));
 }
 
 static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, ckpt_type type,
@@ -174,7 +172,7 @@ static ckpt_status put_attr(ckpt_writer *w, const char *owner, const char *key, 
 
 ckpt_status ckpt_put_attr(ckpt_writer *w, const char *owner, const char *key, ckpt_type type,
                           const void *values, size_t count) {
-    return w ? end_put(w, owner, put_attr(w, owner, key, type, values, count))
+    return w ? ckpt__end_put(w, owner, put_attr(w, owner, key, type, values, count))
              : CKPT_NO_HANDLE("writer");
 }
 
@@ -194,7 +192,7 @@ static ckpt_status route_write(ckpt_writer *w, const char *name, unsigned flags,
 }
 
 ckpt_status ckpt_route_write(ckpt_writer *w, const char *name, unsigned flags, const char **path) {
-    return w ? end_put(w, name, route_write(w, name, flags, path)) : CKPT_NO_HANDLE("writer");
+    return w ? ckpt__end_put(w, name, route_write(w, name, flags, path)) : CKPT_NO_HANDLE("writer");
 }
 
 static ckpt_status queue_routed(void *writer, ckpt_route *route, const char *name,
@@ -226,7 +224,7 @@ void ckpt_act_as(ckpt_writer *w, int writer) {
 
 ckpt_status ckpt_drop_at_commit(ckpt_writer *w, int64_t number) {
     ckpt__buffer_add(&w->dropped, &number, sizeof number);
-    return end_put(w, NULL, ckpt__buffer_status(&w->dropped));
+    return ckpt__end_put(w, NULL, ckpt__buffer_status(&w->dropped));
 }
 
 const char *ckpt_writer_path(const ckpt_writer *w) {
@@ -235,7 +233,7 @@ const char *ckpt_writer_path(const ckpt_writer *w) {
 
 void ckpt_spill_index(ckpt_writer *w, size_t bytes) {
     const char *directory = ckpt__path_directory(&w->arena, w->volume->file.path);
-    if (!directory) (void)end_put(w, NULL, CKPT_NO_MEMORY());
+    if (!directory) (void)ckpt__end_put(w, NULL, CKPT_NO_MEMORY());
     w->records.spill = (ckpt_spill){directory, bytes};
 }
 

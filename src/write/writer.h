@@ -6,6 +6,7 @@
 
 #include "format/index.h"
 #include "input.h"
+#include "row_puts.h"
 #include "src/container/container.h"
 #include "src/container/routes.h"
 #include "src/sort/record_list.h"
@@ -33,6 +34,12 @@ typedef struct {
     ckpt_hash digest; /* of a shared entry */
 } ckpt_item;
 
+/* The piece that a mover gave last. */
+typedef struct {
+    uint64_t put, offset;
+    ckpt_buffer bytes;
+} ckpt_moved;
+
 struct ckpt_writer {
     ckpt_container *container;
     ckpt_volume *volume;
@@ -52,6 +59,8 @@ struct ckpt_writer {
     ckpt_buffer joined;     /* ckpt_put_block * */
     uint64_t blocks;        /* put so far */
     ckpt_buffer scratch;    /* one chunk that is being hashed or compressed */
+    ckpt_moved moved;
+    ckpt_row_puts rows;
     ckpt_routes routes;
     ckpt_table shared_names; /* of the shared entries that some rank has stored */
 
@@ -66,6 +75,11 @@ struct ckpt_writer {
     ckpt_buffer inherited; /* uint64_t: bytes used of each of the base's extents */
 };
 
+/* Ends a public put: names the entry, if there is one, and remembers a failure. */
+ckpt_status ckpt__end_put(ckpt_writer *w, const char *name, ckpt_status status);
+/* Follows ckpt__pack(), and streams the rows that were put by id. Until the commit, it holds a copy
+ * of those of an array that still lacks some. */
+ckpt_agreed ckpt__pack_rows(ckpt_writer *w, bool committing);
 /* Local. Queues the routed files as puts. */
 ckpt_status ckpt__put_routed(ckpt_writer *w);
 /* Streams the queued puts. A local

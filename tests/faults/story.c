@@ -158,6 +158,12 @@ static ckpt_status commit_in_background(const job *j, ckpt_container *c, act a) 
 
 static uint8_t bulk[70000] = {1};
 
+static ckpt_status move_ones(void *context, uint64_t offset, size_t size, void *bytes) {
+    (void)context, (void)offset;
+    memset(bytes, 1, size);
+    return CKPT_OK;
+}
+
 static ckpt_status commit_elaborately(const job *j, ckpt_container *c, act a) {
     ckpt_writer *w = NULL;
     CKPT_TRY(AGREED(j, ckpt_begin(c, a.number, NULL, CKPT_CHECKPOINT, &w)));
@@ -167,7 +173,13 @@ static ckpt_status commit_elaborately(const job *j, ckpt_container *c, act a) {
         ckpt_put_attr(w, "patches", key, CKPT_U8, bulk, CKPT_LEAST_SPILL / 2);
     ckpt_put_array(w, "patches", CKPT_U8, &(ckpt_box){1, {100}, {(uint64_t)j->rank}, {10}, {3}},
                    bulk, CKPT_UNTILED);
+    const int64_t id = j->size - 1 - j->rank, offsets[] = {0, 2};
+    if (j->rank == 0) ckpt_put_rows(w, "rows", CKPT_U8, (uint64_t)j->size, 2, &id, 1, bulk, 0);
+    ckpt_put_ragged(w, "ragged", CKPT_U8, (uint64_t)j->size, &id, 1, offsets, bulk, 0);
+    ckpt_put_array_from(w, "moved", CKPT_U8, &(ckpt_box){1, .count = {10}}, move_ones, NULL,
+                        CKPT_JOINED);
     AGREED(j, ckpt_flush(w));
+    if (j->rank > 0) ckpt_put_rows(w, "rows", CKPT_U8, (uint64_t)j->size, 2, &id, 1, bulk, 0);
     const char *path = NULL;
     if (ckpt_route_write(w, "routed", CKPT_SHARED, &path) == CKPT_OK) {
         int fd = open(path, O_WRONLY | O_CREAT, 0600);
@@ -203,6 +215,13 @@ static ckpt_status browse(const job *j, ckpt_container *c, act a) {
     AGREED(j, ckpt_bcast_file(r, "routed"));
     ckpt_get_array(r, "patches", CKPT_U8, &(ckpt_box){1, {0}, {0}, {50}, {2}}, patches,
                    CKPT_UNTILED);
+    ckpt_box some = {1, .count = {50}};
+    int64_t id = j->rank, offsets[2];
+    float values[2][2];
+    ckpt_array_blocks(r, "patches", &some, &(const ckpt_box *){0}, &count);
+    ckpt_get_array_to(r, "patches", CKPT_U8, &some, move_ones, NULL, CKPT_UNTILED);
+    ckpt_get_rows(r, "rows", CKPT_F32, 2, &id, 1, values[0], CKPT_CONVERT);
+    ckpt_get_ragged(r, "ragged", CKPT_F32, &id, 1, offsets, values[1], 2, CKPT_CONVERT);
     return ckpt_finish(r, true);
 }
 
