@@ -22,6 +22,8 @@ ckpt_pointer ckpt__take_pointer(ckpt_cursor *in);
 
 /* A container's bit in `to_write`: keep=N must spare the steps with CKPT_PINNED (CAT-6). */
 enum { CKPT_FEATURE_PINS = 1 << 8 };
+/* A step's bit in `to_read`: some of its extents lie in subfiles (SUB-1). */
+enum { CKPT_FEATURE_SUBFILES = 1 << 9 };
 
 /* Feature bits, by what a build without one may do: all, only read, or nothing (ENC-3). */
 typedef struct {

@@ -17,6 +17,14 @@ const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t addres
     return NULL;
 }
 
+static int by_address(const void *a, const void *b) {
+    return ckpt__order(((const ckpt_extent *)a)->address, ((const ckpt_extent *)b)->address);
+}
+
+void ckpt__extents_sort(ckpt_buffer *extents) {
+    ckpt__buffer_sort(extents, sizeof(ckpt_extent), by_address);
+}
+
 void ckpt__summary_encode(ckpt_buffer *out, const ckpt_step *step) {
     ckpt__put_varint(out, step->serial);
     ckpt__put_varint(out, step->flags & CKPT_STORED_FLAGS);
@@ -62,43 +70,65 @@ uint64_t ckpt__take_extensions(ckpt_cursor in, uint64_t serial) {
     return 0;
 }
 
-void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
-    ckpt__frame_begin(out);
-    ckpt__put_varint(out, record->features.ignorable);
-    ckpt__put_varint(out, record->features.to_write);
-    ckpt__put_varint(out, record->features.to_read);
-    ckpt__put_le(out, (uint64_t)record->step.number, 8);
-    ckpt__summary_encode(out, &record->step);
-    ckpt__put_varint(out, record->chunk_bytes);
-    ckpt__put_varint(out, record->align);
-    size_t count = CKPT_COUNT(ckpt_extent, record->extents);
-    ckpt__put_varint(out, count);
-    for (size_t i = 0; i < count; i++) {
-        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, record->extents)[i];
+static bool has_subfiles(const ckpt_buffer *extents) {
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *extents); i++)
+        if (ckpt__in_subfile(&CKPT_ITEMS(ckpt_extent, *extents)[i])) return true;
+    return false;
+}
+
+static void put_extents(ckpt_buffer *out, const ckpt_buffer *extents) {
+    ckpt__put_varint(out, CKPT_COUNT(ckpt_extent, *extents));
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *extents); i++) {
+        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, *extents)[i];
         ckpt__put_varint(out, extent->address);
-        ckpt__put_varint(out, 0); /* the file */
+        ckpt__put_varint(out, extent->file.serial);
+        if (ckpt__in_subfile(extent)) {
+            ckpt__put_le(out, extent->file.nonce, sizeof extent->file.nonce);
+            ckpt__put_varint(out, extent->file.lane);
+            ckpt__put_varint(out, extent->file.part);
+        }
         ckpt__put_varint(out, extent->offset);
         ckpt__put_varint(out, extent->length);
         ckpt__put_varint(out, extent->used);
         ckpt__put_varint(out, extent->age);
     }
+}
+
+void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
+    ckpt__frame_begin(out);
+    ckpt__put_varint(out, record->features.ignorable);
+    ckpt__put_varint(out, record->features.to_write);
+    ckpt__put_varint(out, (record->features.to_read & ~(uint32_t)CKPT_FEATURE_SUBFILES) |
+                              (has_subfiles(&record->extents) ? CKPT_FEATURE_SUBFILES : 0));
+    ckpt__put_le(out, (uint64_t)record->step.number, 8);
+    ckpt__summary_encode(out, &record->step);
+    ckpt__put_varint(out, record->chunk_bytes);
+    ckpt__put_varint(out, record->align);
+    put_extents(out, &record->extents);
     ckpt__put_blob(out, record->root);
     ckpt__put_extensions(out, record->skipped);
 }
 
-static void take_extents(ckpt_cursor *in, ckpt_buffer *extents) {
+static void take_extents(ckpt_cursor *in, bool with_subfiles, ckpt_buffer *extents) {
     uint64_t end = 0;
     for (uint64_t left = ckpt__take_at_most(in, CKPT_MAX_EXTENTS); left > 0 && !in->bad; left--) {
-        ckpt_extent extent;
+        ckpt_extent extent = {0};
         extent.address = ckpt__take_size(in);
-        ckpt__take_at_most(in, 0); /* the file */
+        extent.file.serial = ckpt__take_at_most(in, with_subfiles ? CKPT_MAX_SIZE : 0);
+        if (ckpt__in_subfile(&extent)) {
+            extent.file.nonce = ckpt__take_le(in, sizeof extent.file.nonce);
+            extent.file.lane = (uint32_t)ckpt__take_at_most(in, INT_MAX);
+            extent.file.part = (uint32_t)ckpt__take_at_most(in, INT_MAX);
+        }
         extent.offset = ckpt__take_size(in);
         extent.length =
             ckpt__take_at_most(in, CKPT_MAX_SIZE - ckpt__max(extent.address, extent.offset));
         extent.used = ckpt__take_at_most(in, extent.length);
         extent.age = ckpt__take_size(in);
-        if (extent.length == 0 || extent.address < end || extent.offset < CKPT_HEADERS_BYTES ||
-            extent.offset % CKPT_SECTOR_BYTES != 0)
+        bool is_aligned =
+            extent.offset >= CKPT_HEADERS_BYTES && extent.offset % CKPT_SECTOR_BYTES == 0;
+        if (extent.length == 0 || extent.address < end ||
+            !(is_aligned || ckpt__in_subfile(&extent)))
             ckpt__spoil(in);
         end = extent.address + extent.length;
         ckpt__buffer_add(extents, &extent, sizeof extent);
@@ -116,10 +146,14 @@ ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_rec
     CKPT_TRY(ckpt__summary_decode(&in, arena, &record->step));
     record->chunk_bytes = ckpt__take_at_most(&in, CKPT_MAX_CHUNK);
     record->align = ckpt__take_size(&in);
-    take_extents(&in, &record->extents);
+    take_extents(&in, record->features.to_read & CKPT_FEATURE_SUBFILES, &record->extents);
     record->root = ckpt__take_blob(&in);
     record->skipped = ckpt__take_extensions(in, record->step.serial);
     if (in.bad || record->chunk_bytes < CKPT_MIN_CHUNK || record->chunk_bytes % CKPT_MIN_CHUNK != 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "the step record is malformed");
     return ckpt__buffer_status(&record->extents);
+}
+
+void ckpt__step_record_free(ckpt_step_record *record) {
+    ckpt__buffer_free(&record->extents);
 }

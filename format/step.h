@@ -12,13 +12,28 @@ enum {
     CKPT_MAX_EXTENTS = 1 << 17
 };
 
-/* `length` bytes of address space at a sector boundary of the file. It owns its padding too. */
+/* Names a subfile: the step that wrote it, and which of that step's it is. Zeroed is the container
+ * itself. */
+typedef struct {
+    uint64_t serial, nonce;
+    uint32_t lane;
+    uint32_t part; /* 0 for what the lane streamed; else a routed file that was adopted whole */
+} ckpt_subfile;
+
+/* `length` bytes of address space in one file. In the container it starts at a sector boundary, and
+ * owns its padding too. */
 typedef struct {
     uint64_t address, offset, length;
     uint64_t used; /* bytes of it that the step refers to */
     uint64_t age;  /* 0 in the step that wrote it; one more in each that inherits it */
+    ckpt_subfile file;
 } ckpt_extent;
 
+static inline bool ckpt__in_subfile(const ckpt_extent *extent) {
+    return extent->file.serial > 0;
+}
+
+void ckpt__extents_sort(ckpt_buffer *extents);
 /* In a table sorted by address: the extent that holds `address`, or NULL. */
 const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t address);
 
@@ -41,7 +56,8 @@ uint64_t ckpt__take_extensions(ckpt_cursor in, uint64_t serial);
 
 /* Begins a frame in `out` and adds the body; the caller seals it once it has a place. */
 void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record);
-/* From a checked frame, into which `root` then points. Free `extents` whatever the outcome. */
+/* From a checked frame, into which `root` then points. Free it whatever the outcome. */
 ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_record *record);
+void ckpt__step_record_free(ckpt_step_record *record);
 
 #endif

@@ -36,6 +36,15 @@ static ckpt_status parse_count(const char *value, uint64_t *out) {
     return CKPT_FAIL(CKPT_EARG, "the value must be a whole number from 0 to %d", INT_MAX);
 }
 
+static ckpt_status parse_subfiles(const char *value, uint64_t *out) {
+    *out = CKPT_EACH_NODE;
+    if (strcasecmp(value, "node") == 0 ||
+        (parse_count(value, out) == CKPT_OK && *out <= CKPT_MOST_SUBFILES))
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "the value must be node, or a whole number from 0 to %d",
+                     CKPT_MOST_SUBFILES);
+}
+
 static ckpt_status parse_sectors(const char *value, uint64_t most, uint64_t *out) {
     static const struct {
         const char *suffix;
@@ -90,14 +99,19 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
     if (strcasecmp(key, "chunk") == 0) return parse_sectors(value, CKPT_MAX_CHUNK, &o->chunk_bytes);
     if (strcasecmp(key, "align") == 0) return parse_sectors(value, CKPT_MAX_ALIGN, &o->align);
     if (strcasecmp(key, "aggregators") == 0) return parse_count(value, &o->aggregators);
+    if (strcasecmp(key, "subfiles") == 0) {
+        o->subfiles_given = true;
+        return parse_subfiles(value, &o->subfiles);
+    }
     if (strncasecmp(key, "mpi.", 4) == 0 && key[4]) return add_hint(o, key + 4, value);
     if (strcasecmp(key, "stage_dir") == 0) {
         memcpy(o->stage_dir, value, strlen(value) + 1);
         return CKPT_OK;
     }
-    return CKPT_FAIL(CKPT_EARG,
-                     "there is no such option; valid are codec, incremental, keep, sync, "
-                     "io, stage_dir, threads, direct, chunk, align, aggregators and mpi.KEY");
+    return CKPT_FAIL(
+        CKPT_EARG,
+        "there is no such option; valid are codec, incremental, keep, sync, "
+        "io, stage_dir, threads, direct, chunk, align, aggregators, subfiles and mpi.KEY");
 }
 
 /* Copies up to one of `ends`, and moves `*text` there. False if that is nothing, or too long. */

@@ -7,7 +7,9 @@
 #include <limits.h>
 #include <string.h>
 
-enum { CKPT_MAX_ALIGN = 16 << 20 };
+enum { CKPT_MAX_ALIGN = 16 << 20, CKPT_MOST_SUBFILES = 8192 };
+
+#define CKPT_EACH_NODE UINT64_MAX
 
 typedef enum { CKPT_IO_MPIIO, CKPT_IO_POSIX, CKPT_IO_COLLECTIVE } ckpt_io;
 
@@ -16,12 +18,13 @@ typedef struct {
     ckpt_codec codec;
     int level;
     ckpt_io io;
-    bool codec_given, incremental, skip_sync, no_threads;
+    bool codec_given, subfiles_given, incremental, skip_sync, no_threads;
     bool direct_chosen, direct; /* unless chosen, the file system decides */
     uint64_t keep;              /* 0: all */
     uint64_t chunk_bytes;
     uint64_t align;           /* 0: ask the file system */
-    uint64_t aggregators;     /* 0: any rank that has a stripe writes it */
+    uint64_t aggregators;     /* 0: one on each node, or on a node's own disk every rank */
+    uint64_t subfiles;        /* of a step; or CKPT_EACH_NODE */
     char hints[1024];         /* MPI-IO's: key, NUL, value, NUL, and so on up to an empty key */
     char stage_dir[PATH_MAX]; /* last, since it alone may differ between ranks; "" if unset */
     bool has_peers; /* no option, but a fact that the open adds: the job has several ranks */

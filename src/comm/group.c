@@ -63,6 +63,10 @@ void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders)
     if (g->size > 1) g->ops->split(g, node, leaders);
 }
 
+ckpt_group *ckpt__divide(ckpt_group *g, int part) {
+    return g->size > 1 ? g->ops->divide(g, part) : g;
+}
+
 static ckpt_agreed spread_failure(ckpt_group *g, ckpt_status status) {
     uint64_t weight = 0, precedence = status == CKPT_ECORRUPT    ? 3
                                       : status == CKPT_EREJECTED ? 1

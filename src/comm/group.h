@@ -28,6 +28,7 @@ typedef struct {
     void (*split)(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
     void (*free)(ckpt_group *g);
     bool (*is_running)(void); /* if not, no other may be called */
+    ckpt_group *(*divide)(ckpt_group *g, int part);
 } ckpt_group_ops;
 
 /* A group of one needs no back end. */
@@ -58,6 +59,9 @@ void ckpt__broadcast_among(ckpt_group *g, int first, int end, void *data, size_t
 /* Gives two groups: this node's ranks, and the lowest rank of each node (NULL on the others). Both
  * belong to `g` and share its message buffers, so only one of the three can exchange at a time. */
 void ckpt__split_by_node(ckpt_group *g, ckpt_group **node, ckpt_group **leaders);
+/* Gives the group of the ranks that pass the same `part`, on the same terms. Every call on `g` must
+ * divide it in the same way. */
+ckpt_group *ckpt__divide(ckpt_group *g, int part);
 
 /* A status that is the same on every rank. A function that returns one is collective, and includes
  * in it any local `status` that it is passed. CKPT_TRY does not compile in such a function, and

@@ -23,6 +23,7 @@ struct ckpt_container {
     ckpt_slabs slabs;        /* spare slabs, kept from one commit to the next */
     ckpt_coder *coder;
     ckpt_reuse bases[2]; /* incremental bases: [1] for checkpoints, [0] for other steps */
+    uint64_t steps_begun;
     unsigned readers;
     bool stage_swept;
     ckpt_table verified; /* shared chunks that verification has found sound */

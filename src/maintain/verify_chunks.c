@@ -80,6 +80,9 @@ static bool identify(const ckpt_chunk_checker *c, const ckpt_chunk *chunk, size_
         rest =
             ckpt__store_locate(store, chunk->address + first.size, chunk->stored_size - first.size);
     const uint64_t facts[] = {first.offset,
+                              first.subfile.nonce,
+                              first.subfile.lane,
+                              first.subfile.part,
                               first.size,
                               rest.offset,
                               rest.size,

@@ -13,8 +13,8 @@ typedef struct {
 /* All that a group needs comes in one allocation, so nothing can fail on one rank later. */
 typedef struct {
     channel own; /* first: a group's link points at it */
-    channel node_channel, leaders_channel;
-    ckpt_group node, leaders;
+    channel node_channel, leaders_channel, part_channel;
+    ckpt_group node, leaders, part;
     _Alignas(16) uint8_t messages[];
 } backend;
 
@@ -112,12 +112,23 @@ static void split(ckpt_group *g, ckpt_group **node, ckpt_group **leaders) {
     *leaders = all->node.rank == 0 ? &all->leaders : NULL;
 }
 
+static ckpt_group *divide(ckpt_group *g, int part) {
+    backend *all = g->link;
+    if (all->part_channel.comm == MPI_COMM_NULL) {
+        CALL(g, MPI_Comm_split(all->own.comm, part, g->rank, &all->part_channel.comm));
+        all->part = group_on(&all->part_channel, g->ops);
+        all->part.messages = g->messages;
+    }
+    return &all->part;
+}
+
 static void close_channel(channel *link) {
     if (link->comm != MPI_COMM_NULL) MPI_Comm_free(&link->comm);
 }
 
 static void free_backend(ckpt_group *g) {
     backend *all = g->link;
+    close_channel(&all->part_channel);
     close_channel(&all->leaders_channel);
     close_channel(&all->node_channel);
     close_channel(&all->own);
@@ -130,9 +141,9 @@ static bool is_running(void) {
            started && !finished;
 }
 
-static const ckpt_group_ops mpi_ops = {reduce, scan,         broadcast, send,
-                                       sent,   receive,      arrive,    all_arrived,
-                                       split,  free_backend, is_running};
+static const ckpt_group_ops mpi_ops = {reduce, scan,         broadcast,  send,
+                                       sent,   receive,      arrive,     all_arrived,
+                                       split,  free_backend, is_running, divide};
 
 static ckpt_status check_communicator(MPI_Comm comm) {
     int inter = 0;
@@ -160,7 +171,7 @@ ckpt_agreed ckpt__mpi_group(MPI_Comm comm, ckpt_group *out) {
         return agreed;
     }
     all->own = own;
-    all->node_channel.comm = all->leaders_channel.comm = MPI_COMM_NULL;
+    all->node_channel.comm = all->leaders_channel.comm = all->part_channel.comm = MPI_COMM_NULL;
     out->link = all;
     out->messages = all->messages;
     return CKPT_ALL_OK;

@@ -11,7 +11,7 @@ static ckpt_status stale(void) {
 }
 
 static ckpt_status decode_record(ckpt_contents *c) {
-    ckpt__buffer_free(&c->record.extents);
+    ckpt__step_record_free(&c->record);
     return ckpt__step_decode(ckpt__slice_of(&c->frame), &c->arena, &c->record);
 }
 
@@ -62,8 +62,9 @@ bool ckpt__is_sound(const ckpt_pointer *pointer, const void *data) {
 ckpt_status ckpt__read_checked(ckpt_store *store, const ckpt_pointer *pointer, void *data) {
     CKPT_TRY(ckpt__store_read(store, pointer->at, pointer->length, data));
     if (ckpt__is_sound(pointer, data)) return CKPT_OK;
-    return CKPT_FAIL(CKPT_ECORRUPT, "checksum mismatch in the %" PRIu64 " bytes at byte %" PRIu64,
-                     pointer->length, ckpt__store_locate(store, pointer->at, 1).offset);
+    ckpt__set_error("checksum mismatch in the %" PRIu64 " bytes at byte %" PRIu64, pointer->length,
+                    ckpt__store_locate(store, pointer->at, 1).offset);
+    return ckpt__store_blame(store, pointer->at, CKPT_ECORRUPT);
 }
 
 ckpt_status ckpt__contents_read(ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
@@ -145,7 +146,8 @@ ckpt_status ckpt__contents_open_unlisted(ckpt_contents *c, ckpt_volume *v,
 void ckpt__contents_close(ckpt_contents *c) {
     ckpt__tree_close(&c->index);
     ckpt__table_free(&c->pages);
-    ckpt__buffer_free(&c->record.extents);
+    ckpt__store_close(&c->store);
+    ckpt__step_record_free(&c->record);
     ckpt__buffer_free(&c->frame);
     ckpt__arena_free(&c->arena);
     ckpt__slabs_free(&c->slabs);

@@ -303,6 +303,7 @@ static ckpt_status check_share(ckpt_task *task) {
     ckpt_status status = read_in_order(&c->share);
     c->share.loader = NULL;
     ckpt__loader_free(&loader);
+    ckpt__store_close(&store);
     return status;
 }
 

@@ -37,6 +37,8 @@ typedef struct {
 typedef struct {
     uint64_t stripe;   /* the unit in which the file system shares a file between clients */
     bool suits_direct; /* a disk of this machine that is known to take direct I/O well */
+    /* Unless 0, the file is dealt out to this many storage targets, `target_bytes` at a time. */
+    uint64_t targets, target_bytes;
 } ckpt_geometry;
 
 typedef struct ckpt_driver ckpt_driver;
@@ -67,11 +69,16 @@ struct ckpt_driver {
 
     /* Without `replace`, CKPT_EEXIST if `to` exists. */
     ckpt_status (*rename)(const ckpt_driver *d, const char *from, const char *to, bool replace);
-    /* A path that does not exist is no failure. */
+    /* Of a file or an empty directory. A path that does not exist is no failure. */
     ckpt_status (*remove)(const ckpt_driver *d, const char *path);
     ckpt_status (*list)(const ckpt_driver *d, const char *directory,
                         void (*visit)(void *context, const char *name), void *context);
     ckpt_status (*sync_directory)(const ckpt_driver *d, const char *directory);
+    /* One that exists is no failure, unless it is to be private and is not this user's alone. */
+    ckpt_status (*make_directory)(const ckpt_driver *d, const char *path, bool is_private);
+    /* Makes the file at least this long, and takes the range's disk space, or fails. */
+    ckpt_status (*allocate)(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                            uint64_t size);
     void *context;
 };
 

@@ -4,7 +4,9 @@
 
 #include "src/arguments/options.h"
 
-/* Either is 0 if Lustre does not say. A count from 0xFFE0 up stands for all targets. */
+enum { CKPT_ALL_TARGETS = 0xFFE0 };
+
+/* Either is 0 if Lustre does not say. A count from CKPT_ALL_TARGETS up stands for all. */
 typedef struct {
     uint32_t size;
     uint16_t count;

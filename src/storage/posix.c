@@ -92,8 +92,8 @@ static ckpt_status posix_resize(const ckpt_driver *d, ckpt_descriptor *file, uin
  * byte must be on storage before another node writes the same place. */
 static void reserve(const ckpt_descriptor *file, uint64_t offset, uint64_t size) {
     /* On tmpfs, one rank would fault in every page. */
-    if (ckpt__file_system_of(file->fd) == TMPFS_MAGIC ||
-        fallocate(file->fd, 0, (off_t)offset, (off_t)size) == 0 || errno != EOPNOTSUPP)
+    if (ckpt__file_system_of(file->fd) != TMPFS_MAGIC &&
+        (fallocate(file->fd, 0, (off_t)offset, (off_t)size) == 0 || errno != EOPNOTSUPP))
         return;
     struct stat info;
     if (fstat(file->fd, &info) != 0 || (uint64_t)info.st_size >= offset + size) return;
@@ -135,13 +135,34 @@ static ckpt_status posix_rename(const ckpt_driver *d, const char *from, const ch
 
 static ckpt_status posix_remove(const ckpt_driver *d, const char *path) {
     (void)d;
-    if (unlink(path) == 0 || errno == ENOENT) return CKPT_OK;
+    if (remove(path) == 0 || errno == ENOENT) return CKPT_OK;
     return ckpt__fail_errno(errno, "cannot remove %s", path);
 }
 
 static ckpt_status posix_sync_directory(const ckpt_driver *d, const char *directory) {
     (void)d;
     return ckpt__sync_path(directory);
+}
+
+static ckpt_status posix_make_directory(const ckpt_driver *d, const char *path, bool is_private) {
+    (void)d;
+    struct stat info;
+    if ((is_private ? mkdir(path, 0700) : ckpt__mkdir_afresh(path)) != 0 && errno != EEXIST)
+        return ckpt__fail_errno(errno, "cannot make the directory %s", path);
+    if (!is_private || (lstat(path, &info) == 0 && S_ISDIR(info.st_mode) &&
+                        info.st_uid == geteuid() && (info.st_mode & 077) == 0))
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_EIO, "%s is not a directory of this user alone", path);
+}
+
+/* Where the file system cannot allocate, the C library writes a byte in each block. */
+static ckpt_status posix_allocate(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                                  uint64_t size) {
+    (void)d;
+    int cause = EINTR;
+    while (cause == EINTR)
+        cause = posix_fallocate(file->fd, (off_t)offset, (off_t)size);
+    return cause == 0 ? CKPT_OK : ckpt__fail_errno(cause, "cannot take %" PRIu64 " bytes", size);
 }
 
 static ckpt_status posix_list(const ckpt_driver *d, const char *directory,
@@ -186,14 +207,14 @@ static bool posix_is_cached(const ckpt_driver *d, const ckpt_descriptor *file, u
     return resident & 1;
 }
 
-enum { LUSTRE_USUAL_STRIPE = 1 << 20, SMALLEST_STRIPE = 256 << 10 };
+enum { SMALLEST_LOCAL_STRIPE = 256 << 10, SMALLEST_SHARED_STRIPE = 1 << 20 };
 
 /* Small stripes are taken several at a time. One that is too large for a rank's memory is cut into
  * equal parts, so that no part lies on two storage targets. */
-static uint64_t unit_for(uint64_t stripe) {
+static uint64_t unit_for(uint64_t stripe, uint64_t least) {
     stripe = ckpt__padded(ckpt__max(stripe, 1));
-    if (stripe <= CKPT_MAX_ALIGN) return ckpt__round_up(SMALLEST_STRIPE, stripe);
-    for (uint64_t part = CKPT_MAX_ALIGN; part >= SMALLEST_STRIPE; part -= CKPT_SECTOR_BYTES)
+    if (stripe <= CKPT_MAX_ALIGN) return ckpt__round_up(least, stripe);
+    for (uint64_t part = CKPT_MAX_ALIGN; part >= least; part -= CKPT_SECTOR_BYTES)
         if (stripe % part == 0) return part;
     return CKPT_MAX_ALIGN;
 }
@@ -202,15 +223,33 @@ static ckpt_geometry posix_geometry(const ckpt_driver *d, const ckpt_descriptor 
     (void)d;
     struct stat info;
     uint64_t system = ckpt__file_system_of(file->fd);
-    uint64_t stripe = fstat(file->fd, &info) == 0 ? (uint64_t)info.st_blksize : 0;
-    if (system == CKPT_LUSTRE_MAGIC) stripe = ckpt__lustre_stripes(file->fd).size;
-    if (system == CKPT_LUSTRE_MAGIC && stripe == 0) stripe = LUSTRE_USUAL_STRIPE;
-    return (ckpt_geometry){unit_for(stripe),
-                           system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC};
+    ckpt_stripes stripes = {0};
+    if (system == CKPT_LUSTRE_MAGIC)
+        stripes = ckpt__lustre_stripes(file->fd);
+    else if (fstat(file->fd, &info) == 0)
+        stripes.size = (uint32_t)info.st_blksize;
+    bool is_local = file->consistency == CKPT_ON_NODE;
+    uint64_t unit =
+        unit_for(stripes.size, is_local ? SMALLEST_LOCAL_STRIPE : SMALLEST_SHARED_STRIPE);
+    bool has_targets = stripes.size >= unit && stripes.count < CKPT_ALL_TARGETS;
+    return (ckpt_geometry){unit, system == EXT4_SUPER_MAGIC || system == XFS_SUPER_MAGIC,
+                           has_targets ? stripes.count : 0, stripes.size};
 }
 
-const ckpt_driver ckpt__posix_driver = {
-    posix_open,   posix_close_file, posix_read,     posix_write,     posix_sync,
-    posix_resize, posix_advise,     posix_geometry, posix_is_cached, posix_copy_permissions,
-    posix_stat,   posix_rename,     posix_remove,   posix_list,      posix_sync_directory,
-    NULL};
+const ckpt_driver ckpt__posix_driver = {.open = posix_open,
+                                        .close = posix_close_file,
+                                        .read = posix_read,
+                                        .write = posix_write,
+                                        .sync = posix_sync,
+                                        .resize = posix_resize,
+                                        .advise = posix_advise,
+                                        .geometry = posix_geometry,
+                                        .is_cached = posix_is_cached,
+                                        .copy_permissions = posix_copy_permissions,
+                                        .stat = posix_stat,
+                                        .rename = posix_rename,
+                                        .remove = posix_remove,
+                                        .list = posix_list,
+                                        .sync_directory = posix_sync_directory,
+                                        .make_directory = posix_make_directory,
+                                        .allocate = posix_allocate};

@@ -6,8 +6,18 @@ ckpt_place ckpt__store_locate(const ckpt_store *s, uint64_t address, uint64_t si
     const ckpt_extent *extent = ckpt__extent_find(s->extents, address);
     if (!extent) return (ckpt_place){0};
     uint64_t skip = address - extent->address;
-    return (ckpt_place){s->file, extent->offset + skip, ckpt__min(size, extent->length - skip),
-                        extent->age > 0};
+    return (ckpt_place){ckpt__in_subfile(extent) ? NULL : s->file, extent->offset + skip,
+                        ckpt__min(size, extent->length - skip), extent->age > 0, extent->file};
+}
+
+ckpt_status ckpt__store_blame(const ckpt_store *s, uint64_t address, ckpt_status status) {
+    ckpt_place place = ckpt__store_locate(s, address, 1);
+    ckpt_path root, path;
+    if (status == CKPT_OK || place.subfile.serial == 0 ||
+        ckpt__subfile_root(s->file, &root) != CKPT_OK ||
+        ckpt__subfile_path(root.text, place.subfile, &path) != CKPT_OK)
+        return status;
+    return ckpt__context(status, "subfile %s", path.text);
 }
 
 static ckpt_status outside(void) {
@@ -23,8 +33,12 @@ ckpt_status ckpt__store_read(ckpt_store *s, uint64_t address, uint64_t size, voi
             continue;
         }
         ckpt_place place = ckpt__store_locate(s, address + done, size - done);
-        if (!place.file) return outside();
-        CKPT_TRY(ckpt__file_read(place.file, place.offset, (uint8_t *)data + done, place.size));
+        if (place.size == 0) return outside();
+        if (!place.file)
+            CKPT_TRY(ckpt__subfile_open(&s->subfiles, s->file, NULL, place.subfile, &place.file));
+        CKPT_TRY(ckpt__store_blame(
+            s, address + done,
+            ckpt__file_read(place.file, place.offset, (uint8_t *)data + done, place.size)));
         done += place.size;
     }
     return CKPT_OK;
@@ -129,4 +143,8 @@ ckpt_status ckpt__store_drain(ckpt_store *s) {
     s->sync.file = NULL;
     ckpt__buffer_free(&s->plan);
     return status;
+}
+
+void ckpt__store_close(ckpt_store *s) {
+    ckpt__subfiles_close(&s->subfiles);
 }

@@ -6,6 +6,7 @@
 
 #include "format/catalog.h"
 #include "slab.h"
+#include "subfile.h"
 
 /* Enough transfers under way to keep a device busy while the rank hashes. */
 enum { CKPT_SLABS_IN_FLIGHT = 3 };
@@ -22,6 +23,7 @@ typedef struct {
     const ckpt_buffer *extents; /* ckpt_extent, by address */
     ckpt_slabs *spare;          /* outlives the store */
 
+    ckpt_open_subfiles subfiles; /* for reading; they stay open until ckpt__store_close() */
     ckpt_write_mode mode;
     ckpt_queue queue;
     ckpt_file view;       /* of `file`, for the queue */
@@ -35,13 +37,17 @@ typedef struct {
 
 /* Bytes that lie together in one file. */
 typedef struct {
-    ckpt_file *file; /* NULL if the address is in no extent */
-    uint64_t offset, size;
+    ckpt_file *file; /* NULL if they are in a subfile, or in no extent */
+    uint64_t offset;
+    uint64_t size;  /* 0 if they are in no extent */
     bool inherited; /* an earlier step wrote them */
+    ckpt_subfile subfile;
 } ckpt_place;
 
 /* Where the first of `size` bytes lies, with as many as follow it there. */
 ckpt_place ckpt__store_locate(const ckpt_store *s, uint64_t address, uint64_t size);
+/* Puts where `address` lies before the message of a failure. */
+ckpt_status ckpt__store_blame(const ckpt_store *s, uint64_t address, ckpt_status status);
 
 /* ---- Reading ---- */
 
@@ -70,5 +76,7 @@ bool ckpt__store_is_done(ckpt_store *s);
 
 /* Waits until nothing is in flight, and gives the outcome. What is still held is dropped. */
 ckpt_status ckpt__store_drain(ckpt_store *s);
+/* Closes the subfiles that reads have opened. */
+void ckpt__store_close(ckpt_store *s);
 
 #endif

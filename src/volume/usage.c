@@ -11,7 +11,8 @@ void ckpt__record_usage(const ckpt_step_record *record, const ckpt_pointer *plac
     add(ranges, ckpt__sectors_at(place->at, place->length));
     for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, record->extents); i++) {
         const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, record->extents)[i];
-        add(ranges, ckpt__sectors_at(extent->offset, extent->length));
+        if (!ckpt__in_subfile(extent))
+            add(ranges, ckpt__sectors_at(extent->offset, extent->length));
     }
 }
 
@@ -22,7 +23,7 @@ ckpt_status ckpt__record_load(ckpt_loaded_record *loaded, ckpt_volume *v,
 }
 
 void ckpt__record_unload(ckpt_loaded_record *loaded) {
-    ckpt__buffer_free(&loaded->record.extents);
+    ckpt__step_record_free(&loaded->record);
     ckpt__arena_free(&loaded->arena);
     ckpt__buffer_free(&loaded->frame);
 }

@@ -141,6 +141,11 @@ ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description,
     return ckpt__volume_decode_catalog(v);
 }
 
+uint64_t ckpt__volume_nonce(const ckpt_volume *v, uint64_t nth) {
+    ckpt_cursor uuid = ckpt__cursor((ckpt_slice){v->header.uuid, sizeof v->header.uuid});
+    return ckpt__take_le(&uuid, sizeof(uint32_t)) << 32 | (uint32_t)((v->setup->job >> 32) + nth);
+}
+
 ckpt_status ckpt__volume_check_length(ckpt_volume *v) {
     uint64_t size = 0;
     CKPT_TRY(ckpt__file_size(&v->file, &size));

@@ -67,6 +67,10 @@ void ckpt__volume_describe(const ckpt_volume *v, bool with_catalog, ckpt_buffer 
  * whatever the outcome. */
 ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description, ckpt_volume **out);
 
+/* The nonce for the subfiles of the job's `nth` step. Its high half is the container's *tag*, which
+ * tells its subfiles from those of another container that has had this name (SUB-2). */
+uint64_t ckpt__volume_nonce(const ckpt_volume *v, uint64_t nth);
+
 /* CKPT_ECORRUPT if the file ends below its mark. */
 ckpt_status ckpt__volume_check_length(ckpt_volume *v);
 /* Adopts the header and catalog that the file has now. */

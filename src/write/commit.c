@@ -24,7 +24,8 @@ static ckpt_status undo(ckpt_writer *w, ckpt_status status) {
 static void free_writer(ckpt_writer *w) {
     ckpt__routes_free(&w->routes);
     ckpt__stream_free(&w->stream);
-    ckpt__buffer_free(&w->record.extents);
+    ckpt__lane_free(&w->lane);
+    ckpt__step_record_free(&w->record);
     ckpt__buffer_free(&w->dropped);
     ckpt__buffer_free(&w->items);
     ckpt__buffer_free(&w->scratch);
@@ -42,12 +43,20 @@ static void free_writer(ckpt_writer *w) {
     free(w);
 }
 
+/* Local. Waits for what the rank's threads are writing. */
+static ckpt_status drain_stores(ckpt_writer *w) {
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, ckpt__store_drain(&w->stream.store));
+    ckpt__remember(&failure, ckpt__store_drain(&w->lane.stream.store));
+    return ckpt__recall(&failure);
+}
+
 static ckpt_agreed end_writer(ckpt_container *c, ckpt_writer *w, ckpt_agreed all) {
     if (all.status != CKPT_OK) {
         ckpt_failure failure = {0};
         ckpt__remember(&failure, all.status);
         /* The step's space is free only once no rank has a write on its way there. */
-        if (w) (void)ckpt__store_drain(&w->stream.store);
+        if (w) (void)drain_stores(w);
         (void)ckpt__agree(&c->group, CKPT_OK);
         ckpt_volume *v = w ? w->volume : NULL;
         ckpt_status status = ckpt__recall(&failure);
@@ -83,7 +92,8 @@ static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *lab
 
 /* What rank 0 decides for a new step. */
 typedef struct {
-    uint64_t serial, address, stripe, has_base, may_go_direct;
+    uint64_t serial, nonce, address, has_base;
+    ckpt_terrain terrain;
 } step_start;
 
 static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows) {
@@ -112,12 +122,28 @@ static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, st
     CKPT_TRY(ckpt__volume_space(v, &w->stream.space));
     w->old_length = w->stream.space.mark;
     const ckpt_options *options = &c->setup.options;
-    ckpt_geometry geometry = ckpt__file_geometry(&v->file);
-    out->may_go_direct = geometry.suits_direct && (options->direct_chosen || !options->skip_sync);
+    out->terrain.geometry = ckpt__file_geometry(&v->file);
+    out->terrain.geometry.suits_direct &= options->direct_chosen || !options->skip_sync;
+    out->terrain.is_shared = v->file.descriptor.consistency != CKPT_ON_NODE;
     out->serial = w->record.step.serial;
     out->address = v->catalog.next_address;
-    out->stripe = geometry.stripe;
+    out->nonce = ckpt__volume_nonce(v, c->steps_begun++);
     return CKPT_OK;
+}
+
+/* On shared storage one rank of each node writes, so that no other opens or syncs the file. */
+static ckpt_aggregators choose_aggregators(const ckpt_container *c, ckpt_terrain terrain) {
+    uint64_t ranks = (uint64_t)c->group.size,
+             asked = ckpt__min(c->setup.options.aggregators, ranks);
+    ckpt_aggregators a = {(int)asked, .own = (int)((uint64_t)c->group.rank * asked / ranks)};
+    if (asked == 0 && terrain.is_shared)
+        a = (ckpt_aggregators){c->nodes.count, c->nodes.index, .ranks = c->nodes.first_ranks};
+    if (a.count > 1) {
+        a.targets = terrain.geometry.targets;
+        a.target_bytes = terrain.geometry.target_bytes;
+    }
+    if (a.count == c->group.size && a.targets <= 1) a.count = 0;
+    return a;
 }
 
 static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
@@ -133,14 +159,14 @@ static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
         w->inherited.size = 0;
     }
     w->record.step.serial = decided.serial;
-    w->record.align = w->stream.stripe = decided.stripe;
-    w->stream.placed = w->stream.end = decided.address;
-    w->stream.may_go_direct = decided.may_go_direct;
-    w->stream.store.file = &w->volume->file;
-    w->stream.store.extents = &w->stream.extents;
-    w->stream.store.spare = &c->slabs;
-    w->stream.group = &c->group;
+    w->record.align = decided.terrain.geometry.stripe;
     w->stream.volume = w->volume;
+    ckpt__remember(&w->failure,
+                   ckpt__stream_start(&w->stream, &c->group, &w->volume->file, &c->slabs,
+                                      decided.terrain, choose_aggregators(c, decided.terrain),
+                                      decided.address));
+    ckpt_subfile id = {decided.serial, .nonce = decided.nonce};
+    ckpt__remember(&w->failure, ckpt__lane_start(&w->lane, c, &w->stream, id));
     return CKPT_ALL_OK;
 }
 
@@ -177,9 +203,12 @@ ckpt_status ckpt_flush(ckpt_writer *w) {
 /* Rank 0. Writes the end of the stream, and then the step record. */
 static ckpt_status write_record(ckpt_writer *w) {
     ckpt_step_record *record = &w->record;
-    CKPT_TRY(ckpt__stream_finish(&w->stream));
+    CKPT_TRY(ckpt__lease_check(w->volume));
+    CKPT_TRY(ckpt__stream_settle(&w->stream, 0));
     if (w->base) ckpt__reuse_inherit(w->base, CKPT_ITEMS(uint64_t, w->inherited), &record->extents);
     ckpt__buffer_add(&record->extents, w->stream.extents.data, w->stream.extents.size);
+    ckpt__buffer_add(&record->extents, w->lane.extents.data, w->lane.extents.size);
+    ckpt__extents_sort(&record->extents);
     CKPT_TRY(ckpt__buffer_status(&record->extents));
     if (CKPT_COUNT(ckpt_extent, record->extents) > CKPT_MAX_EXTENTS)
         return CKPT_FAIL(CKPT_ELIMIT, "the step lies in over %d pieces; run `ckpt-edit compact`",
@@ -202,6 +231,7 @@ static ckpt_agreed write_step(ckpt_writer *w, bool valid) {
     ckpt__routes_free(&w->routes);
     CKPT_TRY_ALL(ckpt__list_joined(w));
     CKPT_TRY_ALL(ckpt__build_index(w));
+    CKPT_TRY_ALL(ckpt__lane_finish(&w->lane));
     ckpt__reduce(&c->group, CKPT_ITEMS(uint64_t, w->inherited), CKPT_COUNT(uint64_t, w->inherited),
                  CKPT_SUM);
     /* Rank 0's failure waits for the next agreement. */
@@ -218,6 +248,7 @@ static ckpt_agreed publish_step(ckpt_writer *w) {
     if (status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__catalog_prepare(c->catalog, &addition);
     if (status == CKPT_OK) status = ckpt__file_sync(&w->volume->file);
+    if (status == CKPT_OK) status = ckpt__lane_sync(&w->lane);
     ckpt_agreed all = ckpt__agree(&c->group, status);
     if (all.status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__catalog_publish(c->catalog, &addition);
@@ -258,12 +289,15 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     int64_t number = w->record.step.number;
     c->writer = NULL;
     ckpt__remember(&w->failure, ckpt__stream_drain(&w->stream));
-    w->stream.store.mode = CKPT_WRITE_LATER;
+    ckpt__remember(&w->failure, ckpt__stream_drain(&w->lane.stream));
+    w->stream.store.mode = w->lane.stream.store.mode = CKPT_WRITE_LATER;
     ckpt_agreed all = write_step(w, valid);
     if (all.status == CKPT_OK)
         all = ckpt__agree(&c->group, ckpt__is_leader(c) ? publish_pending(w) : CKPT_OK);
     if (all.status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, all).status);
     ckpt__store_release(&w->stream.store, w->stream.goes_direct);
+    /* The end of a subfile is no whole sector, so it cannot go past the page cache. */
+    ckpt__store_release(&w->lane.stream.store, false);
     c->background = w;
     return CKPT_OK;
 }
@@ -273,7 +307,7 @@ ckpt_agreed ckpt__end_background(ckpt_container *c) {
     if (!w) return CKPT_ALL_OK;
     int64_t number = w->record.step.number;
     c->background = NULL;
-    ckpt_agreed all = ckpt__agree(&c->group, ckpt__store_drain(&w->stream.store));
+    ckpt_agreed all = ckpt__agree(&c->group, drain_stores(w));
     if (all.status == CKPT_OK) all = publish_step(w);
     all = end_writer(c, w, all);
     ckpt__context(all.status, "background commit of step %lld", (long long)number);
@@ -300,7 +334,9 @@ ckpt_status ckpt_wait(ckpt_container *c) {
 
 ckpt_status ckpt_test(ckpt_container *c, bool *done) {
     if (!c) return CKPT_NO_HANDLE("container");
-    uint64_t busy = c->background && !ckpt__store_is_done(&c->background->stream.store);
+    ckpt_writer *w = c->background;
+    uint64_t busy =
+        w && !(ckpt__store_is_done(&w->stream.store) && ckpt__store_is_done(&w->lane.stream.store));
     ckpt_agreed all = ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1);
     CKPT_TRY(ckpt__in_container(c, all.status));
     if (done) *done = busy == 0;

@@ -41,10 +41,11 @@ static ckpt_agreed write_window(builder *b, unsigned level, ckpt_record_scan *in
         ckpt__page_encode(&b->pages, level, ckpt__page_take(&in->window, level, PAGE_BYTES));
     ckpt__remember(&b->records.failure, ckpt__buffer_status(&b->pages));
     ckpt_piece piece = {.data = b->pages.data, .size = b->pages.size};
-    uint64_t address = 0;
+    ckpt_stream *stream = &b->writer->stream;
     *again = !ckpt__record_scan_is_last(in);
-    CKPT_TRY_ALL(ckpt__stream_append(&b->writer->stream, ckpt__recall(&b->records.failure), &piece,
-                                     piece.size > 0, again, &address));
+    CKPT_TRY_ALL(ckpt__stream_open(stream, ckpt__recall(&b->records.failure), piece.size, again));
+    uint64_t address = ckpt__stream_write(stream, &piece);
+    ckpt__stream_close(stream);
     for (ckpt_cursor pages = ckpt__cursor(ckpt__slice_of(&b->pages)); pages.left > 0;) {
         ckpt_slice page = next_page(&pages);
         ckpt__page_link(&links->held, &b->writer->builder, page, address);

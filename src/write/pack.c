@@ -1,12 +1,15 @@
 /* Turns queued puts into chunks in the stream. Work goes in rounds of bounded memory; bytes that
- * need no change stay where they lie until the stream copies them. */
+ * need no change stay where they lie until the stream copies them. On a node's own disk each round
+ * is one append. Elsewhere a rank reserves for many rounds at once, so that the number of
+ * collectives does not depend on the bytes. */
 #include "src/sort/name_set.h"
 #include "writer.h"
 
 enum {
     ROUND_BYTES = 8 << 20,     /* of bytes that had to be gathered or compressed */
     ROUND_EXAMINED = 32 << 20, /* keeps ranks in step when few of their bytes are stored */
-    ROUND_PIECES = 1 << 16
+    ROUND_PIECES = 1 << 16,
+    CAUTIOUS_APPENDS = 2 /* these reserve less than a forecast that may be wrong */
 };
 
 /* A chunk whose address the round's append will give. */
@@ -24,7 +27,9 @@ typedef struct {
     ckpt_buffer chunks;   /* ckpt_chunk: those that are not yet recorded */
     ckpt_buffer pieces;   /* ckpt_piece */
     ckpt_buffer unplaced; /* one for each piece */
+    size_t written;       /* how many of the pieces have their address */
     ckpt_buffer round;
+    ckpt_stream *stream;
     uint64_t examined, taken;
 } packer;
 
@@ -79,10 +84,11 @@ static ckpt_status encode(packer *p, const ckpt_item *item, ckpt_piece *piece, c
     if (options->codec != CKPT_CODEC_NONE) {
         uint8_t *room = NULL;
         ckpt_pipeline pipeline;
-        size_t size = 0, width = item->block ? ckpt_type_size(item->block->type) : 1;
+        size_t size = 0;
         CKPT_TRY(round_room(p, &room));
         CKPT_TRY(ckpt__compress(&p->writer->container->coder, options->codec, options->level,
-                                (unsigned)width, piece->data, piece->size, room, &size, &pipeline));
+                                ckpt__width_of(item), piece->data, piece->size, room, &size,
+                                &pipeline));
         if (pipeline.codec != CKPT_CODEC_NONE) {
             chunk->pipeline = pipeline;
             *piece = (ckpt_piece){room, size, .checksum = ckpt__checksum(room, size)};
@@ -136,6 +142,9 @@ static ckpt_status pack_item(packer *p, ckpt_item *item) {
         CKPT_TRY(ckpt__buffer_status(&p->chunks));
         p->offset += size;
         p->taken += size;
+        p->writer->packed_raw += size;
+        p->writer->packed_stored += chunk.stored_size;
+        ckpt__outlet_poll(&p->stream->outlet);
     }
     p->reading = false;
     p->offset = 0;
@@ -148,25 +157,37 @@ static ckpt_item *item_at(const ckpt_writer *w, size_t index) {
 }
 
 static ckpt_status fill_round(packer *p) {
-    p->round.size = p->pieces.size = p->unplaced.size = 0;
+    p->round.size = p->pieces.size = p->unplaced.size = p->written = 0;
     p->examined = p->taken = 0;
     for (ckpt_item *item; !is_round_full(p) && (item = item_at(p->writer, p->item)) != NULL;)
         CKPT_TRY(ckpt__context(pack_item(p, item), "entry \"%s\"", item->name));
     return CKPT_OK;
 }
 
-static ckpt_status place_round(packer *p, uint64_t address) {
+static const ckpt_piece *piece_at(const packer *p, size_t index) {
+    return index < CKPT_COUNT(ckpt_piece, p->pieces) ? &CKPT_ITEMS(ckpt_piece, p->pieces)[index]
+                                                     : NULL;
+}
+
+/* Writes as many of the round's pieces as the reservation takes. */
+static ckpt_status write_round(packer *p) {
     ckpt_writer *w = p->writer;
-    ckpt_chunk *chunks = CKPT_ITEMS(ckpt_chunk, p->chunks);
-    for (size_t i = 0; i < CKPT_COUNT(ckpt_piece, p->pieces); i++) {
-        const unplaced *pending = &CKPT_ITEMS(unplaced, p->unplaced)[i];
-        ckpt_chunk *chunk = &chunks[pending->chunk];
-        chunk->address = address;
-        chunk->checksum = CKPT_ITEMS(ckpt_piece, p->pieces)[i].checksum;
-        address += chunk->stored_size;
+    uint64_t shift = p->stream == &w->stream ? 0 : w->lane.shift;
+    for (const ckpt_piece *piece;
+         (piece = piece_at(p, p->written)) != NULL && ckpt__stream_fits(p->stream, piece->size);) {
+        const unplaced *pending = &CKPT_ITEMS(unplaced, p->unplaced)[p->written++];
+        ckpt_chunk *chunk = &CKPT_ITEMS(ckpt_chunk, p->chunks)[pending->chunk];
+        chunk->address = shift + ckpt__stream_write(p->stream, piece);
+        chunk->checksum = piece->checksum;
         w->record.step.stored_bytes += chunk->stored_size;
         if (w->base) CKPT_TRY(ckpt__reuse_note(&w->next, pending->raw, chunk));
     }
+    return ckpt__recall(&p->stream->failure);
+}
+
+static ckpt_status list_round(packer *p) {
+    ckpt_writer *w = p->writer;
+    ckpt_chunk *chunks = CKPT_ITEMS(ckpt_chunk, p->chunks);
     size_t done = 0;
     for (; p->listed < p->item; p->listed++) {
         const ckpt_item *item = item_at(w, p->listed);
@@ -214,23 +235,55 @@ static ckpt_agreed assign_shared(ckpt_writer *w) {
     return all;
 }
 
+/* Fills a reservation. Leaves the next round packed, or the rest of one that did not fit. */
+static ckpt_status write_rounds(packer *p, bool goes_on) {
+    for (;;) {
+        CKPT_TRY(write_round(p));
+        if (piece_at(p, p->written)) return CKPT_OK;
+        CKPT_TRY(list_round(p));
+        if (!goes_on) return CKPT_OK;
+        CKPT_TRY(fill_round(p));
+        goes_on = item_at(p->writer, p->item) != NULL;
+    }
+}
+
+/* What is reserved and not filled is dead space. So a doubtful forecast is used in part, and made
+ * again for the rest, whose error is smaller. */
+static uint64_t bytes_to_reserve(packer *p, bool looks_ahead, int append) {
+    uint64_t packed = 0;
+    for (size_t i = p->written; piece_at(p, i); i++)
+        packed += piece_at(p, i)->size;
+    if (!looks_ahead) return packed;
+    bool exact = false;
+    uint64_t expected = ckpt__forecast(p->writer, p->item, p->offset, &exact);
+    return packed + (exact || append >= CAUTIOUS_APPENDS ? expected : expected - expected / 4);
+}
+
 static ckpt_agreed pack_rounds(packer *p) {
     ckpt_writer *w = p->writer;
+    bool looks_ahead =
+        w->container->group.size > 1 && (w->lane.group || w->stream.terrain.is_shared);
     ckpt_status local = CKPT_OK;
-    for (bool again = true; again;) {
-        uint64_t address = 0;
-        if (local == CKPT_OK) local = fill_round(p);
-        again = item_at(w, p->item) != NULL;
-        CKPT_TRY_ALL(ckpt__stream_append(&w->stream, local, CKPT_ITEMS(ckpt_piece, p->pieces),
-                                         CKPT_COUNT(ckpt_piece, p->pieces), &again, &address));
-        local = place_round(p, address);
+    bool again = true;
+    for (int append = 0; again; append++) {
+        if (local == CKPT_OK && !piece_at(p, p->written)) local = fill_round(p);
+        bool has_more = again = item_at(w, p->item) != NULL;
+        uint64_t size = local == CKPT_OK ? bytes_to_reserve(p, looks_ahead && has_more, append) : 0;
+        CKPT_TRY_ALL(w->lane.group ? ckpt__lane_open(&w->lane, local, size, &again)
+                                   : ckpt__stream_open(&w->stream, local, size, &again));
+        local = write_rounds(p, looks_ahead && has_more);
+        /* Closing may overwrite the thread's last error. */
+        ckpt__remember(&p->stream->failure, local);
+        ckpt__stream_close(p->stream);
+        local = ckpt__recall(&p->stream->failure);
     }
-    ckpt__remember(&w->failure, local != CKPT_OK ? local : ckpt__recall(&w->stream.failure));
+    ckpt__remember(&w->failure, local);
     return CKPT_ALL_OK;
 }
 
 ckpt_agreed ckpt__pack(ckpt_writer *w, ckpt_status status) {
     packer p = {.writer = w, .options = &w->container->setup.options};
+    p.stream = w->lane.group ? &w->lane.stream : &w->stream;
     uint64_t shared = 0;
     for (size_t i = 0; item_at(w, i); i++)
         shared += item_at(w, i)->shared;

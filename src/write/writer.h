@@ -6,11 +6,11 @@
 
 #include "format/index.h"
 #include "input.h"
+#include "lane.h"
 #include "row_puts.h"
 #include "src/container/container.h"
 #include "src/container/routes.h"
 #include "src/sort/record_list.h"
-#include "stream.h"
 
 /* One block of an array. A joined one stays until the commit, when it learns its place. */
 typedef struct {
@@ -40,6 +40,11 @@ typedef struct {
     ckpt_buffer bytes;
 } ckpt_moved;
 
+/* The bytes in one of its elements, for the shuffle. */
+static inline unsigned ckpt__width_of(const ckpt_item *item) {
+    return item->block ? (unsigned)ckpt_type_size(item->block->type) : 1;
+}
+
 struct ckpt_writer {
     ckpt_container *container;
     ckpt_volume *volume;
@@ -61,10 +66,12 @@ struct ckpt_writer {
     ckpt_buffer scratch;    /* one chunk that is being hashed or compressed */
     ckpt_moved moved;
     ckpt_row_puts rows;
+    uint64_t packed_raw, packed_stored; /* this rank's bytes so far */
     ckpt_routes routes;
     ckpt_table shared_names; /* of the shared entries that some rank has stored */
 
     ckpt_stream stream;
+    ckpt_lane lane;
     ckpt_record_list records; /* for the index, in no order */
     ckpt_record_builder builder;
     uint64_t lists;         /* of chunks, finished so far */
@@ -80,6 +87,9 @@ ckpt_status ckpt__end_put(ckpt_writer *w, const char *name, ckpt_status status);
 /* Follows ckpt__pack(), and streams the rows that were put by id. Until the commit, it holds a copy
  * of those of an array that still lacks some. */
 ckpt_agreed ckpt__pack_rows(ckpt_writer *w, bool committing);
+/* Local. Tells how many bytes the queued puts will store, from `offset` in the one at `first` on,
+ * and whether that is `*exact`. */
+uint64_t ckpt__forecast(ckpt_writer *w, size_t first, uint64_t offset, bool *exact);
 /* Local. Queues the routed files as puts. */
 ckpt_status ckpt__put_routed(ckpt_writer *w);
 /* Streams the queued puts. A local

@@ -23,11 +23,13 @@ static const char *random_options(rng *r) {
 #endif
     };
     static const char *const incrementals[] = {"", "incremental=on"};
+    static const char *const subfiles[] = {"", "", "subfiles=node", "subfiles=3"};
     const char *options = text("sync=off %s", PICK(r, chunks));
     options = text("%s %s", options, PICK(r, aligns));
     options = text("%s %s", options, PICK(r, aggregators));
     options = text("%s %s", options, PICK(r, ios));
     options = text("%s %s", options, PICK(r, codecs));
+    options = text("%s %s", options, PICK(r, subfiles));
     return text("%s %s", options, PICK(r, incrementals));
 }
 

@@ -18,13 +18,17 @@ static void run_on_shared_storage(int ranks, const char *nodes, const char *grou
         LIST("api_worker", group));
 }
 
-Test(api, random_steps_match_their_model_when_few_ranks_of_a_node_read) {
+Test(api, random_steps_match_their_model_when_few_ranks_of_a_node_write_and_read) {
     run_on_shared_storage(7, "0,1,0,0,1,0,0", "model");
 }
 
 Test(api, chunks_that_many_ranks_want_are_relayed) {
     run_group(soaking() ? 70 : 19, "crowds");
     run_on_shared_storage(19, "5", "crowds");
+}
+
+Test(api, large_steps_go_through_lanes) {
+    run_on_shared_storage(3, "0,0,1", "lanes");
 }
 
 Test(api, any_subset_of_ranks_may_be_empty) {

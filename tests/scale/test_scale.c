@@ -28,32 +28,38 @@ Test(scale, an_aggregator_holds_only_its_own_data_in_a_background_commit) {
     run_counting(4, "background");
 }
 
-Test(scale, the_stripe_plans_of_a_million_ranks_give_each_stripe_one_writer) {
-    enum { RANKS = 1 << 20, STRIPE = 1 << 20 };
-    uint64_t *ends = test_alloc(RANKS * sizeof *ends), total = 0;
-    rng r = {1};
-    for (size_t rank = 0; rank < RANKS; rank++) {
-        uint64_t sizes[] = {0, rng_below(&r, 100), rng_below(&r, STRIPE), rng_below(&r, 1ULL << 32),
-                            STRIPE - total % STRIPE};
-        ends[rank] = total += sizes[rng_below(&r, LENGTH_OF(sizes))];
+/* Gives the rank that follows the subtree of `rank`, or -1 unless that holds the ranks between. */
+static int end_of_subtree(int rank, int ranks) {
+    int next = rank + 1;
+    for (int child = rank; (child = ckpt__plan_next_child(rank, child, ranks)) >= 0;) {
+        if (child != next || ckpt__plan_parent(child) != rank) return -1;
+        next = end_of_subtree(child, ranks);
     }
-    uint64_t written = 0, owed = 0, waiting = 0;
-    bool sound = true;
-    for (size_t rank = 0; rank < RANKS && sound; rank++) {
-        uint64_t begin = rank > 0 ? ends[rank - 1] : 0;
-        ckpt_stripe_plan plan = ckpt__plan_stripes(begin, ends[rank], total, STRIPE);
-        sound = plan.head + plan.body + plan.tail + plan.rest == ends[rank] - begin &&
-                plan.head <= owed && plan.body % STRIPE == 0 && plan.tail < STRIPE;
-        owed -= plan.head;
-        if (plan.body + plan.tail > 0) {
-            sound &= owed == 0 && begin + plan.head == written;
-            owed = plan.tail > 0 ? STRIPE - plan.tail : 0;
-            written += plan.body + plan.tail + owed;
+    return next;
+}
+
+Test(scale, the_tree_of_heads_and_tails_joins_the_ranks_in_order) {
+    const int counts[] = {1, 2, 3, 7, 64, 100000, 1 << 20};
+    for (size_t i = 0; i < LENGTH_OF(counts); i++)
+        cr_assert(end_of_subtree(0, counts[i]) == counts[i]);
+}
+
+Test(scale, each_aggregator_writes_to_no_more_than_its_share_of_the_storage_targets) {
+    enum { MOST = 40, STRIPE = 1 << 20 };
+    for (int count = 2; count <= MOST; count++)
+        for (uint64_t targets = 2; targets <= MOST; targets++) {
+            uint64_t reached[MOST] = {0}; /* a bit for each target */
+            for (int own = 0; own < count; own++)
+                for (uint64_t stripe = 0; stripe < 2 * targets; stripe++) {
+                    ckpt_aggregators a = {count, own, NULL, targets, STRIPE};
+                    reached[ckpt__plan_aggregator(&a, own, count, stripe * STRIPE)] |=
+                        1ULL << stripe % targets;
+                }
+            int share = ((int)targets + count - 1) / count, most = 0;
+            for (int i = 0; i < count; i++)
+                most = (int)ckpt__max((uint64_t)most, (uint64_t)__builtin_popcountll(reached[i]));
+            cr_assert(most == share);
         }
-        waiting += plan.rest;
-    }
-    cr_assert(sound);
-    cr_assert(owed == 0 && waiting == total % STRIPE && written + waiting == total);
 }
 
 Test(scale, each_writers_files_go_to_the_documented_reader) {

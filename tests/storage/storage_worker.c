@@ -14,10 +14,11 @@
 #include <stdio.h>
 #include <unistd.h>
 
-enum { BYTES = (20 << 20) + 5000 };
+enum { BYTES = (20 << 20) + 5000, STRIPE = 1 << 20, TARGETS = 4 };
 
 static char **words;
 static int mpi_writes, hinted_opens;
+static unsigned targets; /* a bit for each that whole stripes went to, of TARGETS */
 static bool is_doomed, is_begun;
 
 static bool has_word(const char *word) {
@@ -37,6 +38,7 @@ int MPI_File_open(MPI_Comm comm, const char *filename, int amode, MPI_Info info,
 int MPI_File_write_at(MPI_File fh, MPI_Offset offset, const void *buf, int count,
                       MPI_Datatype datatype, MPI_Status *status) {
     mpi_writes++;
+    if (count == STRIPE) targets |= 1U << offset / STRIPE % TARGETS;
     return PMPI_File_write_at(fh, offset, buf, count, datatype, status);
 }
 
@@ -106,5 +108,6 @@ int main(int argc, char **argv) {
     close(fd);
     printf("%u stripes of %u; written by %s; hinted opens %d;\n", stripes.count, stripes.size,
            mpi_writes > 0 ? "MPI" : "POSIX", hinted_opens);
+    printf("rank %d wrote to %d targets;\n", me.rank, __builtin_popcount(targets));
     return worker_finish();
 }

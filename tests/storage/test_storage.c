@@ -167,7 +167,17 @@ Test(lustre, a_progressive_layout_is_aligned_to_its_last_component_with_data) {
 
 Test(lustre, very_small_and_very_large_stripes_keep_their_boundaries) {
     stripe_directory(plain(V1, 192 * KIB, 4));
-    expect(on_lustre("", 0), text("align %d;", 384 * KIB));
+    expect(on_lustre("", 0), text("align %d;", 6 * 192 * KIB));
     stripe_directory(plain(V1, 24 * MIB, 4));
     expect(on_lustre("", 0), text("align %d;", 12 * MIB));
+}
+
+Test(lustre, one_rank_of_each_node_writes_and_to_its_share_of_the_targets) {
+    stripe_directory(plain(V1, MIB, 4));
+    const char *const *env = LIST("LD_PRELOAD=" FAKE_LUSTRE ":" PRETEND_NODES, "PRETEND_NODES=2",
+                                  text("LAYOUTS=%s", scratch("layouts")));
+    run_result job = run_with((run_options){.ranks = 4, .env = env},
+                              LIST("storage_worker", "a.ckpt", "sync=off"));
+    for (int rank = 0; rank < 4; rank++)
+        expect(job, text("rank %d wrote to %d targets;", rank, rank % 2 ? 0 : 2));
 }

@@ -1,0 +1,38 @@
+/* Subfiles: their names, and the few that a store keeps open. A subfile lies in a *root*, which is
+ * NAME.d beside the container NAME, or a directory on a node. Local. */
+#ifndef CKPT_SUBFILE_H
+#define CKPT_SUBFILE_H
+
+#include "file.h"
+#include "format/step.h"
+
+typedef struct {
+    char text[PATH_MAX];
+} ckpt_path;
+
+/* Each is CKPT_ELIMIT if the path is too long. */
+ckpt_status ckpt__subfile_root(const ckpt_file *container, ckpt_path *out);
+/* The directory of the subfiles that one step wrote (SUB-2). */
+ckpt_status ckpt__subfile_directory(const char *root, ckpt_subfile id, ckpt_path *out);
+/* Gives the serial and nonce in the name of such a directory, or false if it is no such name. */
+bool ckpt__subfile_directory_parse(const char *name, ckpt_subfile *out);
+ckpt_status ckpt__subfile_path(const char *root, ckpt_subfile id, ckpt_path *out);
+
+/* As ckpt__file_init(), with the driver and options of `container`. The file never uses MPI-IO, so
+ * any one thread may have it. */
+ckpt_status ckpt__subfile_init(ckpt_file *f, const ckpt_file *container, const char *root,
+                               ckpt_subfile id, ckpt_access access);
+
+/* Zeroed is empty. */
+typedef struct {
+    ckpt_buffer files;
+    size_t oldest;
+} ckpt_open_subfiles;
+
+/* Gives a subfile for reading, valid until the next call. A NULL root is the container's. One that
+ * is missing is CKPT_ECORRUPT. */
+ckpt_status ckpt__subfile_open(ckpt_open_subfiles *open, const ckpt_file *container,
+                               const char *root, ckpt_subfile id, ckpt_file **out);
+void ckpt__subfiles_close(ckpt_open_subfiles *open);
+
+#endif

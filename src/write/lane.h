@@ -1,0 +1,37 @@
+/* Lanes: ranks that stream their payload to a file of their own, and not to the container. Each has
+ * *windows* of the step's addresses, which double, so that it needs few extents however often the
+ * step is flushed. */
+#ifndef CKPT_LANE_H
+#define CKPT_LANE_H
+
+#include "src/container/container.h"
+#include "stream.h"
+
+/* Zeroed is a step without lanes. */
+typedef struct {
+    ckpt_container *container;
+    ckpt_stream *main; /* the container's, from whose addresses the windows are cut */
+    ckpt_group *group;
+    ckpt_subfile id;
+    ckpt_path root;
+    bool has_directory;
+    ckpt_file file;
+    ckpt_stream stream;
+    uint64_t window_end; /* in the file */
+    uint64_t shift;      /* from an offset in the window to its address */
+    ckpt_buffer extents; /* ckpt_extent, on the lane's rank 0 */
+} ckpt_lane;
+
+/* Collective, with a local status. Forms the lanes that the options ask for, if any. All ranks pass
+ * the serial and nonce of the step in `id`. */
+ckpt_status ckpt__lane_start(ckpt_lane *lane, ckpt_container *c, ckpt_stream *main,
+                             ckpt_subfile id);
+/* As ckpt__stream_open(), for all ranks of the job. */
+ckpt_agreed ckpt__lane_open(ckpt_lane *lane, ckpt_status status, uint64_t size, bool *again);
+/* Writes the end of each lane, and gives every rank the extents of all, in `extents`. */
+ckpt_agreed ckpt__lane_finish(ckpt_lane *lane);
+/* Local. Makes what this rank has written durable, with its name. */
+ckpt_status ckpt__lane_sync(ckpt_lane *lane);
+void ckpt__lane_free(ckpt_lane *lane);
+
+#endif
