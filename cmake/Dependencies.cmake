@@ -1,7 +1,7 @@
 # Finds what ckpt builds on. A missing optional library switches off its feature and nothing else.
 #
-# Targets:   ckpt_dependencies (threads, xxHash, codecs; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4 and
-#            CKPT_HAVE_XXH_DISPATCH), ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5),
+# Targets:   ckpt_dependencies (threads, xxHash, codecs, ISA-L; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4,
+#            CKPT_HAVE_ISAL and CKPT_HAVE_XXH_DISPATCH), ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5),
 #            MPI::MPI_C, MPI::MPI_Fortran, PkgConfig::JANSSON, PkgConfig::CRITERION
 # Variables: CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or other),
 #            and ckpt_dependencies' libraries as an installed ckpt names them: CKPT_LIBRARY_FILES,
@@ -31,7 +31,7 @@ if(CKPT_COMPILER_HAS_HDF5)
   add_link_options(LINKER:--no-as-needed)
 endif()
 
-# ---- Checksums and codecs ----
+# ---- Checksums, codecs and parity ----
 
 add_library(ckpt_dependencies INTERFACE)
 target_link_libraries(ckpt_dependencies INTERFACE Threads::Threads m)
@@ -49,14 +49,14 @@ ckpt_depend_on(XXHASH libxxhash)
 ckpt_require(CKPT_ZLIB zlib zlib1g-dev "")
 ckpt_depend_on(CKPT_ZLIB zlib)
 
-foreach(codec IN ITEMS ZSTD LZ4)
-  string(TOLOWER lib${codec} module)
-  if(CKPT_WITH_${codec})
-    pkg_check_modules(CKPT_${codec} IMPORTED_TARGET ${module})
+foreach(library IN ITEMS ZSTD LZ4 ISAL)
+  string(TOLOWER lib${library} module)
+  if(CKPT_WITH_${library})
+    pkg_check_modules(CKPT_${library} IMPORTED_TARGET ${module})
   endif()
-  if(CKPT_WITH_${codec} AND CKPT_${codec}_FOUND)
-    ckpt_depend_on(CKPT_${codec} ${module})
-    target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_${codec})
+  if(CKPT_WITH_${library} AND CKPT_${library}_FOUND)
+    ckpt_depend_on(CKPT_${library} ${module})
+    target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_${library})
   endif()
 endforeach()
 
