@@ -12,7 +12,7 @@
 #include <strings.h>
 #include <unistd.h>
 
-enum { SMALLEST_BULK = 64 << 10, LARGEST_CALL = 1 << 30, LONGEST_MPI_PATH = 230 };
+enum { SMALLEST_BULK = 64 << 10, LARGEST_CALL = 1 << 30 };
 
 #define POSIX (&ckpt__posix_driver)
 
@@ -22,23 +22,24 @@ static bool set_hint(MPI_Info info, const char *key, const char *value) {
 }
 
 /* A failed open goes to the handler of MPI_FILE_NULL, which the program may have made fatal. */
-static int try_open(const char *path, int mode, MPI_Info info, MPI_File *out) {
+static int try_open(MPI_Comm comm, const char *path, int mode, MPI_Info info, MPI_File *out) {
     MPI_Errhandler theirs = MPI_ERRHANDLER_NULL;
     int code = MPI_File_get_errhandler(MPI_FILE_NULL, &theirs);
     if (code != MPI_SUCCESS) return code;
     bool differs = theirs != MPI_ERRORS_RETURN;
     if (differs) MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_RETURN);
-    code = MPI_File_open(MPI_COMM_SELF, path, mode, info, out);
+    code = MPI_File_open(comm, path, mode, info, out);
     if (differs) MPI_File_set_errhandler(MPI_FILE_NULL, theirs);
     MPI_Errhandler_free(&theirs);
     return code;
 }
 
-static ckpt_status open_with_hints(const char *path, int mode, const char *hints, MPI_File *out) {
+static ckpt_status open_with_hints(MPI_Comm comm, const char *path, int mode, const char *hints,
+                                   MPI_File *out) {
     MPI_Info info = MPI_INFO_NULL;
     if (MPI_Info_create(&info) != MPI_SUCCESS) return CKPT_NO_MEMORY();
-    /* ROMIO allocates this buffer for each handle, and we make no collective call. */
-    bool set = set_hint(info, "cb_buffer_size", "65536");
+    /* ROMIO allocates this buffer for each handle, but only collective calls use it. */
+    bool set = comm != MPI_COMM_SELF || set_hint(info, "cb_buffer_size", "65536");
     for (const char *key = hints; *key; key = ckpt__next_hint(key)) {
         const char *value = ckpt__hint_value(key);
         set &= set_hint(info, key, value);
@@ -47,7 +48,7 @@ static ckpt_status open_with_hints(const char *path, int mode, const char *hints
         if (strcmp(key, "striping_factor") == 0) set &= set_hint(info, "stripe_width", value);
     }
     ckpt__plug_standard_fds();
-    int code = set ? try_open(path, mode, info, out) : MPI_ERR_INFO;
+    int code = set ? try_open(comm, path, mode, info, out) : MPI_ERR_INFO;
     MPI_Info_free(&info);
     if (code == MPI_SUCCESS) {
         MPI_File_set_errhandler(*out, MPI_ERRORS_RETURN);
@@ -62,11 +63,10 @@ static ckpt_status open_with_hints(const char *path, int mode, const char *hints
 
 /* ROMIO misreads a ':', and Open MPI overruns a buffer on a long path. */
 static bool suits_mpi(const char *path) {
-    return !strchr(path, ':') && strlen(path) <= LONGEST_MPI_PATH;
+    return !strchr(path, ':') && strlen(path) <= CKPT_LONGEST_MPI_PATH;
 }
 
-/* Layout hints act when a file is created, and all others on a handle. */
-static bool has_hints(const ckpt_options *options, bool for_layout) {
+bool ckpt__mpi_has_hints(const ckpt_options *options, bool for_layout) {
     for (const char *key = options->hints; *key; key = ckpt__next_hint(key))
         if ((ckpt__is_layout_hint(key) || strncasecmp(key, "strip", 5) == 0) == for_layout)
             return true;
@@ -80,14 +80,24 @@ static bool is_named(const ckpt_descriptor *file, const char *path) {
            ours.inode == named.inode;
 }
 
+bool ckpt__mpi_name_of(const ckpt_descriptor *file, ckpt_mpi_path *path) {
+    *path = (ckpt_mpi_path){""};
+    return readlink(ckpt__alias_of(file->fd).text, path->text, sizeof path->text - 1) > 0 &&
+           suits_mpi(path->text) && is_named(file, path->text);
+}
+
+ckpt_status ckpt__mpi_open(MPI_Comm comm, const char *path, const ckpt_descriptor *file,
+                           MPI_File *out) {
+    int mode = file->access == CKPT_ACCESS_READ ? MPI_MODE_RDONLY : MPI_MODE_RDWR;
+    return open_with_hints(comm, path, mode, file->options->hints, out);
+}
+
 /* Without a name that MPI can use, the alias's refusal stands. */
-static ckpt_status open_by_name(const ckpt_descriptor *file, int mode, ckpt_status refusal,
-                                MPI_File *out) {
-    char path[LONGEST_MPI_PATH + 2] = "";
-    if (readlink(ckpt__alias_of(file->fd).text, path, sizeof path - 1) < 0 || !suits_mpi(path))
-        return refusal;
-    ckpt_status status = open_with_hints(path, mode, file->options->hints, out);
-    if (is_named(file, path)) return status;
+static ckpt_status open_by_name(const ckpt_descriptor *file, ckpt_status refusal, MPI_File *out) {
+    ckpt_mpi_path path;
+    if (!ckpt__mpi_name_of(file, &path)) return suits_mpi(path.text) ? CKPT_OK : refusal;
+    ckpt_status status = ckpt__mpi_open(MPI_COMM_SELF, path.text, file, out);
+    if (is_named(file, path.text)) return status;
     /* The file has been renamed or replaced, so only the descriptor leads to it. */
     if (status == CKPT_OK) MPI_File_close(out);
     *out = MPI_FILE_NULL;
@@ -101,13 +111,12 @@ static ckpt_status need_handle(ckpt_descriptor *file) {
     if (file->extra) return CKPT_OK;
     MPI_File handle = MPI_FILE_NULL, *kept = malloc(sizeof(MPI_File));
     if (!kept) return CKPT_NO_MEMORY();
-    int mode = file->access == CKPT_ACCESS_READ ? MPI_MODE_RDONLY : MPI_MODE_RDWR;
     ckpt_status status =
-        open_with_hints(ckpt__alias_of(file->fd).text, mode, file->options->hints, &handle);
+        ckpt__mpi_open(MPI_COMM_SELF, ckpt__alias_of(file->fd).text, file, &handle);
     if (status != CKPT_OK) {
         handle = MPI_FILE_NULL;
-        status =
-            has_hints(file->options, false) ? open_by_name(file, mode, status, &handle) : CKPT_OK;
+        status = ckpt__mpi_has_hints(file->options, false) ? open_by_name(file, status, &handle)
+                                                           : CKPT_OK;
     }
     *kept = handle;
     if (status == CKPT_OK)
@@ -127,9 +136,9 @@ static ckpt_status create_with_hints(const char *path, ckpt_descriptor *file) {
         return CKPT_FAIL(CKPT_EARG,
                          "MPI-IO cannot stripe a path that holds ':' or is over %d bytes "
                          "long; stripe the directory instead",
-                         LONGEST_MPI_PATH);
+                         CKPT_LONGEST_MPI_PATH);
     MPI_File handle = MPI_FILE_NULL;
-    CKPT_TRY(open_with_hints(path, MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL,
+    CKPT_TRY(open_with_hints(MPI_COMM_SELF, path, MPI_MODE_RDWR | MPI_MODE_CREATE | MPI_MODE_EXCL,
                              file->options->hints, &handle));
     MPI_File_close(&handle);
     if (file->is_private) (void)chmod(path, 0600);
@@ -140,7 +149,7 @@ static ckpt_status create_with_hints(const char *path, ckpt_descriptor *file) {
 /* On Lustre the POSIX driver applies the hints. Open MPI would create the file for its layout, and
  * then fail on MPI_MODE_EXCL. */
 static ckpt_status mpi_open(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
-    if (file->access == CKPT_ACCESS_CREATE && has_hints(file->options, true) &&
+    if (file->access == CKPT_ACCESS_CREATE && ckpt__mpi_has_hints(file->options, true) &&
         !ckpt__is_on_lustre(path))
         return create_with_hints(path, file);
     return POSIX->open(d, path, file);
@@ -200,5 +209,8 @@ ckpt_driver ckpt__mpi_driver(void) {
     driver.close = mpi_close;
     driver.read = mpi_read;
     driver.write = mpi_write;
+    driver.join = ckpt__mpi_join;
+    driver.leave = ckpt__mpi_leave;
+    driver.read_all = ckpt__mpi_read_all;
     return driver;
 }

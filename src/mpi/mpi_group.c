@@ -22,6 +22,10 @@ static channel *channel_of(const ckpt_group *g) {
     return g->link;
 }
 
+MPI_Comm ckpt__mpi_comm(const ckpt_group *g) {
+    return channel_of(g)->comm;
+}
+
 /* Our communicators inherit the error handler of the program's. After an error on one rank the
  * others would wait for ever, so only that handler can end the job. */
 #define CALL(g, call) ((g)->broken = (g)->broken || (call) != MPI_SUCCESS)

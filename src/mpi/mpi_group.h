@@ -6,5 +6,6 @@
 
 /* Duplicates `comm`. End `*out` with ckpt__group_free(). */
 ckpt_agreed ckpt__mpi_group(MPI_Comm comm, ckpt_group *out);
+MPI_Comm ckpt__mpi_comm(const ckpt_group *g);
 
 #endif

@@ -193,11 +193,6 @@ static ckpt_status pass_failure(fetcher *f, const ckpt_request *request, ckpt_st
 
 /* ---- Reading ---- */
 
-static ckpt_window window_at(const fetcher *f, size_t first, uint64_t unit) {
-    return ckpt__plan_window(f->wants + first, f->count - first,
-                             ckpt__loader_store(f->loader)->extents, unit);
-}
-
 /* Reads the chunk `first` with those that follow it, and gives the index after their wants. A
  * caller that has been reading piecemeal in order is expected to go on as far again. */
 static size_t open_window(const fetcher *f, size_t first) {
@@ -206,7 +201,8 @@ static size_t open_window(const fetcher *f, size_t first) {
     ckpt_store *store = ckpt__loader_store(f->loader);
     ckpt_file *file = ckpt__store_locate(store, chunk->address, 1).file;
     uint64_t unit = file ? ckpt__file_read_unit(file) : 0;
-    ckpt_window window = window_at(f, first, unit);
+    ckpt_window window =
+        ckpt__plan_window(f->wants + first, f->count - first, store->extents, unit);
     ckpt_range sequential = f->loader->sequential;
     if (f->piecemeal && chunk->address == sequential.offset + sequential.length &&
         (unit > 0 || chunk->stored_size < CKPT_LARGE_CHUNK)) {
@@ -216,7 +212,7 @@ static size_t open_window(const fetcher *f, size_t first) {
             window = (ckpt_window){{chunk->address, guess}, .count = window.count};
     }
     if (window.addresses.length > chunk->stored_size)
-        ckpt__load_window(f->loader, window.addresses, window.into);
+        ckpt__load_window(f->loader, window.addresses, window.into, NULL);
     return first + window.count;
 }
 
@@ -276,15 +272,6 @@ static void read_ahead(const fetcher *f, bool once) {
     }
     ckpt__store_read_ahead(&f->loader->step->store, &runs, once);
     ckpt__buffer_free(&runs);
-}
-
-static ckpt_status read_chunks(fetcher *f, bool once) {
-    if (f->count > 1) read_ahead(f, once);
-    ckpt_failure failure;
-    failure.status = CKPT_OK;
-    ckpt__remember(&failure, read_in_order(f));
-    (void)ckpt__store_drain(&f->loader->step->store);
-    return ckpt__recall(&failure);
 }
 
 /* One thread's share of the wants that are only checked. */
@@ -351,21 +338,59 @@ static ckpt_status prepare(fetcher *f, ckpt_wants *wants) {
     return CKPT_OK;
 }
 
-static ckpt_agreed carry_out(fetcher *f, bool once) {
+/* Collective, with a local status. Reads this rank's chunks, and gets its parts of the others'. */
+static ckpt_status move_chunks(fetcher *f) {
     ckpt_exchange channels[CKPT_MOST_CHANNELS];
     int count = f->plan.channels;
-    if (count > 0) {
-        f->wants = CKPT_ITEMS(ckpt_want, f->plan.reads);
-        f->count = CKPT_COUNT(ckpt_want, f->plan.reads);
+    if (count > 0)
         ckpt__exchange_begin_channels(f->channels = channels, count, f->group, receive_parts, f);
-    }
     ckpt_failure failure;
     failure.status = CKPT_OK;
-    ckpt_status status = read_chunks(f, once);
+    ckpt_status status = read_in_order(f);
     ckpt__remember(&failure, status == CKPT_STOP ? CKPT_OK : status);
+    (void)ckpt__store_drain(&f->loader->step->store);
     if (count > 0) ckpt__remember(&failure, ckpt__exchange_end(&channels[count - 1]));
     f->channels = NULL;
-    return ckpt__agree(f->group, ckpt__recall(&failure));
+    return ckpt__recall(&failure);
+}
+
+/* A rank in a collective read receives nothing, so each round ends its exchange before the next. */
+static ckpt_agreed move_in_rounds(fetcher *f, const ckpt_joint *joint) {
+    ckpt_status status = CKPT_OK;
+    for (size_t left = f->count;; left -= f->count, f->wants += f->count) {
+        uint64_t all_left = f->count = left;
+        CKPT_TRY_ALL(ckpt__agree_sum(f->group, status, &all_left, 1));
+        if (all_left == 0) return CKPT_ALL_OK;
+        ckpt_window window = {0};
+        if (left > 0) {
+            window = ckpt__plan_joint_window(f->wants, left, f->loader->step->store.extents,
+                                             CKPT_LARGEST_COLLECTIVE);
+            f->count = end_of_chunk(f, window.count - 1);
+        }
+        ckpt__load_window(f->loader, window.addresses, window.into, joint);
+        status = move_chunks(f);
+    }
+}
+
+static ckpt_agreed carry_out(fetcher *f, bool once) {
+    if (f->plan.channels > 0) {
+        f->wants = CKPT_ITEMS(ckpt_want, f->plan.reads);
+        f->count = CKPT_COUNT(ckpt_want, f->plan.reads);
+    }
+    ckpt_contents *step = f->loader->step;
+    ckpt_joint joint = {0};
+    if (step->sources.collective && step->sources.group == f->group)
+        CKPT_TRY_ALL(ckpt__file_join(&step->volume->file, f->group, &joint));
+    if (!joint.file) {
+        if (f->count > 1) read_ahead(f, once);
+        return ckpt__agree(f->group, move_chunks(f));
+    }
+    /* A rank may follow the step to a new file while the old one is still joined. */
+    ckpt_volume *joined = ckpt__volume_hold(step->volume);
+    ckpt_agreed all = move_in_rounds(f, &joint);
+    ckpt__file_leave(&joint);
+    ckpt__volume_free(joined);
+    return all;
 }
 
 ckpt_agreed ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_status status) {

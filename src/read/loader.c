@@ -33,13 +33,16 @@ static uint8_t *room_for(ckpt_loader *l, ckpt_range addresses) {
     return l->stored.data + (offset - (uintptr_t)l->stored.data) % CKPT_SECTOR_BYTES;
 }
 
-void ckpt__load_window(ckpt_loader *l, ckpt_range addresses, uint8_t *into) {
+void ckpt__load_window(ckpt_loader *l, ckpt_range addresses, uint8_t *into,
+                       const ckpt_joint *joint) {
     drop_window(l);
     l->window_is_borrowed = into != NULL;
     if (!into) into = room_for(l, addresses);
     l->window_address = addresses.offset;
-    if (into && ckpt__store_read(ckpt__loader_store(l), addresses.offset, addresses.length, into) ==
-                    CKPT_OK)
+    ckpt_store *store = ckpt__loader_store(l);
+    if (joint
+            ? ckpt__store_read_all(store, joint, addresses, into)
+            : into && ckpt__store_read(store, addresses.offset, addresses.length, into) == CKPT_OK)
         l->window = (ckpt_slice){into, addresses.length};
 }
 

@@ -6,6 +6,7 @@
 #include "contents.h"
 #include "format/chunk.h"
 #include "src/container/reuse.h"
+#include "src/store/collective.h"
 
 /* Set `step`, or for a thread of the queue `store`, and zero the rest. */
 typedef struct {
@@ -30,8 +31,10 @@ typedef struct {
 ckpt_status ckpt__load(ckpt_loader *l, const ckpt_chunk *chunk, size_t size, void *into,
                        const uint8_t **bytes);
 /* Tries to read the stored bytes of several chunks in one call, for the loads that follow. Those
- * read again whatever is missing or unsound. If `into` is not NULL, the bytes go there. */
-void ckpt__load_window(ckpt_loader *l, ckpt_range addresses, uint8_t *into);
+ * read again whatever is missing or unsound. If `into` is not NULL, the bytes go there. If `joint`
+ * is not NULL, the call is collective. */
+void ckpt__load_window(ckpt_loader *l, ckpt_range addresses, uint8_t *into,
+                       const ckpt_joint *joint);
 /* Forgets a window that is in the caller's memory. */
 void ckpt__return_window(ckpt_loader *l);
 /* Tells whether the chunk can be loaded without reading. */

@@ -80,13 +80,12 @@ static ckpt_agreed open_step(ckpt_container *c, int64_t number, ckpt_contents *s
 /* On shared storage, few ranks of each node read for the others, and index pages are read once. */
 static ckpt_agreed organise_reads(ckpt_reader *r) {
     ckpt_container *c = r->container;
-    ckpt_sources *sources = &r->contents.sources;
     if (c->group.size == 1) return CKPT_ALL_OK;
-    if (ckpt__is_leader(c)) sources->cell_bytes = ckpt__file_read_unit(&r->contents.volume->file);
-    ckpt__broadcast(&c->group, &sources->cell_bytes, sizeof sources->cell_bytes, 0);
-    if (sources->cell_bytes == 0) return CKPT_ALL_OK;
-    ckpt__choose_agent(sources, &c->group, c->nodes.node);
-    return ckpt__share_index(r);
+    uint64_t unit = ckpt__is_leader(c) ? ckpt__file_read_unit(&r->contents.volume->file) : 0;
+    ckpt__broadcast(&c->group, &unit, sizeof unit, 0);
+    ckpt__sources_init(&r->contents.sources, &c->group, c->nodes.node, unit,
+                       c->setup.options.io == CKPT_IO_COLLECTIVE);
+    return unit > 0 ? ckpt__share_index(r) : CKPT_ALL_OK;
 }
 
 ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {

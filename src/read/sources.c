@@ -5,7 +5,7 @@ enum { TINY_CHUNK = 256, TINY_CELL = 16 << 10 };
 
 /* An agent copies what it reads several times, so one would not keep up with a large node's link.
  * There are log2(ranks) of them, each followed by the ranks that it reads for. */
-void ckpt__choose_agent(ckpt_sources *s, ckpt_group *g, ckpt_group *node) {
+static int choose_agent(ckpt_group *g, ckpt_group *node) {
     int agents = 1;
     while (node->size >> (agents + 1) > 0)
         agents++;
@@ -13,8 +13,13 @@ void ckpt__choose_agent(ckpt_sources *s, ckpt_group *g, ckpt_group *node) {
     uint64_t previous = is_agent ? (uint64_t)g->rank : 0;
     ckpt__scan(node, &previous, 1, CKPT_MAXIMUM);
     g->broken |= node->broken;
-    s->group = g;
-    s->agent = is_agent ? g->rank : (int)previous;
+    return is_agent ? g->rank : (int)previous;
+}
+
+void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,
+                        bool collective) {
+    *s = (ckpt_sources){collective ? 0 : unit, g, collective, g->rank};
+    if (s->cell_bytes > 0) s->agent = choose_agent(g, node);
 }
 
 ckpt_origin ckpt__origin_of(const ckpt_sources *s, const ckpt_group *g, const ckpt_chunk *chunk) {

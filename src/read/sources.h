@@ -10,11 +10,15 @@
 typedef struct {
     uint64_t cell_bytes;     /* unless 0, storage is shared, and is read in runs of this size */
     const ckpt_group *group; /* unless NULL, the ranks that `agent` counts in */
+    bool collective;         /* the ranks of `group` read in collective calls */
     int agent;               /* the rank of this node that reads shared storage for this one */
 } ckpt_sources;
 
-/* Collective over `node`, the ranks of `g` on this node. Picks a few of them as its agents. */
-void ckpt__choose_agent(ckpt_sources *s, ckpt_group *g, ckpt_group *node);
+/* Collective over `node`, the ranks of `g` on this node, a few of which become its agents. `unit`
+ * is the file's ckpt__file_read_unit(). Collective calls need no agents, since MPI-IO has its own.
+ */
+void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,
+                        bool collective);
 
 /* Chunks of one cell are read together, by one rank. */
 typedef struct {

@@ -3,7 +3,8 @@
 enum {
     LOCAL_WINDOW = 256 << 10, /* it stays in the processor's cache */
     WIDEST_GAP = 256 << 10,   /* reading this much for nothing costs less than another call */
-    LEAST_BULK = 64 << 10
+    LEAST_BULK = 64 << 10,
+    JOINT_WINDOW = 8 << 20
 };
 
 static uint64_t end_of(const ckpt_want *want) {
@@ -45,16 +46,18 @@ static bool extend(const ckpt_want *wants, size_t count, const ckpt_buffer *exte
     return true;
 }
 
-static bool lands_in_order(const ckpt_want *wants, size_t count) {
+/* How many of the wants, up to the address `end`, are plain chunks that lie together in memory as
+ * they do in storage. */
+static size_t count_in_order(const ckpt_want *wants, size_t count, uint64_t end) {
     for (size_t i = 0; i < count; i++) {
         const ckpt_want *want = &wants[i];
         if (!want->into || want->size != want->raw_size || want->size != want->chunk.stored_size ||
-            want->chunk.pipeline.codec != CKPT_CODEC_NONE ||
+            want->chunk.pipeline.codec != CKPT_CODEC_NONE || end_of(want) > end ||
             (i > 0 && (want->chunk.address != end_of(want - 1) ||
                        want->into != want[-1].into + want[-1].size)))
-            return false;
+            return i;
     }
-    return true;
+    return count;
 }
 
 ckpt_window ckpt__plan_window(const ckpt_want *wants, size_t count, const ckpt_buffer *extents,
@@ -70,8 +73,9 @@ ckpt_window ckpt__plan_window(const ckpt_want *wants, size_t count, const ckpt_b
             taken = all, end = run_end;
     }
     if (end - start < LEAST_BULK || end - start >= CKPT_LEAST_BULK_READ)
-        return (ckpt_window){
-            {start, end - start}, taken, lands_in_order(wants, taken) ? wants->into : NULL};
+        return (ckpt_window){{start, end - start},
+                             taken,
+                             count_in_order(wants, taken, end) == taken ? wants->into : NULL};
     ckpt_range last = extent_around(extents, end - 1);
     end = ckpt__max(end, ckpt__min(start + CKPT_LEAST_BULK_READ, last.offset + last.length));
     uint64_t earliest = extent_around(extents, start).offset;
@@ -79,4 +83,15 @@ ckpt_window ckpt__plan_window(const ckpt_want *wants, size_t count, const ckpt_b
     while (taken < count && end_of(&wants[taken]) <= end)
         taken++;
     return (ckpt_window){{start, end - start}, .count = taken};
+}
+
+ckpt_window ckpt__plan_joint_window(const ckpt_want *wants, size_t count,
+                                    const ckpt_buffer *extents, uint64_t most) {
+    uint64_t start = wants->chunk.address;
+    ckpt_range extent = extent_around(extents, start);
+    uint64_t left = ckpt__max(extent.offset + extent.length - start, 1);
+    size_t taken = count_in_order(wants, count, start + ckpt__min(left, most));
+    if (taken > 0 && end_of(&wants[taken - 1]) - start >= JOINT_WINDOW)
+        return (ckpt_window){{start, end_of(&wants[taken - 1]) - start}, taken, wants->into};
+    return ckpt__plan_window(wants, count, extents, ckpt__min(left, JOINT_WINDOW));
 }

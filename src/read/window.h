@@ -21,5 +21,9 @@ typedef struct {
  * spans small gaps, and grows to the least size of a bulk read, as far as `extents` allow. */
 ckpt_window ckpt__plan_window(const ckpt_want *wants, size_t count, const ckpt_buffer *extents,
                               uint64_t unit);
+/* The same for a collective call, of which there should be few. It keeps to one extent if it can,
+ * and is up to `most` bytes long if it needs no memory but the caller's. */
+ckpt_window ckpt__plan_joint_window(const ckpt_want *wants, size_t count,
+                                    const ckpt_buffer *extents, uint64_t most);
 
 #endif

@@ -1,14 +1,16 @@
 /* The storage driver. Every system call on a container's files and their names goes through one:
- * POSIX, MPI-IO, or a test's. All calls are local. Only the writer's lock (lock.h) has its own. */
+ * POSIX, MPI-IO, or a test's. Calls are local unless they say otherwise. Only the writer's lock
+ * (lock.h) has its own. */
 #ifndef CKPT_DRIVER_H
 #define CKPT_DRIVER_H
 
 #include "src/arguments/options.h"
+#include "src/comm/group.h"
 #include "util/caches.h"
 
 typedef enum { CKPT_ACCESS_READ, CKPT_ACCESS_WRITE, CKPT_ACCESS_CREATE } ckpt_access;
 
-/* An open file. Only drivers look at `fd` and `extra`. */
+/* An open file. Only drivers look at `fd`, `extra` and `joint`. */
 typedef struct {
     int fd;
     ckpt_access access;
@@ -20,6 +22,7 @@ typedef struct {
     ckpt_consistency consistency;
     bool is_fuse;
     void *extra;
+    void *joint; /* not NULL between `join` and `leave` */
 } ckpt_descriptor;
 
 typedef enum {
@@ -80,6 +83,14 @@ struct ckpt_driver {
     ckpt_status (*allocate)(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                             uint64_t size);
     void *context;
+
+    /* Collective, and NULL in a driver without such calls. `join` takes a file that every rank has
+     * open. If it succeeds and sets no `joint`, there are no collective calls for this file. */
+    ckpt_agreed (*join)(const ckpt_driver *d, ckpt_descriptor *file, ckpt_group *g);
+    void (*leave)(const ckpt_driver *d, ckpt_descriptor *file);
+    /* Of at most 1 GiB, within the file. False if it failed; true proves nothing. */
+    bool (*read_all)(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset, void *data,
+                     size_t size);
 };
 
 extern const ckpt_driver ckpt__posix_driver;
