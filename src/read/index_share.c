@@ -4,17 +4,30 @@
 
 /* An array whose blocks each have more readers than this, on average, is of interest to all. */
 enum { FEW_READERS = 4 };
+/* Lookups alternate between a few runs of pages, each of which has a loader to read ahead in it. */
+enum { RUNS = 4 };
 
 /* While it lasts, each page that the index reads is appended to `pages`. */
 typedef struct {
     ckpt_reader *reader;
-    ckpt_loader loader;
+    ckpt_loader loaders[RUNS];
+    unsigned runs_begun;
     ckpt_buffer pages; /* each after its ckpt_pointer */
     ckpt_buffer ranks; /* int: of this node */
     ckpt_buffer from, to, key;
     ckpt_entry_record array;
     bool is_whole;
 } rehearsal;
+
+static ckpt_loader *loader_for(rehearsal *h, const ckpt_chunk *page) {
+    for (ckpt_loader *l = h->loaders; l < h->loaders + RUNS; l++)
+        if (l->step && (page->address == l->sequential.offset + l->sequential.length ||
+                        ckpt__is_loaded(l, page)))
+            return l;
+    ckpt_loader *oldest = &h->loaders[h->runs_begun++ % RUNS];
+    oldest->step = &h->reader->contents;
+    return oldest;
+}
 
 static ckpt_status record_page(void *context, const ckpt_pointer *pointer, void *data) {
     rehearsal *h = context;
@@ -23,10 +36,10 @@ static ckpt_status record_page(void *context, const ckpt_pointer *pointer, void 
     if (h->pages.size + pointer->length > CKPT_SHARED_INDEX_BYTES) return CKPT_ELIMIT;
     uint32_t size = (uint32_t)pointer->length;
     ckpt_wants wants = {.piecemeal = true};
-    ckpt_want want = {
-        {pointer->at, pointer->checksum, .stored_size = size}, size, size, .into = data};
+    ckpt_chunk page = {pointer->at, pointer->checksum, size, {.codec = CKPT_CODEC_NONE}};
+    ckpt_want want = {page, size, size, .into = data};
     ckpt__buffer_add(&wants.all, &want, sizeof want);
-    ckpt_status status = ckpt__fetch(&h->loader, &CKPT_ALONE, &wants, CKPT_OK).status;
+    ckpt_status status = ckpt__fetch(loader_for(h, &page), &CKPT_ALONE, &wants, CKPT_OK).status;
     ckpt__wants_free(&wants);
     CKPT_TRY(status);
     ckpt__buffer_add(&h->pages, pointer, sizeof *pointer);
@@ -261,11 +274,12 @@ static ckpt_agreed share_in_node(rehearsal *h, ckpt_group *node) {
 ckpt_agreed ckpt__share_index(ckpt_reader *r) {
     ckpt_container *c = r->container;
     if (r->contents.index.root->level == 0) return CKPT_ALL_OK;
-    rehearsal h = {r, .loader.step = &r->contents};
+    rehearsal h = {.reader = r};
     ckpt_agreed all = share(&h, &c->group, rehearse_for_all);
     if (all.status == CKPT_OK && !h.is_whole)
         all = ckpt__agree(&c->group, share_in_node(&h, c->nodes.node).status);
-    ckpt__loader_free(&h.loader);
+    for (size_t i = 0; i < RUNS; i++)
+        ckpt__loader_free(&h.loaders[i]);
     ckpt_buffer *buffers[] = {&h.pages, &h.ranks, &h.from, &h.to, &h.key};
     for (size_t i = 0; i < sizeof buffers / sizeof(ckpt_buffer *); i++)
         ckpt__buffer_free(buffers[i]);

@@ -1,4 +1,6 @@
-ckpt_add_worker(scale_worker scale_worker.c meter.c)
-target_link_options(scale_worker PRIVATE
-  LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
-ckpt_add_test(scale test_scale.c DEPENDS scale_worker)
+foreach(worker IN ITEMS scale_worker nodes_worker)
+  ckpt_add_worker(${worker} ${worker}.c meter.c)
+  target_link_options(${worker} PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
+endforeach()
+ckpt_add_test(scale test_scale.c test_planners.c simulation.c DEPENDS scale_worker nodes_worker)

@@ -5,6 +5,7 @@
 #include "tests/support/worker.h"
 
 #include <malloc.h>
+#include <stddef.h>
 
 static meter now;
 static ckpt_group_ops real_ops, metered_ops;
@@ -15,8 +16,7 @@ const meter *meter_reading(void) {
 }
 
 void meter_reset(void) {
-    now.messages = now.message_bytes = now.read_bytes = now.write_count = 0;
-    now.heap = now.peak_heap = 0;
+    memset(&now, 0, offsetof(meter, writes));
 }
 
 static void *counted(void *memory, size_t size_before) {
@@ -55,18 +55,23 @@ static void count_message(size_t size) {
     now.message_bytes += size;
 }
 
+static void count_collective(size_t size) {
+    now.collectives++;
+    count_message(size);
+}
+
 static void metered_reduce(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how) {
-    count_message(count * sizeof *values);
+    count_collective(count * sizeof *values);
     real_ops.reduce(g, values, count, how);
 }
 
 static void metered_scan(ckpt_group *g, uint64_t *values, size_t count, ckpt_reduction how) {
-    count_message(count * sizeof *values);
+    count_collective(count * sizeof *values);
     real_ops.scan(g, values, count, how);
 }
 
 static void metered_broadcast(ckpt_group *g, void *data, size_t size, int root) {
-    count_message(size);
+    count_collective(size);
     real_ops.broadcast(g, data, size, root);
 }
 
@@ -81,14 +86,40 @@ static bool metered_receive(ckpt_group *g, int tag, int *from, void *data, size_
     return received;
 }
 
+static void metered_arrive(ckpt_group *g) {
+    count_collective(0);
+    real_ops.arrive(g);
+}
+
+static ckpt_status metered_open(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
+    now.opens++;
+    return real_driver.open(d, path, file);
+}
+
+static ckpt_status metered_sync(const ckpt_driver *d, ckpt_descriptor *file) {
+    (void)d, (void)file;
+    now.syncs++;
+    return CKPT_OK;
+}
+
+static void count_transfer(size_t size) {
+    now.transfers++;
+    if (size < 64 << 10)
+        now.small_bytes += size;
+    else if (size < 1 << 20)
+        now.short_transfers++;
+}
+
 static ckpt_status metered_read(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                                 void *data, size_t size, size_t *got) {
+    count_transfer(size);
     now.read_bytes += size;
     return real_driver.read(d, file, offset, data, size, got);
 }
 
 static ckpt_status metered_write(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
                                  const void *data, size_t size) {
+    count_transfer(size);
     CHECK(now.write_count < MOST_WRITES);
     now.writes[now.write_count++] = (ckpt_range){offset, size};
     return real_driver.write(d, file, offset, data, size);
@@ -103,8 +134,11 @@ ckpt_container *open_metered(MPI_Comm comm, const char *path, ckpt_mode mode, co
     metered_ops.broadcast = metered_broadcast;
     metered_ops.send = metered_send;
     metered_ops.receive = metered_receive;
+    metered_ops.arrive = metered_arrive;
     group.ops = &metered_ops;
     ckpt_driver driver = real_driver = ckpt__mpi_driver();
+    driver.open = metered_open;
+    driver.sync = metered_sync;
     driver.read = metered_read;
     driver.write = metered_write;
     ckpt_container *c = NULL;

@@ -12,6 +12,27 @@ Test(scale, no_ranks_messages_or_memory_grow_with_the_job_from_4_to_64_ranks) {
     run_counting(64, "growth");
 }
 
+static void run_on_nodes(int ranks, const char *what) {
+    run_options nodes = {.ranks = ranks,
+                         .env = LIST("LD_PRELOAD=" PRETEND_NODES, "PRETEND_NODES=8",
+                                     text("PRETEND_SHARED=%s", scratch_dir()))};
+    run_result result = run_with(nodes, LIST("nodes_worker", what));
+    ASSERT_RAN(result);
+    cr_log_info("%s", result.out);
+}
+
+Test(scale, no_ranks_calls_or_messages_outgrow_the_logarithm_from_2_nodes_to_8) {
+    run_on_nodes(64, "growth");
+}
+
+Test(scale, more_bytes_take_no_more_collectives) {
+    run_on_nodes(12, "bytes");
+}
+
+Test(scale, few_ranks_read_an_index_that_is_too_large_to_share_whole) {
+    run_on_nodes(32, "index");
+}
+
 Test(scale, no_stripe_has_two_writers_and_padding_is_under_1_percent) {
     run_counting(7, "stripes");
 }
