@@ -45,9 +45,9 @@ static ckpt_status in_entry(const ckpt_want *want, ckpt_status status) {
 static ckpt_status deliver(const ckpt_want *want, uint64_t skip, ckpt_slice bytes) {
     const ckpt_sink *sink = sink_of(want);
     if (sink) return sink->take ? sink->take(sink, want->position + skip, bytes) : CKPT_OK;
-    if (!want->region || want->into)
+    if (want->into)
         memcpy(want->into + skip, bytes.data, bytes.size);
-    else
+    else if (want->region)
         ckpt__view_scatter(want->region->memory, want->region->base, want->position + skip,
                            bytes.size, bytes.data);
     return CKPT_OK;
@@ -199,8 +199,8 @@ static size_t open_window(const fetcher *f, size_t first) {
     const ckpt_chunk *chunk = &f->wants[first].chunk;
     if (ckpt__is_loaded(f->loader, chunk)) return first + 1;
     ckpt_store *store = ckpt__loader_store(f->loader);
-    ckpt_file *file = ckpt__store_locate(store, chunk->address, 1).file;
-    uint64_t unit = file ? ckpt__file_read_unit(file) : 0;
+    const ckpt_sources *sources = &f->loader->step->sources;
+    uint64_t unit = sources->group ? sources->unit : ckpt__file_read_unit(store->file);
     ckpt_window window =
         ckpt__plan_window(f->wants + first, f->count - first, store->extents, unit);
     ckpt_range sequential = f->loader->sequential;

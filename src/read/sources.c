@@ -18,13 +18,13 @@ static int choose_agent(ckpt_group *g, ckpt_group *node) {
 
 void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,
                         bool collective) {
-    *s = (ckpt_sources){collective ? 0 : unit, g, collective, g->rank};
-    if (s->cell_bytes > 0) s->agent = choose_agent(g, node);
+    *s = (ckpt_sources){g, unit, collective, g->rank};
+    if (unit > 0 && !collective) s->agent = choose_agent(g, node);
 }
 
 ckpt_origin ckpt__origin_of(const ckpt_sources *s, const ckpt_group *g, const ckpt_chunk *chunk) {
-    if (s->cell_bytes == 0) return (ckpt_origin){chunk->address, g->rank};
-    uint64_t cell_bytes = chunk->stored_size < TINY_CHUNK ? TINY_CELL : s->cell_bytes;
+    if (s->unit == 0 || s->collective) return (ckpt_origin){chunk->address, g->rank};
+    uint64_t cell_bytes = chunk->stored_size < TINY_CHUNK ? TINY_CELL : s->unit;
     return (ckpt_origin){ckpt__round_down(chunk->address, cell_bytes),
                          g == s->group ? s->agent : g->rank};
 }

@@ -6,17 +6,15 @@
 #include "format/chunk.h"
 #include "src/comm/group.h"
 
-/* Zeroed, every rank reads for itself, chunk by chunk, as suits the disk of one node. */
+/* Zeroed, every rank reads for itself, chunk by chunk. */
 typedef struct {
-    uint64_t cell_bytes;     /* unless 0, storage is shared, and is read in runs of this size */
-    const ckpt_group *group; /* unless NULL, the ranks that `agent` counts in */
-    bool collective;         /* the ranks of `group` read in collective calls */
+    const ckpt_group *group; /* unless NULL, the ranks that have opened the step together */
+    uint64_t unit;           /* the container's ckpt__file_read_unit() */
+    bool collective;         /* they read in collective calls, and MPI-IO has its own agents */
     int agent;               /* the rank of this node that reads shared storage for this one */
 } ckpt_sources;
 
-/* Collective over `node`, the ranks of `g` on this node, a few of which become its agents. `unit`
- * is the file's ckpt__file_read_unit(). Collective calls need no agents, since MPI-IO has its own.
- */
+/* Collective over `node`, the ranks of `g` on this node, a few of which become its agents. */
 void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,
                         bool collective);
 

@@ -60,6 +60,17 @@ static size_t count_in_order(const ckpt_want *wants, size_t count, uint64_t end)
     return count;
 }
 
+/* Each extent takes a call of its own, so the first and the last part of a window are widened. */
+static ckpt_range widen(const ckpt_buffer *extents, uint64_t start, uint64_t end) {
+    ckpt_range first = extent_around(extents, start), last = extent_around(extents, end - 1);
+    uint64_t goal = ckpt__max(start, last.offset) + CKPT_LEAST_BULK_READ;
+    end = ckpt__max(end, ckpt__min(goal, last.offset + last.length));
+    uint64_t first_bytes = ckpt__min(end - first.offset, first.length);
+    start =
+        ckpt__min(start, first.offset + first_bytes - ckpt__min(first_bytes, CKPT_LEAST_BULK_READ));
+    return (ckpt_range){start, end - start};
+}
+
 ckpt_window ckpt__plan_window(const ckpt_want *wants, size_t count, const ckpt_buffer *extents,
                               uint64_t unit) {
     if (unit == 0) return local_window(wants, count);
@@ -72,17 +83,12 @@ ckpt_window ckpt__plan_window(const ckpt_want *wants, size_t count, const ckpt_b
         if (extend(wants, count, extents, goal, &all, &run_end) && run_end < goal)
             taken = all, end = run_end;
     }
-    if (end - start < LEAST_BULK || end - start >= CKPT_LEAST_BULK_READ)
-        return (ckpt_window){{start, end - start},
-                             taken,
-                             count_in_order(wants, taken, end) == taken ? wants->into : NULL};
-    ckpt_range last = extent_around(extents, end - 1);
-    end = ckpt__max(end, ckpt__min(start + CKPT_LEAST_BULK_READ, last.offset + last.length));
-    uint64_t earliest = extent_around(extents, start).offset;
-    start = ckpt__min(start, ckpt__max(earliest, end - ckpt__min(end, CKPT_LEAST_BULK_READ)));
-    while (taken < count && end_of(&wants[taken]) <= end)
+    ckpt_range read = {start, end - start};
+    if (read.length >= LEAST_BULK) read = widen(extents, start, end);
+    bool is_direct = read.length == end - start && count_in_order(wants, taken, end) == taken;
+    while (taken < count && end_of(&wants[taken]) <= read.offset + read.length)
         taken++;
-    return (ckpt_window){{start, end - start}, .count = taken};
+    return (ckpt_window){read, taken, is_direct ? wants->into : NULL};
 }
 
 ckpt_window ckpt__plan_joint_window(const ckpt_want *wants, size_t count,

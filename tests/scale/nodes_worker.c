@@ -121,7 +121,8 @@ static void check_growth(const workload *load, cost small, cost large) {
                    large.most[i]);
 }
 
-/* A step's last bytes are less than a stripe, and lie in an extent of their own. */
+/* A step's last bytes are less than a stripe, and lie in an extent of their own, which two ranks
+ * may read. The writer's other short transfer starts the new file. */
 static void check_calls(const job *j, cost c) {
     CHECK(c.sum[OPENERS] <= (uint64_t)j->size / PER_NODE * AGENTS);
     CHECK(c.sum[SHORT_TRANSFERS] <= 2);
@@ -138,7 +139,7 @@ static void growth(worker me) {
                 restarts ? restart_cost : write_cost;
             cost small = me.rank < few.size ? measure(&few, load, memory) : (cost){0};
             cost large = measure(&all, load, memory);
-            if (me.rank != 0 || !restarts) continue;
+            if (me.rank != 0) continue;
             check_growth(load, small, large);
             check_calls(&all, large);
             CHECK(large.sum[SYNCERS] <= (restarts ? 0 : (uint64_t)all.size / PER_NODE));
@@ -160,8 +161,10 @@ static void bytes(worker me) {
         load.transposed = true;
         costs[i][2] = restart_cost(&all, &load, memory);
     }
-    for (int act = 1; act < 3; act++) {
-        CHECK(costs[1][act].most[COLLECTIVES] <= costs[0][act].most[COLLECTIVES]);
+    /* The larger checkpoint's index has one more level to build. */
+    for (int act = 0; act < 3; act++) {
+        CHECK(costs[1][act].most[COLLECTIVES] <=
+              costs[0][act].most[COLLECTIVES] + (act == 0 ? 10 : 0));
         CHECK(costs[1][act].most[HEAP] < 16 * MIB);
     }
 }

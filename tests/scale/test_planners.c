@@ -1,6 +1,7 @@
 /* Runs the library's planners for 100,000 ranks on 1,000 nodes, and checks that the manual has the
  * counts. */
 #include "simulation.h"
+#include "src/geometry/plan.h"
 #include "src/read/fetch_plan.h"
 #include "src/read/window.h"
 #include "tests/support/test.h"
@@ -10,6 +11,19 @@
 
 enum { RANKS = 100000, PER_NODE = 100, MIB = 1 << 20, STRIPE = MIB, CHUNK = 256 << 10 };
 enum { DENSE_BYTES = 4 * MIB + 1000, TINY_BYTES = 100 };
+
+/* As the manual writes numbers. */
+static const char *number(uint64_t value) {
+    return value < 1000 ? text("%" PRIu64, value)
+                        : text("%s,%03" PRIu64, number(value / 1000), value % 1000);
+}
+
+static void expect_published(const char *row) {
+    cr_expect(strstr(read_file(SOURCE_DIR "/docs/performance.md", NULL), row),
+              "docs/performance.md lacks the row\n%s", row);
+}
+
+/* ---- Restarts ---- */
 
 typedef struct {
     uint64_t bytes; /* of each rank's block */
@@ -76,27 +90,81 @@ static void plan_restart(simulated_rank *me, void *context) {
     ckpt__buffer_free(&wants);
 }
 
-/* As the manual writes numbers. */
-static const char *number(uint64_t value) {
-    return value < 1000 ? text("%" PRIu64, value)
-                        : text("%s,%03" PRIu64, number(value / 1000), value % 1000);
-}
-
-static void assert_published(const char *row) {
-    cr_assert(strstr(read_file(SOURCE_DIR "/docs/performance.md", NULL), row),
-              "docs/performance.md lacks the row\n%s", row);
-}
-
 static void check_restart(const char *name, uint64_t bytes, bool hot) {
     restart job = {bytes, hot, .smallest_call = UINT64_MAX};
     ckpt__buffer_add(&job.extents, &(ckpt_extent){.length = RANKS * bytes}, sizeof(ckpt_extent));
     simulate(RANKS, PER_NODE, plan_restart, &job);
     ckpt__buffer_free(&job.extents);
     cr_assert_geq(job.bytes_read, hot ? bytes : RANKS * bytes);
-    assert_published(text("| %s | %s | %s | %s | %s | %s | %s |", name, number(job.opens),
+    expect_published(text("| %s | %s | %s | %s | %s | %s | %s |", name, number(job.opens),
                           number(job.calls), number(job.bytes_read / job.calls),
                           number(job.messages), number(job.partners), number(job.collectives)));
     cr_assert(bytes == TINY_BYTES || job.smallest_call >= MIB);
+}
+
+/* ---- Checkpoints ---- */
+
+enum { NODES = RANKS / PER_NODE };
+
+typedef struct {
+    uint64_t bytes; /* of each rank */
+    int leaders[NODES];
+    uint64_t messages[RANKS], writes[RANKS];
+} checkpoint;
+
+static void count_message(checkpoint *job, int from, int to) {
+    job->messages[from] += from != to;
+    job->messages[to] += from != to;
+}
+
+static void write_stripes(checkpoint *job, int rank, uint64_t offset, uint64_t size) {
+    ckpt_aggregators nodes = {NODES, rank / PER_NODE, .ranks = job->leaders};
+    for (uint64_t done = 0; done < size; done += STRIPE) {
+        int writer = ckpt__plan_aggregator(&nodes, rank, RANKS, offset + done);
+        count_message(job, rank, writer);
+        job->writes[writer]++;
+    }
+}
+
+/* Follows the stream through a rank's subtree, and gives the offset at which that ends. */
+static uint64_t write_subtree(checkpoint *job, int rank) {
+    uint64_t begin = (uint64_t)rank * job->bytes, end = begin + job->bytes;
+    ckpt_stripe_plan held = ckpt__plan_stripes(begin, end, STRIPE);
+    write_stripes(job, rank, begin + held.head, held.body);
+    for (int child = rank; (child = ckpt__plan_next_child(rank, child, RANKS)) >= 0;) {
+        uint64_t middle = end;
+        end = write_subtree(job, child);
+        ckpt_stripe_plan passed = ckpt__plan_stripes(middle, end, STRIPE);
+        for (int part = 0; part < 1 + (passed.tail > 0); part++)
+            count_message(job, child, ckpt__plan_parent(child));
+        if (held.tail + passed.head == STRIPE) write_stripes(job, rank, middle - held.tail, STRIPE);
+        held = ckpt__plan_stripes(begin, end, STRIPE);
+    }
+    return end;
+}
+
+static void check_checkpoint(const char *name, uint64_t bytes) {
+    checkpoint *job = memset(test_alloc(sizeof *job), 0, sizeof *job);
+    job->bytes = bytes;
+    for (int node = 0; node < NODES; node++)
+        job->leaders[node] = node * PER_NODE;
+    job->writes[0] += write_subtree(job, 0) % STRIPE > 0;
+    uint64_t writers = 0, writes = 0, messages[2] = {0};
+    for (int rank = 0; rank < RANKS; rank++) {
+        writers += job->writes[rank] > 0;
+        writes += job->writes[rank];
+        uint64_t *most = &messages[rank % PER_NODE > 0];
+        *most = ckpt__max(*most, job->messages[rank]);
+    }
+    cr_assert_eq(writes, (RANKS * bytes + STRIPE - 1) / STRIPE);
+    expect_published(text("| %s | %s | %s | %s | %s | %s |", name, number(writers), number(writes),
+                          number(RANKS * bytes / writes), number(messages[0]),
+                          number(messages[1])));
+}
+
+Test(planners, the_manual_has_the_counts_of_checkpoints) {
+    check_checkpoint("4 MiB for each rank", DENSE_BYTES);
+    check_checkpoint("100 bytes for each rank", TINY_BYTES);
 }
 
 Test(planners, the_manual_has_the_counts_of_restarts) {
