@@ -63,7 +63,9 @@ static ckpt_agreed open_storage(ckpt_container *c) {
     if (status == CKPT_OK && leader) status = c->catalog->ops->open(c->catalog);
     CKPT_TRY_ALL(ckpt__agree(&c->group, status));
     CKPT_TRY_ALL(ckpt__agree(&c->group, ckpt__share_catalog(c)));
-    return c->mode == CKPT_READ ? CKPT_ALL_OK : ckpt__adopt_pending(c);
+    if (c->mode == CKPT_READ) return CKPT_ALL_OK;
+    CKPT_TRY_ALL(ckpt__adopt_pending(c));
+    return ckpt__agree(&c->group, leader ? c->catalog->ops->sweep(c->catalog) : CKPT_OK);
 }
 
 static ckpt_status new_container(const ckpt_driver *driver, const char *path, ckpt_mode mode,

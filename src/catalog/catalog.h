@@ -67,6 +67,8 @@ typedef struct {
     /* Rank 0. Ends its claim or, after a failed open, removes what that created. */
     ckpt_status (*close)(ckpt_catalog *k, bool opened);
     void (*free)(ckpt_catalog *k);
+    /* Rank 0, once a dead job's pending step has been judged. Removes orphaned subfiles. */
+    ckpt_status (*sweep)(ckpt_catalog *k);
 } ckpt_catalog_ops;
 
 /* How a job came by its state; a later one in this list outranks an earlier. */

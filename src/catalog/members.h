@@ -21,6 +21,7 @@ typedef struct {
     ckpt_pattern pattern;
     bool listed;
     bool missed;        /* a file has gone since it was listed */
+    bool has_orphans;   /* subfiles may be left, that a sweep would remove */
     ckpt_current torn;  /* a file whose two headers differ, as a crash in a change leaves them */
     size_t other_width; /* unless 0, the digits in a name that differs only in its padding */
     ckpt_buffer all;    /* ckpt_member, by number */

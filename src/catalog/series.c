@@ -2,8 +2,9 @@
  * place at its commit. Nothing but the files links the steps, so users may delete or copy them.
  * Invariant: a file that holds anything but its own step is never changed, replaced or removed. */
 #include "catalog.h"
-#include "members.h"
+#include "member_subfiles.h"
 #include "src/volume/draft.h"
+#include "src/volume/lifetime.h"
 #include "src/volume/usage.h"
 #include "util/paths.h"
 
@@ -159,8 +160,7 @@ static ckpt_status series_pending(ckpt_catalog *k, ckpt_volume **v) {
     if (status == CKPT_OK) status = name_draft(k, draft, path);
     ckpt__volume_free(draft);
     if (status == CKPT_ENOENT || status == CKPT_ECORRUPT)
-        return exists && !reading ? k->setup->driver.remove(&k->setup->driver, draft_path)
-                                  : CKPT_OK;
+        return exists && !reading ? ckpt__remove_dead_draft(members_of(k), draft_path) : CKPT_OK;
     CKPT_TRY(status);
     CKPT_TRY(ckpt__volume_new(k->setup, path, reading ? CKPT_ACCESS_READ : CKPT_ACCESS_WRITE, v));
     CKPT_TRY(ckpt__file_set_draft(&(*v)->file, draft_path));
@@ -199,12 +199,15 @@ static ckpt_status check_removable(ckpt_catalog *k, int64_t number) {
     return status;
 }
 
-static ckpt_status remove_file(ckpt_catalog *k, int64_t number) {
+static ckpt_status remove_file(ckpt_catalog *k, const ckpt_step *step) {
     char path[PATH_MAX];
-    CKPT_TRY(ckpt__pattern_path(&members_of(k)->pattern, number, path));
-    CKPT_TRY(k->setup->driver.remove(&k->setup->driver, path));
-    ckpt__members_set(members_of(k), number, NULL);
-    return ckpt__sync_directory_of(&k->setup->driver, &k->setup->options, path);
+    ckpt_members *m = members_of(k);
+    CKPT_TRY(ckpt__pattern_path(&m->pattern, step->number, path));
+    ckpt_status status =
+        ckpt__member_remove(m, path, step->serial < ckpt__held_below(&k->setup->lock));
+    m->listed &= status == CKPT_OK;
+    ckpt__members_set(m, step->number, NULL);
+    return status;
 }
 
 /* Commits a change to one step's own file: new `flags` unless that is NULL, and a new stamp unless
@@ -261,19 +264,21 @@ static ckpt_status series_edit(ckpt_catalog *k, const ckpt_change *change) {
     if (status != CKPT_ECORRUPT || removals == 0) CKPT_TRY(status);
     /* Highest first, so that a crash leaves a shorter series and no gap. */
     while (removals-- > 0)
-        CKPT_TRY(remove_file(k, ckpt__rows_at(removed, removals)->step.number));
+        CKPT_TRY(remove_file(k, &ckpt__rows_at(removed, removals)->step));
     return CKPT_OK;
 }
 
 /* A file that replaces another is no more open than that one. */
 static ckpt_status create_draft(ckpt_catalog *k, const char *path, ckpt_volume **v) {
-    bool replaces = ckpt__exists(&k->setup->driver, path);
-    CKPT_TRY(ckpt__volume_create(k->setup, path, draft_path_of(k), CKPT_SMALL_ZONE_END, NULL,
-                                 replaces, v));
-    if (!replaces) return CKPT_OK;
     ckpt_volume *old = NULL;
-    ckpt_status status = ckpt__volume_new(k->setup, path, CKPT_ACCESS_READ, &old);
-    if (status == CKPT_OK) status = ckpt__file_copy_permissions(&old->file, &(*v)->file, true);
+    if (ckpt__exists(&k->setup->driver, draft_path_of(k)))
+        (void)ckpt__remove_dead_draft(members_of(k), draft_path_of(k));
+    if (ckpt__exists(&k->setup->driver, path))
+        CKPT_TRY(ckpt__volume_new(k->setup, path, CKPT_ACCESS_READ, &old));
+    ckpt_status status =
+        ckpt__volume_create(k->setup, path, draft_path_of(k), CKPT_SMALL_ZONE_END, NULL, old, v);
+    if (status == CKPT_OK && old)
+        status = ckpt__file_copy_permissions(&old->file, &(*v)->file, true);
     ckpt__volume_free(old);
     return status;
 }
@@ -327,20 +332,30 @@ static ckpt_status series_publish(ckpt_catalog *k, const ckpt_addition *a) {
         &(ckpt_member){a->row, ckpt__max(step->serial + 1, k->copied.next_serial), true});
     /* The step stands. What cannot be removed now is tried again at the next commit. */
     if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) (void)make_current(k, a->current, &a->removed);
+    if (ckpt__rows_have(&a->removed, step->number)) (void)ckpt__sweep_subfiles(a->volume, false);
+    members_of(k)->has_orphans |= a->volume->lease.has_orphans;
     uint64_t held = ckpt__held_below(&k->setup->lock);
     for (size_t i = ckpt__rows_count(&a->removed); i-- > 0;) {
         const ckpt_step *old = &ckpt__rows_at(&a->removed, i)->step;
         if (old->number != step->number &&
             (old->serial < held || check_removable(k, old->number) != CKPT_OK ||
-             remove_file(k, old->number) != CKPT_OK))
+             remove_file(k, old) != CKPT_OK))
             k->lineage.loaded = false;
     }
     return CKPT_OK;
 }
 
-static ckpt_status series_close(ckpt_catalog *k, bool opened) {
-    (void)k, (void)opened;
+static ckpt_status series_sweep(ckpt_catalog *k) {
+    ckpt__members_sweep(members_of(k));
     return CKPT_OK;
+}
+
+static ckpt_status series_close(ckpt_catalog *k, bool opened) {
+    if (!opened || !members_of(k)->has_orphans) return CKPT_OK;
+    /* A removal or a replacement may have failed at the sync that makes it durable. */
+    return ckpt__sync_directory_of(&k->setup->driver, &k->setup->options, k->path) == CKPT_OK
+               ? series_sweep(k)
+               : CKPT_OK;
 }
 
 static void series_free(ckpt_catalog *k) {
@@ -353,7 +368,7 @@ static const ckpt_catalog_ops series_ops = {
     series_open,    series_refresh, series_describe,    series_follow,  series_query,
     series_current, series_locate,  series_each_volume, series_pending, series_hold_limit,
     series_start,   series_abandon, series_prepare,     series_publish, series_edit,
-    series_close,   series_free};
+    series_close,   series_free,    series_sweep};
 
 ckpt_status ckpt__series_new(ckpt_setup *setup, const char *path, ckpt_mode mode, bool leads,
                              ckpt_catalog **out) {

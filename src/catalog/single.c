@@ -1,6 +1,7 @@
 /* The catalog of a container that is one file. Every change is one atomic commit. */
 #include "catalog.h"
 #include "src/volume/draft.h"
+#include "src/volume/lifetime.h"
 #include "util/paths.h"
 
 #include <errno.h>
@@ -14,8 +15,8 @@ typedef struct {
 /* The new file is a draft until it is installed: at once, or at the first commit if it is to
  * replace the `old` one (WRT-8). */
 static ckpt_status create(ckpt_catalog *k, const char *draft_path, ckpt_volume *old) {
-    CKPT_TRY(ckpt__volume_create(k->setup, k->path, draft_path, CKPT_ZONE_END, NULL, old != NULL,
-                                 &k->volume));
+    CKPT_TRY(
+        ckpt__volume_create(k->setup, k->path, draft_path, CKPT_ZONE_END, NULL, old, &k->volume));
     CKPT_TRY(ckpt__lock_extend(&k->setup->lock, draft_path));
     return old ? ckpt__file_copy_permissions(&old->file, &k->volume->file, true)
                : ckpt__volume_install(k->volume, false);
@@ -25,7 +26,11 @@ static ckpt_status overwrite(ckpt_catalog *k, const char *draft_path) {
     ckpt_volume *old = NULL;
     ckpt_status status = ckpt__volume_new(k->setup, k->path, CKPT_ACCESS_WRITE, &old);
     if (status == CKPT_OK) status = ckpt__check_replaceable(old);
+    bool follows_crash = ckpt__exists(&k->setup->driver, draft_path);
     if (status == CKPT_OK) status = create(k, draft_path, old);
+    /* Jobs that each die before their first commit must not pile up subfiles. */
+    if (status == CKPT_OK && follows_crash && ckpt__volume_reload(old) == CKPT_OK)
+        (void)ckpt__sweep_subfiles(old, false);
     ckpt__volume_free(old);
     return status;
 }
@@ -148,7 +153,10 @@ static ckpt_status single_publish(ckpt_catalog *k, const ckpt_addition *a) {
     /* If the next job is fenced too, it cannot reuse what this commit has freed. */
     if (fenced) ckpt__volume_punch(v);
     if (shrinks && ((single *)k)->overshot) (void)ckpt__volume_cut(v, 0);
-    ckpt_status status = v->file.draft_path ? ckpt__volume_install(v, true) : CKPT_OK;
+    bool overwrites = v->file.draft_path != NULL;
+    ckpt_status status = overwrites ? ckpt__volume_install(v, true) : CKPT_OK;
+    if (status == CKPT_OK) ckpt__release_subfiles(v);
+    if (status == CKPT_OK && overwrites) (void)ckpt__sweep_subfiles(v, false);
     /* If that failed, the draft holds a step that is not acknowledged. */
     return v->lease.doomed ? status : ckpt__volume_doom(v, status);
 }
@@ -157,11 +165,20 @@ static ckpt_status single_edit(ckpt_catalog *k, const ckpt_change *change) {
     return ckpt__change_apply(k->volume, change);
 }
 
+static ckpt_status single_sweep(ckpt_catalog *k) {
+    return k->volume->file.draft_path ? CKPT_OK : ckpt__sweep_subfiles(k->volume, true);
+}
+
 static ckpt_status single_close(ckpt_catalog *k, bool opened) {
     ckpt_volume *v = k->volume;
     if (!v || !v->lease.held) return CKPT_OK;
     ckpt__volume_discard(v);
-    if (opened) return v->file.draft_path ? CKPT_OK : ckpt__lease_release(v);
+    if (opened && v->file.draft_path) return CKPT_OK;
+    if (opened) {
+        ckpt__release_subfiles(v);
+        if (v->lease.has_orphans) (void)ckpt__sweep_subfiles(v, false);
+        return ckpt__lease_release(v);
+    }
     /* A failed open removes the file that it created, so that CKPT_CREATE can be tried again. */
     bool created = v->header.generation == 1 && v->header.job == k->setup->job &&
                    ckpt__file_is_at(&v->file, v->file.path);
@@ -176,7 +193,7 @@ static const ckpt_catalog_ops single_ops = {
     single_open,    single_refresh, single_describe,    single_follow,  single_query,
     single_current, single_locate,  single_each_volume, single_pending, single_hold_limit,
     single_start,   single_abandon, single_prepare,     single_publish, single_edit,
-    single_close,   single_free};
+    single_close,   single_free,    single_sweep};
 
 ckpt_status ckpt__single_new(ckpt_setup *setup, const char *path, ckpt_mode mode, bool leads,
                              ckpt_catalog **out) {

@@ -3,6 +3,7 @@
 #include "relocate.h"
 #include "src/volume/change.h"
 #include "src/volume/draft.h"
+#include "src/volume/lifetime.h"
 #include "src/write/commit.h"
 #include "util/paths.h"
 
@@ -81,7 +82,7 @@ static ckpt_status start_draft(ckpt_container *c, const ckpt_step_set *steps, ck
     /* The file of a series keeps its small zone. */
     uint64_t zone_end = ckpt__rows_count(&steps->rows) > 1 ? CKPT_ZONE_END : old->header.zone_end;
     ckpt_status status = ckpt__volume_create(&c->setup, old->file.path, draft_path, zone_end,
-                                             &old->header, true, draft);
+                                             &old->header, old, draft);
     if (status == CKPT_OK) status = ckpt__lock_extend(&c->setup.lock, draft_path);
     free(draft_path);
     CKPT_TRY(status);
@@ -117,6 +118,7 @@ static void switch_to_draft(ckpt_container *c, ckpt_volume *draft) {
     ckpt__reuse_free(&c->bases[0]);
     ckpt__reuse_free(&c->bases[1]);
     c->catalog->lineage.loaded = false;
+    if (ckpt__is_leader(c)) (void)ckpt__sweep_subfiles(draft, false);
     (void)ckpt__share_catalog(c);
 }
 

@@ -21,8 +21,9 @@ static void clip_extents(ckpt_buffer *extents, uint64_t file_length) {
     size_t kept = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *extents); i++) {
         ckpt_extent extent = table[i];
-        if (extent.offset >= file_length) continue;
-        extent.length = ckpt__min(extent.length, file_length - extent.offset);
+        uint64_t end = ckpt__in_subfile(&extent) ? CKPT_MAX_SIZE : file_length;
+        if (extent.offset >= end) continue;
+        extent.length = ckpt__min(extent.length, end - extent.offset);
         extent.used = ckpt__min(extent.used, extent.length);
         table[kept++] = extent;
     }
@@ -55,7 +56,7 @@ static ckpt_status add_pieces(relocator *r, ckpt_step_record *record) {
     for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, record->extents); i++) {
         const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, record->extents)[i];
         ckpt_move piece = {.from = extent->offset, .length = ckpt__padded(extent->length)};
-        ckpt__buffer_add(&r->pieces, &piece, sizeof piece);
+        if (!ckpt__in_subfile(extent)) ckpt__buffer_add(&r->pieces, &piece, sizeof piece);
     }
     return ckpt__buffer_status(&r->pieces);
 }
@@ -85,6 +86,7 @@ static int offset_against_piece(const void *key, const void *item) {
 }
 
 static ckpt_status place_extent(relocator *r, ckpt_extent *extent) {
+    if (ckpt__in_subfile(extent)) return CKPT_OK;
     ckpt_move *piece = bsearch(&extent->offset, r->pieces.data, CKPT_COUNT(ckpt_move, r->pieces),
                                sizeof *piece, offset_against_piece);
     if (!piece) return CKPT_FAIL(CKPT_ECORRUPT, "its record changed between two reads");

@@ -109,6 +109,7 @@ ckpt_agreed ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
 
 static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
     CKPT_TRY(ckpt__check_features(&step->record.features, true));
+    CKPT_TRY(ckpt__subfiles_sync(&step->volume->file, &step->record.extents));
     ckpt_addition addition = {step->volume, &step->record, step->row.record, .adopted = true};
     ckpt_status status = ckpt__catalog_prepare(c->catalog, &addition);
     if (status == CKPT_OK) status = ckpt__catalog_publish(c->catalog, &addition);

@@ -2,6 +2,7 @@
 
 #include "util/paths.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,14 +22,14 @@ ckpt_status ckpt__file_set_draft(ckpt_file *f, const char *draft_path) {
     return draft_path && !f->draft_path ? CKPT_NO_MEMORY() : CKPT_OK;
 }
 
-static void close_file(ckpt_file *f) {
+void ckpt__file_close(ckpt_file *f) {
     if (f->is_open) f->driver->close(f->driver, &f->descriptor);
     f->is_open = false;
     f->descriptor.extra = NULL;
 }
 
 void ckpt__file_free(ckpt_file *f) {
-    close_file(f);
+    ckpt__file_close(f);
     free(f->path);
     free(f->draft_path);
 }
@@ -63,7 +64,7 @@ ckpt_status ckpt__file_open(ckpt_file *f) {
         bool is_last = !has_stale_caches(f) || attempt == OPEN_ATTEMPTS;
         status = check_same_file(f);
         if (status == CKPT_OK || (is_last && reading)) return CKPT_OK;
-        close_file(f);
+        ckpt__file_close(f);
         if (is_last) return status;
         nanosleep(&(struct timespec){.tv_nsec = OPEN_PAUSE_NS}, NULL);
     }
@@ -215,17 +216,22 @@ ckpt_file ckpt__file_view(const ckpt_file *f, bool direct) {
     own.descriptor = (ckpt_descriptor){-1, access, f->descriptor.options, true, .direct = true};
     own.is_open = direct && f->driver->open(f->driver, path, &own.descriptor) == CKPT_OK;
     if (own.is_open && ckpt__file_is_at(f, path) && ckpt__file_is_at(&own, path)) return own;
-    close_file(&own);
+    ckpt__file_close(&own);
     return shared;
 }
 
 void ckpt__file_end_view(ckpt_file *view) {
-    if (view->descriptor.direct) close_file(view);
+    if (view->descriptor.direct) ckpt__file_close(view);
     *view = (ckpt_file){0};
 }
 
 bool ckpt__exists(const ckpt_driver *driver, const char *path) {
     return driver->stat(driver, NULL, path, &(ckpt_file_info){0}) == 0;
+}
+
+bool ckpt__is_absent(const ckpt_driver *driver, const char *path) {
+    int cause = driver->stat(driver, NULL, path, &(ckpt_file_info){0});
+    return cause == ENOENT || cause == ENAMETOOLONG;
 }
 
 ckpt_status ckpt__sync_directory_of(const ckpt_driver *driver, const ckpt_options *options,

@@ -23,6 +23,7 @@ ckpt_status ckpt__file_init(ckpt_file *f, const ckpt_driver *driver, const ckpt_
                             const char *path, ckpt_access access);
 /* `draft_path` may be NULL. */
 ckpt_status ckpt__file_set_draft(ckpt_file *f, const char *draft_path);
+void ckpt__file_close(ckpt_file *f);
 void ckpt__file_free(ckpt_file *f);
 
 static inline const char *ckpt__file_location(const ckpt_file *f) {
@@ -68,6 +69,8 @@ void ckpt__file_end_view(ckpt_file *view);
 
 /* The calls below take a path, and no open file. */
 bool ckpt__exists(const ckpt_driver *driver, const char *path);
+/* Tells whether the name is sure to lead nowhere, which a failure to look does not show. */
+bool ckpt__is_absent(const ckpt_driver *driver, const char *path);
 /* Does nothing with sync=off. */
 ckpt_status ckpt__sync_directory_of(const ckpt_driver *driver, const ckpt_options *options,
                                     const char *path);

@@ -15,7 +15,8 @@ static ckpt_status check_length(int length, const char *start) {
 }
 
 ckpt_status ckpt__subfile_root(const ckpt_file *container, ckpt_path *out) {
-    return check_length(snprintf(out->text, PATH_MAX, "%s.d", container->path), container->path);
+    return check_length(snprintf(out->text, PATH_MAX, "%s" CKPT_ROOT_SUFFIX, container->path),
+                        container->path);
 }
 
 ckpt_status ckpt__subfile_directory(const char *root, ckpt_subfile id, ckpt_path *out) {
@@ -54,6 +55,24 @@ ckpt_status ckpt__subfile_init(ckpt_file *f, const ckpt_file *container, const c
     *f = (ckpt_file){0};
     CKPT_TRY(ckpt__subfile_path(root, id, &path));
     return init_at(f, container, path.text, access);
+}
+
+ckpt_status ckpt__subfiles_sync(const ckpt_file *container, const ckpt_buffer *extents) {
+    ckpt_path root, path;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *extents); i++) {
+        const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, *extents)[i];
+        if (!ckpt__in_subfile(extent) || extent->age > 0 || extent->offset > 0) continue;
+        CKPT_TRY(ckpt__subfile_root(container, &root));
+        CKPT_TRY(ckpt__subfile_path(root.text, extent->file, &path));
+        ckpt_file f;
+        ckpt_status status = init_at(&f, container, path.text, CKPT_ACCESS_WRITE);
+        if (status == CKPT_OK) status = ckpt__file_open(&f);
+        f.dirty = true;
+        if (status == CKPT_OK) status = ckpt__file_sync(&f);
+        ckpt__file_free(&f);
+        CKPT_TRY(ckpt__context(status, "subfile %s", path.text));
+    }
+    return CKPT_OK;
 }
 
 static ckpt_status explain_missing(const ckpt_file *f, const char *root) {

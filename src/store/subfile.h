@@ -6,6 +6,8 @@
 #include "file.h"
 #include "format/step.h"
 
+#define CKPT_ROOT_SUFFIX ".d"
+
 typedef struct {
     char text[PATH_MAX];
 } ckpt_path;
@@ -22,6 +24,9 @@ ckpt_status ckpt__subfile_path(const char *root, ckpt_subfile id, ckpt_path *out
  * any one thread may have it. */
 ckpt_status ckpt__subfile_init(ckpt_file *f, const ckpt_file *container, const char *root,
                                ckpt_subfile id, ckpt_access access);
+
+/* Makes the subfiles that a step wrote itself durable, whichever job wrote them. */
+ckpt_status ckpt__subfiles_sync(const ckpt_file *container, const ckpt_buffer *extents);
 
 /* Zeroed is empty. */
 typedef struct {

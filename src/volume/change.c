@@ -1,6 +1,7 @@
 #include "change.h"
 
 #include "lease.h"
+#include "lifetime.h"
 #include "src/tree/tree_edit.h"
 #include "usage.h"
 
@@ -196,6 +197,7 @@ ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt
     ckpt_buffer edits = {0};
     ckpt_status status = start(&c, v);
     if (status == CKPT_OK && change->removed) status = free_removed(&c, change->removed);
+    if (status == CKPT_OK && change->removed) ckpt__note_leaving(v, change->removed);
     if (status == CKPT_OK) {
         apply(&c.usable, change->taken, ckpt__space_take);
         apply(&c.next, change->taken, ckpt__space_take);
@@ -249,6 +251,7 @@ static ckpt_status settle(ckpt_volume *v) {
 }
 
 ckpt_status ckpt__change_tidy(ckpt_volume *v) {
+    ckpt__release_subfiles(v);
     /* What cannot be tidied now is left to the next removal, or to the close. */
     ckpt_status status = settle(v);
     if (v->lease.doomed) return status;

@@ -1,5 +1,6 @@
 #include "draft.h"
 
+#include "lifetime.h"
 #include "util/paths.h"
 
 #include <errno.h>
@@ -48,13 +49,14 @@ static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *
 }
 
 ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const char *draft_path,
-                                uint64_t zone_end, const ckpt_header *model, bool replaces,
+                                uint64_t zone_end, const ckpt_header *model, ckpt_volume *replaced,
                                 ckpt_volume **out) {
     CKPT_TRY(ckpt__volume_new(setup, path, CKPT_ACCESS_CREATE, out));
     ckpt_volume *v = *out;
     CKPT_TRY(ckpt__file_set_draft(&v->file, draft_path));
-    v->file.descriptor.is_private = replaces;
+    v->file.descriptor.is_private = replaced != NULL;
     v->lease.held = v->headers_equal = true;
+    v->lease.is_rebuilt = model != NULL;
     v->header = ckpt__claimed_header(v);
     v->header.generation = model ? model->generation + 1 : 1;
     v->header.mark = v->header.zone_end = zone_end;
@@ -62,6 +64,10 @@ ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const
         memcpy(v->header.uuid, model->uuid, sizeof model->uuid);
     else
         CKPT_TRY(fill_randomly(v->header.uuid, sizeof v->header.uuid));
+    ckpt_header old;
+    if (!model && replaced &&
+        ckpt__file_read_header(&replaced->file, &old, &(bool){false}) == CKPT_OK)
+        memcpy(v->header.uuid, old.uuid, CKPT_TAG_BYTES);
     CKPT_TRY(setup->driver.remove(&setup->driver, draft_path));
     ckpt_buffer frame = {0}, image = {0};
     ckpt_status status = write_empty(v, &frame, &image);
@@ -94,6 +100,17 @@ ckpt_status ckpt__volume_install(ckpt_volume *v, bool replace) {
 
 void ckpt__volume_discard(ckpt_volume *v) {
     if (!v || !v->file.draft_path || !ckpt__file_is_at(&v->file, v->file.draft_path)) return;
-    /* If this fails, the next writer removes the draft. */
-    (void)v->setup->driver.remove(&v->setup->driver, v->file.draft_path);
+    /* If any of this fails, the next writer does it. Only the draft tells which subfiles are its
+     * own, so it goes last. That of a compaction has those of the file that it would replace. */
+    const ckpt_driver *driver = &v->setup->driver;
+    ckpt_path root;
+    bool has_root = ckpt__is_member_draft(v) && !v->lease.is_rebuilt &&
+                    ckpt__subfile_root(&v->file, &root) == CKPT_OK &&
+                    !ckpt__is_absent(driver, root.text) &&
+                    !ckpt__file_is_at(&v->file, v->file.path);
+    if (has_root && ckpt__remove_by_nonce(v->setup, root.text, ckpt__own_nonce(&v->header),
+                                          UINT64_MAX) != CKPT_OK)
+        return;
+    (void)driver->remove(driver, v->file.draft_path);
+    if (has_root) ckpt__remove_empty_root(driver, root.text);
 }

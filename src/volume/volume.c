@@ -37,6 +37,7 @@ void ckpt__volume_free(ckpt_volume *v) {
     ckpt__volume_forget_catalog(v);
     ckpt__buffer_free(&v->catalog_frame);
     ckpt__buffer_free(&v->lease.quarantined);
+    ckpt__buffer_free(&v->lease.leaving);
     free(v);
 }
 
@@ -141,9 +142,15 @@ ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description,
     return ckpt__volume_decode_catalog(v);
 }
 
+uint64_t ckpt__own_nonce(const ckpt_header *header) {
+    ckpt_cursor uuid = ckpt__cursor((ckpt_slice){header->uuid, sizeof header->uuid});
+    return __builtin_bswap64(ckpt__take_le(&uuid, sizeof(uint64_t)));
+}
+
 uint64_t ckpt__volume_nonce(const ckpt_volume *v, uint64_t nth) {
-    ckpt_cursor uuid = ckpt__cursor((ckpt_slice){v->header.uuid, sizeof v->header.uuid});
-    return ckpt__take_le(&uuid, sizeof(uint32_t)) << 32 | (uint32_t)((v->setup->job >> 32) + nth);
+    uint64_t own = ckpt__own_nonce(&v->header);
+    if (ckpt__is_member_draft(v)) return own;
+    return (own & CKPT_TAG_MASK) | (uint32_t)((v->setup->job >> 32) + nth);
 }
 
 ckpt_status ckpt__volume_check_length(ckpt_volume *v) {

@@ -9,6 +9,9 @@
 #include "src/store/file.h"
 #include "src/tree/tree.h"
 
+/* The zone of a container that will be edited, and of one that holds a single step for good. */
+enum { CKPT_ZONE_END = 96 << 10, CKPT_SMALL_ZONE_END = 24 << 10 };
+
 /* What all the volumes of a handle have in common. It outlives them. */
 typedef struct {
     ckpt_driver driver;
@@ -25,8 +28,11 @@ typedef struct {
     bool unclean; /* the last writer did not close the file, so free space may hold its leavings */
     bool fenced;  /* that writer may even be alive, so free space is not used yet (WRT-11) */
     bool doomed;  /* a header write failed, so what the file says is unknown (WRT-3) */
+    bool is_rebuilt;         /* it has the UUID of the file that it replaces */
     ckpt_buffer quarantined; /* ckpt_range: free, but a dead job's writes may yet land there */
     int64_t quarantine_ends; /* in seconds of the monotonic clock */
+    ckpt_buffer leaving;     /* directories of subfiles that may have to go; see lifetime.h */
+    bool has_orphans;        /* or may have, that only a sweep will find */
 } ckpt_lease;
 
 typedef struct {
@@ -50,6 +56,10 @@ ckpt_status ckpt__volume_new(const ckpt_setup *setup, const char *path, ckpt_acc
 /* A volume with its header and catalog read. Free `*out` whatever the outcome. */
 ckpt_status ckpt__volume_open(const ckpt_setup *setup, const char *path, ckpt_access access,
                               ckpt_volume **out);
+/* Tells whether it is the draft of a step of a series. */
+static inline bool ckpt__is_member_draft(const ckpt_volume *v) {
+    return v->file.draft_path && v->header.zone_end == CKPT_SMALL_ZONE_END;
+}
 ckpt_volume *ckpt__volume_hold(ckpt_volume *v);
 /* Drops one reference. Accepts NULL. */
 void ckpt__volume_free(ckpt_volume *v);
@@ -67,8 +77,14 @@ void ckpt__volume_describe(const ckpt_volume *v, bool with_catalog, ckpt_buffer 
  * whatever the outcome. */
 ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description, ckpt_volume **out);
 
-/* The nonce for the subfiles of the job's `nth` step. Its high half is the container's *tag*, which
- * tells its subfiles from those of another container that has had this name (SUB-2). */
+/* A nonce's high half is the container's *tag*, which tells its subfiles from those of another
+ * container that has had this name (SUB-2). It is the start of the UUID. */
+#define CKPT_TAG_MASK (~(uint64_t)UINT32_MAX)
+enum { CKPT_TAG_BYTES = 4 };
+
+/* The nonce of the one step that a series' draft is made for. It has the container's tag. */
+uint64_t ckpt__own_nonce(const ckpt_header *header);
+/* The nonce for the subfiles of the job's `nth` step. */
 uint64_t ckpt__volume_nonce(const ckpt_volume *v, uint64_t nth);
 
 /* CKPT_ECORRUPT if the file ends below its mark. */

@@ -5,6 +5,7 @@
 
 #include "src/arguments/checks.h"
 #include "src/volume/lease.h"
+#include "src/volume/lifetime.h"
 #include "writer.h"
 
 #include <stdlib.h>
@@ -17,6 +18,10 @@ static ckpt_status undo(ckpt_writer *w, ckpt_status status) {
     ckpt__remember(&failure, status);
     ckpt_catalog *k = w->container->catalog;
     bool absent = k->ops->abandon(k, w->volume, w->old_length);
+    if (absent && w->lane.group && w->volume == k->volume) {
+        ckpt__note_failed(w->volume, w->lane.id);
+        ckpt__release_subfiles(w->volume);
+    }
     status = ckpt__recall(&failure);
     return absent || w->volume->lease.doomed ? status : ckpt__volume_doom(w->volume, status);
 }
@@ -57,6 +62,8 @@ static ckpt_agreed end_writer(ckpt_container *c, ckpt_writer *w, ckpt_agreed all
         ckpt__remember(&failure, all.status);
         /* The step's space is free only once no rank has a write on its way there. */
         if (w) (void)drain_stores(w);
+        /* NFS keeps an open file under another name, and so its directory. */
+        if (w) ckpt__file_close(&w->lane.file);
         (void)ckpt__agree(&c->group, CKPT_OK);
         ckpt_volume *v = w ? w->volume : NULL;
         ckpt_status status = ckpt__recall(&failure);

@@ -30,7 +30,7 @@ ckpt_status ckpt__lane_start(ckpt_lane *lane, ckpt_container *c, ckpt_stream *ma
 ckpt_agreed ckpt__lane_open(ckpt_lane *lane, ckpt_status status, uint64_t size, bool *again);
 /* Writes the end of each lane, and gives every rank the extents of all, in `extents`. */
 ckpt_agreed ckpt__lane_finish(ckpt_lane *lane);
-/* Local. Makes what this rank has written durable, with its name. */
+/* Local. Makes what this rank has written durable. */
 ckpt_status ckpt__lane_sync(ckpt_lane *lane);
 void ckpt__lane_free(ckpt_lane *lane);
 

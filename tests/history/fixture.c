@@ -2,6 +2,7 @@
 
 #include "src/write/writer.h"
 
+#include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/wait.h>
@@ -26,19 +27,27 @@ const char *container_of(const char *name, int64_t last, const char *options) {
     return path;
 }
 
-static bool write_without_ending(const char *path, const content *step, bool in_background) {
+static bool write_without_ending(const char *path, ckpt_mode mode, const char *options,
+                                 const content *step, bool in_background) {
     ckpt_container *c = NULL;
     ckpt_writer *w = NULL;
-    if (ckpt_open_serial(path, CKPT_APPEND, NULL, &c) != CKPT_OK ||
+    if (ckpt_open_serial(path, mode, options, &c) != CKPT_OK ||
         content_put(c, step, 0, &w) != CKPT_OK)
         return false;
     if (!in_background) return ckpt_flush(w) == CKPT_OK;
-    return ckpt_commit_async(w, true) == CKPT_OK && ckpt__store_drain(&w->stream.store) == CKPT_OK;
+    return ckpt_commit_async(w, true) == CKPT_OK &&
+           ckpt__store_drain(&w->stream.store) == CKPT_OK &&
+           ckpt__store_drain(&w->lane.stream.store) == CKPT_OK;
 }
 
 void crash_while_writing(const char *path, const content *step, bool in_background) {
+    crash_with_options(path, CKPT_APPEND, NULL, step, in_background);
+}
+
+void crash_with_options(const char *path, ckpt_mode mode, const char *options, const content *step,
+                        bool in_background) {
     pid_t child = fork();
-    if (child == 0) _exit(!write_without_ending(path, step, in_background));
+    if (child == 0) _exit(!write_without_ending(path, mode, options, step, in_background));
     int status = -1;
     waitpid(child, &status, 0);
     cr_assert_eq(status, 0);
@@ -83,6 +92,23 @@ const char *checked_history(const char *path) {
     const char *all = history(c);
     ASSERT_OK(ckpt_close(c));
     return all;
+}
+
+const char *subfile_serials(const char *path) {
+    const char *all = "";
+    char *names = file_exists(text("%s.d", path)) ? list_dir(text("%s.d", path)) : text("none");
+    for (char *name; (name = strsep(&names, " ")) != NULL;)
+        all = text("%s%s%.*s", all, all[0] ? " " : "", (int)strcspn(name, "-"), name);
+    return all;
+}
+
+const char *subfile_of(const char *path, int serial, int lane) {
+    glob_t found;
+    cr_assert_eq(glob(text("%s.d/%d-*/%d", path, serial, lane), 0, NULL, &found), 0);
+    cr_assert_eq(found.gl_pathc, 1);
+    const char *subfile = text("%s", found.gl_pathv[0]);
+    globfree(&found);
+    return subfile;
 }
 
 const char *snapshot(const char *path) {

@@ -16,11 +16,18 @@ void add_checkpoints(ckpt_container *c, int64_t first, int64_t last);
 const char *container_of(const char *name, int64_t last, const char *options);
 /* Another process dies once it has flushed the step, or once a background commit has stored it. */
 void crash_while_writing(const char *path, const content *step, bool in_background);
+void crash_with_options(const char *path, ckpt_mode mode, const char *options, const content *step,
+                        bool in_background);
 
 /* The steps, as "1 2* 3!": a star marks the current one, and "!" a failed one. */
 const char *history(ckpt_container *c);
 /* The same for a container that is opened afresh, and whose steps all read back as `content`. */
 const char *checked_history(const char *path);
+
+/* The serials of the directories in the container's root, in the order of their names, or "none" if
+ * it has no root. */
+const char *subfile_serials(const char *path);
+const char *subfile_of(const char *path, int serial, int lane);
 
 /* A copy of a file as it is now, to pass to same_content() later. */
 const char *snapshot(const char *path);
