@@ -65,6 +65,52 @@ CKPT_API ckpt_status ckpt_reduce(ckpt_ranks ranks, ckpt_status status, uint64_t 
 /** Collective. Gives every rank the bytes of rank 0. */
 CKPT_API ckpt_status ckpt_broadcast(ckpt_ranks ranks, ckpt_status status, void *data, size_t size);
 
+/* ---- Ranks that talk through the caller's own MPI ---- */
+
+/** Each kind is the MPI call that it names. Buffers are `size` bytes at `data`. */
+typedef enum {
+    CKPT_CALL_REDUCE,    /**< MPI_Allreduce() of uint64_t by `how`, in place. */
+    CKPT_CALL_SCAN,      /**< MPI_Exscan(), likewise. */
+    CKPT_CALL_BROADCAST, /**< MPI_Bcast() from `peer`. */
+    CKPT_CALL_SEND,      /**< MPI_Issend() to `peer` with `tag`, which starts `request`. */
+    CKPT_CALL_BARRIER,   /**< MPI_Ibarrier(), which starts `request`. */
+    CKPT_CALL_TEST,      /**< MPI_Test() of `request`, which sets `done`. */
+    /** MPI_Improbe() for `tag` from `peer` (-1: any). If a message waits, MPI_Mrecv() takes it, and
+     *  `done`, `peer` and `size` are set. */
+    CKPT_CALL_RECEIVE,
+    /** MPI_Comm_split_type() and MPI_Comm_split(), which make the second and third channel, with
+     *  ranks in the same order. `data` takes four ints: the rank and size in each that is joined.
+     */
+    CKPT_CALL_SPLIT
+} ckpt_call_kind;
+
+/** A communicator: of all ranks, of this node's, or of the lowest rank of each node. */
+typedef enum { CKPT_AMONG_ALL, CKPT_AMONG_NODE, CKPT_AMONG_LEADERS } ckpt_channel;
+
+typedef struct {
+    ckpt_call_kind kind;
+    ckpt_channel channel;
+    void *context; /**< The transport's. */
+    void *data;
+    size_t size;
+    int peer, tag;
+    int request; /**< A small number, which tells the channel's pending requests apart. */
+    ckpt_reduction how;
+    bool done;
+} ckpt_call;
+
+/** `perform` runs on the caller's thread, and returns false if it fails or does not know the kind.
+ *  Its communicators must serve one container alone, until that is closed. */
+typedef struct {
+    int rank, size;
+    bool (*perform)(ckpt_call *call);
+    void *context;
+} ckpt_transport;
+
+/** Collective. As ckpt_open() with io=posix, for a language that has an MPI of its own. */
+CKPT_API ckpt_status ckpt_open_with(const ckpt_transport *transport, const char *path,
+                                    ckpt_mode mode, const char *options, ckpt_container **out);
+
 /* ---- Paths: local calls that open no container and take no lock ---- */
 
 /** Whether `path` names a series, by a %T in its last component. */
@@ -105,6 +151,14 @@ CKPT_API ckpt_status ckpt_locate_step(ckpt_container *c, int64_t number, char *p
 CKPT_API ckpt_status ckpt_hold_steps(ckpt_container *c);
 
 /* ---- Walking and reading a step: local calls that have their result when they return ---- */
+
+/** Opens a step for this rank alone, and for local calls only. Unlike ckpt_select(), it has no
+ *  bearing on which checkpoints the job descends from. If the container has one rank and
+ *  threads=on, a large ckpt_read_array() uses all cores.
+ *  End `*out` with ckpt_end_peek(), before the container is closed; it is NULL on failure. */
+CKPT_API ckpt_status ckpt_peek(ckpt_container *c, int64_t number, ckpt_reader **out);
+/** Accepts NULL. */
+CKPT_API void ckpt_end_peek(ckpt_reader *r);
 
 /** One block of an array, as it was put. */
 typedef struct {
@@ -170,6 +224,8 @@ enum {
     /** A put: the caller vouches that its bytes will not change, which saves hashing them
      *  at the put. */
     CKPT_UNCHANGING = 1 << 12,
+    /** ckpt_put_array(): the strides count as given, even if they are 0 or elements overlap. */
+    CKPT_ANY_STRIDES = 1 << 13,
     /** ckpt_begin(), with CKPT_REPLACE: the old step goes whatever its role. */
     CKPT_ANY_ROLE = 1 << 12
 };

@@ -2,16 +2,15 @@
 #include "verify_chunks.h"
 
 #include "src/read/fetch.h"
+#include "src/read/threads.h"
 
 #include <inttypes.h>
-#include <sched.h>
 #include <stdlib.h>
 
 enum {
     ROUND_CHUNKS = 1 << 17, /* names are not in file order, so fewer would scatter the reads */
     ROUND_NAME_BYTES = 4 << 20,
     ROUND_BYTES_PER_THREAD = 128 << 20,
-    THREADS_MEMORY = 40 << 20,
     MOST_SHARED = 3 << 17
 };
 
@@ -48,16 +47,6 @@ static ckpt_status note_loss(const ckpt_sink *sink, const ckpt_want *want, ckpt_
     return e->message ? CKPT_OK : CKPT_NO_MEMORY();
 }
 
-static unsigned choose_threads(const ckpt_contents *step, unsigned wanted) {
-    cpu_set_t cores;
-    if (wanted == 0)
-        wanted = sched_getaffinity(0, sizeof cores, &cores) == 0 ? (unsigned)CPU_COUNT(&cores)
-                                                                 : CKPT_MOST_THREADS;
-    /* Each needs a stored chunk, its planes, its raw bytes, and a window of small chunks. */
-    size_t each = 3 * step->record.chunk_bytes + (256 << 10);
-    return (unsigned)ckpt__max(ckpt__min(wanted, THREADS_MEMORY / each), 1);
-}
-
 ckpt_status ckpt__checker_new(ckpt_contents *step, ckpt_report *report, ckpt_chunk_checker **out) {
     ckpt_chunk_checker *c = *out = malloc(sizeof *c);
     if (!c) return CKPT_NO_MEMORY();
@@ -65,7 +54,7 @@ ckpt_status ckpt__checker_new(ckpt_contents *step, ckpt_report *report, ckpt_chu
                               .region = ckpt__sink_region(&c->sink),
                               .loader.step = step,
                               .report = report,
-                              .wants.threads = choose_threads(step, report->hooks.threads)};
+                              .wants.threads = ckpt__choose_threads(step, report->hooks.threads)};
     return CKPT_OK;
 }
 

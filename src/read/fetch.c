@@ -274,7 +274,7 @@ static void read_ahead(const fetcher *f, bool once) {
     ckpt__buffer_free(&runs);
 }
 
-/* One thread's share of the wants that are only checked. */
+/* One thread's share of the wants, which are only checked or go to memory. */
 typedef struct {
     ckpt_task task;
     fetcher share;

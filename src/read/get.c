@@ -4,6 +4,7 @@
 #include "reader.h"
 #include "src/arguments/checks.h"
 #include "src/geometry/overlay.h"
+#include "threads.h"
 
 #include <inttypes.h>
 
@@ -223,6 +224,9 @@ static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *nam
                      .holes_allowed = flags & CKPT_UNTILED,
                      .missing = size / ckpt_type_size(type)};
     q.early = early;
+    /* A conversion is a sink, which only the rank's own thread may use. */
+    if (r->has_cores && type == array.entry.type)
+        wants->threads = ckpt__choose_threads(&r->contents, 0);
     ckpt__box_strides(box, ckpt_type_size(type), q.stride);
     CKPT_TRY(start_request(&q.request, r, wants, name));
     ckpt_buffer keys[3] = {{0}};

@@ -17,6 +17,7 @@ struct ckpt_reader {
     ckpt_contents contents;
     ckpt_loader loader;
     bool restarting;
+    bool has_cores; /* its immediate reads of arrays may use every core */
     ckpt_failure failure;
     ckpt_arena arena;    /* what has been returned to the caller */
     ckpt_buffer answers; /* ckpt_buffer: the arrays that were returned to the caller */

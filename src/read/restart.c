@@ -99,6 +99,22 @@ ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
     return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
 }
 
+ckpt_status ckpt_peek(ckpt_container *c, int64_t number, ckpt_reader **out) {
+    ckpt_reader *r = NULL;
+    ckpt_status status = new_reader(c, out, &r);
+    if (status == CKPT_OK && r) {
+        r->has_cores = c->group.size == 1 && !c->setup.options.no_threads;
+        status = ckpt__open_step_here(c, number, &r->contents);
+    }
+    status = hand_over(r, status, out);
+    return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
+}
+
+void ckpt_end_peek(ckpt_reader *r) {
+    if (r) r->container->readers--;
+    free_reader(r);
+}
+
 /* Keeps the step from being offered again. `why` is CKPT_ECORRUPT or CKPT_EREJECTED. */
 static ckpt_agreed refuse(ckpt_container *c, const ckpt_step *step, ckpt_agreed why) {
     ckpt__catalog_resume(c->catalog, CKPT_TIP_RESUMED, (ckpt_current){true, step->number},

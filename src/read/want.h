@@ -50,7 +50,7 @@ typedef struct {
     const ckpt_region *last_region; /* in the arena */
     bool once;                      /* the bytes will not be read again soon */
     bool piecemeal;                 /* the caller's next wants may follow on from these */
-    unsigned threads;               /* if above 1, for wants that are only checked */
+    unsigned threads;               /* if above 1, no want has a sink that takes bytes */
 } ckpt_wants;
 
 /* As many wants as are worth gathering before they are fetched. */

@@ -23,15 +23,19 @@ ckpt_status ckpt__input_memory(ckpt_input *in, const void *data, uint64_t size, 
                                size_t element_size, ckpt_arena *arena) {
     *in = (ckpt_input){.kind = CKPT_FROM_MEMORY, .size = size, .data = data};
     if (size > 0 && !data) return CKPT_FAIL(CKPT_EARG, "the data pointer is NULL");
-    if (size > 0 && box) {
-        int64_t stride[CKPT_MAX_DIMS];
-        ckpt__box_strides(box, element_size, stride);
-        ckpt_bounds bounds = ckpt__bounds_of_box(box);
-        ckpt_view view = ckpt__view_of(&bounds, stride, element_size);
-        if (view.ndims > 0) in->view = ckpt__arena_copy(arena, &view, sizeof view);
-        if (view.ndims > 0 && !in->view) return CKPT_NO_MEMORY();
-    }
-    return CKPT_OK;
+    if (!box) return CKPT_OK;
+    int64_t stride[CKPT_MAX_DIMS];
+    ckpt__box_strides(box, element_size, stride);
+    return ckpt__input_strides(in, box, stride, element_size, arena);
+}
+
+ckpt_status ckpt__input_strides(ckpt_input *in, const ckpt_box *box, const int64_t *stride,
+                                size_t element_size, ckpt_arena *arena) {
+    if (in->size == 0) return CKPT_OK;
+    ckpt_bounds bounds = ckpt__bounds_of_box(box);
+    ckpt_view view = ckpt__view_of(&bounds, stride, element_size);
+    in->view = view.ndims > 0 ? ckpt__arena_copy(arena, &view, sizeof view) : NULL;
+    return view.ndims > 0 && !in->view ? CKPT_NO_MEMORY() : CKPT_OK;
 }
 
 ckpt_status ckpt__input_path(ckpt_input *in, const char *path, ckpt_arena *arena) {

@@ -31,6 +31,10 @@ typedef struct {
 /* What is referred to is copied to `arena`. With no box, the memory is dense. */
 ckpt_status ckpt__input_memory(ckpt_input *in, const void *data, uint64_t size, const ckpt_box *box,
                                size_t element_size, ckpt_arena *arena);
+/* Lays an input in memory out by exactly these strides, where a box's own mean "dense" if all are
+ * 0. */
+ckpt_status ckpt__input_strides(ckpt_input *in, const ckpt_box *box, const int64_t *stride,
+                                size_t element_size, ckpt_arena *arena);
 ckpt_status ckpt__input_path(ckpt_input *in, const char *path, ckpt_arena *arena);
 /* Takes the bytes into `arena` now. */
 ckpt_status ckpt__input_copy(ckpt_input *in, ckpt_arena *arena);

@@ -7,7 +7,8 @@
 
 enum {
     FILE_FLAGS = CKPT_COPY | CKPT_SHARED | CKPT_UNCHANGING,
-    ARRAY_FLAGS = CKPT_COPY | CKPT_JOINED | CKPT_UNTILED | CKPT_SHARED | CKPT_UNCHANGING
+    ARRAY_FLAGS =
+        CKPT_COPY | CKPT_JOINED | CKPT_UNTILED | CKPT_SHARED | CKPT_UNCHANGING | CKPT_ANY_STRIDES
 };
 
 static ckpt_status check_put(const char *name, unsigned flags, unsigned allowed) {
@@ -81,6 +82,7 @@ static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned fla
     CKPT_TRY(ckpt__check_type(type));
     CKPT_TRY(ckpt__check_dimensions(given));
     *box = *given;
+    if (flags & CKPT_ANY_STRIDES) memset(box->stride, 0, sizeof box->stride);
     if (type == CKPT_TEXT && box->ndims == 0)
         return CKPT_FAIL(CKPT_EARG, "an array of text needs a dimension: its strings' width");
     if (flags & CKPT_SHARED && flags & (CKPT_JOINED | CKPT_UNTILED))
@@ -133,6 +135,9 @@ static ckpt_status put_block(ckpt_writer *w, const char *name, ckpt_type type,
     if (!source.read)
         CKPT_TRY(ckpt__input_memory(&input, data, box.ndims == 0 && !data ? 0 : size, &box,
                                     ckpt_type_size(type), &w->flush_arena));
+    if (flags & CKPT_ANY_STRIDES)
+        CKPT_TRY(ckpt__input_strides(&input, &box, given->stride, ckpt_type_size(type),
+                                     &w->flush_arena));
     return queue_block(w, name, type, &box, &input, flags);
 }
 
