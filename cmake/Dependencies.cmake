@@ -3,9 +3,9 @@
 # Targets:   ckpt_dependencies (threads, xxHash, codecs, ISA-L; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4,
 #            CKPT_HAVE_ISAL and CKPT_HAVE_XXH_DISPATCH), ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5),
 #            MPI::MPI_C, MPI::MPI_Fortran, PkgConfig::JANSSON, PkgConfig::CRITERION
-# Variables: CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or other),
-#            and ckpt_dependencies' libraries as an installed ckpt names them: CKPT_LIBRARY_FILES,
-#            CKPT_PKG_CONFIG_MODULES
+# Variables: CKPT_HAVE_MPI, CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or
+#            other), and ckpt_dependencies' libraries as an installed ckpt names them:
+#            CKPT_LIBRARY_FILES, CKPT_PKG_CONFIG_MODULES
 
 include(CheckCSourceCompiles)
 include(CMakePushCheckState)
@@ -79,12 +79,25 @@ endif()
 if(NOT MPI_EXECUTABLE_SUFFIX AND MPI_C_COMPILER MATCHES "mpicc(\\.[a-z]+)$")
   set(MPI_EXECUTABLE_SUFFIX ${CMAKE_MATCH_1})
 endif()
-find_package(MPI 3.0 REQUIRED COMPONENTS C)
-include(${CMAKE_CURRENT_LIST_DIR}/MPIFamily.cmake)
-ckpt_find_mpi_family(CKPT_MPI_FAMILY)
+set(CKPT_HAVE_MPI OFF)
+if(CKPT_WITH_MPI)
+  # An MPI that was asked for by name must work.
+  if(MPI_C_COMPILER OR MPI_EXECUTABLE_SUFFIX OR MPI_HOME)
+    set(mpi_is_required REQUIRED)
+  endif()
+  find_package(MPI 3.0 ${mpi_is_required} COMPONENTS C)
+  if(MPI_C_FOUND)
+    set(CKPT_HAVE_MPI ON)
+    include(${CMAKE_CURRENT_LIST_DIR}/MPIFamily.cmake)
+    ckpt_find_mpi_family(CKPT_MPI_FAMILY)
+  else()
+    message(WARNING "No MPI was found, so only libckpt_serial, ckpt-inspect and ckpt-edit are built. "
+      "Install one (libmpich-dev on Debian), or configure with -DCKPT_WITH_MPI=OFF.")
+  endif()
+endif()
 
 set(CKPT_HAVE_FORTRAN OFF)
-if(CKPT_WITH_FORTRAN AND CMAKE_Fortran_COMPILER_LOADED)
+if(CKPT_HAVE_MPI AND CKPT_WITH_FORTRAN AND CMAKE_Fortran_COMPILER_LOADED)
   find_package(MPI COMPONENTS Fortran)
   set(CKPT_HAVE_FORTRAN ${MPI_Fortran_FOUND})
 endif()
@@ -102,18 +115,20 @@ add_library(ckpt_hdf5 INTERFACE)
 set(CKPT_HAVE_HDF5 OFF)
 if(CKPT_BUILD_TOOLS)
   ckpt_require(JANSSON jansson libjansson-dev ", or configure with -DCKPT_BUILD_TOOLS=OFF")
-  if(CKPT_WITH_HDF5)
+  if(CKPT_HAVE_MPI AND CKPT_WITH_HDF5)
     include(${CMAKE_CURRENT_LIST_DIR}/ParallelHDF5.cmake)
   endif()
 endif()
 
 if(PROJECT_IS_TOP_LEVEL)
   pkg_check_modules(CRITERION QUIET criterion)
-  if(CRITERION_FOUND AND CKPT_BUILD_TOOLS AND CKPT_BUILD_EXAMPLES)
+  if(CRITERION_FOUND AND CKPT_HAVE_MPI AND CKPT_BUILD_TOOLS AND CKPT_BUILD_EXAMPLES)
     set(can_test ON)
   endif()
   option(BUILD_TESTING "Build the tests" ${can_test})
-  if(BUILD_TESTING)
+  if(BUILD_TESTING AND NOT CKPT_HAVE_MPI)
+    message(FATAL_ERROR "The tests need MPI. Install one, or configure with -DBUILD_TESTING=OFF.")
+  elseif(BUILD_TESTING)
     ckpt_require(CRITERION criterion libcriterion-dev ", or configure with -DBUILD_TESTING=OFF")
   endif()
 endif()

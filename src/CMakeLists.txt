@@ -16,6 +16,21 @@ target_link_libraries(ckpt_core PUBLIC ckpt_dependencies)
 target_compile_definitions(ckpt_core INTERFACE
   $<$<NOT:$<BOOL:$<TARGET_PROPERTY:CKPT_USES_MPI>>>:CKPT_NO_MPI>)
 
+# For users without MPI: ckpt::serial, which has all but ckpt_open(). libckpt does not build on it,
+# because -lckpt alone must resolve every call.
+add_library(ckpt_serial SHARED ${core_objects})
+add_library(ckpt::serial ALIAS ckpt_serial)
+target_link_libraries(ckpt_serial PRIVATE Threads::Threads ${CKPT_LIBRARY_FILES})
+target_include_directories(ckpt_serial INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_compile_definitions(ckpt_serial INTERFACE CKPT_NO_MPI)
+set_target_properties(ckpt_serial PROPERTIES EXPORT_NAME serial)
+ckpt_set_soname(ckpt_serial)
+
+if(NOT CKPT_HAVE_MPI)
+  return()
+endif()
+
 # For users: ckpt::ckpt and ckpt::ckpt_static.
 add_library(ckpt SHARED)
 add_library(ckpt_static STATIC)
@@ -31,16 +46,5 @@ foreach(library IN ITEMS ckpt ckpt_static)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME ckpt)
 endforeach()
 ckpt_set_soname(ckpt)
-
-# For users without MPI: ckpt::serial, which has all but ckpt_open(). libckpt does not build on it,
-# because -lckpt alone must resolve every call.
-add_library(ckpt_serial SHARED ${core_objects})
-add_library(ckpt::serial ALIAS ckpt_serial)
-target_link_libraries(ckpt_serial PRIVATE Threads::Threads ${CKPT_LIBRARY_FILES})
-target_include_directories(ckpt_serial INTERFACE
-  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_compile_definitions(ckpt_serial INTERFACE CKPT_NO_MPI)
-set_target_properties(ckpt_serial PROPERTIES EXPORT_NAME serial)
-ckpt_set_soname(ckpt_serial)
 
 ckpt_add_subdirectories()

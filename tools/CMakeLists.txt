@@ -1,1 +1,7 @@
-ckpt_add_subdirectories()
+add_subdirectory(common)
+add_subdirectory(edit)
+add_subdirectory(inspect)
+if(CKPT_HAVE_MPI)
+  add_subdirectory(bench)
+  add_subdirectory(convert)
+endif()

@@ -74,6 +74,19 @@ Test(configure, a_missing_required_library_is_named_with_its_package) {
     ASSERT_CONTAINS(cmake.err, "libxxhash-dev");
 }
 
+Test(configure, with_no_mpi_the_serial_library_and_two_tools_remain) {
+    run_result cmake = configure(SOURCE_DIR, "-GNinja -DCKPT_WITH_FORTRAN=OFF "
+                                             "-DCMAKE_DISABLE_FIND_PACKAGE_MPI=ON");
+    ASSERT_RAN(cmake);
+    ASSERT_CONTAINS(cmake.err, "No MPI was found");
+    run_result plan = RUN_SHELL("ninja -C *.build -t commands install | grep -o ' -o [bl][^ ]*'");
+    ASSERT_CONTAINS(plan.out, "lib/libckpt_serial.so");
+    ASSERT_CONTAINS(plan.out, "bin/ckpt-inspect\n");
+    ASSERT_CONTAINS(plan.out, "bin/ckpt-edit\n");
+    cr_assert_null(strstr(plan.out, "libckpt.so"));
+    if (soaking()) build_project(SOURCE_DIR, "-DCMAKE_BUILD_TYPE=None");
+}
+
 Test(configure, with_no_tests_hdf5_or_fortran_the_tools_still_build_and_install) {
     if (!soaking()) cr_skip_test("a second whole build: only when soaking");
     build_project(SOURCE_DIR, THIS_MPI " -DBUILD_TESTING=OFF -DCKPT_WITH_HDF5=OFF "
