@@ -78,18 +78,15 @@ typedef enum {
     /** MPI_Improbe() for `tag` from `peer` (-1: any). If a message waits, MPI_Mrecv() takes it, and
      *  `done`, `peer` and `size` are set. */
     CKPT_CALL_RECEIVE,
-    /** MPI_Comm_split_type() and MPI_Comm_split(), which make the second and third channel, with
-     *  ranks in the same order. `data` takes four ints: the rank and size in each that is joined.
-     */
-    CKPT_CALL_SPLIT
+    /** MPI_Comm_split() of channel 0 by the colour `tag` (-1: none), which keeps the ranks' order
+     *  and makes `channel`. If this rank joins that, `peer` is set to its rank, and `size`. */
+    CKPT_CALL_SPLIT,
+    CKPT_CALL_SPLIT_BY_NODE /**< MPI_Comm_split_type() by shared memory, likewise. */
 } ckpt_call_kind;
-
-/** A communicator: of all ranks, of this node's, or of the lowest rank of each node. */
-typedef enum { CKPT_AMONG_ALL, CKPT_AMONG_NODE, CKPT_AMONG_LEADERS } ckpt_channel;
 
 typedef struct {
     ckpt_call_kind kind;
-    ckpt_channel channel;
+    int channel;   /**< A small number for a communicator. 0 is that of all ranks. */
     void *context; /**< The transport's. */
     void *data;
     size_t size;

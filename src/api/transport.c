@@ -6,16 +6,17 @@
 #include <stdlib.h>
 
 enum { BARRIER_REQUEST = CKPT_SEND_SLOTS };
+enum { ALL_RANKS, NODE, LEADERS, PART, CHANNELS };
 
 typedef struct {
     ckpt_transport transport;
-    ckpt_channel name;
+    int name;
+    ckpt_group group; /* unless it is the channel of all ranks; zeroed until it is made */
 } channel;
 
 /* All that a group needs comes in one allocation, so nothing can fail on one rank later. */
 typedef struct {
-    channel channels[3]; /* by name; first, since a group's link points at its own */
-    ckpt_group node, leaders;
+    channel channels[CHANNELS]; /* by name; first, since a group's link points at its own */
     _Alignas(16) uint8_t messages[];
 } backend;
 
@@ -76,25 +77,28 @@ static bool all_arrived(ckpt_group *g) {
     return sent(g, BARRIER_REQUEST);
 }
 
-static ckpt_group part_of(const ckpt_group *g, channel *link, const int place[2]) {
-    return (ckpt_group){.ops = g->ops,
-                        .rank = place[0],
-                        .size = place[1],
-                        .broken = g->broken,
-                        .link = link,
-                        .messages = g->messages};
+/* The group on a further channel, which the first call makes. */
+static ckpt_group *subgroup(ckpt_group *g, int name, ckpt_call_kind kind, int colour) {
+    channel *link = &((backend *)g->link)->channels[name];
+    ckpt_group *part = &link->group;
+    if (part->ops) return part;
+    *part = (ckpt_group){.ops = g->ops, .broken = g->broken, .link = link, .messages = g->messages};
+    ckpt_call made = perform(part, (ckpt_call){kind, .size = 1, .tag = colour});
+    part->rank = made.peer;
+    part->size = (int)made.size;
+    g->broken = part->broken;
+    return part;
 }
 
 static void split(ckpt_group *g, ckpt_group **node, ckpt_group **leaders) {
-    backend *all = g->link;
-    if (!all->node.ops) {
-        int places[2][2] = {{0, 1}, {0, 1}};
-        perform(g, (ckpt_call){CKPT_CALL_SPLIT, .data = places, .size = sizeof places});
-        all->node = part_of(g, &all->channels[CKPT_AMONG_NODE], places[0]);
-        all->leaders = part_of(g, &all->channels[CKPT_AMONG_LEADERS], places[1]);
-    }
-    *node = &all->node;
-    *leaders = all->node.rank == 0 ? &all->leaders : NULL;
+    *node = subgroup(g, NODE, CKPT_CALL_SPLIT_BY_NODE, 0);
+    bool leads = (*node)->rank == 0;
+    *leaders = subgroup(g, LEADERS, CKPT_CALL_SPLIT, leads ? 0 : -1);
+    if (!leads) *leaders = NULL;
+}
+
+static ckpt_group *divide(ckpt_group *g, int part) {
+    return subgroup(g, PART, CKPT_CALL_SPLIT, part);
 }
 
 static void free_backend(ckpt_group *g) {
@@ -106,15 +110,15 @@ static bool is_running(void) {
     return true;
 }
 
-static const ckpt_group_ops transport_ops = {reduce, scan,         broadcast, send,
-                                             sent,   receive,      arrive,    all_arrived,
-                                             split,  free_backend, is_running};
+static const ckpt_group_ops transport_ops = {reduce, scan,         broadcast,  send,
+                                             sent,   receive,      arrive,     all_arrived,
+                                             split,  free_backend, is_running, divide};
 
 ckpt_status ckpt_open_with(const ckpt_transport *transport, const char *path, ckpt_mode mode,
                            const char *options, ckpt_container **out) {
     *out = NULL;
     if (transport->size == 1) return ckpt_open_serial(path, mode, options, out);
-    channel own = {*transport, CKPT_AMONG_ALL};
+    channel own = {*transport, .name = ALL_RANKS};
     ckpt_group group = {&transport_ops, transport->rank, transport->size, .link = &own};
     backend *all = malloc(sizeof *all + (size_t)(CKPT_SEND_SLOTS + 1) * CKPT_MESSAGE_LIMIT);
     ckpt_status status = ckpt__agree(&group, all ? CKPT_OK : CKPT_NO_MEMORY()).status;
@@ -122,9 +126,8 @@ ckpt_status ckpt_open_with(const ckpt_transport *transport, const char *path, ck
         free(all);
         return status;
     }
-    for (int name = CKPT_AMONG_ALL; name <= CKPT_AMONG_LEADERS; name++)
-        all->channels[name] = (channel){*transport, (ckpt_channel)name};
-    all->node.ops = NULL;
+    for (int name = 0; name < CHANNELS; name++)
+        all->channels[name] = (channel){*transport, .name = name};
     group.link = all;
     group.messages = all->messages;
     return ckpt__open(group, &ckpt__posix_driver, path, mode, options, out);

@@ -75,6 +75,15 @@ def a_job_restarts_on_fewer_ranks_in_another_layout(path):
 
 
 @case
+def ranks_may_share_subfiles(path):
+    with ckpt.open(path, "x", comm=comm, subfiles=2, sync=False) as f:
+        with f.begin(1) as w:
+            w.put("u", noise(rank, 100_000), joined=True)
+        assert_same(f[1]["u"][:], np.concatenate([noise(i, 100_000) for i in range(3)]))
+    assert len([*pathlib.Path(f"{path}.d").glob("*/*")]) == 2
+
+
+@case
 def rows_move_by_their_ids(path):
     total = 30_000
     points, ids = noise(1, (total, 3)), np.random.default_rng(2).permutation(total)[rank::3]

@@ -1,7 +1,6 @@
 """Makes the library's MPI calls through mpi4py, so that one build serves every MPI."""
 
 from collections.abc import Generator
-from ctypes import c_int
 from typing import Any
 
 from mpi4py import MPI
@@ -22,7 +21,7 @@ class Transport:
         if comm == MPI.COMM_NULL:
             raise ArgumentError("the communicator is null")
         self.error: BaseException | None = None
-        self._channels: list[MPI.Comm] = [comm.Dup()]
+        self._channels: dict[int, MPI.Comm] = {0: comm.Dup()}
         self._requests: dict[tuple[int, int], MPI.Request] = {}
         server = self._serve()
         next(server)
@@ -34,10 +33,8 @@ class Transport:
             raise ArgumentError("MPI is not running; close a container before MPI.Finalize()")
 
     def free(self) -> None:
-        for comm in self._channels:
-            if comm != MPI.COMM_NULL:
-                comm.Free()
-        self._channels.clear()
+        while self._channels:
+            self._channels.popitem()[1].Free()
 
     def _serve(self) -> Generator[bool, Any, None]:
         # A signal's handler may raise on the entry to a function, before any `try` in it. ctypes
@@ -53,11 +50,14 @@ class Transport:
             yield False
 
     def _perform(self, call: _c.Call) -> None:
-        kind, comm = call.kind, self._channels[call.channel]
+        kind = call.kind
+        if kind in (_c.CALL_SPLIT, _c.CALL_SPLIT_BY_NODE):
+            self._split(call)
+            return
         if kind == _c.CALL_TEST:
             call.done = self._requests[call.channel, call.request].Test()
             return
-        data = MPI.buffer.fromaddress(call.data or 0, call.size)
+        comm, data = self._channels[call.channel], MPI.buffer.fromaddress(call.data or 0, call.size)
         if kind == _c.CALL_RECEIVE:
             status = MPI.Status()
             message = comm.Improbe(MPI.ANY_SOURCE if call.peer < 0 else call.peer, call.tag, status)
@@ -75,13 +75,15 @@ class Transport:
             comm.Allreduce(MPI.IN_PLACE, (data, MPI.UINT64_T), _OPERATIONS[call.how])
         elif kind == _c.CALL_SCAN:
             MPI.Intracomm(comm).Exscan(MPI.IN_PLACE, (data, MPI.UINT64_T), _OPERATIONS[call.how])
-        elif kind == _c.CALL_SPLIT:
-            node = comm.Split_type(MPI.COMM_TYPE_SHARED, comm.rank)
-            leaders = comm.Split(0 if node.rank == 0 else MPI.UNDEFINED, comm.rank)
-            self._channels += node, leaders
-            places = (c_int * 4).from_address(call.data)
-            places[:2] = [node.rank, node.size]
-            if node.rank == 0:
-                places[2:] = [leaders.rank, leaders.size]
         else:
             raise NotImplementedError(f"the library asked for a call of unknown kind {kind}")
+
+    def _split(self, call: _c.Call) -> None:
+        whole = self._channels[0]
+        if call.kind == _c.CALL_SPLIT_BY_NODE:
+            part = whole.Split_type(MPI.COMM_TYPE_SHARED, whole.rank)
+        else:
+            part = whole.Split(MPI.UNDEFINED if call.tag < 0 else call.tag, whole.rank)
+        if part != MPI.COMM_NULL:
+            self._channels[call.channel] = part
+            call.peer, call.size = part.rank, part.size
