@@ -24,6 +24,8 @@ ckpt_pointer ckpt__take_pointer(ckpt_cursor *in);
 enum { CKPT_FEATURE_PINS = 1 << 8 };
 /* A step's bit in `to_read`: some of its extents lie in subfiles (SUB-1). */
 enum { CKPT_FEATURE_SUBFILES = 1 << 9 };
+/* A step's bit in `to_read`: the shape of an untiled array may pass 2^62 bytes (IDX-5). */
+enum { CKPT_FEATURE_VAST_ARRAYS = 1 << 10 };
 
 /* Feature bits, by what a build without one may do: all, only read, or nothing (ENC-3). */
 typedef struct {

@@ -109,7 +109,13 @@ void ckpt__entry_encode(ckpt_record_builder *builder, const ckpt_entry_record *i
     ckpt__put_varint(value, in->blocks);
 }
 
-static ckpt_status take_array(ckpt_cursor *in, ckpt_entry_record *out) {
+bool ckpt__is_vast(const ckpt_entry *array) {
+    uint64_t bytes = 0;
+    return !ckpt__array_bytes(array->ndims, array->shape, ckpt_type_size(array->type), &bytes);
+}
+
+static ckpt_status take_array(ckpt_cursor *in, const ckpt_step_record *step,
+                              ckpt_entry_record *out) {
     ckpt_entry *entry = &out->entry;
     CKPT_TRY(take_type(in, true, &entry->type));
     entry->ndims = (int)ckpt__take_at_most(in, CKPT_MAX_DIMS);
@@ -118,11 +124,10 @@ static ckpt_status take_array(ckpt_cursor *in, ckpt_entry_record *out) {
     entry->size = ckpt__take_size(in);
     out->blocks = ckpt__take_size(in);
     uint64_t whole = 0;
-    if ((entry->type == CKPT_TEXT && entry->ndims == 0) ||
-        !ckpt__array_bytes(entry->ndims, entry->shape, ckpt_type_size(entry->type), &whole) ||
-        (!entry->untiled && whole != entry->size))
-        return MALFORMED("array");
-    return CKPT_OK;
+    bool sound = ckpt__array_bytes(entry->ndims, entry->shape, ckpt_type_size(entry->type), &whole)
+                     ? entry->untiled || whole == entry->size
+                     : entry->untiled && step->features.to_read & CKPT_FEATURE_VAST_ARRAYS;
+    return sound && (entry->type != CKPT_TEXT || entry->ndims > 0) ? CKPT_OK : MALFORMED("array");
 }
 
 ckpt_status ckpt__entry_decode(const ckpt_record *record, const ckpt_step_record *step,
@@ -136,7 +141,7 @@ ckpt_status ckpt__entry_decode(const ckpt_record *record, const ckpt_step_record
                                   .shared = flags & IS_SHARED,
                                   .writer = -1,
                                   .untiled = flags & IS_UNTILED};
-        CKPT_TRY(take_array(&in, out));
+        CKPT_TRY(take_array(&in, step, out));
     } else {
         out->entry = (ckpt_entry){.shared = flags & IS_SHARED};
         out->entry.writer = valid_writer(&in, ckpt__take_varint(&in), step);
@@ -189,9 +194,12 @@ void ckpt__writer_block_encode(ckpt_record_builder *builder, const ckpt_block_re
 
 static bool fits(const ckpt_bounds *bounds, const ckpt_entry *array) {
     if (!array->is_array || bounds->ndims != array->ndims) return false;
+    uint64_t size = ckpt_type_size(array->type);
     for (int d = 0; d < bounds->ndims; d++)
-        if (bounds->low[d] == bounds->high[d] || bounds->high[d] > array->shape[d]) return false;
-    return true;
+        if (bounds->low[d] == bounds->high[d] || bounds->high[d] > array->shape[d] ||
+            __builtin_mul_overflow(size, bounds->high[d] - bounds->low[d], &size))
+            return false;
+    return size <= CKPT_MAX_SIZE;
 }
 
 ckpt_status ckpt__block_decode(const ckpt_record *record, const ckpt_step_record *step,

@@ -33,6 +33,8 @@ typedef struct {
     uint64_t blocks;      /* an array's */
 } ckpt_entry_record;
 
+/* Whether the array's shape passes 2^62 bytes (IDX-5). */
+bool ckpt__is_vast(const ckpt_entry *array);
 void ckpt__entry_encode(ckpt_record_builder *builder, const ckpt_entry_record *in,
                         uint64_t chunk_bytes);
 ckpt_status ckpt__entry_decode(const ckpt_record *record, const ckpt_step_record *step,

@@ -189,7 +189,8 @@ enum {
     /** put: stack blocks along dimension 0, by rank and then call order (across flushes too).
      *  shape[0] and start[0] are ignored. */
     CKPT_JOINED = 4,
-    /** put: blocks may leave holes or overlap; the higher rank wins, then the later put.
+    /** put: blocks may leave holes or overlap; the higher rank wins, then the later put. Holes
+     *  cost nothing, so each dimension may be up to 2^62 long, whatever the others are.
      *  get: holes leave memory untouched. Without it, each gives CKPT_ETILING. */
     CKPT_UNTILED = 8,
     /** get: convert between numeric types. Floats round to nearest, and a value that does not fit

@@ -36,15 +36,14 @@ ckpt_status ckpt__check_box(const ckpt_box *box, const uint64_t *shape, size_t e
     *size = 0;
     for (int d = 0; d < box->ndims; d++)
         if (box->count[d] == 0) return CKPT_OK;
-    *size = element_size;
-    for (int d = 0; d < box->ndims; d++) {
+    for (int d = 0; d < box->ndims; d++)
         if (box->start[d] > shape[d] || box->count[d] > shape[d] - box->start[d])
             return CKPT_FAIL(CKPT_EARG,
                              "the box leaves the array in dimension %d: start %" PRId64
                              " and count %" PRId64 ", but shape %" PRIu64
                              " (dimensions count from 0, in C order)",
                              d, (int64_t)box->start[d], (int64_t)box->count[d], shape[d]);
-        *size *= box->count[d];
-    }
+    if (!ckpt__array_bytes(box->ndims, box->count, element_size, size))
+        return CKPT_FAIL(CKPT_ELIMIT, "the box has over 2^62 bytes");
     return check_strides(box, element_size);
 }

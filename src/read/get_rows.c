@@ -81,7 +81,8 @@ static ckpt_status get_rows(ckpt_reader *r, const char *name, ckpt_type type, ui
 static ckpt_status get_ragged(ckpt_reader *r, ckpt_row_get get, ckpt_id_list list, unsigned flags) {
     ckpt_stored_ragged stored;
     CKPT_TRY(ckpt__lookup_ragged(r, get.name, &stored));
-    CKPT_TRY(check_request(&stored.values.array, get.set.type, flags));
+    const ckpt_entry *values = &stored.values.array;
+    CKPT_TRY(check_request(values, get.set.data ? get.set.type : values->type, flags));
     if (list.count == 0 && get.offsets) *get.offsets = (int64_t)list.base;
     if (list.count == 0) return CKPT_OK;
     if (!get.offsets) return CKPT_FAIL(CKPT_EARG, "the list of offsets is NULL");

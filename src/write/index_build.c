@@ -117,16 +117,20 @@ static ckpt_agreed sort_and_finish(builder *b, ckpt_merger *merger) {
     /* If a rank has lost records, the others would find faults that are not there. */
     CKPT_TRY_ALL(ckpt__agree(r->group, ckpt__recall(&r->failure)));
     finish_records(r, merger);
-    uint64_t sums[] = {merger->entries, merger->bytes, step->stored_bytes};
-    CKPT_TRY_ALL(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), sums, 3));
+    uint64_t sums[] = {merger->entries, merger->bytes, step->stored_bytes, merger->vast};
+    CKPT_TRY_ALL(ckpt__agree_sum(r->group, ckpt__recall(&r->failure), sums, 4));
     step->entries = sums[0];
     step->bytes = sums[1];
     step->stored_bytes = sums[2];
+    if (sums[3] > 0) b->writer->record.features.to_read |= CKPT_FEATURE_VAST_ARRAYS;
     return CKPT_ALL_OK;
 }
 
 ckpt_agreed ckpt__build_index(ckpt_writer *w) {
-    ckpt_merger merger = {.step = &w->record};
+    /* Only the merged records tell whether the step itself needs this bit. */
+    ckpt_step_record lenient = w->record;
+    lenient.features.to_read |= CKPT_FEATURE_VAST_ARRAYS;
+    ckpt_merger merger = {.step = &lenient};
     builder b = {.writer = w,
                  .records = {.group = &w->container->group,
                              .combine = ckpt__merge_records,

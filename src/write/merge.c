@@ -34,7 +34,8 @@ static ckpt_bounds whole_of(const ckpt_entry *array) {
 
 bool ckpt__blocks_tile(const ckpt_entry *array, uint64_t corners) {
     ckpt_bounds whole = whole_of(array);
-    return array->size / ckpt_type_size(array->type) == ckpt__bounds_volume(&whole) &&
+    return !ckpt__is_vast(array) &&
+           array->size / ckpt_type_size(array->type) == ckpt__bounds_volume(&whole) &&
            corners == ckpt__corner_sum(&whole);
 }
 
@@ -204,6 +205,7 @@ static ckpt_status finish_entry(ckpt_merger *merger, const ckpt_record *record, 
         return CKPT_OK;
     }
     CKPT_TRY(check_tiling(&p));
+    merger->vast += ckpt__is_vast(&p.data.entry);
     ckpt__entry_encode(&merger->builder, &p.data, merger->step->chunk_bytes);
     ckpt__builder_finish(&merger->builder, out);
     return CKPT_OK;

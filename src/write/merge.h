@@ -29,7 +29,7 @@ bool ckpt__blocks_tile(const ckpt_entry *array, uint64_t corners);
 typedef struct {
     const ckpt_step_record *step; /* for its writer count and chunk size */
     ckpt_record_builder builder;
-    uint64_t entries, bytes; /* totals of the finished records */
+    uint64_t entries, bytes, vast; /* totals of the finished records */
 } ckpt_merger;
 
 /* A ckpt_combiner, whose context is a ckpt_merger. */

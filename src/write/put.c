@@ -76,6 +76,17 @@ ckpt_status ckpt_put_file_source(ckpt_writer *w, const char *name, ckpt_source s
     return ckpt__end_put(w, name, queue_file(w, name, &input, flags));
 }
 
+/* A sparse level of a refined mesh may span more than any array could hold (IDX-5). */
+static ckpt_status check_vast(const ckpt_box *box, unsigned flags) {
+    if (!(flags & CKPT_UNTILED))
+        return CKPT_FAIL(CKPT_ELIMIT,
+                         "the array has over 2^62 bytes, which only a CKPT_UNTILED one may span");
+    for (int d = 0; d < box->ndims; d++)
+        if (box->shape[d] > CKPT_MAX_SIZE)
+            return CKPT_FAIL(CKPT_ELIMIT, "shape[%d] is over 2^62", d);
+    return CKPT_OK;
+}
+
 /* Checks that the box lies in its array. Until the commit, a joined block is its whole array. */
 static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned flags, ckpt_box *box,
                              uint64_t *size) {
@@ -94,7 +105,7 @@ static ckpt_status check_box(ckpt_type type, const ckpt_box *given, unsigned fla
     }
     uint64_t whole = 0;
     if (!ckpt__array_bytes(box->ndims, box->shape, ckpt_type_size(type), &whole))
-        return CKPT_FAIL(CKPT_ELIMIT, "the array has over 2^62 bytes");
+        CKPT_TRY(check_vast(box, flags));
     CKPT_TRY(ckpt__check_box(box, box->shape, ckpt_type_size(type), size));
     if (flags & CKPT_SHARED && *size > 0 && *size < whole)
         return CKPT_FAIL(CKPT_EARG,

@@ -37,6 +37,7 @@ static void *touched(size_t size) {
     return memset(test_alloc(size + 1), 1, size + 1);
 }
 
+/* Wide rows are synced, so that the buffers of direct I/O count too. */
 static void round_trip(const job *j, id_list list, uint64_t total, uint64_t width, bool ragged) {
     uint8_t *data = touched(list.count * width);
     int64_t *offsets = touched((list.count + 1) * sizeof *offsets);
@@ -45,7 +46,7 @@ static void round_trip(const job *j, id_list list, uint64_t total, uint64_t widt
     for (size_t i = 0; i < list.count; i++)
         data[i * width] = value_at(0, (uint64_t)list.ids[i], 0);
     uint64_t before = start_watching();
-    ckpt_container *c = open_container(j, CKPT_OVERWRITE, "sync=off");
+    ckpt_container *c = open_container(j, CKPT_OVERWRITE, width > 1 ? NULL : "sync=off");
     ckpt_writer *w = begin_checkpoint(c, 1);
     if (ragged)
         ckpt_put_ragged(w, "u", CKPT_U8, total, list.ids, list.count, offsets, data, 0);

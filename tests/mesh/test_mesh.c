@@ -13,6 +13,10 @@ Test(mesh, rows_name_their_mistakes_and_work_with_the_other_features) {
     run_group(3, "rows");
 }
 
+Test(mesh, patches_are_found_by_place_in_levels_of_any_size) {
+    run_group(3, "levels");
+}
+
 Test(mesh, movers_get_and_give_the_right_bytes) {
     run_group(3, "movers");
 }

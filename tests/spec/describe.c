@@ -38,6 +38,19 @@ static ckpt_status describe_block(void *context, const ckpt_block *block) {
     return CKPT_OK;
 }
 
+typedef struct {
+    const describer *d;
+    uint8_t *next, *end;
+} block_reader;
+
+static ckpt_status read_block(void *context, const ckpt_block *block) {
+    block_reader *b = context;
+    if (block->size > (uint64_t)(b->end - b->next))
+        return CKPT_FAIL(CKPT_ECORRUPT, "the blocks of %s exceed its size", b->d->name);
+    b->next += block->size;
+    return ckpt_read_block(b->d->reader, b->d->name, block, 0, block->size, b->next - block->size);
+}
+
 static ckpt_status read_content(const describer *d, const ckpt_entry *entry, void **data,
                                 uint64_t *size) {
     ckpt_box box = {.ndims = entry->ndims};
@@ -46,8 +59,13 @@ static ckpt_status read_content(const describer *d, const ckpt_entry *entry, voi
         box.count[i] = entry->shape[i];
         if (__builtin_mul_overflow(*size, entry->shape[i], size)) *size = UINT64_MAX;
     }
+    bool vast = *size > UINT64_C(1) << 62;
+    if (vast) *size = entry->size;
     *data = *size <= MAX_CONTENT_BYTES ? calloc(*size + 1, 1) : NULL;
     if (!*data) return CKPT_FAIL(CKPT_ELIMIT, "%s is too large to describe", entry->name);
+    if (vast)
+        return ckpt_each_block(d->reader, entry->name, read_block,
+                               &(block_reader){d, *data, (uint8_t *)*data + *size});
     return entry->is_array ? ckpt_read_array(d->reader, entry->name, entry->type, &box, *data)
                            : ckpt_read_file(d->reader, entry->name, 0, *size, *data);
 }

@@ -123,6 +123,20 @@ static void make_types(const maker *m) {
     CHECK_OK(ckpt_close(c));
 }
 
+/* Step 1 has nothing that version 1.0 lacks. In step 2, the last two ranks' blocks overlap. */
+static void make_vast(const maker *m) {
+    ckpt_container *c = open_together(m, "vast.ckpt", "");
+    for (int number = 1; number <= 2; number++) {
+        uint64_t side = number == 1 ? 4 : UINT64_C(1) << 31, rank = (uint64_t)m->rank;
+        uint64_t far = rank > 0 ? side - 2 : 0;
+        ckpt_box patch = {3, {side, side, side}, {far, far, far - rank / 2}, {1, 2, 2}, {0}};
+        ckpt_writer *w = begin(c, number, NULL, CKPT_CHECKPOINT, RANKS);
+        CHECK_OK(ckpt_put_array(w, "level", CKPT_I16, &patch, random_bytes(rank, 8), CKPT_UNTILED));
+        CHECK_OK(ckpt_commit(w, true));
+    }
+    CHECK_OK(ckpt_close(c));
+}
+
 /* ---- By one ---- */
 
 static void make_tiny(const maker *m) {
@@ -267,6 +281,7 @@ int main(int argc, char **argv) {
     MPI_Barrier(MPI_COMM_WORLD);
     make_entries(&m);
     make_types(&m);
+    make_vast(&m);
     if (me.rank == 0) {
         make_tiny(&m);
         make_codecs(&m);

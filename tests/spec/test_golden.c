@@ -9,7 +9,7 @@
 
 static const char *const names[] = {"branch",      "deep",       "empty",   "entries", "history",
                                     "incremental", "lz4",        "pending", "series",  "tiny",
-                                    "types",       "unfinished", "zlib",    "zstd"};
+                                    "types",       "unfinished", "vast",    "zlib",    "zstd"};
 
 static bool is_series(const char *name) {
     return strcmp(name, "series") == 0;
@@ -66,7 +66,7 @@ Test(golden, every_feature_of_the_format_is_used) {
         "extents,"
         "index of three levels,catalog of two levels,hole between steps,no steps,output,"
         "failed step,checkpoint and output,checkpoint,pending step,unfinished pending step,"
-        "pinned step,abandoned checkpoint,f16,bf16,bool,array of text,shared array");
+        "pinned step,abandoned checkpoint,f16,bf16,bool,array of text,shared array,vast array");
     for (const char *feature; (feature = strsep(&wanted, ",")) != NULL;)
         ASSERT_CONTAINS(used, text("\n%s\n", feature));
 }

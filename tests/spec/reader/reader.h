@@ -86,7 +86,7 @@ typedef struct {
     bytes file;
     int64_t number;
     summary summary;
-    uint64_t chunk_size;
+    uint64_t to_read, chunk_size;
     extent *extents;
     size_t extent_count;
     records index;

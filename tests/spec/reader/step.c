@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ARRAY = 1, SHARED = 2, UNTILED = 4, TEXT = 13, STRINGS = 17 };
+enum { ARRAY = 1, SHARED = 2, UNTILED = 4, TEXT = 13, STRINGS = 17, VAST_ARRAYS = 1024 };
 
 summary take_summary(bytes *b) {
     summary s;
@@ -27,7 +27,8 @@ step read_step(bytes file, bytes body) {
     step s = {.file = file};
     take_varint(&body);
     take_varint(&body);
-    require_known(take_varint(&body) == 0, "feature of a step");
+    s.to_read = take_varint(&body);
+    require_known((s.to_read & ~(uint64_t)VAST_ARRAYS) == 0, "feature of a step");
     s.number = (int64_t)take_fixed(&body, 8);
     s.summary = take_summary(&body);
     s.chunk_size = take_count(&body);
@@ -155,16 +156,22 @@ typedef struct {
     size_t ndims;
     uint64_t shape[MAX_DIMS], elements, element_size;
     uint8_t *data, *covered;
-    bool overlaps;
+    bool overlaps, vast;
 } array;
 
-static void place_block(array *a, const block *b) {
+/* The blocks of a vast array are only laid end to end, this one at `offset`. */
+static void place_block(array *a, const block *b, uint64_t offset) {
     uint64_t elements = 1;
     for (size_t d = 0; d < a->ndims; d++) {
         require(b->box.count[d] > 0 && b->box.start[d] + b->box.count[d] <= a->shape[d], "IDX-3");
-        elements *= b->box.count[d];
+        require(!__builtin_mul_overflow(elements, b->box.count[d], &elements), "IDX-5");
     }
-    require(b->data.size == elements * a->element_size, "IDX-3");
+    require(elements <= b->data.size && b->data.size == elements * a->element_size, "IDX-3");
+    if (a->vast) {
+        require(offset + b->data.size <= a->elements * a->element_size, "the size of an array");
+        memcpy(a->data + offset, b->data.at, b->data.size);
+        return;
+    }
     for (uint64_t i = 0; i < elements; i++) {
         uint64_t at = 0, stride = 1, rest = i;
         for (size_t d = a->ndims; d-- > 0; stride *= a->shape[d]) {
@@ -183,16 +190,23 @@ static uint64_t print_array_entry(printer *p, bytes name, uint64_t flags, bytes 
     array a = {.ndims = take_count(&value), .elements = 1, .element_size = type.size};
     require(a.ndims <= MAX_DIMS, "the limit on dimensions");
     require(a.ndims > 0 || strcmp(type.name, "text") != 0, "TYP-3");
-    for (size_t d = 0; d < a.ndims; d++) {
+    for (uint64_t d = 0, span = type.size; d < a.ndims; d++) {
         a.shape[d] = take_count(&value);
-        require(!__builtin_mul_overflow(a.elements, a.shape[d], &a.elements), "the limit on size");
+        a.elements *= a.shape[d];
+        a.vast |= __builtin_mul_overflow(span, a.shape[d] + (a.shape[d] == 0), &span) ||
+                  span > (uint64_t)1 << 62;
     }
     uint64_t size = take_count(&value), count = take_count(&value), found = 0;
+    if (a.vast) {
+        require(untiled && p->step->to_read & VAST_ARRAYS, "IDX-5");
+        uses("vast array");
+        a.elements = size / type.size;
+    }
     a.covered = allocate(a.elements);
     a.data = allocate(a.elements * type.size);
     const block *blocks = read_blocks(p->step, name, a.ndims, count);
     for (const block *b = blocks; b < blocks + count; b++) {
-        place_block(&a, b);
+        place_block(&a, b, found);
         found += b->data.size;
         begin_line(p, "block", name);
         print_block(p->out, b->writer, a.ndims, b->box.start, b->box.count);
