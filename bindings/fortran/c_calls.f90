@@ -202,6 +202,15 @@ module ckpt_c_calls
       integer(c_size_t), intent(inout) :: count
     end function
 
+    integer(c_int) function c_array_blocks(r, name, within, items, count) &
+        bind(C, name='ckpt_array_blocks')
+      import
+      type(c_ptr), value :: r, within
+      character(kind=c_char), intent(in) :: name(*)
+      type(c_ptr), intent(inout) :: items
+      integer(c_size_t), intent(inout) :: count
+    end function
+
     integer(c_int) function c_route_read(r, name, path) bind(C, name='ckpt_route_read')
       import
       type(c_ptr), value :: r

@@ -19,6 +19,8 @@ module ckpt
             CKPT_F32, CKPT_F64, CKPT_C64, CKPT_C128, CKPT_TEXT, CKPT_F16, CKPT_BF16, CKPT_BOOL
   public :: CKPT_CHECKPOINT, CKPT_OUTPUT, CKPT_FAILED, CKPT_REPLACE, CKPT_PINNED
   public :: CKPT_COPY, CKPT_SHARED, CKPT_JOINED, CKPT_UNTILED, CKPT_MAX_DIMS
+  public :: ckpt_put_rows, ckpt_get_rows, ckpt_put_ragged, ckpt_get_ragged, ckpt_array_blocks, &
+            ckpt_mover, ckpt_put_array_from, ckpt_get_array_to
   public :: CKPT_CONVERT, CKPT_OPTIONAL, ckpt_read_attr
   public :: ckpt_container, ckpt_writer, ckpt_reader, ckpt_step, ckpt_entry, ckpt_attr, ckpt_box
   public :: ckpt_last_error, ckpt_status_name, ckpt_type_name, ckpt_version
@@ -349,6 +351,24 @@ contains
     integer, intent(out), optional :: status
     type(c_array) :: found
     call report(c_writer_blocks(r%handle, to_c(name), writer, found%items, found%count), status)
+    call convert_all(found, blocks)
+  end subroutine
+
+  subroutine ckpt_array_blocks(r, name, blocks, within, status)
+    type(ckpt_reader), intent(in) :: r
+    character(*), intent(in) :: name
+    type(ckpt_box), allocatable, intent(out) :: blocks(:)
+    type(ckpt_box), intent(in), optional :: within
+    integer, intent(out), optional :: status
+    type(c_array) :: found
+    type(c_box), target :: window
+    type(c_ptr) :: address
+    address = c_null_ptr
+    if (present(within)) then
+      window = box_to_c(within)
+      address = c_loc(window)
+    end if
+    call report(c_array_blocks(r%handle, to_c(name), address, found%items, found%count), status)
     call convert_all(found, blocks)
   end subroutine
 

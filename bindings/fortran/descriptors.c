@@ -33,6 +33,25 @@ CKPT_API void ckpt_fortran_get_attr(ckpt_reader *const *r, descriptor key, descr
 CKPT_API void ckpt_fortran_read_attr(ckpt_reader *const *r, descriptor key, descriptor values,
                                      descriptor owner, const int *flags, const int *type,
                                      int *status);
+CKPT_API void ckpt_fortran_put_rows(ckpt_writer *const *w, descriptor name, descriptor data,
+                                    const int64_t *total, descriptor ids, const int *flags,
+                                    const int *type, int *status);
+CKPT_API void ckpt_fortran_get_rows(ckpt_reader *const *r, descriptor name, descriptor data,
+                                    descriptor ids, const int *flags, const int *type, int *status);
+CKPT_API void ckpt_fortran_put_ragged(ckpt_writer *const *w, descriptor name, descriptor offsets,
+                                      descriptor values, const int64_t *total, descriptor ids,
+                                      const int *flags, const int *type, int *status);
+CKPT_API void ckpt_fortran_get_ragged(ckpt_reader *const *r, descriptor name, descriptor offsets,
+                                      descriptor values, descriptor ids, const int *flags,
+                                      const int *type, int *status);
+CKPT_API void ckpt_fortran_put_array_from(ckpt_writer *const *w, descriptor name, const int *type,
+                                          descriptor count, ckpt_mover fill, void *const *context,
+                                          descriptor shape, descriptor start, const int *flags,
+                                          int *status);
+CKPT_API void ckpt_fortran_get_array_to(ckpt_reader *const *r, descriptor name, const int *type,
+                                        descriptor count, ckpt_mover take, void *const *context,
+                                        descriptor shape, descriptor start, const int *flags,
+                                        int *status);
 
 ckpt_status ckpt__fortran_open(MPI_Fint comm, const char *path, ckpt_mode mode, const char *options,
                                ckpt_container **out) {
@@ -174,6 +193,10 @@ static ckpt_status make_box(descriptor data, content held, descriptor shape, des
     return CKPT_OK;
 }
 
+static ckpt_status check_placed(descriptor shape, descriptor start) {
+    return start && !shape ? CKPT_FAIL(CKPT_EARG, "a put with start also needs shape") : CKPT_OK;
+}
+
 /* A scalar is often a literal or an expression, which does not outlive the call. */
 static unsigned put_flags(descriptor data, const int *flags) {
     return (flags ? (unsigned)*flags : 0) | (data->rank == 0 ? CKPT_COPY : 0);
@@ -204,8 +227,7 @@ static ckpt_status put_array(ckpt_writer *w, const char *name, descriptor data, 
     content held = {0};
     ckpt_box box;
     CKPT_TRY(check_put(w, name, describe(data, type, &held)));
-    if (start && !shape)
-        return check_put(w, name, CKPT_FAIL(CKPT_EARG, "a put with start also needs shape"));
+    CKPT_TRY(check_put(w, name, check_placed(shape, start)));
     CKPT_TRY(check_put(w, name, make_box(data, held, shape, start, &box)));
     return ckpt_put_array(w, name, held.type, &box, data->base_addr, flags);
 }
@@ -323,4 +345,174 @@ void ckpt_fortran_read_attr(ckpt_reader *const *r, descriptor key, descriptor va
 void ckpt_fortran_get_attr(ckpt_reader *const *r, descriptor key, descriptor values,
                            descriptor owner, const int *type, int *status) {
     ckpt_fortran_read_attr(r, key, values, owner, NULL, type, status);
+}
+
+/* ---- Rows by id ---- */
+
+static unsigned row_flags(const int *flags) {
+    return (flags ? (unsigned)*flags : 0) | CKPT_FROM_ONE;
+}
+
+static ckpt_status check_list(descriptor list, const char *what) {
+    return ckpt__context(describe_contiguous(list, NULL, &(content){0}), "%s", what);
+}
+
+static ckpt_status check_total(int64_t total) {
+    return total >= 0 ? CKPT_OK : CKPT_FAIL(CKPT_EARG, "the total is negative");
+}
+
+/* The last dimension of the data counts its rows. Gives their width, in elements of `held.type`. */
+static ckpt_status measure_rows(descriptor data, content held, descriptor ids, uint64_t *width) {
+    CKPT_TRY(check_list(ids, "ids"));
+    uint64_t rows = data->rank > 0 ? extent_of(data, data->rank - 1) : 1;
+    if (rows != extent_of(ids, 0))
+        return CKPT_FAIL(CKPT_EARG,
+                         "there are %" PRIu64 " ids, but the data's last dimension has %" PRIu64,
+                         extent_of(ids, 0), rows);
+    if (!held.as_bytes && ckpt_type_size(held.type) != data->elem_len)
+        return CKPT_FAIL(CKPT_EARG, "rows of type bool must be logical(c_bool)");
+    *width = held.as_bytes ? data->elem_len : 1;
+    for (int d = 0; d + 1 < data->rank; d++)
+        *width *= extent_of(data, d);
+    return CKPT_OK;
+}
+
+static ckpt_status put_rows(ckpt_writer *w, const char *name, descriptor data, int64_t total,
+                            descriptor ids, unsigned flags, const int *type) {
+    content held = {0};
+    uint64_t width = 0;
+    CKPT_TRY(check_put(w, name, check_total(total)));
+    CKPT_TRY(check_put(w, name, describe_contiguous(data, type, &held)));
+    CKPT_TRY(check_put(w, name, measure_rows(data, held, ids, &width)));
+    return ckpt_put_rows(w, name, held.type, (uint64_t)total, width, ids->base_addr,
+                         extent_of(ids, 0), data->base_addr, flags);
+}
+
+void ckpt_fortran_put_rows(ckpt_writer *const *w, descriptor name, descriptor data,
+                           const int64_t *total, descriptor ids, const int *flags, const int *type,
+                           int *status) {
+    name_buffer buffer;
+    unsigned all_flags = put_flags(data, flags) | CKPT_FROM_ONE;
+    report(put_rows(*w, c_name(name, buffer), data, *total, ids, all_flags, type), status);
+}
+
+static ckpt_status get_rows(ckpt_reader *r, const char *name, descriptor data, descriptor ids,
+                            unsigned flags, const int *type) {
+    content held = {0};
+    uint64_t width = 0;
+    ckpt_entry stored;
+    CKPT_TRY(check_get(r, name, describe_contiguous(data, type, &held)));
+    if (r && !numeric_type(data) && ckpt_find_entry(r, name, &stored) == CKPT_OK)
+        follow_stored(data, stored.type, &held, &flags);
+    CKPT_TRY(check_get(r, name, measure_rows(data, held, ids, &width)));
+    return ckpt_get_rows(r, name, held.type, width, ids->base_addr, extent_of(ids, 0),
+                         data->base_addr, flags);
+}
+
+void ckpt_fortran_get_rows(ckpt_reader *const *r, descriptor name, descriptor data, descriptor ids,
+                           const int *flags, const int *type, int *status) {
+    name_buffer buffer;
+    report(get_rows(*r, c_name(name, buffer), data, ids, row_flags(flags), type), status);
+}
+
+/* `values` may be absent. */
+static ckpt_status describe_ragged(descriptor offsets, descriptor values, descriptor ids,
+                                   const int *type, content *held) {
+    CKPT_TRY(check_list(ids, "ids"));
+    CKPT_TRY(check_list(offsets, "offsets"));
+    if (extent_of(offsets, 0) != extent_of(ids, 0) + 1)
+        return CKPT_FAIL(CKPT_EARG,
+                         "there are %" PRIu64 " ids, so there must be one offset more, "
+                         "not %" PRIu64,
+                         extent_of(ids, 0), extent_of(offsets, 0));
+    *held = (content){.type = CKPT_U8};
+    if (!values) return CKPT_OK;
+    CKPT_TRY(describe_contiguous(values, type, held));
+    if (ckpt_type_size(held->type) == values->elem_len) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "ragged values must be numbers, or of one byte each");
+}
+
+static ckpt_status put_ragged(ckpt_writer *w, const char *name, descriptor offsets,
+                              descriptor values, int64_t total, descriptor ids, unsigned flags,
+                              const int *type) {
+    content held = {0};
+    CKPT_TRY(check_put(w, name, check_total(total)));
+    CKPT_TRY(check_put(w, name, describe_ragged(offsets, values, ids, type, &held)));
+    size_t count = extent_of(ids, 0);
+    int64_t end = ((const int64_t *)offsets->base_addr)[count];
+    int64_t given = (int64_t)(held.size / ckpt_type_size(held.type));
+    if (count > 0 && end > given + 1)
+        return check_put(w, name,
+                         CKPT_FAIL(CKPT_EARG,
+                                   "the last offset is %" PRId64 ", but there are only %" PRId64
+                                   " values",
+                                   end, given));
+    return ckpt_put_ragged(w, name, held.type, (uint64_t)total, ids->base_addr, count,
+                           offsets->base_addr, values->base_addr, flags);
+}
+
+void ckpt_fortran_put_ragged(ckpt_writer *const *w, descriptor name, descriptor offsets,
+                             descriptor values, const int64_t *total, descriptor ids,
+                             const int *flags, const int *type, int *status) {
+    name_buffer buffer;
+    report(
+        put_ragged(*w, c_name(name, buffer), offsets, values, *total, ids, row_flags(flags), type),
+        status);
+}
+
+void ckpt_fortran_get_ragged(ckpt_reader *const *r, descriptor name, descriptor offsets,
+                             descriptor values, descriptor ids, const int *flags, const int *type,
+                             int *status) {
+    name_buffer buffer;
+    const char *entry = c_name(name, buffer);
+    content held = {0};
+    ckpt_status result = check_get(*r, entry, describe_ragged(offsets, values, ids, type, &held));
+    if (result == CKPT_OK)
+        result = ckpt_get_ragged(*r, entry, held.type, ids->base_addr, extent_of(ids, 0),
+                                 offsets->base_addr, values ? values->base_addr : NULL,
+                                 held.size / ckpt_type_size(held.type), row_flags(flags));
+    report(result, status);
+}
+
+/* ---- Movers ---- */
+
+/* As make_box(), for dense data of the shape `count` that is not in memory. */
+static ckpt_status make_moved_box(descriptor count, descriptor shape, descriptor start,
+                                  ckpt_box *box) {
+    CFI_CDESC_T(CKPT_MAX_DIMS) data = {0};
+    if (extent_of(count, 0) > CKPT_MAX_DIMS)
+        return CKPT_FAIL(CKPT_ELIMIT, "count has over %d elements", CKPT_MAX_DIMS);
+    data.rank = (CFI_rank_t)extent_of(count, 0);
+    for (int d = 0; d < data.rank; d++)
+        if ((data.dim[d].extent = element_of(count, d)) < 0)
+            return CKPT_FAIL(CKPT_EARG, "count(%d) is negative", d + 1);
+    return make_box((descriptor)&data, (content){0}, shape, start, box);
+}
+
+void ckpt_fortran_put_array_from(ckpt_writer *const *w, descriptor name, const int *type,
+                                 descriptor count, ckpt_mover fill, void *const *context,
+                                 descriptor shape, descriptor start, const int *flags,
+                                 int *status) {
+    name_buffer buffer;
+    const char *entry = c_name(name, buffer);
+    ckpt_box box;
+    ckpt_status result = check_put(*w, entry, check_placed(shape, start));
+    if (result == CKPT_OK) result = check_put(*w, entry, make_moved_box(count, shape, start, &box));
+    if (result == CKPT_OK)
+        result = ckpt_put_array_from(*w, entry, (ckpt_type)*type, &box, fill,
+                                     context ? *context : NULL, flags ? *flags : 0);
+    report(result, status);
+}
+
+void ckpt_fortran_get_array_to(ckpt_reader *const *r, descriptor name, const int *type,
+                               descriptor count, ckpt_mover take, void *const *context,
+                               descriptor shape, descriptor start, const int *flags, int *status) {
+    name_buffer buffer;
+    const char *entry = c_name(name, buffer);
+    ckpt_box box;
+    ckpt_status result = check_get(*r, entry, make_moved_box(count, shape, start, &box));
+    if (result == CKPT_OK)
+        result = ckpt_get_array_to(*r, entry, (ckpt_type)*type, &box, take,
+                                   context ? *context : NULL, flags ? *flags : 0);
+    report(result, status);
 }

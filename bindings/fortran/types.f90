@@ -163,6 +163,17 @@ contains
     to%count = from%count(from%ndims:1:-1)
   end subroutine
 
+  ! A box whose start and count differ in size gets dimensions that the library refuses.
+  type(c_box) function box_to_c(from) result(to)
+    type(ckpt_box), intent(in) :: from
+    to = c_box(-1, 0, 0, 0, 0)
+    if (.not. (allocated(from%start) .and. allocated(from%count))) return
+    if (size(from%start) == size(from%count)) to%ndims = size(from%start)
+    if (to%ndims < 0 .or. to%ndims > CKPT_MAX_DIMS) return
+    to%start(to%ndims:1:-1) = from%start - 1
+    to%count(to%ndims:1:-1) = max(from%count, 0_c_int64_t)
+  end function
+
   subroutine convert_steps(from, to)
     type(c_array), intent(in) :: from
     type(ckpt_step), allocatable, intent(out) :: to(:)

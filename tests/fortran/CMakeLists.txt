@@ -3,5 +3,6 @@ if(NOT TARGET ckpt::fortran)
 endif()
 
 ckpt_add_program(fortran_worker fortran_worker.f90 LIBRARIES ckpt::fortran)
+ckpt_add_program(fortran_mesh_worker mesh_worker.f90 LIBRARIES ckpt::fortran)
 ckpt_add_test(fortran test_fortran.c LIBRARIES ckpt_hdf5
-  DEPENDS fortran_worker plate ckpt-inspect ckpt-convert)
+  DEPENDS fortran_worker fortran_mesh_worker plate ckpt-inspect ckpt-convert)

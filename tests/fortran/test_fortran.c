@@ -74,6 +74,15 @@ Test(fortran, a_variable_of_the_wrong_size_or_type_fails_the_finish) {
     scenario(2, "bad_gets");
 }
 
+Test(fortran, rows_patches_and_movers_restart_on_other_rank_counts) {
+    ASSERT_RAN(RUN_MPI(3, "fortran_mesh_worker", "write"));
+    ASSERT_RAN(RUN_MPI(2, "fortran_mesh_worker", "read"));
+    ASSERT_RAN(RUN_MPI(2, "fortran_mesh_worker", "mistakes"));
+    /* Fortran's id 1 is C's id 0. */
+    ASSERT_CONTAINS(RUN("ckpt-inspect", "dump", "run.ckpt", "velocity", "--box", "0").out,
+                    "[0,0] 1 -1\n");
+}
+
 Test(fortran, the_example_gives_the_same_bits_on_any_rank_counts) {
     make_dirs(scratch("steady"));
     run_options steady = {.ranks = 1, .dir = scratch("steady")};
