@@ -1,5 +1,6 @@
 # The examples see the library as its users do: through ckpt.h and the exported symbols.
 add_subdirectory(heat)
+add_subdirectory(meshes)
 
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/scr_campaign\\.c$")
