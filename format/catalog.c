@@ -59,6 +59,7 @@ ckpt_role ckpt__role(unsigned flags) {
 
 ckpt_row ckpt__row_of(const ckpt_step_record *record, const ckpt_pointer *place) {
     ckpt_row row = {.step = record->step, .skipped = record->skipped, .record = *place};
+    row.twin = ckpt__twin_offset(record, place->length);
     const ckpt_extent *extents = CKPT_ITEMS(ckpt_extent, record->extents);
     size_t count = CKPT_COUNT(ckpt_extent, record->extents);
     if (count > 0) {
@@ -90,6 +91,11 @@ void ckpt__row_encode(ckpt_buffer *out, ckpt_record_builder *builder, const ckpt
     ckpt__bounds_encode(&builder->bounds, &bounds);
     ckpt__put_pointer(&builder->value, &row->record);
     ckpt__summary_encode(&builder->value, &row->step);
+    if (row->twin > 0) {
+        ckpt__put_varint(&builder->value, CKPT_PARITY_TAG);
+        ckpt__put_varint(&builder->value, sizeof row->twin);
+        ckpt__put_le(&builder->value, row->twin, sizeof row->twin);
+    }
     ckpt__put_extensions(&builder->value, row->skipped);
     ckpt__builder_finish(builder, out);
 }
@@ -106,6 +112,8 @@ ckpt_status ckpt__row_decode(const ckpt_record *record, ckpt_arena *arena, ckpt_
                    .first_address = bounds.low[CKPT_BY_ADDRESS],
                    .end_address = bounds.high[CKPT_BY_ADDRESS]};
     CKPT_TRY(ckpt__summary_decode(&in, arena, &row->step));
+    ckpt_cursor twin = ckpt__cursor(ckpt__find_extension(in, CKPT_PARITY_TAG));
+    row->twin = ckpt__take_le(&twin, sizeof row->twin);
     row->skipped = ckpt__take_extensions(in, row->step.serial);
     return CKPT_OK;
 }

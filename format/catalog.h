@@ -52,6 +52,7 @@ typedef struct {
     uint64_t skipped; /* as in the step record */
     ckpt_pointer record;
     uint64_t first_address, end_address; /* round all of its extents */
+    uint64_t twin;                       /* the offset of the record's twin; 0 if it has none */
 } ckpt_row;
 
 ckpt_row ckpt__row_of(const ckpt_step_record *record, const ckpt_pointer *place);

@@ -37,6 +37,27 @@ void ckpt__code_add(uint8_t weight, ckpt_slice bytes, uint8_t *sum) {
     ec_encode_data_update((int)bytes.size, 1, 1, 0, table, (uint8_t *)bytes.data, &sum);
 }
 
+void ckpt__code_spread(ckpt_code code, int member, ckpt_slice bytes, uint8_t *const *sums,
+                       size_t at) {
+    for (int j = 0; j < code.parity; j++)
+        ckpt__code_add(coefficient(code, code.data + j, member), bytes, sums[j] + at);
+}
+
+void ckpt__code_corrections(ckpt_code code, uint64_t wrong, int target, uint8_t *weights) {
+    enum { MOST = 8 };
+    uint8_t matrix[MOST * MOST], inverse[MOST * MOST];
+    int m = code.parity, row = 0;
+    for (int i = 0; i < m; i++, wrong &= wrong - 1) {
+        int member = __builtin_ctzll(wrong);
+        if (member == target) row = i;
+        for (int j = 0; j < m; j++)
+            matrix[j * m + i] = member < code.data ? coefficient(code, code.data + j, member)
+                                                   : member == code.data + j;
+    }
+    (void)gf_invert_matrix(matrix, inverse, m);
+    memcpy(weights, inverse + (size_t)row * (size_t)m, (size_t)m);
+}
+
 #else
 
 ckpt_status ckpt__code_check(ckpt_code code) {
@@ -54,6 +75,17 @@ ckpt_status ckpt__code_weights(ckpt_code code, const int *sources, int target, u
 void ckpt__code_add(uint8_t weight, ckpt_slice bytes, uint8_t *sum) {
     for (size_t i = 0; i < bytes.size && weight == 1; i++)
         sum[i] ^= bytes.data[i];
+}
+
+void ckpt__code_spread(ckpt_code code, int member, ckpt_slice bytes, uint8_t *const *sums,
+                       size_t at) {
+    (void)code, (void)member;
+    ckpt__code_add(1, bytes, sums[0] + at);
+}
+
+void ckpt__code_corrections(ckpt_code code, uint64_t wrong, int target, uint8_t *weights) {
+    (void)code, (void)wrong, (void)target;
+    weights[0] = 1;
 }
 
 #endif

@@ -19,5 +19,12 @@ ckpt_status ckpt__code_check(ckpt_code code);
 ckpt_status ckpt__code_weights(ckpt_code code, const int *sources, int target, uint8_t *weights);
 /* Adds `weight` times the bytes to `sum`. */
 void ckpt__code_add(uint8_t weight, ckpt_slice bytes, uint8_t *sum);
+/* Adds bytes of a data member to each of the parity members `sums`, from their byte `at` on. */
+void ckpt__code_spread(ckpt_code code, int member, ckpt_slice bytes, uint8_t *const *sums,
+                       size_t at);
+/* A *syndrome* is a parity member plus what the data says it should be. Gives the weight of each in
+ * the sum that corrects `target`, if the wrong members are among the `code.parity` whose bits are
+ * set in `wrong`. The code has at most 64 members and 8 of parity, and has been checked. */
+void ckpt__code_corrections(ckpt_code code, uint64_t wrong, int target, uint8_t *weights);
 
 #endif

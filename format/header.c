@@ -25,7 +25,7 @@ ckpt_pointer ckpt__take_pointer(ckpt_cursor *in) {
 ckpt_status ckpt__check_features(const ckpt_features *features, bool writing) {
     uint32_t unknown =
         (features->to_read & ~(uint32_t)(CKPT_FEATURE_SUBFILES | CKPT_FEATURE_VAST_ARRAYS)) |
-        (writing ? features->to_write & ~(uint32_t)CKPT_FEATURE_PINS : 0);
+        (writing ? features->to_write & ~(uint32_t)(CKPT_FEATURE_PINS | CKPT_FEATURE_PARITY) : 0);
     if (unknown == 0) return CKPT_OK;
     return CKPT_FAIL(CKPT_EVERSION,
                      "uses format features (0x%" PRIx32 ") that ckpt " CKPT_VERSION

@@ -26,6 +26,8 @@ enum { CKPT_FEATURE_PINS = 1 << 8 };
 enum { CKPT_FEATURE_SUBFILES = 1 << 9 };
 /* A step's bit in `to_read`: the shape of an untiled array may pass 2^62 bytes (IDX-5). */
 enum { CKPT_FEATURE_VAST_ARRAYS = 1 << 10 };
+/* A step's bit in `to_write`: it has parity, which a writer must keep (PAR-2). */
+enum { CKPT_FEATURE_PARITY = 1 << 13 };
 
 /* Feature bits, by what a build without one may do: all, only read, or nothing (ENC-3). */
 typedef struct {

@@ -61,13 +61,36 @@ void ckpt__put_extensions(ckpt_buffer *out, uint64_t skipped) {
     ckpt__put_le(out, skipped, sizeof skipped);
 }
 
-uint64_t ckpt__take_extensions(ckpt_cursor in, uint64_t serial) {
-    for (uint64_t tag; (tag = ckpt__take_varint(&in)) != 0;) {
-        ckpt_cursor value = ckpt__cursor(ckpt__take_blob(&in));
-        uint64_t skipped = ckpt__take_le(&value, sizeof skipped);
-        if (tag == SKIPPED_TAG && skipped < serial) return skipped;
+ckpt_slice ckpt__find_extension(ckpt_cursor in, uint64_t tag) {
+    for (uint64_t found; (found = ckpt__take_varint(&in)) != 0;) {
+        ckpt_slice value = ckpt__take_blob(&in);
+        if (found == tag) return value;
     }
-    return 0;
+    return (ckpt_slice){0};
+}
+
+uint64_t ckpt__take_extensions(ckpt_cursor in, uint64_t serial) {
+    ckpt_cursor value = ckpt__cursor(ckpt__find_extension(in, SKIPPED_TAG));
+    uint64_t skipped = ckpt__take_le(&value, sizeof skipped);
+    return skipped < serial ? skipped : 0;
+}
+
+uint64_t ckpt__twin_offset(const ckpt_step_record *record, uint64_t length) {
+    if (!ckpt__has_parity(&record->parity)) return 0;
+    const ckpt_extent *room = ckpt__extent_find(&record->extents, record->parity.twin);
+    bool fits = room && room->address == record->parity.twin && !ckpt__in_subfile(room) &&
+                length <= room->length;
+    return fits ? room->offset : 0;
+}
+
+static void put_parity(ckpt_buffer *out, const ckpt_parity *parity) {
+    if (!ckpt__has_parity(parity)) return;
+    ckpt_buffer value = {0};
+    ckpt__parity_encode(&value, parity);
+    ckpt__put_varint(out, CKPT_PARITY_TAG);
+    ckpt__put_blob(out, ckpt__slice_of(&value));
+    out->failed |= value.failed;
+    ckpt__buffer_free(&value);
 }
 
 static bool has_subfiles(const ckpt_buffer *extents) {
@@ -97,7 +120,8 @@ static void put_extents(ckpt_buffer *out, const ckpt_buffer *extents) {
 void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
     ckpt__frame_begin(out);
     ckpt__put_varint(out, record->features.ignorable);
-    ckpt__put_varint(out, record->features.to_write);
+    ckpt__put_varint(out, record->features.to_write |
+                              (ckpt__has_parity(&record->parity) ? CKPT_FEATURE_PARITY : 0));
     ckpt__put_varint(out, (record->features.to_read & ~(uint32_t)CKPT_FEATURE_SUBFILES) |
                               (has_subfiles(&record->extents) ? CKPT_FEATURE_SUBFILES : 0));
     ckpt__put_le(out, (uint64_t)record->step.number, 8);
@@ -106,6 +130,7 @@ void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
     ckpt__put_varint(out, record->align);
     put_extents(out, &record->extents);
     ckpt__put_blob(out, record->root);
+    put_parity(out, &record->parity);
     ckpt__put_extensions(out, record->skipped);
 }
 
@@ -151,9 +176,12 @@ ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_rec
     record->skipped = ckpt__take_extensions(in, record->step.serial);
     if (in.bad || record->chunk_bytes < CKPT_MIN_CHUNK || record->chunk_bytes % CKPT_MIN_CHUNK != 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "the step record is malformed");
+    if (record->features.to_write & CKPT_FEATURE_PARITY)
+        CKPT_TRY(ckpt__parity_decode(ckpt__find_extension(in, CKPT_PARITY_TAG), &record->parity));
     return ckpt__buffer_status(&record->extents);
 }
 
 void ckpt__step_record_free(ckpt_step_record *record) {
     ckpt__buffer_free(&record->extents);
+    ckpt__parity_free(&record->parity);
 }

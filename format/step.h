@@ -4,6 +4,7 @@
 #define CKPT_FORMAT_STEP_H
 
 #include "frame.h"
+#include "parity.h"
 
 enum {
     CKPT_STORED_FLAGS = CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_PINNED,
@@ -44,13 +45,22 @@ typedef struct {
     uint64_t chunk_bytes, align;
     ckpt_buffer extents; /* ckpt_extent, by address */
     ckpt_slice root;     /* a page */
+    ckpt_parity parity;
 } ckpt_step_record;
+
+/* Where in the file the twin of a record of this length lies, or 0 if it has none (PAR-6). */
+uint64_t ckpt__twin_offset(const ckpt_step_record *record, uint64_t length);
 
 /* All of a step's summary but its number. The decoded label lives in `arena`. */
 void ckpt__summary_encode(ckpt_buffer *out, const ckpt_step *step);
 ckpt_status ckpt__summary_decode(ckpt_cursor *in, ckpt_arena *arena, ckpt_step *step);
 
-/* The extensions that end a row and a step record, of which `skipped` is the only one. */
+/* The extension that gives a record's parity, and in a row the offset of the record's twin. */
+enum { CKPT_PARITY_TAG = 3 };
+
+/* The value of the first extension with this tag; empty if there is none. */
+ckpt_slice ckpt__find_extension(ckpt_cursor in, uint64_t tag);
+/* The extension that ends both a row and a step record. */
 void ckpt__put_extensions(ckpt_buffer *out, uint64_t skipped);
 uint64_t ckpt__take_extensions(ckpt_cursor in, uint64_t serial);
 

@@ -270,6 +270,7 @@ typedef struct {
     ckpt_status status; /**< CKPT_ECORRUPT, or CKPT_EIO for bytes that storage would not give. */
     const char *entry;  /**< The entry that is lost; NULL if the damage is to a record or index. */
     const char *message;
+    bool repairable; /**< Nothing is lost: reads heal it, and ckpt_repair() mends it. */
 } ckpt_finding;
 
 /** Zeroed, or a NULL pointer, is the default. The functions are called one at a time. */
@@ -286,7 +287,8 @@ CKPT_API ckpt_status ckpt_open_damaged(const char *path, ckpt_container **out);
 /** Local. Checks both headers, both catalogs and the account of space. The loss of one copy is
  *  damage, though it costs no step. */
 CKPT_API ckpt_status ckpt_verify_records(ckpt_container *c, const ckpt_verify_hooks *hooks);
-/** Local. Checks a step's record, every index page and chunk, and that they agree. */
+/** Local. Checks a step's record, every index page and chunk, and that they agree. If the step
+ *  has parity, checks that too. Damage that can be repaired is still CKPT_ECORRUPT. */
 CKPT_API ckpt_status ckpt_verify_step(ckpt_container *c, int64_t number,
                                       const ckpt_verify_hooks *hooks);
 /** Collective, on a handle for reading. Tells whether a job that has died left a pending step that
@@ -318,10 +320,24 @@ CKPT_API ckpt_status ckpt_mark_failed(ckpt_container *c, int64_t number);
 CKPT_API ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter);
 /** Collective over both containers, which have the same ranks. Adds the steps that rank 0 names to
  *  `to`, in the order of their commits, and checks every byte. Blocks, writers, attributes, labels,
- *  flags, times and the current checkpoint stay. The options of `to` apply; if they name no codec,
- *  each step keeps its own. After a failure, `to` holds the steps that were copied before it. */
+ *  flags, times and the current checkpoint stay. The options of `to` apply; if they name no codec
+ *  or no parity, each step keeps its own. After a failure, `to` holds the steps that were copied
+ * before it. */
 CKPT_API ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to,
                                      const int64_t *numbers, size_t count, ckpt_meter meter);
+
+/** Zeroed, or a NULL pointer, reports nothing. Both are called on rank 0 alone. */
+typedef struct {
+    /** A finding that is `repairable` is being mended. `step` is NULL for the catalog's. */
+    void (*found)(void *context, const ckpt_step *step, const ckpt_finding *finding);
+    void *context;
+    ckpt_meter meter; /**< Adds up to the bytes of all steps. */
+} ckpt_repair_hooks;
+
+/** Collective, though rank 0 does the work. Verifies every step, and mends in place what parity or
+ *  a second copy can give back, lost subfiles included. Gives CKPT_OK if all is sound afterwards,
+ *  and CKPT_ECORRUPT, or CKPT_EIO, with the first loss if not. A crash meanwhile loses nothing. */
+CKPT_API ckpt_status ckpt_repair(ckpt_container *c, const ckpt_repair_hooks *hooks);
 
 /** Chooses entries by name, in the same way on every rank. A zeroed filter chooses all. */
 typedef struct {

@@ -45,6 +45,22 @@ static ckpt_status parse_subfiles(const char *value, uint64_t *out) {
                      CKPT_MOST_SUBFILES);
 }
 
+static ckpt_status parse_parity(const char *value, ckpt_code *out) {
+    uint64_t data = 0, parity = 0;
+    char *rest = NULL;
+    *out = (ckpt_code){0};
+    if (strcasecmp(value, "off") == 0) return CKPT_OK;
+    if (!parse_digits(value, &data, &rest) || *rest != '+' ||
+        !parse_digits(rest + 1, &parity, &rest) || *rest != '\0' || data == 0 ||
+        data > CKPT_MOST_DATA_CELLS || parity == 0 || parity > CKPT_MOST_PARITY_CELLS)
+        return CKPT_FAIL(
+            CKPT_EARG,
+            "the value must be off, or K+M such as 16+1, with K from 1 to %d and M from 1 to %d",
+            CKPT_MOST_DATA_CELLS, CKPT_MOST_PARITY_CELLS);
+    *out = (ckpt_code){(int)data, (int)parity};
+    return ckpt__code_check(*out);
+}
+
 static ckpt_status parse_sectors(const char *value, uint64_t most, uint64_t *out) {
     static const struct {
         const char *suffix;
@@ -103,6 +119,10 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
         o->subfiles_given = true;
         return parse_subfiles(value, &o->subfiles);
     }
+    if (strcasecmp(key, "parity") == 0) {
+        o->parity_given = true;
+        return parse_parity(value, &o->parity);
+    }
     if (strncasecmp(key, "mpi.", 4) == 0 && key[4]) return add_hint(o, key + 4, value);
     if (strcasecmp(key, "stage_dir") == 0) {
         memcpy(o->stage_dir, value, strlen(value) + 1);
@@ -111,7 +131,7 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
     return CKPT_FAIL(
         CKPT_EARG,
         "there is no such option; valid are codec, incremental, keep, sync, "
-        "io, stage_dir, threads, direct, chunk, align, aggregators, subfiles and mpi.KEY");
+        "io, stage_dir, threads, direct, chunk, align, aggregators, subfiles, parity and mpi.KEY");
 }
 
 /* Copies up to one of `ends`, and moves `*text` there. False if that is nothing, or too long. */

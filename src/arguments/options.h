@@ -3,6 +3,7 @@
 #define CKPT_OPTIONS_H
 
 #include "format/codec.h"
+#include "format/parity.h"
 
 #include <limits.h>
 #include <string.h>
@@ -18,6 +19,8 @@ typedef struct {
     ckpt_codec codec;
     int level;
     ckpt_io io;
+    ckpt_code parity; /* zeroed is off */
+    bool parity_given;
     bool codec_given, subfiles_given, incremental, skip_sync, no_threads;
     bool direct_chosen, direct; /* unless chosen, the file system decides */
     uint64_t keep;              /* 0: all */

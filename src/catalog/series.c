@@ -141,7 +141,8 @@ static ckpt_status check_succession(ckpt_members *m, uint64_t serial) {
 static ckpt_status name_draft(ckpt_catalog *k, ckpt_volume *draft, char path[PATH_MAX]) {
     CKPT_TRY(point_at_step(draft));
     ckpt_loaded_record loaded = {0};
-    ckpt_status status = ckpt__record_load(&loaded, draft, &draft->header.pending);
+    ckpt_status status =
+        ckpt__record_load(&loaded, draft, &(ckpt_row){.record = draft->header.pending});
     ckpt_step step = loaded.record.step;
     ckpt__record_unload(&loaded);
     CKPT_TRY(status);

@@ -153,6 +153,11 @@ static ckpt_status put_step(copier *c, ckpt_container *to, ckpt_meter meter) {
 
 static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
     const ckpt_step *step = ckpt_reader_step(c->reader);
+    const ckpt_code *own = &c->reader->contents.record.parity.code;
+    if (!to->setup.options.parity_given) {
+        CKPT_TRY(ckpt__code_check(*own));
+        to->setup.options.parity = *own;
+    }
     CKPT_TRY(ckpt_begin(to, step->number, step->label, step->flags, &c->writer));
     bool valid = end_read(c, put_step(c, to, meter)) == CKPT_OK;
     ckpt_status status = ckpt_commit(c->writer, valid);

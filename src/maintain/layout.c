@@ -29,10 +29,11 @@ static ckpt_status add_step(ckpt_volume *v, ckpt_layout *layout, size_t row) {
     ckpt_area area = {ckpt__sectors_at(place->at, place->length), CKPT_AREA_RECORD, .row = row};
     ckpt__buffer_add(&layout->areas, &area, sizeof area);
     ckpt_loaded_record loaded = {0};
-    ckpt_status status = ckpt__record_load(&loaded, v, place);
+    ckpt_status status = ckpt__record_load(&loaded, v, ckpt__rows_at(&layout->rows, row));
     const ckpt_buffer *extents = &loaded.record.extents;
     for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_extent, *extents); i++) {
         ckpt_extent extent = CKPT_ITEMS(ckpt_extent, *extents)[i];
+        if (ckpt__in_subfile(&extent)) continue;
         area = (ckpt_area){ckpt__sectors_at(extent.offset, extent.length), CKPT_AREA_EXTENT, row,
                            extent};
         ckpt__buffer_add(&layout->areas, &area, sizeof area);

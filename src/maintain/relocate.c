@@ -32,7 +32,7 @@ static void clip_extents(ckpt_buffer *extents, uint64_t file_length) {
 
 static ckpt_status visit_record(relocator *r, const ckpt_row *row, record_visitor visit) {
     ckpt_loaded_record loaded = {0};
-    ckpt_status status = ckpt__record_load(&loaded, r->from, &row->record);
+    ckpt_status status = ckpt__record_load(&loaded, r->from, row);
     if (status == CKPT_ECORRUPT)
         status = CKPT_FAIL(status, "%s; drop this step first, or use `ckpt-edit salvage`",
                            ckpt_last_error());

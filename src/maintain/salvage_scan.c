@@ -140,7 +140,7 @@ static ckpt_status read_catalog(ckpt_volume *v, bool has_header, const ckpt_buff
 static ckpt_status add_if_unlisted(ckpt_volume *v, const ckpt_pointer *place,
                                    ckpt_scan_result *result) {
     ckpt_loaded_record loaded = {0};
-    ckpt_status status = ckpt__record_load(&loaded, v, place);
+    ckpt_status status = ckpt__record_load(&loaded, v, &(ckpt_row){.record = *place});
     if (status == CKPT_OK) {
         ckpt_row row = ckpt__row_of(&loaded.record, place);
         const ckpt_row *listed = ckpt__rows_find(&result->listed, row.step.number);

@@ -86,7 +86,8 @@ static bool identify(const ckpt_chunk_checker *c, const ckpt_chunk *chunk, size_
 }
 
 static ckpt_status remember_shared(ckpt_chunk_checker *c) {
-    ckpt_table *shared = c->report->shared;
+    /* Another step may not be able to heal what this one could. */
+    ckpt_table *shared = c->loader.step->healed == 0 ? c->report->shared : NULL;
     for (size_t i = 0; shared && i < CKPT_COUNT(ckpt_want, c->wants.all); i++) {
         const ckpt_want *want = &CKPT_ITEMS(ckpt_want, c->wants.all)[i];
         ckpt_hash identity;

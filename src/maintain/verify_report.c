@@ -13,10 +13,22 @@ ckpt_status ckpt__report(ckpt_report *report, const char *entry, ckpt_status sta
     if (!ckpt__is_lost(status)) return status;
     ckpt_failure found = {0};
     ckpt__remember(&found, status);
+    if (report->losses++ == 0) report->verdict.status = CKPT_OK;
     keep_worst(&report->verdict, entry ? ckpt__context(status, "entry \"%s\"", entry) : status);
     if (report->hooks.found)
-        report->hooks.found(report->hooks.context, &(ckpt_finding){status, entry, found.message});
+        report->hooks.found(report->hooks.context,
+                            &(ckpt_finding){status, entry, found.message, false});
     return CKPT_OK;
+}
+
+void ckpt__report_repairable(ckpt_report *report) {
+    ckpt_failure found = {0};
+    ckpt__remember(&found, CKPT_ECORRUPT);
+    ckpt__remember(&report->verdict,
+                   ckpt__context(CKPT_ECORRUPT, "`ckpt-edit repair` can mend this"));
+    if (report->hooks.found)
+        report->hooks.found(report->hooks.context,
+                            &(ckpt_finding){CKPT_ECORRUPT, NULL, found.message, true});
 }
 
 ckpt_status ckpt__report_end(ckpt_report *report, ckpt_status status) {

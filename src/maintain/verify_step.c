@@ -3,6 +3,7 @@
 #include "src/read/reader.h"
 #include "src/write/merge.h"
 #include "verify_chunks.h"
+#include "verify_parity.h"
 
 typedef struct {
     ckpt_reader *reader;
@@ -158,10 +159,28 @@ static ckpt_status check_step(ckpt_reader *r, ckpt_report *report) {
     return ckpt__checker_end(w.chunks, ckpt__report(report, NULL, status));
 }
 
+ckpt_status ckpt__verify_data(ckpt_reader *r, ckpt_report *report) {
+    ckpt_healing healing;
+    ckpt_failure failure = {0};
+    ckpt__healing_begin(&healing, &r->contents);
+    ckpt__remember(&failure, check_step(r, report));
+    ckpt__healing_end(&healing, &r->contents, report);
+    return ckpt__recall(&failure);
+}
+
+static ckpt_status check_with_parity(ckpt_reader *r, ckpt_report *report) {
+    CKPT_TRY(ckpt__verify_data(r, report));
+    if (!ckpt__has_parity(&r->contents.record.parity) || r->contents.is_pending) return CKPT_OK;
+    /* Parity would not match data that is damaged. */
+    if (report->verdict.status == CKPT_OK)
+        CKPT_TRY(ckpt__check_parity(&r->contents, false, report));
+    return ckpt__check_twin(&r->contents, false, report);
+}
+
 ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks) {
     ckpt_report report = ckpt__report_begin(hooks);
     if (report.hooks.skip_known) report.shared = &r->container->verified;
-    return ckpt__report_end(&report, check_step(r, &report));
+    return ckpt__report_end(&report, check_with_parity(r, &report));
 }
 
 ckpt_status ckpt_verify_step(ckpt_container *c, int64_t number, const ckpt_verify_hooks *hooks) {

@@ -1,5 +1,6 @@
 #include "contents.h"
 
+#include "src/store/heal.h"
 #include "src/volume/query.h"
 #include "util/checksum.h"
 
@@ -22,13 +23,12 @@ static ckpt_status follow_move(ckpt_contents *c, ckpt_volume *fresh, const ckpt_
     c->volume = ckpt__volume_hold(fresh);
     c->store.file = &fresh->file;
     c->row.record = row->record;
-    ckpt_status status =
-        ckpt__volume_read_frame(fresh, CKPT_FRAME_STEP, &row->record, false, &c->frame);
+    c->row.twin = row->twin;
+    ckpt_status status = ckpt__volume_read_record(fresh, row, &c->frame);
     return status == CKPT_OK ? decode_record(c) : status;
 }
 
-/* After CKPT_ECORRUPT: gives CKPT_OK if the step has moved and the read is worth repeating. */
-static ckpt_status diagnose(ckpt_contents *c) {
+ckpt_status ckpt__contents_diagnose(ckpt_contents *c) {
     if (c->unlisted) return CKPT_ECORRUPT;
     ckpt_failure damage = {0};
     ckpt__remember(&damage, CKPT_ECORRUPT);
@@ -67,12 +67,27 @@ ckpt_status ckpt__read_checked(ckpt_store *store, const ckpt_pointer *pointer, v
     return ckpt__store_blame(store, pointer->at, CKPT_ECORRUPT);
 }
 
-ckpt_status ckpt__contents_read(ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
+static ckpt_status read_stored(ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
     for (;;) {
         ckpt_status status = ckpt__read_checked(&c->store, pointer, data);
         if (status != CKPT_ECORRUPT) return status;
-        CKPT_TRY(diagnose(c));
+        CKPT_TRY(ckpt__contents_diagnose(c));
     }
+}
+
+ckpt_status ckpt__contents_read(ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
+    ckpt_status status = read_stored(c, pointer, data);
+    if (!ckpt__is_lost(status) || !ckpt__has_parity(&c->record.parity) || c->is_pending)
+        return status;
+    ckpt_failure damage = {0};
+    ckpt__remember(&damage, status);
+    status = ckpt__heal(&c->store, &c->record.parity, pointer, data);
+    if (status != CKPT_OK && !ckpt__is_lost(status)) return status;
+    (void)ckpt__recall(&damage);
+    if (status != CKPT_OK)
+        return CKPT_FAIL(damage.status, "%s, and the parity cannot rebuild it", damage.message);
+    c->healed++;
+    return c->witness.heard ? c->witness.heard(c->witness.context, pointer, data) : CKPT_OK;
 }
 
 ckpt_status ckpt__contents_keep_pages(ckpt_contents *c, ckpt_slice pages) {
@@ -131,9 +146,8 @@ ckpt_status ckpt__contents_decode(ckpt_contents *c, ckpt_volume *v, const ckpt_r
 
 ckpt_status ckpt__contents_open(ckpt_contents *c, ckpt_volume *v, const ckpt_row *row) {
     CKPT_TRY(take_row(c, v, row));
-    ckpt_status status =
-        ckpt__volume_read_frame(v, CKPT_FRAME_STEP, &row->record, false, &c->frame);
-    if (status == CKPT_ECORRUPT) status = diagnose(c);
+    ckpt_status status = ckpt__volume_read_record(v, row, &c->frame);
+    if (status == CKPT_ECORRUPT) status = ckpt__contents_diagnose(c);
     return status == CKPT_OK ? open_index(c) : status;
 }
 

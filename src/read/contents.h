@@ -9,6 +9,13 @@
 #include "src/volume/volume.h"
 #include "util/table.h"
 
+/* Hears of each chunk or page that a read has healed. The thread's last error says what was wrong.
+ */
+typedef struct {
+    ckpt_status (*heard)(void *context, const ckpt_pointer *pointer, const uint8_t *data);
+    void *context;
+} ckpt_witness;
+
 /* Zeroed is closed. It must stay at one address while it is open. */
 typedef struct {
     ckpt_volume *volume;
@@ -22,6 +29,9 @@ typedef struct {
     ckpt_sources sources;
     ckpt_slabs slabs; /* the store's spare slabs */
     bool unlisted;    /* the catalog is not expected to have it, so a mismatch is damage */
+    bool is_pending;  /* so its parity may not have been written (PAR-8) */
+    uint64_t healed;  /* chunks and pages so far */
+    ckpt_witness witness;
 } ckpt_contents;
 
 /* Each of these keeps a reference to the volume. Close `contents` whatever the outcome. */
@@ -41,10 +51,15 @@ ckpt_status ckpt__contents_keep_pages(ckpt_contents *contents, ckpt_slice pages)
 bool ckpt__contents_has_page(const ckpt_contents *contents, const ckpt_pointer *pointer,
                              void *data);
 
-/* Reads the stored bytes of one chunk or page, and checks their checksum (CHK-1). */
+/* Reads the stored bytes of one chunk or page, and checks their checksum (CHK-1). If they are
+ * lost and the step has parity, heals them. */
 ckpt_status ckpt__contents_read(ckpt_contents *contents, const ckpt_pointer *pointer, void *data);
-/* The same from any store of the step, but without rereading the header after a mismatch. */
+/* The same from any store of the step, but without rereading the header after a mismatch,
+ * and without healing. */
 ckpt_status ckpt__read_checked(ckpt_store *store, const ckpt_pointer *pointer, void *data);
+/* After CKPT_ECORRUPT: gives that again, or CKPT_ESTALE if the step has been removed, or CKPT_OK if
+ * it has moved and the read is worth repeating. */
+ckpt_status ckpt__contents_diagnose(ckpt_contents *contents);
 bool ckpt__is_sound(const ckpt_pointer *pointer, const void *data);
 
 #endif

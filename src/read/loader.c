@@ -92,7 +92,10 @@ ckpt_status ckpt__load(ckpt_loader *l, const ckpt_chunk *chunk, size_t size, voi
     l->last = *chunk;
     l->last_size = size;
     l->last_bytes = into ? NULL : *bytes;
-    return l->learned ? ckpt__reuse_note(l->learned, ckpt__hash(*bytes, size), chunk) : CKPT_OK;
+    /* A step that inherited a healed chunk would take its damage for data. */
+    return l->learned && l->step->healed == 0
+               ? ckpt__reuse_note(l->learned, ckpt__hash(*bytes, size), chunk)
+               : CKPT_OK;
 }
 
 void ckpt__loader_free(ckpt_loader *l) {

@@ -3,6 +3,7 @@
 #include "ckpt_tools.h"
 #include "fetch.h"
 #include "format/index.h"
+#include "src/store/parity.h"
 #include "src/volume/draft.h"
 #include "src/volume/usage.h"
 
@@ -92,6 +93,7 @@ ckpt_agreed ckpt__open_pending(ckpt_container *c, ckpt_contents *step) {
     ckpt_agreed all = ckpt__agree_sum(&c->group, status, &found, 1);
     if (all.status == CKPT_OK && found) all = ckpt__share_volume(c, CKPT_OK, &v);
     if (all.status == CKPT_OK && found) {
+        step->is_pending = true;
         if (ckpt__is_leader(c)) status = ckpt__contents_open_unlisted(step, v, &v->header.pending);
         if (ckpt__is_leader(c) && status == CKPT_OK) status = check_length(step);
         all = ckpt__check_together(&c->group, status, v, step);
@@ -117,10 +119,21 @@ static ckpt_status commit_pending(ckpt_container *c, ckpt_contents *step) {
     return status;
 }
 
+/* The dead job may not have come to the parity (PAR-8). */
+static ckpt_agreed fill_parity(ckpt_group *g, ckpt_contents *step) {
+    const ckpt_parity *p = &step->record.parity;
+    if (!ckpt__has_parity(p)) return CKPT_ALL_OK;
+    ckpt_status status = ckpt__check_features(&step->record.features, true);
+    if (status == CKPT_OK)
+        status = ckpt__parity_fill(&step->store, p, ckpt__parity_share(p, 0, g->rank, g->size));
+    return ckpt__agree(g, status == CKPT_OK ? ckpt__file_sync(&step->volume->file) : status);
+}
+
 ckpt_agreed ckpt__adopt_pending(ckpt_container *c) {
     ckpt_contents step = {0};
     ckpt_agreed all = ckpt__open_pending(c, &step);
-    if (step.volume)
+    if (step.volume) all = fill_parity(&c->group, &step);
+    if (step.volume && all.status == CKPT_OK)
         all = ckpt__after_change(c, step.volume,
                                  ckpt__is_leader(c) ? commit_pending(c, &step) : CKPT_OK);
     ckpt__contents_close(&step);

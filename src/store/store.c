@@ -106,13 +106,17 @@ static ckpt_status write_through_slabs(ckpt_store *s, uint64_t offset, ckpt_slic
     return CKPT_OK;
 }
 
+ckpt_status ckpt__store_write_at(ckpt_store *s, uint64_t offset, ckpt_slice bytes) {
+    return s->mode == CKPT_WRITE_NOW ? write_now(s, offset, bytes)
+                                     : write_through_slabs(s, offset, bytes);
+}
+
 ckpt_status ckpt__store_write(ckpt_store *s, uint64_t address, ckpt_slice bytes) {
     for (ckpt_cursor in = ckpt__cursor(bytes); in.left > 0;) {
         ckpt_place place = ckpt__store_locate(s, address, in.left);
         if (!place.file) return outside();
         ckpt_slice part = ckpt__take_bytes(&in, place.size);
-        CKPT_TRY(s->mode == CKPT_WRITE_NOW ? write_now(s, place.offset, part)
-                                           : write_through_slabs(s, place.offset, part));
+        CKPT_TRY(ckpt__store_write_at(s, place.offset, part));
         address += part.size;
     }
     return CKPT_OK;

@@ -67,6 +67,8 @@ ckpt_slice ckpt__store_take(ckpt_store *s, uint64_t address, uint64_t size);
 /* May report that earlier bytes could not be written. `mode` changes only from NOW to BEHIND, or
  * when the store has been drained. */
 ckpt_status ckpt__store_write(ckpt_store *s, uint64_t address, ckpt_slice bytes);
+/* The same for bytes that have a place in the store's file, and no address yet. */
+ckpt_status ckpt__store_write_at(ckpt_store *s, uint64_t offset, ckpt_slice bytes);
 /* Starts writeback of what CKPT_WRITE_NOW has written, so that a later sync has little left. */
 void ckpt__store_push(ckpt_store *s);
 /* Starts to write what CKPT_WRITE_LATER has held in memory, and then to sync it. */

@@ -220,12 +220,20 @@ ckpt_status ckpt__volume_write_step(ckpt_volume *v, ckpt_space *space,
     ckpt_buffer bytes = {0};
     ckpt__step_encode(&bytes, record);
     ckpt_frame frame = {CKPT_FRAME_STEP, .serial = record->step.serial};
-    frame.self.at = ckpt__space_allocate(space, bytes.size, space->zone_end);
+    /* A record follows its parity, which is its last extent, and so lies far from its twin. */
+    uint64_t twin = ckpt__twin_offset(record, bytes.size), from = space->zone_end;
+    if (twin > 0) {
+        const ckpt_extent *last =
+            &CKPT_ITEMS(ckpt_extent, record->extents)[CKPT_COUNT(ckpt_extent, record->extents) - 1];
+        from = last->offset + ckpt__padded(last->length);
+    }
+    frame.self.at = ckpt__space_allocate(space, bytes.size, from);
     memcpy(frame.uuid, v->header.uuid, sizeof frame.uuid);
     ckpt__frame_seal(&bytes, &frame);
     *place = frame.self;
     bytes.failed |= space->holes.failed;
     ckpt_status status = ckpt__volume_write_sectors(v, place->at, &bytes, 1);
+    if (status == CKPT_OK && twin > 0) status = ckpt__volume_write_sectors(v, twin, &bytes, 1);
     ckpt__buffer_free(&bytes);
     return status;
 }

@@ -99,7 +99,7 @@ typedef struct {
 } survey;
 
 static ckpt_status load_known(ckpt_loaded_record *loaded, ckpt_volume *v, const ckpt_row *row) {
-    CKPT_TRY(ckpt__record_load(loaded, v, &row->record));
+    CKPT_TRY(ckpt__record_load(loaded, v, row));
     return ckpt__check_features(&loaded->record.features, true);
 }
 

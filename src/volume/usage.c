@@ -16,9 +16,8 @@ void ckpt__record_usage(const ckpt_step_record *record, const ckpt_pointer *plac
     }
 }
 
-ckpt_status ckpt__record_load(ckpt_loaded_record *loaded, ckpt_volume *v,
-                              const ckpt_pointer *place) {
-    CKPT_TRY(ckpt__volume_read_frame(v, CKPT_FRAME_STEP, place, false, &loaded->frame));
+ckpt_status ckpt__record_load(ckpt_loaded_record *loaded, ckpt_volume *v, const ckpt_row *row) {
+    CKPT_TRY(ckpt__volume_read_record(v, row, &loaded->frame));
     return ckpt__step_decode(ckpt__slice_of(&loaded->frame), &loaded->arena, &loaded->record);
 }
 
@@ -30,7 +29,7 @@ void ckpt__record_unload(ckpt_loaded_record *loaded) {
 
 ckpt_status ckpt__step_usage(ckpt_volume *v, const ckpt_row *row, ckpt_buffer *ranges) {
     ckpt_loaded_record loaded = {0};
-    ckpt_status status = ckpt__record_load(&loaded, v, &row->record);
+    ckpt_status status = ckpt__record_load(&loaded, v, row);
     if (status == CKPT_OK) status = ckpt__check_features(&loaded.record.features, v->lease.held);
     if (status == CKPT_OK) ckpt__record_usage(&loaded.record, &row->record, ranges);
     ckpt__record_unload(&loaded);

@@ -11,9 +11,8 @@ typedef struct {
     ckpt_arena arena;
 } ckpt_loaded_record;
 
-/* Unload it whatever the outcome. */
-ckpt_status ckpt__record_load(ckpt_loaded_record *loaded, ckpt_volume *v,
-                              const ckpt_pointer *place);
+/* Needs only the row's `record` and `twin`. Unload it whatever the outcome. */
+ckpt_status ckpt__record_load(ckpt_loaded_record *loaded, ckpt_volume *v, const ckpt_row *row);
 void ckpt__record_unload(ckpt_loaded_record *loaded);
 
 /* The rest append ckpt_range items, in no order; an extent that steps share comes once for each. */

@@ -45,18 +45,30 @@ static uint64_t copy_offset(const ckpt_pointer *pointer, bool twin) {
     return pointer->at + (twin ? ckpt__padded(pointer->length) : 0);
 }
 
-ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
-                                    const ckpt_pointer *pointer, bool twin, ckpt_buffer *frame) {
+ckpt_status ckpt__volume_read_copy(ckpt_volume *v, ckpt_frame_kind kind,
+                                   const ckpt_pointer *pointer, uint64_t offset,
+                                   ckpt_buffer *frame) {
     if (pointer->length > CKPT_MAX_FRAME)
         return CKPT_FAIL(CKPT_ELIMIT, "a record is longer than %d bytes", CKPT_MAX_FRAME);
     ckpt__buffer_clear(frame);
     if (!ckpt__buffer_extend(frame, pointer->length)) return CKPT_NO_MEMORY();
-    uint64_t offset = copy_offset(pointer, twin);
     ckpt_status status = ckpt__file_read(&v->file, offset, frame->data, frame->size);
     if (status == CKPT_OK)
         status = ckpt__frame_open(ckpt__slice_of(frame), kind, v->header.uuid, pointer);
     return ckpt__context(status, "%s record at byte %" PRIu64,
                          kind == CKPT_FRAME_STEP ? "step" : "catalog", offset);
+}
+
+ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
+                                    const ckpt_pointer *pointer, bool twin, ckpt_buffer *frame) {
+    return ckpt__volume_read_copy(v, kind, pointer, copy_offset(pointer, twin), frame);
+}
+
+ckpt_status ckpt__volume_read_record(ckpt_volume *v, const ckpt_row *row, ckpt_buffer *frame) {
+    ckpt_status status = ckpt__volume_read_frame(v, CKPT_FRAME_STEP, &row->record, false, frame);
+    if (!ckpt__is_lost(status) || row->twin == 0) return status;
+    status = ckpt__volume_read_copy(v, CKPT_FRAME_STEP, &row->record, row->twin, frame);
+    return ckpt__context(status, "both copies of the record are lost");
 }
 
 ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, bool twin,

@@ -67,6 +67,12 @@ void ckpt__volume_free(ckpt_volume *v);
 /* Reads and checks the frame that `pointer` names, or with `twin` the copy that follows it. */
 ckpt_status ckpt__volume_read_frame(ckpt_volume *v, ckpt_frame_kind kind,
                                     const ckpt_pointer *pointer, bool twin, ckpt_buffer *frame);
+/* The same for the copy at `offset`. */
+ckpt_status ckpt__volume_read_copy(ckpt_volume *v, ckpt_frame_kind kind,
+                                   const ckpt_pointer *pointer, uint64_t offset,
+                                   ckpt_buffer *frame);
+/* The same for a step's record, from its twin if need be. */
+ckpt_status ckpt__volume_read_record(ckpt_volume *v, const ckpt_row *row, ckpt_buffer *frame);
 /* The same for a page of the catalog. */
 ckpt_status ckpt__volume_read_page(ckpt_volume *v, const ckpt_pointer *pointer, bool twin,
                                    void *data);

@@ -3,6 +3,7 @@
  * have agreed on that. Until then the step lies in free space, and a failure leaves no trace. */
 #include "commit.h"
 
+#include "protect.h"
 #include "src/arguments/checks.h"
 #include "src/volume/lease.h"
 #include "src/volume/lifetime.h"
@@ -168,6 +169,7 @@ static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
     w->record.step.serial = decided.serial;
     w->record.align = decided.terrain.geometry.stripe;
     w->stream.volume = w->volume;
+    w->stream.encoder.parity.code = c->setup.options.parity;
     ckpt__remember(&w->failure,
                    ckpt__stream_start(&w->stream, &c->group, &w->volume->file, &c->slabs,
                                       decided.terrain, choose_aggregators(c, decided.terrain),
@@ -217,6 +219,7 @@ static ckpt_status write_record(ckpt_writer *w) {
     ckpt__buffer_add(&record->extents, w->lane.extents.data, w->lane.extents.size);
     ckpt__extents_sort(&record->extents);
     CKPT_TRY(ckpt__buffer_status(&record->extents));
+    CKPT_TRY(ckpt__parity_reserve(&w->stream, record));
     if (CKPT_COUNT(ckpt_extent, record->extents) > CKPT_MAX_EXTENTS)
         return CKPT_FAIL(CKPT_ELIMIT, "the step lies in over %d pieces; run `ckpt-edit compact`",
                          CKPT_MAX_EXTENTS);
@@ -243,13 +246,26 @@ static ckpt_agreed write_step(ckpt_writer *w, bool valid) {
                  CKPT_SUM);
     /* Rank 0's failure waits for the next agreement. */
     status = ckpt__remember(&w->failure, ckpt__is_leader(c) ? write_record(w) : CKPT_OK);
+    if (ckpt__has_parity(&w->stream.encoder.parity))
+        CKPT_TRY_ALL(ckpt__parity_announce(&c->group, status, &w->record));
     if (!w->base) return CKPT_ALL_OK;
     ckpt__buffer_add(&w->next.extents, w->record.extents.data, w->record.extents.size);
     return ckpt__share_buffer(&c->group, status, &w->next.extents);
 }
 
+static ckpt_agreed finish_parity(ckpt_writer *w) {
+    if (!ckpt__has_parity(&w->record.parity)) return CKPT_ALL_OK;
+    ckpt__remember(&w->failure, drain_stores(w));
+    ckpt__remember(&w->failure, w->lane.file.is_open ? ckpt__file_show(&w->lane.file) : CKPT_OK);
+    ckpt_agreed all = ckpt__parity_finish(&w->stream, ckpt__recall(&w->failure), &w->record);
+    /* If inherited bytes cannot be read, the next step must not inherit them again. */
+    if (all.status != CKPT_OK && w->base) ckpt__reuse_free(w->base);
+    return all;
+}
+
 static ckpt_agreed publish_step(ckpt_writer *w) {
     ckpt_container *c = w->container;
+    CKPT_TRY_ALL(finish_parity(w));
     ckpt_addition addition = {w->volume, &w->record, w->place, .dropped = &w->dropped};
     ckpt_status status = ckpt__recall(&w->failure);
     if (status == CKPT_OK && ckpt__is_leader(c))

@@ -65,13 +65,30 @@ ckpt_status ckpt__stream_allocate(ckpt_stream *s, uint64_t length, ckpt_buffer *
     return ckpt__lease_check(s->volume);
 }
 
+/* Gives every rank the places that rank 0 takes. */
+static ckpt_agreed take_places(ckpt_stream *s, uint64_t length, ckpt_buffer *places) {
+    return ckpt__share_buffer(
+        s->group, s->group->rank == 0 ? ckpt__stream_allocate(s, length, places) : CKPT_OK, places);
+}
+
+/* The parity of a band follows its data in the file, since first fit leaves no lower stripe. */
+static ckpt_agreed open_band(ckpt_stream *s, ckpt_range addresses) {
+    uint64_t length =
+        ckpt__encoder_plan(&s->encoder, addresses.length, s->group->size, stripe_of(s));
+    if (length == 0) return CKPT_ALL_OK;
+    ckpt_buffer places = {0};
+    ckpt_agreed all = take_places(s, length, &places);
+    if (all.status == CKPT_OK)
+        ckpt__remember(&s->failure, ckpt__encoder_open(&s->encoder, addresses, &places));
+    ckpt__buffer_free(&places);
+    return all;
+}
+
 static ckpt_agreed place_stripes(ckpt_stream *s, uint64_t length) {
     ckpt_buffer places = {0};
     ckpt_agreed all = CKPT_ALL_OK;
     if (s->volume)
-        all = ckpt__share_buffer(
-            s->group, s->group->rank == 0 ? ckpt__stream_allocate(s, length, &places) : CKPT_OK,
-            &places);
+        all = take_places(s, length, &places);
     else
         s->placed += length;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_range, places) && all.status == CKPT_OK; i++)
@@ -100,7 +117,10 @@ static ckpt_buffer *next_buffer(ckpt_stream *s, size_t *room) {
 }
 
 static void emit(ckpt_stream *s, ckpt_slice bytes) {
-    ckpt__outlet_write(&s->outlet, s->at - bytes.size, bytes);
+    uint64_t address = s->at - bytes.size;
+    ckpt__outlet_write(&s->outlet, address, bytes);
+    if (s->failure.status == CKPT_OK)
+        ckpt__remember(&s->failure, ckpt__encoder_add(&s->encoder, &s->store, address, bytes));
 }
 
 /* Accounts for bytes that have been put at the end of the buffer. */
@@ -174,6 +194,7 @@ ckpt_agreed ckpt__stream_open(ckpt_stream *s, ckpt_status status, uint64_t size,
     s->body_end = s->limit - plan.tail;
     uint64_t whole = ckpt__round_down(s->end - origin, stripe_of(s));
     if (whole > 0) CKPT_TRY_ALL(place_stripes(s, whole));
+    CKPT_TRY_ALL(open_band(s, (ckpt_range){origin, whole}));
     if (whole > 0) ckpt__outlet_open(&s->outlet);
     s->is_open = true;
     (void)ckpt__stream_write(s, &lead_in);
@@ -257,4 +278,5 @@ void ckpt__stream_free(ckpt_stream *s) {
     ckpt__buffer_free(&s->tail);
     ckpt__buffer_free(&s->head);
     ckpt__hasher_free(s->hasher);
+    ckpt__encoder_free(&s->encoder);
 }

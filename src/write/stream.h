@@ -5,6 +5,7 @@
 #ifndef CKPT_STREAM_H
 #define CKPT_STREAM_H
 
+#include "encoder.h"
 #include "outlet.h"
 #include "src/volume/space.h"
 #include "src/volume/volume.h"
@@ -31,6 +32,7 @@ typedef struct {
         *volume; /* whose free space it takes; NULL if an address is an offset in the file */
     ckpt_store store;
     ckpt_outlet outlet;
+    ckpt_encoder encoder;
     ckpt_terrain terrain;
     bool goes_direct;     /* the file system suits direct I/O, and the step is large enough */
     uint64_t placed, end; /* the addresses at which rank 0's `tail` begins and ends */

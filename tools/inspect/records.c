@@ -254,7 +254,7 @@ static ckpt_status print_records(inspect_view *view) {
     if (d.has_no_step && !word) return CKPT_OK;
     CKPT_TRY(inspect_select(view, word));
     ckpt_status status = ckpt_each_raw(view->container, view->reader, print_raw, &d);
-    ckpt__buffer_free(&d.step.extents);
+    ckpt__step_record_free(&d.step);
     ckpt__arena_free(&d.label);
     return status;
 }

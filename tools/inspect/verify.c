@@ -46,7 +46,7 @@ static inspect_outcome judge(verification *job, ckpt_status status) {
     if (job->checking && (status == CKPT_ESTALE || status == CKPT_ENOENT)) return OUTCOME_REMOVED;
     /* The library reports only damage and I/O errors as findings, so any other failure is reported
      * here. */
-    if (status != CKPT_EIO) on_finding(job, &(ckpt_finding){status, NULL, ckpt_last_error()});
+    if (status != CKPT_EIO) on_finding(job, &(ckpt_finding){status, .message = ckpt_last_error()});
     return OUTCOME_UNCHECKED;
 }
 
@@ -155,7 +155,7 @@ static ckpt_status verify(verification *job) {
         if (status == CKPT_OK) {
             ckpt__remember(&job->output.failure, check_container(job, &chosen));
         } else {
-            on_finding(job, &(ckpt_finding){status, NULL, ckpt_last_error()});
+            on_finding(job, &(ckpt_finding){status, .message = ckpt_last_error()});
             verdict->records = OUTCOME_DAMAGED;
             verdict->opens = verdict->is_complete = false;
         }
