@@ -1,6 +1,6 @@
 #include "exchange.h"
 
-/* A message is sent once it reaches this size, while its bytes are still in cache. */
+/* By default a message is sent once it reaches this size, while its bytes are still in cache. */
 enum { WORTH_SENDING = 64 << 10 };
 /* The tags of one channel lie this far from those of the next, clear of the group's own. */
 enum { CHANNEL_TAGS = 16 };
@@ -22,6 +22,8 @@ void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_grou
         exchange->tag = tag + i * CHANNEL_TAGS;
         exchange->first_slot = i * buffers;
         exchange->end_slot = exchange->first_slot + buffers - 1;
+        exchange->worth_sending = WORTH_SENDING;
+        exchange->sent = 0;
         exchange->open_count = 0;
         exchange->most_open = (int)ckpt__min(CKPT_MOST_OPEN, (uint64_t)buffers - 1);
         memset(exchange->slots, 0, sizeof exchange->slots);
@@ -40,16 +42,20 @@ static void deliver(ckpt_exchange *exchange, int from, ckpt_slice message) {
         ckpt__remember(&exchange->failure, exchange->handle(exchange->context, from, message));
 }
 
+static bool receive_one(ckpt_exchange *exchange) {
+    ckpt_group *g = exchange->group;
+    if (g->size == 1) return false;
+    uint8_t *inbox = buffer_of(exchange, exchange->end_slot);
+    int from = CKPT_ANY_RANK;
+    size_t size = CKPT_MESSAGE_LIMIT;
+    if (!g->ops->receive(g, exchange->tag, &from, inbox, &size)) return false;
+    deliver(exchange, from, (ckpt_slice){inbox, size});
+    return true;
+}
+
 static void receive_all(ckpt_exchange *exchange) {
-    while (exchange && exchange->group->size > 1) {
-        uint8_t *inbox = buffer_of(exchange, exchange->end_slot);
-        int from = CKPT_ANY_RANK;
-        size_t size = CKPT_MESSAGE_LIMIT;
-        if (exchange->group->ops->receive(exchange->group, exchange->tag, &from, inbox, &size))
-            deliver(exchange, from, (ckpt_slice){inbox, size});
-        else
-            exchange = exchange->lower;
-    }
+    while (exchange)
+        if (!receive_one(exchange)) exchange = exchange->lower;
 }
 
 static bool is_free(ckpt_exchange *exchange, int slot) {
@@ -71,6 +77,7 @@ static void send_message(ckpt_exchange *exchange, int index) {
     }
     exchange->group->ops->send(exchange->group, next.slot, next.to, exchange->tag, message);
     exchange->slots[next.slot] = CKPT_SLOT_SENDING;
+    exchange->sent++;
 }
 
 static void send_from_size(ckpt_exchange *exchange, size_t least) {
@@ -86,7 +93,7 @@ static int await_slot(ckpt_exchange *exchange) {
 }
 
 static ckpt_open_message *message_for(ckpt_exchange *exchange, int to, size_t size) {
-    send_from_size(exchange, WORTH_SENDING);
+    send_from_size(exchange, exchange->worth_sending);
     for (int i = exchange->open_count; i-- > 0;) {
         if (exchange->open[i].to != to) continue;
         if (size <= CKPT_MESSAGE_LIMIT - exchange->open[i].filled) return &exchange->open[i];
@@ -114,8 +121,17 @@ void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes) {
 
 void ckpt__exchange_poll(ckpt_exchange *exchange) {
     for (ckpt_exchange *channel = exchange; channel; channel = channel->lower)
-        send_from_size(channel, WORTH_SENDING);
+        send_from_size(channel, channel->worth_sending);
     receive_all(exchange);
+}
+
+void ckpt__exchange_keep_pace(ckpt_exchange *exchange) {
+    for (; exchange; exchange = exchange->lower) {
+        send_from_size(exchange, exchange->worth_sending);
+        for (size_t left = ckpt__max(exchange->sent, 1); left > 0 && receive_one(exchange);)
+            left--;
+        exchange->sent = 0;
+    }
 }
 
 ckpt_status ckpt__exchange_end(ckpt_exchange *exchange) {

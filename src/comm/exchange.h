@@ -24,6 +24,8 @@ typedef struct ckpt_exchange {
     void *context;
     struct ckpt_exchange *lower;            /* the next lower channel, or NULL */
     ckpt_open_message open[CKPT_MOST_OPEN]; /* oldest first */
+    size_t worth_sending; /* a message leaves at this size; may be raised after the begin */
+    size_t sent;          /* messages, since it last kept pace */
     int tag;
     int first_slot, end_slot; /* the buffer of `end_slot` is the inbox */
     int open_count, most_open;
@@ -47,6 +49,9 @@ void *ckpt__exchange_item(ckpt_exchange *exchange, int to, size_t size);
 void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes);
 /* Sends the messages being written that are large, and handles those that have arrived. */
 void ckpt__exchange_poll(ckpt_exchange *exchange);
+/* The same, but handles only about as many messages as it has sent. For a rank with slow work of
+ * its own, from which a busy sender would otherwise keep it. */
+void ckpt__exchange_keep_pace(ckpt_exchange *exchange);
 /* Returns once every rank's messages have been handled. Gives the handler's local status. */
 ckpt_status ckpt__exchange_end(ckpt_exchange *exchange);
 

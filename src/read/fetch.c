@@ -12,6 +12,7 @@
 enum {
     PIECEMEAL_BYTES = 256 << 10, /* the most that is read on a guess, on a node's own disk */
     PART_BYTES = 256 << 10,      /* the most that one item of the exchange carries */
+    NETWORK_BYTES = 192 << 10,   /* a message that is worth its handshake between nodes */
     SHORTEST_RUN = 4 << 20,      /* the least that is worth a thread */
     CHECKED = -1                 /* as `read_by`: a thread has found its chunk sound */
 };
@@ -193,6 +194,11 @@ static ckpt_status pass_failure(fetcher *f, const ckpt_request *request, ckpt_st
 
 /* ---- Reading ---- */
 
+/* Shared storage is read ahead by each node's client, so all sources should keep reading. */
+static bool is_shared(const fetcher *f) {
+    return f->loader->step->sources.unit > 0;
+}
+
 /* Reads the chunk `first` with those that follow it, and gives the index after their wants. A
  * caller that has been reading piecemeal in order is expected to go on as far again. */
 static size_t open_window(const fetcher *f, size_t first) {
@@ -236,7 +242,9 @@ static ckpt_status read_chunk(fetcher *f, size_t first) {
     ckpt_status status =
         ckpt__load(f->loader, &want->chunk, want->raw_size, direct ? want->into : NULL, &raw);
     if (status == CKPT_OK) status = serve_chunk(f, want, raw);
-    if (f->channels) ckpt__exchange_poll(&f->channels[f->plan.channels - 1]);
+    if (f->channels)
+        (is_shared(f) ? ckpt__exchange_keep_pace
+                      : ckpt__exchange_poll)(&f->channels[f->plan.channels - 1]);
     bool is_in_place = raw == want->into && end_of_chunk(f, first) == first + 1;
     if (status == CKPT_OK && !is_in_place) status = take_parts(f, first, raw);
     /* A thread leaves failures to the rank, which can tell damage from a removed step. */
@@ -344,6 +352,8 @@ static ckpt_status move_chunks(fetcher *f) {
     int count = f->plan.channels;
     if (count > 0)
         ckpt__exchange_begin_channels(f->channels = channels, count, f->group, receive_parts, f);
+    for (int i = 0; i < count && is_shared(f); i++)
+        channels[i].worth_sending = NETWORK_BYTES;
     ckpt_failure failure;
     failure.status = CKPT_OK;
     ckpt_status status = read_in_order(f);
@@ -397,14 +407,21 @@ ckpt_agreed ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_s
     fetcher f = {.loader = l, .group = g, .piecemeal = wants->piecemeal};
     if (status == CKPT_OK) status = prepare(&f, wants);
     f.own = f.wants;
-    uint64_t wanted[] = {f.count, 0};
-    for (size_t i = 0; i < f.count; i++)
-        wanted[1] += ckpt__min(f.wants[i].size, f.wants[i].chunk.stored_size);
-    CKPT_TRY_ALL(ckpt__agree_sum(g, status, wanted, 2));
+    uint64_t wanted[] = {f.count, 0, 0};
+    for (const ckpt_want *want = f.wants; want < f.wants + f.count; want++) {
+        uint64_t stored = want->chunk.stored_size;
+        wanted[1] += want->size < want->raw_size ? stored * want->size / want->raw_size : stored;
+        wanted[2] += stored;
+    }
+    CKPT_TRY_ALL(ckpt__agree_sum(g, status, wanted, 3));
     if (wanted[0] == 0) return CKPT_ALL_OK;
     if (wants->threads > 1 && g->size == 1) check_on_threads(&f, wants->threads);
-    ckpt_demand demand = {&l->step->sources, f.wants, f.count, l->step->record.chunk_bytes,
-                          wanted[1] / (uint64_t)g->size};
+    ckpt_demand demand = {&l->step->sources,
+                          f.wants,
+                          f.count,
+                          l->step->record.chunk_bytes,
+                          wanted[1] / (uint64_t)g->size,
+                          wanted[1] < wanted[2] / 4 * 3};
     ckpt_agreed all = g->size > 1 ? ckpt__plan_fetch(g, &demand, &f.plan) : CKPT_ALL_OK;
     if (all.status == CKPT_OK) all = carry_out(&f, wants->once);
     ckpt__fetch_plan_free(&f.plan);

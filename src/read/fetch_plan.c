@@ -1,12 +1,14 @@
 #include "fetch_plan.h"
 
+#include "format/catalog.h"
 #include "src/comm/exchange.h"
 #include "util/checksum.h"
 
 #include <stdlib.h>
 
 enum { DIGIT_BITS = 3, RADIX = 1 << DIGIT_BITS };
-enum { NEIGHBOURHOOD = 4 << 20, SHORTEST_TURN = 1 << 20, LONGEST_TURN = 16 << 20, TURNS = 4 };
+enum { NEIGHBOURHOOD = 4 << 20, TURNS = 4 };
+enum { SHORTEST_TURN = 1 << 20, LONGEST_TURN = 16 << 20, LONGEST_SHARED_TURN = 256 << 20 };
 enum { ELEMENT_BYTES = 16 }; /* a multiple of every type's size, since sinks take whole elements */
 
 _Static_assert(CKPT_MOST_CHANNELS >= 31 / DIGIT_BITS + 1, "each level has a channel");
@@ -20,6 +22,8 @@ typedef struct {
     int levels, level;
     ckpt_buffer notices, verdicts; /* notice */
     const ckpt_view *last_view;
+    ckpt_range neighbours; /* the cells of the last rendezvous that was worked out */
+    int rendezvous;
     ckpt_exchange exchange;
 } planner;
 
@@ -37,16 +41,20 @@ ckpt_subset ckpt__subset_of(const ckpt_want *want, uint64_t chunk_bytes) {
 /* The rank to which this one sends at this level on the way to `root`, or itself. Each hop clears
  * the lowest digit of the distance, so a rank sends at one level, after all of its children. */
 static int next_hop(const planner *p, int root) {
-    int64_t ranks = p->group->size, distance = (p->group->rank - root + ranks) % ranks;
+    int me = p->group->rank, ranks = p->group->size;
+    int64_t distance = me >= root ? me - root : me - root + ranks;
     int64_t unit = INT64_C(1) << (DIGIT_BITS * p->level);
-    if (distance % unit != 0) return p->group->rank;
-    return (int)((p->group->rank - distance % (unit * RADIX) + ranks) % ranks);
+    if (distance & (unit - 1)) return me;
+    int hop = me - (int)(distance & (unit * RADIX - 1));
+    return hop < 0 ? hop + ranks : hop;
 }
 
 /* Nearby cells share a rank, to save messages, but no more of them than an average rank wants. */
-static int rendezvous_of(const planner *p, uint64_t cell) {
-    uint64_t neighbourhood = cell / ckpt__min(1 + p->demand->mean_bytes, NEIGHBOURHOOD);
-    return (int)(ckpt__checksum(&neighbourhood, sizeof neighbourhood) % (uint64_t)p->group->size);
+static int rendezvous_of(planner *p, uint64_t cell) {
+    if (cell - p->neighbours.offset < p->neighbours.length) return p->rendezvous;
+    uint64_t size = ckpt__min(1 + p->demand->mean_bytes, NEIGHBOURHOOD), which = cell / size;
+    p->neighbours = (ckpt_range){which * size, size};
+    return p->rendezvous = (int)(ckpt__checksum(&which, sizeof which) % (uint64_t)p->group->size);
 }
 
 static void begin(planner *p, ckpt_exchange_handler handle) {
@@ -106,33 +114,48 @@ static bool propose(planner *p) {
     return any_other;
 }
 
-/* Combines the notices of one cell, from `*at` up to `count`, and steps past them. The wanters'
- * proposals win in turns that are long, for read-ahead, but come often, for balance. */
+/* The wanters of a run of cells take turns as its source. Turns come often, for balance, and so
+ * that no rank sends all of what many want whole. But shared storage reads ahead past the end of
+ * each turn, so ranks that divide chunks among them read their shares there in long ones. */
+static uint64_t turn_bytes_for(const ckpt_demand *d) {
+    uint64_t turn = d->sources->unit > 0 && d->mostly_parts
+                        ? ckpt__min(d->mean_bytes, LONGEST_SHARED_TURN)
+                        : ckpt__min(d->mean_bytes / TURNS, LONGEST_TURN);
+    return ckpt__max(turn, SHORTEST_TURN);
+}
+
+/* Combines the notices of one cell, from `*at` up to `count`, and steps past them. */
 static notice combine_notices(const planner *p, size_t *at, size_t count) {
     const notice *all = CKPT_ITEMS(notice, p->notices), *winner = &all[*at];
     notice sum = {winner->cell, .rank = p->group->rank, .level = p->level};
     for (; *at < count && all[*at].cell == sum.cell; ++*at)
         sum.wanters += all[*at].wanters;
-    uint64_t turn_bytes =
-        ckpt__min(ckpt__max(p->demand->mean_bytes / TURNS, SHORTEST_TURN), LONGEST_TURN);
-    uint64_t turn = sum.wanters > 1 ? sum.cell / turn_bytes % sum.wanters : 0;
+    uint64_t turn = sum.wanters > 1 ? sum.cell / turn_bytes_for(p->demand) % sum.wanters : 0;
     for (; turn >= winner->wanters; winner++)
         turn -= winner->wanters;
     sum.source = winner->source;
     return sum;
 }
 
-/* Notices that arrive meanwhile are appended, and are for later levels. */
+/* Notices that arrive meanwhile are appended, and are for later levels. Of those that have been
+ * sent, only other ranks' are kept, for the way back. */
 static ckpt_status send_notices(planner *p) {
-    size_t count = CKPT_COUNT(notice, p->notices);
+    size_t count = CKPT_COUNT(notice, p->notices), kept = 0;
+    int me = p->group->rank;
     begin(p, keep_notices);
-    for (size_t at = 0; at < count;) {
+    for (size_t at = 0, first = 0; at < count;) {
         notice sum = combine_notices(p, &at, count);
         int to = next_hop(p, rendezvous_of(p, sum.cell));
-        if (to != p->group->rank)
-            *(notice *)ckpt__exchange_item(&p->exchange, to, sizeof sum) = sum;
+        if (to != me) *(notice *)ckpt__exchange_item(&p->exchange, to, sizeof sum) = sum;
+        for (notice *all = CKPT_ITEMS(notice, p->notices); first < at; first++)
+            if (to == me || all[first].rank != me) all[kept++] = all[first];
     }
     ckpt_status status = ckpt__exchange_end(&p->exchange);
+    if (kept < count) {
+        notice *all = CKPT_ITEMS(notice, p->notices);
+        memmove(all + kept, all + count, p->notices.size - count * sizeof *all);
+        p->notices.size -= (count - kept) * sizeof *all;
+    }
     ckpt__buffer_sort(&p->notices, sizeof(notice), by_cell_and_rank);
     return status;
 }

@@ -55,7 +55,8 @@ typedef struct {
     ckpt_want *wants; /* of stored chunks, by address */
     size_t count;
     uint64_t chunk_bytes;
-    uint64_t mean_bytes; /* that a rank wants */
+    uint64_t mean_bytes; /* that a rank wants, as they are stored */
+    bool mostly_parts;   /* ranks that want one chunk mostly take different parts of it */
 } ckpt_demand;
 
 /* Sets each want's `read_by`. Touches no storage. Free `plan` whatever the outcome. */

@@ -79,7 +79,7 @@ static void plan_restart(simulated_rank *me, void *context) {
     ckpt_sources sources;
     ckpt__sources_init(&sources, &me->group, &me->node, STRIPE, false);
     ckpt_demand demand = {&sources, CKPT_ITEMS(ckpt_want, wants), CKPT_COUNT(ckpt_want, wants),
-                          CHUNK, job->bytes};
+                          CHUNK, .mean_bytes = job->bytes};
     ckpt_fetch_plan plan = {0};
     if (ckpt__plan_fetch(&me->group, &demand, &plan).status != CKPT_OK) abort();
     count_reads(job, &plan.reads);
