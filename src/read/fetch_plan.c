@@ -49,12 +49,30 @@ static int next_hop(const planner *p, int root) {
     return hop < 0 ? hop + ranks : hop;
 }
 
-/* Nearby cells share a rank, to save messages, but no more of them than an average rank wants. */
+/* The wanters of a run of cells take turns as its source. Turns come often, for balance, and so
+ * that no rank sends all of what many want whole. But shared storage reads ahead past the end of
+ * each turn, so ranks that divide chunks among them read their shares there in long ones. */
+static bool has_long_turns(const ckpt_demand *d) {
+    return d->sources->unit > 0 && d->mostly_parts;
+}
+
+static uint64_t turn_bytes_for(const ckpt_demand *d) {
+    uint64_t turn = has_long_turns(d) ? ckpt__min(d->mean_bytes, LONGEST_SHARED_TURN)
+                                      : ckpt__min(d->mean_bytes / TURNS, LONGEST_TURN);
+    return ckpt__max(turn, SHORTEST_TURN);
+}
+
+/* Nearby cells share a rank, to save messages, but no more of them than an average rank wants.
+ * Long turns are too few to be spread by chance, so they are dealt out to the ranks in order. */
 static int rendezvous_of(planner *p, uint64_t cell) {
+    const ckpt_demand *d = p->demand;
     if (cell - p->neighbours.offset < p->neighbours.length) return p->rendezvous;
-    uint64_t size = ckpt__min(1 + p->demand->mean_bytes, NEIGHBOURHOOD), which = cell / size;
+    uint64_t size =
+        has_long_turns(d) ? turn_bytes_for(d) : ckpt__min(1 + d->mean_bytes, NEIGHBOURHOOD);
+    uint64_t which = cell / size;
     p->neighbours = (ckpt_range){which * size, size};
-    return p->rendezvous = (int)(ckpt__checksum(&which, sizeof which) % (uint64_t)p->group->size);
+    if (!has_long_turns(d)) which = ckpt__checksum(&which, sizeof which);
+    return p->rendezvous = (int)(which % (uint64_t)p->group->size);
 }
 
 static void begin(planner *p, ckpt_exchange_handler handle) {
@@ -114,16 +132,6 @@ static bool propose(planner *p) {
     return any_other;
 }
 
-/* The wanters of a run of cells take turns as its source. Turns come often, for balance, and so
- * that no rank sends all of what many want whole. But shared storage reads ahead past the end of
- * each turn, so ranks that divide chunks among them read their shares there in long ones. */
-static uint64_t turn_bytes_for(const ckpt_demand *d) {
-    uint64_t turn = d->sources->unit > 0 && d->mostly_parts
-                        ? ckpt__min(d->mean_bytes, LONGEST_SHARED_TURN)
-                        : ckpt__min(d->mean_bytes / TURNS, LONGEST_TURN);
-    return ckpt__max(turn, SHORTEST_TURN);
-}
-
 /* Combines the notices of one cell, from `*at` up to `count`, and steps past them. */
 static notice combine_notices(const planner *p, size_t *at, size_t count) {
     const notice *all = CKPT_ITEMS(notice, p->notices), *winner = &all[*at];
@@ -160,12 +168,18 @@ static ckpt_status send_notices(planner *p) {
     return status;
 }
 
-/* A cell that only one rank wants needs no verdict. Tells whether any cell is crowded. */
+/* A cell that only one rank wants needs no verdict. Turns that were taken at several levels are
+ * uneven, so a crowded long one goes to its rendezvous rank, if that has made a proposal. Tells
+ * whether any cell is crowded. */
 static bool judge(planner *p) {
+    const notice *all = CKPT_ITEMS(notice, p->notices);
     bool crowded = false;
     for (size_t at = 0, count = CKPT_COUNT(notice, p->notices); at < count;) {
+        size_t first = at;
         notice sum = combine_notices(p, &at, count);
         if (sum.wanters == 1 || rendezvous_of(p, sum.cell) != p->group->rank) continue;
+        for (; sum.wanters > RADIX && has_long_turns(p->demand) && first < at; first++)
+            if (all[first].rank == p->group->rank) sum.source = all[first].source;
         ckpt__buffer_add(&p->verdicts, &sum, sizeof sum);
         crowded |= sum.wanters > RADIX;
     }

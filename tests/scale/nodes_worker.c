@@ -142,6 +142,8 @@ static void growth(worker me) {
             if (me.rank != 0) continue;
             check_growth(load, small, large);
             check_calls(&all, large);
+            if (load->transposed)
+                CHECK(large.sum[OPENERS] == (uint64_t)all.size / PER_NODE * AGENTS);
             CHECK(large.sum[SYNCERS] <= (restarts ? 0 : (uint64_t)all.size / PER_NODE));
         }
     if (me.rank < few.size) MPI_Comm_free(&few.comm);
