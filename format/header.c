@@ -24,7 +24,8 @@ ckpt_pointer ckpt__take_pointer(ckpt_cursor *in) {
 
 ckpt_status ckpt__check_features(const ckpt_features *features, bool writing) {
     uint32_t unknown =
-        (features->to_read & ~(uint32_t)(CKPT_FEATURE_SUBFILES | CKPT_FEATURE_VAST_ARRAYS)) |
+        (features->to_read &
+         ~(uint32_t)(CKPT_FEATURE_SUBFILES | CKPT_FEATURE_VAST_ARRAYS | CKPT_FEATURE_LOCAL)) |
         (writing ? features->to_write & ~(uint32_t)(CKPT_FEATURE_PINS | CKPT_FEATURE_PARITY) : 0);
     if (unknown == 0) return CKPT_OK;
     return CKPT_FAIL(CKPT_EVERSION,

@@ -28,6 +28,8 @@ enum { CKPT_FEATURE_SUBFILES = 1 << 9 };
 enum { CKPT_FEATURE_VAST_ARRAYS = 1 << 10 };
 /* A step's bit in `to_write`: it has parity, which a writer must keep (PAR-2). */
 enum { CKPT_FEATURE_PARITY = 1 << 13 };
+/* A container's bit in `to_read`: a step may have the flag CKPT_LOCAL (LOC-1). */
+enum { CKPT_FEATURE_LOCAL = 1 << 12 };
 
 /* Feature bits, by what a build without one may do: all, only read, or nothing (ENC-3). */
 typedef struct {

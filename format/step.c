@@ -52,7 +52,7 @@ ckpt_status ckpt__summary_decode(ckpt_cursor *in, ckpt_arena *arena, ckpt_step *
     return step->label ? CKPT_OK : CKPT_NO_MEMORY();
 }
 
-enum { SKIPPED_TAG = 64 };
+enum { COPIES_TAG = 2, SKIPPED_TAG = 64 };
 
 void ckpt__put_extensions(ckpt_buffer *out, uint64_t skipped) {
     if (skipped == 0) return;
@@ -117,6 +117,23 @@ static void put_extents(ckpt_buffer *out, const ckpt_buffer *extents) {
     }
 }
 
+static void put_copies(ckpt_buffer *out, const ckpt_copies *copies) {
+    if (copies->sums.size == 0) return;
+    ckpt_buffer value = {0};
+    ckpt__put_le(&value, copies->layout, sizeof copies->layout);
+    ckpt__put_varint(&value, copies->set_size);
+    ckpt__put_varint(&value, copies->most_data);
+    ckpt__put_varint(&value, copies->most_parity);
+    ckpt__put_varint(&value, ckpt__lane_count(copies));
+    for (size_t i = 0; i < CKPT_COUNT(uint64_t, copies->sums); i++)
+        ckpt__put_le(&value, CKPT_ITEMS(uint64_t, copies->sums)[i], sizeof(uint64_t));
+    put_extents(&value, &copies->extents);
+    ckpt__put_varint(out, COPIES_TAG);
+    ckpt__put_blob(out, ckpt__slice_of(&value));
+    out->failed |= value.failed;
+    ckpt__buffer_free(&value);
+}
+
 void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
     ckpt__frame_begin(out);
     ckpt__put_varint(out, record->features.ignorable);
@@ -131,6 +148,7 @@ void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
     put_extents(out, &record->extents);
     ckpt__put_blob(out, record->root);
     put_parity(out, &record->parity);
+    put_copies(out, &record->copies);
     ckpt__put_extensions(out, record->skipped);
 }
 
@@ -160,6 +178,27 @@ static void take_extents(ckpt_cursor *in, bool with_subfiles, ckpt_buffer *exten
     }
 }
 
+/* Tells whether they are well formed. */
+static bool take_copies(ckpt_cursor in, uint64_t serial, ckpt_copies *copies) {
+    if (in.left == 0) return true;
+    copies->layout = ckpt__take_le(&in, sizeof copies->layout);
+    copies->set_size = ckpt__take_at_most(&in, CKPT_MOST_SET_SIZE);
+    copies->most_data = ckpt__take_at_most(&in, CKPT_MOST_MEMBERS);
+    copies->most_parity = ckpt__take_at_most(&in, CKPT_MOST_MEMBERS);
+    uint64_t lanes = ckpt__take_at_most(&in, CKPT_MOST_LANES);
+    for (uint64_t run = 0; run < 2 * lanes && !in.bad; run++)
+        ckpt__buffer_add(&copies->sums, &(uint64_t){ckpt__take_le(&in, sizeof(uint64_t))},
+                         sizeof(uint64_t));
+    take_extents(&in, true, &copies->extents);
+    const ckpt_extent *all = CKPT_ITEMS(ckpt_extent, copies->extents);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, copies->extents); i++)
+        if (all[i].file.serial != serial || all[i].file.nonce != all->file.nonce ||
+            all[i].file.lane >= lanes)
+            return false;
+    return !in.bad && copies->set_size > 0 && copies->most_data > 0 &&
+           (copies->extents.size > 0 || copies->extents.failed);
+}
+
 ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_record *record) {
     *record = (ckpt_step_record){0};
     ckpt_cursor in = ckpt__frame_body(frame);
@@ -174,14 +213,20 @@ ckpt_status ckpt__step_decode(ckpt_slice frame, ckpt_arena *arena, ckpt_step_rec
     take_extents(&in, record->features.to_read & CKPT_FEATURE_SUBFILES, &record->extents);
     record->root = ckpt__take_blob(&in);
     record->skipped = ckpt__take_extensions(in, record->step.serial);
-    if (in.bad || record->chunk_bytes < CKPT_MIN_CHUNK || record->chunk_bytes % CKPT_MIN_CHUNK != 0)
+    if (in.bad ||
+        !take_copies(ckpt__cursor(ckpt__find_extension(in, COPIES_TAG)), record->step.serial,
+                     &record->copies) ||
+        record->chunk_bytes < CKPT_MIN_CHUNK || record->chunk_bytes % CKPT_MIN_CHUNK != 0)
         return CKPT_FAIL(CKPT_ECORRUPT, "the step record is malformed");
     if (record->features.to_write & CKPT_FEATURE_PARITY)
         CKPT_TRY(ckpt__parity_decode(ckpt__find_extension(in, CKPT_PARITY_TAG), &record->parity));
+    CKPT_TRY(ckpt__buffer_status(&record->copies.sums));
+    CKPT_TRY(ckpt__buffer_status(&record->copies.extents));
     return ckpt__buffer_status(&record->extents);
 }
 
 void ckpt__step_record_free(ckpt_step_record *record) {
     ckpt__buffer_free(&record->extents);
     ckpt__parity_free(&record->parity);
+    ckpt__copies_free(&record->copies);
 }

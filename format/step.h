@@ -3,11 +3,12 @@
 #ifndef CKPT_FORMAT_STEP_H
 #define CKPT_FORMAT_STEP_H
 
+#include "copies.h"
 #include "frame.h"
 #include "parity.h"
 
 enum {
-    CKPT_STORED_FLAGS = CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_PINNED,
+    CKPT_STORED_FLAGS = CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_LOCAL | CKPT_PINNED,
     CKPT_MIN_CHUNK = 4096,
     CKPT_MAX_CHUNK = 4 << 20,
     CKPT_MAX_EXTENTS = 1 << 17
@@ -20,6 +21,8 @@ typedef struct {
     uint32_t lane;
     uint32_t part; /* 0 for what the lane streamed; else a routed file that was adopted whole */
 } ckpt_subfile;
+
+#define CKPT_PARITY_PART UINT32_MAX /* on a node, the lane's share of the parity */
 
 /* `length` bytes of address space in one file. In the container it starts at a sector boundary, and
  * owns its padding too. */
@@ -46,6 +49,7 @@ typedef struct {
     ckpt_buffer extents; /* ckpt_extent, by address */
     ckpt_slice root;     /* a page */
     ckpt_parity parity;
+    ckpt_copies copies;
 } ckpt_step_record;
 
 /* Where in the file the twin of a record of this length lies, or 0 if it has none (PAR-6). */

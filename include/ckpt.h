@@ -100,12 +100,17 @@ CKPT_API ckpt_status ckpt_close(ckpt_container *c);
  *  a job still has the container open. */
 CKPT_API ckpt_status ckpt_refresh(ckpt_container *c, bool *writer_active);
 
+/** Local. How many steps went straight to the container, since `local_dir` was missing or full on
+ *  some node. `*why`, unless `why` is NULL, says why the last one did. */
+CKPT_API size_t ckpt_bypassed(const ckpt_container *c, const char **why);
+
 /** Step flags. */
 enum {
     CKPT_CHECKPOINT = 1, /**< Offered for restart; becomes current when committed. */
     CKPT_OUTPUT = 2,     /**< Never removed by keep=N. */
     CKPT_FAILED = 4,     /**< Not offered for restart. ckpt_set_current() clears it. */
     CKPT_REPLACE = 8,    /**< ckpt_begin() only: swap out the step of this number at commit. */
+    CKPT_LOCAL = 16,     /**< Set by the library: the step is on the nodes, and not drained yet. */
     CKPT_PINNED = 32     /**< Neither counted nor removed by keep=N. See ckpt_pin(). */
 };
 

@@ -202,6 +202,11 @@ CKPT_API ckpt_status ckpt_read_array(ckpt_reader *r, const char *name, ckpt_type
 /** Reads a range of one block's own bytes, whatever other block overlaps it. */
 CKPT_API ckpt_status ckpt_read_block(ckpt_reader *r, const char *name, const ckpt_block *block,
                                      uint64_t offset, uint64_t size, void *data);
+/** If a file lies whole in a read-only subfile that this rank can reach, verifies it and copies its
+ *  path, for the caller to read in place. Otherwise `path` becomes "". The path serves until the
+ *  step is removed or leaves the nodes. */
+CKPT_API ckpt_status ckpt_file_in_place(ckpt_reader *r, const char *name, char *path,
+                                        size_t capacity);
 /** Writes a whole file to the empty regular file `fd`, leaving holes for chunks of zeros. The
  *  caller closes `fd`. After a failure it may hold a part of the file. */
 CKPT_API ckpt_status ckpt_unpack_file(ckpt_reader *r, const char *name, int fd);
@@ -224,7 +229,12 @@ enum {
     /** ckpt_put_array(): the strides count as given, even if they are 0 or elements overlap. */
     CKPT_ANY_STRIDES = 1 << 13,
     /** ckpt_begin(), with CKPT_REPLACE: the old step goes whatever its role. */
-    CKPT_ANY_ROLE = 1 << 12
+    CKPT_ANY_ROLE = 1 << 12,
+    /** ckpt_begin(): the step goes straight to the container, whatever `local_dir` says. */
+    CKPT_NOT_LOCAL = 1 << 13,
+    /** ckpt_put_path(), with CKPT_UNCHANGING: the file is the library's, which may rename it into
+     *  a subfile and not copy it. The caller removes it afterwards if it is still there. */
+    CKPT_MOVABLE = 1 << 14
 };
 
 /** Records another job's rank count and time in the step. Every rank passes the same values. */
@@ -314,6 +324,10 @@ CKPT_API ckpt_status ckpt_dry_run(ckpt_container *c, const int64_t *numbers, siz
 CKPT_API ckpt_status ckpt_drop_steps(ckpt_container *c, const int64_t *numbers, size_t count);
 /** Collective. Sets CKPT_FAILED on a step. If it was current, the next lower checkpoint is now. */
 CKPT_API ckpt_status ckpt_mark_failed(ckpt_container *c, int64_t number);
+/** Collective, with `local_dir`. Drains every output step that is only on the nodes, and the newest
+ *  checkpoint that can be had, rebuilding what a lost node held. `drain=0` does not stop it.
+ *  CKPT_ECORRUPT, naming the first, if some step was lost; it has then gone on with the others. */
+CKPT_API ckpt_status ckpt_drain(ckpt_container *c);
 /** Collective. Rewrites the container without its free space, in a new file beside it that takes
  *  its name once it is whole and durable. Until then a failure leaves the old file as it was.
  *  Stored bytes, serials, owner and permissions stay, and `c` goes on in the new file. */

@@ -1,5 +1,5 @@
 foreach(layer IN ITEMS
-    geometry arguments comm sort rows storage tree store volume catalog container read write maintain api)
+    geometry arguments comm sort rows storage tree store volume catalog container tier read write maintain api)
   file(GLOB files CONFIGURE_DEPENDS ${layer}/*.c ${layer}/*.h)
   list(APPEND sources ${files})
 endforeach()

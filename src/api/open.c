@@ -3,6 +3,7 @@
 #include "src/arguments/checks.h"
 #include "src/container/container.h"
 #include "src/read/pending.h"
+#include "src/tier/tier.h"
 #include "src/volume/draft.h"
 #include "src/write/commit.h"
 #include "util/paths.h"
@@ -11,6 +12,7 @@
 #include <stdlib.h>
 
 static void free_container(ckpt_container *c) {
+    ckpt__tier_free(c);
     ckpt__catalog_free(c->catalog);
     ckpt__nodes_free(&c->nodes);
     ckpt__lock_release(&c->setup.lock);
@@ -104,7 +106,8 @@ ckpt_status ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *
     status = agree_on_arguments(&group, status, c).status;
     if (status == CKPT_OK && c) {
         c->group = group;
-        status = ckpt__in_container(c, open_storage(c).status);
+        status = open_storage(c).status;
+        status = ckpt__in_container(c, status == CKPT_OK ? ckpt__tier_open(c).status : status);
         group = c->group;
     }
     if (out) *out = status == CKPT_OK ? c : NULL;
@@ -147,6 +150,7 @@ ckpt_status ckpt_close(ckpt_container *c) {
                                    : "step is being read; call ckpt_finish first");
     ckpt_failure failure = {0};
     ckpt__remember(&failure, ckpt__end_background(c).status);
+    ckpt__remember(&failure, ckpt__tier_close(c).status);
     ckpt_status status = ckpt__is_leader(c) ? c->catalog->ops->close(c->catalog, true) : CKPT_OK;
     ckpt__lock_release(&c->setup.lock);
     ckpt__remember(&failure, ckpt__agree(&c->group, status).status);

@@ -7,7 +7,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
-enum { DEFAULT_CHUNK = 256 << 10, LONGEST_KEY = 255 };
+enum { DEFAULT_CHUNK = 256 << 10, DEFAULT_SET_SIZE = 8, LONGEST_KEY = 255 };
 
 static const char blanks[] = " \t\r\n";
 
@@ -59,6 +59,46 @@ static ckpt_status parse_parity(const char *value, ckpt_code *out) {
             CKPT_MOST_DATA_CELLS, CKPT_MOST_PARITY_CELLS);
     *out = (ckpt_code){(int)data, (int)parity};
     return ckpt__code_check(*out);
+}
+
+static ckpt_status parse_between(const char *value, uint64_t least, uint64_t most, uint64_t *out) {
+    if (parse_count(value, out) == CKPT_OK && *out >= least && *out <= most) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "the value must be a whole number from %d to %d", (int)least,
+                     (int)most);
+}
+
+static ckpt_status parse_redundancy(const char *value, ckpt_options *o) {
+    bool is_partner = strcasecmp(value, "partner") == 0;
+    o->most_data = is_partner ? 1 : CKPT_MOST_MEMBERS;
+    o->most_parity = is_partner || strcasecmp(value, "xor") == 0;
+    if (o->most_parity > 0 || strcasecmp(value, "none") == 0 ||
+        (strncasecmp(value, "rs:", 3) == 0 &&
+         parse_between(value + 3, 1, CKPT_MOST_SET_SIZE - 1, &o->most_parity) == CKPT_OK))
+        return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "the value must be none, partner, xor, or rs:M to survive the "
+                                "loss of M nodes of a set");
+}
+
+/* CKPT_ENOENT, with no message, if the key is none of the local tier's. */
+static ckpt_status apply_to_tier(ckpt_options *o, const char *key, const char *value) {
+    if (strcasecmp(key, "redundancy") == 0) return parse_redundancy(value, o);
+    if (strcasecmp(key, "set_size") == 0)
+        return parse_between(value, 2, CKPT_MOST_SET_SIZE, &o->set_size);
+    if (strcasecmp(key, "drain") == 0) return parse_count(value, &o->drain);
+    if (strcasecmp(key, "local_keep") == 0) return parse_between(value, 1, INT_MAX, &o->local_keep);
+    if (strcasecmp(key, "local_dir") != 0) return CKPT_ENOENT;
+    memcpy(o->local_dir, value, strlen(value) + 1);
+    o->has_local_dir = true;
+    return CKPT_OK;
+}
+
+static ckpt_status check_tier(const ckpt_options *o) {
+    if (!o->has_local_dir) return CKPT_OK;
+    if (o->most_parity >= o->set_size)
+        return CKPT_FAIL(CKPT_EARG, "redundancy=rs:%d needs a set_size above %d",
+                         (int)o->most_parity, (int)o->most_parity);
+    return ckpt__context(ckpt__code_check((ckpt_code){(int)o->most_data, (int)o->most_parity}),
+                         "option redundancy");
 }
 
 static ckpt_status parse_sectors(const char *value, uint64_t most, uint64_t *out) {
@@ -128,10 +168,12 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
         memcpy(o->stage_dir, value, strlen(value) + 1);
         return CKPT_OK;
     }
-    return CKPT_FAIL(
-        CKPT_EARG,
-        "there is no such option; valid are codec, incremental, keep, sync, "
-        "io, stage_dir, threads, direct, chunk, align, aggregators, subfiles, parity and mpi.KEY");
+    ckpt_status status = apply_to_tier(o, key, value);
+    if (status != CKPT_ENOENT) return status;
+    return CKPT_FAIL(CKPT_EARG,
+                     "there is no such option; valid are codec, incremental, keep, sync, "
+                     "io, stage_dir, threads, direct, chunk, align, aggregators, subfiles, parity, "
+                     "local_dir, redundancy, set_size, drain, local_keep and mpi.KEY");
 }
 
 /* Copies up to one of `ends`, and moves `*text` there. False if that is nothing, or too long. */
@@ -177,6 +219,12 @@ ckpt_status ckpt__options_parse(const char *text, ckpt_options *options) {
     memset(options, 0, sizeof *options);
     options->codec = CKPT_CODEC_NONE;
     options->chunk_bytes = DEFAULT_CHUNK;
+    options->set_size = DEFAULT_SET_SIZE;
+    options->drain = 1;
+    options->local_keep = 2;
+    CKPT_TRY(parse_redundancy(ckpt__code_check((ckpt_code){2, 1}) == CKPT_OK ? "xor" : "partner",
+                              options));
     CKPT_TRY(apply_all(options, text, true));
-    return ckpt__context(apply_all(options, getenv("CKPT_OPTIONS"), false), "CKPT_OPTIONS");
+    CKPT_TRY(ckpt__context(apply_all(options, getenv("CKPT_OPTIONS"), false), "CKPT_OPTIONS"));
+    return check_tier(options);
 }

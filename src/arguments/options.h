@@ -25,11 +25,15 @@ typedef struct {
     bool direct_chosen, direct; /* unless chosen, the file system decides */
     uint64_t keep;              /* 0: all */
     uint64_t chunk_bytes;
-    uint64_t align;           /* 0: ask the file system */
-    uint64_t aggregators;     /* 0: one on each node, or on a node's own disk every rank */
-    uint64_t subfiles;        /* of a step; or CKPT_EACH_NODE */
+    uint64_t align;       /* 0: ask the file system */
+    uint64_t aggregators; /* 0: one on each node, or on a node's own disk every rank */
+    uint64_t subfiles;    /* of a step; or CKPT_EACH_NODE */
+    bool has_local_dir;
+    uint64_t most_data, most_parity; /* members in a group of nodes: see format/copies.h */
+    uint64_t set_size, drain, local_keep;
     char hints[1024];         /* MPI-IO's: key, NUL, value, NUL, and so on up to an empty key */
-    char stage_dir[PATH_MAX]; /* last, since it alone may differ between ranks; "" if unset */
+    char stage_dir[PATH_MAX]; /* from here on, they may differ between ranks; "" if unset */
+    char local_dir[PATH_MAX];
     bool has_peers; /* no option, but a fact that the open adds: the job has several ranks */
 } ckpt_options;
 

@@ -196,7 +196,8 @@ static ckpt_status plan_keep(ckpt_catalog *k, const ckpt_addition *a, ckpt_buffe
                              ckpt_buffer *abandoned) {
     const ckpt_step *step = &a->row.step;
     bool is_checkpoint = ckpt__role(step->flags) >= CKPT_ROLE_KEPT;
-    uint64_t room = k->setup->options.keep - (is_checkpoint && !(step->flags & CKPT_PINNED));
+    uint64_t room =
+        k->setup->options.keep - (is_checkpoint && !(step->flags & (CKPT_PINNED | CKPT_LOCAL)));
     CKPT_TRY(need_lineage(k));
     if (!is_checkpoint) CKPT_TRY(find_tip(k));
     uint64_t tip = is_checkpoint ? step->serial - 1 - a->row.skipped : k->tip, outputs = 0;
@@ -255,6 +256,17 @@ ckpt_status ckpt__catalog_abandoned(ckpt_catalog *k, ckpt_rows *abandoned) {
 
 /* ---- Changes ---- */
 
+/* Adds what keep removes to what goes. */
+static ckpt_status add_surplus(ckpt_catalog *k, ckpt_addition *a) {
+    if (k->setup->options.keep == 0 || !a->current.found) return CKPT_OK;
+    ckpt_buffer surplus = {0}, abandoned = {0};
+    ckpt_status status = plan_keep(k, a, &surplus, &abandoned);
+    if (status == CKPT_OK) status = remove_surplus(k, &surplus, &a->removed);
+    ckpt__buffer_free(&surplus);
+    ckpt__buffer_free(&abandoned);
+    return status;
+}
+
 /* Decides what goes when the step comes, and which checkpoint is current then. */
 static ckpt_status plan_addition(ckpt_catalog *k, ckpt_addition *a) {
     a->row = ckpt__row_of(a->record, &a->place);
@@ -266,13 +278,7 @@ static ckpt_status plan_addition(ckpt_catalog *k, ckpt_addition *a) {
     bool changes_nothing = k->lineage.loaded && k->lineage.applied && a->removed.rows.size == 0 &&
                            ckpt__role(a->row.step.flags) < CKPT_ROLE_KEPT;
     k->lineage.applied = false;
-    if (k->setup->options.keep == 0 || !a->current.found || changes_nothing) return CKPT_OK;
-    ckpt_buffer surplus = {0}, abandoned = {0};
-    ckpt_status status = plan_keep(k, a, &surplus, &abandoned);
-    if (status == CKPT_OK) status = remove_surplus(k, &surplus, &a->removed);
-    ckpt__buffer_free(&surplus);
-    ckpt__buffer_free(&abandoned);
-    return status;
+    return changes_nothing ? CKPT_OK : add_surplus(k, a);
 }
 
 ckpt_status ckpt__catalog_prepare(ckpt_catalog *k, ckpt_addition *a) {
@@ -321,6 +327,16 @@ ckpt_status ckpt__catalog_remove(ckpt_catalog *k, const ckpt_rows *removed) {
     return status;
 }
 
+ckpt_status ckpt__catalog_apply_keep(ckpt_catalog *k) {
+    ckpt_addition nothing = {0};
+    if (ckpt__held_below(&k->setup->lock) > 0) return CKPT_OK;
+    CKPT_TRY(k->ops->current(k, &nothing.current));
+    ckpt_status status = add_surplus(k, &nothing);
+    if (status == CKPT_OK) status = ckpt__catalog_remove(k, &nothing.removed);
+    ckpt__rows_free(&nothing.removed);
+    return status;
+}
+
 static ckpt_status flag_step(ckpt_catalog *k, ckpt_rows *put, unsigned flag, bool set) {
     ckpt_step *step = &ckpt__rows_at(put, 0)->step;
     bool resumes = flag == CKPT_FAILED && !set, fails = flag == CKPT_FAILED && set;
@@ -329,11 +345,11 @@ static ckpt_status flag_step(ckpt_catalog *k, ckpt_rows *put, unsigned flag, boo
     ckpt_change change = {.put = put, .current = {true, step->number}};
     if (!resumes) CKPT_TRY(ckpt__catalog_current_without(k, fails ? put : NULL, &change.current));
     step->flags = set ? step->flags | flag : step->flags & ~flag;
-    bool stays_loaded = k->lineage.loaded && flag == CKPT_PINNED && set;
+    bool stays_loaded = k->lineage.loaded && flag == (set ? CKPT_PINNED : CKPT_LOCAL);
     k->lineage.loaded = false;
     CKPT_TRY(k->ops->edit(k, &change));
     k->lineage.loaded = stays_loaded;
-    if (stays_loaded) ckpt__lineage_pin(&k->lineage, ckpt__rows_at(put, 0));
+    if (stays_loaded) ckpt__lineage_flag(&k->lineage, ckpt__rows_at(put, 0));
     if (fails) forget_steps(k, put);
     if (resumes) ckpt__catalog_resume(k, CKPT_TIP_RESUMED, change.current, step->serial);
     return CKPT_OK;

@@ -146,6 +146,8 @@ ckpt_status ckpt__catalog_publish(ckpt_catalog *k, const ckpt_addition *addition
 
 /* Removes these sorted steps, and gives their space back. */
 ckpt_status ckpt__catalog_remove(ckpt_catalog *k, const ckpt_rows *removed);
+/* Removes what keep=N would at a commit, unless a backup is under way. */
+ckpt_status ckpt__catalog_apply_keep(ckpt_catalog *k);
 /* Sets or clears one flag of a step. Clearing CKPT_FAILED makes the step current. */
 ckpt_status ckpt__catalog_flag(ckpt_catalog *k, int64_t number, unsigned flag, bool set);
 

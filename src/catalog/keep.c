@@ -46,9 +46,10 @@ void ckpt__lineage_remove(ckpt_lineage *lineage, const ckpt_row *row) {
         forget(lineage, (size_t)(found - CKPT_ITEMS(ckpt_checkpoint, lineage->checkpoints)), 1);
 }
 
-void ckpt__lineage_pin(ckpt_lineage *lineage, const ckpt_row *row) {
+void ckpt__lineage_flag(ckpt_lineage *lineage, const ckpt_row *row) {
     ckpt_checkpoint *found = find(lineage, row);
-    if (found) found->flags |= CKPT_PINNED;
+    if (found) found->flags = row->step.flags;
+    lineage->applied = false;
 }
 
 void ckpt__lineage_load(ckpt_lineage *lineage, const ckpt_rows *rows) {
@@ -90,7 +91,8 @@ uint64_t ckpt__plan_keep(const ckpt_lineage *lineage, ckpt_keep_rule rule, ckpt_
         if (all[i].flags & CKPT_PINNED || (any_going && ckpt__rows_have(rule.going, all[i].number)))
             continue;
         bool fits = live && rule.room > 0;
-        rule.room -= fits;
+        /* A step that is only on the nodes never pushes out one that is safe. */
+        rule.room -= fits && !(all[i].flags & CKPT_LOCAL);
         if (!is_expendable(&all[i])) continue;
         if (fits || all[i].number == rule.current)
             staying++;

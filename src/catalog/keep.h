@@ -25,7 +25,7 @@ typedef struct {
 /* Each takes a row of any role, and ignores one that is no sound checkpoint. */
 void ckpt__lineage_add(ckpt_lineage *lineage, const ckpt_row *row);
 void ckpt__lineage_remove(ckpt_lineage *lineage, const ckpt_row *row);
-void ckpt__lineage_pin(ckpt_lineage *lineage, const ckpt_row *row);
+void ckpt__lineage_flag(ckpt_lineage *lineage, const ckpt_row *row);
 /* Starts again from rows in any order. */
 void ckpt__lineage_load(ckpt_lineage *lineage, const ckpt_rows *rows);
 /* Forgets the oldest checkpoints as long as keep cannot remove them. */

@@ -20,6 +20,7 @@ struct ckpt_container {
 
     ckpt_writer *writer;     /* between begin and commit */
     ckpt_writer *background; /* between ckpt_commit_async() and its outcome */
+    struct ckpt_tier *tier;  /* NULL without local_dir */
     ckpt_slabs slabs;        /* spare slabs, kept from one commit to the next */
     ckpt_coder *coder;
     ckpt_reuse bases[2]; /* incremental bases: [1] for checkpoints, [0] for other steps */

@@ -1,6 +1,7 @@
 #include "compact.h"
 
 #include "relocate.h"
+#include "src/tier/tier.h"
 #include "src/volume/change.h"
 #include "src/volume/draft.h"
 #include "src/volume/lifetime.h"
@@ -154,6 +155,7 @@ static ckpt_status list_steps(ckpt_container *c, ckpt_step_set *steps) {
 
 ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter) {
     CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c).status));
+    ckpt__tier_pause(c, INT64_MIN, INT64_MAX);
     /* A draft is a container being overwritten, which has no step yet. */
     if (!c->catalog->volume || c->catalog->volume->file.draft_path) return CKPT_OK;
     ckpt_step_set steps = {.volume = c->catalog->volume};

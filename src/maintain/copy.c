@@ -158,7 +158,8 @@ static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
         CKPT_TRY(ckpt__code_check(*own));
         to->setup.options.parity = *own;
     }
-    CKPT_TRY(ckpt_begin(to, step->number, step->label, step->flags, &c->writer));
+    CKPT_TRY(ckpt_begin(to, step->number, step->label,
+                        (step->flags & ~(unsigned)CKPT_LOCAL) | CKPT_NOT_LOCAL, &c->writer));
     bool valid = end_read(c, put_step(c, to, meter)) == CKPT_OK;
     ckpt_status status = ckpt_commit(c->writer, valid);
     if (status != CKPT_OK) CKPT_TRY(ckpt__agree(&to->group, ckpt__recall(&c->unreadable)).status);

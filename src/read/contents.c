@@ -67,17 +67,48 @@ ckpt_status ckpt__read_checked(ckpt_store *store, const ckpt_pointer *pointer, v
     return ckpt__store_blame(store, pointer->at, CKPT_ECORRUPT);
 }
 
+ckpt_status ckpt__only_on_nodes(ckpt_status status) {
+    return CKPT_FAIL(status, "it is only on the nodes that wrote it; read it there with the option "
+                             "local_dir, or run `ckpt-edit drain` there");
+}
+
+/* A node's copy that fails gives way to the bytes in their final place. */
+static ckpt_status read_either(ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
+    ckpt_status status = ckpt__read_checked(&c->store, pointer, data);
+    if (!ckpt__is_lost(status) || !ckpt__store_locate(&c->store, pointer->at, 1).root)
+        return status;
+    ckpt_failure damage = {0};
+    ckpt__remember(&damage, status);
+    c->store.copies = NULL;
+    status = ckpt__read_checked(&c->store, pointer, data);
+    c->store.copies = &c->held;
+    return status == CKPT_OK ? status : ckpt__recall(&damage);
+}
+
+static bool is_on_another_node(const ckpt_contents *c, uint64_t address) {
+    return c->row.step.flags & CKPT_LOCAL && !ckpt__extent_find(&c->held, address) &&
+           ckpt__extent_find(&c->record.copies.extents, address);
+}
+
 static ckpt_status read_stored(ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
     for (;;) {
-        ckpt_status status = ckpt__read_checked(&c->store, pointer, data);
+        ckpt_status status = read_either(c, pointer, data);
         if (status != CKPT_ECORRUPT) return status;
-        CKPT_TRY(ckpt__contents_diagnose(c));
+        status = ckpt__contents_diagnose(c);
+        if (status != CKPT_ECORRUPT || !is_on_another_node(c, pointer->at))
+            CKPT_TRY(status);
+        else if (!c->store.copies)
+            return ckpt__only_on_nodes(CKPT_EIO);
+        else
+            return CKPT_FAIL(CKPT_EIO, "it is not drained yet, and is on another node; call "
+                                       "ckpt_wait first, or use a get or ckpt_bcast_file");
     }
 }
 
 ckpt_status ckpt__contents_read(ckpt_contents *c, const ckpt_pointer *pointer, void *data) {
     ckpt_status status = read_stored(c, pointer, data);
-    if (!ckpt__is_lost(status) || !ckpt__has_parity(&c->record.parity) || c->is_pending)
+    if (!ckpt__is_lost(status) || !ckpt__has_parity(&c->record.parity) || c->is_pending ||
+        c->row.step.flags & CKPT_LOCAL)
         return status;
     ckpt_failure damage = {0};
     ckpt__remember(&damage, status);
@@ -161,6 +192,7 @@ void ckpt__contents_close(ckpt_contents *c) {
     ckpt__tree_close(&c->index);
     ckpt__table_free(&c->pages);
     ckpt__store_close(&c->store);
+    ckpt__buffer_free(&c->held);
     ckpt__step_record_free(&c->record);
     ckpt__buffer_free(&c->frame);
     ckpt__arena_free(&c->arena);

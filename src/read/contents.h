@@ -32,6 +32,8 @@ typedef struct {
     bool is_pending;  /* so its parity may not have been written (PAR-8) */
     uint64_t healed;  /* chunks and pages so far */
     ckpt_witness witness;
+    ckpt_buffer held;  /* ckpt_extent: the copies that this node has */
+    bool is_scattered; /* a rank may find its own files on another node */
 } ckpt_contents;
 
 /* Each of these keeps a reference to the volume. Close `contents` whatever the outcome. */
@@ -60,6 +62,8 @@ ckpt_status ckpt__read_checked(ckpt_store *store, const ckpt_pointer *pointer, v
 /* After CKPT_ECORRUPT: gives that again, or CKPT_ESTALE if the step has been removed, or CKPT_OK if
  * it has moved and the read is worth repeating. */
 ckpt_status ckpt__contents_diagnose(ckpt_contents *contents);
+/* Says why the bytes of a step with the flag CKPT_LOCAL are not at hand, and gives `status`. */
+ckpt_status ckpt__only_on_nodes(ckpt_status status);
 bool ckpt__is_sound(const ckpt_pointer *pointer, const void *data);
 
 #endif

@@ -1,8 +1,10 @@
 /* Opens and ends a reader: which step it gets, and what its outcome means for later restarts. */
 #include "index_share.h"
+#include "nearby.h"
 #include "pending.h"
 #include "reader.h"
 #include "src/arguments/checks.h"
+#include "src/tier/tier.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -57,7 +59,7 @@ ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_content
 }
 
 /* Rank 0 reads the step's record, with the top of its index, for all. */
-static ckpt_agreed open_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
+static ckpt_agreed share_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
     bool leader = ckpt__is_leader(c);
     struct {
         ckpt_row row;
@@ -75,6 +77,33 @@ static ckpt_agreed open_step(ckpt_container *c, int64_t number, ckpt_contents *s
     CKPT_TRY_ALL(ckpt__share_volume(c, CKPT_OK, &step->volume));
     if (!leader) status = ckpt__contents_decode(step, step->volume, &found.row);
     return ckpt__agree(&c->group, status);
+}
+
+static ckpt_status note_file(void *found, const ckpt_record *record) {
+    (void)record;
+    *(uint64_t *)found = true;
+    return CKPT_STOP;
+}
+
+/* A route is a local call, so it cannot reach another node. If the ranks do not lie as those that
+ * wrote an undrained step's files did, the step is drained first. */
+static ckpt_agreed drain_for_routes(ckpt_container *c, ckpt_contents *step) {
+    if (!(step->row.step.flags & CKPT_LOCAL) || !step->is_scattered || c->mode == CKPT_READ)
+        return CKPT_ALL_OK;
+    uint64_t has_files = false;
+    ckpt_slice kind = {(const uint8_t[]){CKPT_KEY_WRITER_FILE}, 1};
+    ckpt_search files = {.from = kind, .to = kind, .visit = note_file, .context = &has_files};
+    ckpt_status status = ckpt__is_leader(c) ? ckpt__tree_walk(&step->index, &files) : CKPT_OK;
+    CKPT_TRY_ALL(ckpt__agree_sum(&c->group, status, &has_files, 1));
+    if (has_files) ckpt__tier_drain_step(c, step->row.step.serial);
+    if (has_files) ckpt__file_revalidate(&step->volume->file, 0);
+    return CKPT_ALL_OK;
+}
+
+static ckpt_agreed open_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
+    CKPT_TRY_ALL(share_step(c, number, step));
+    CKPT_TRY_ALL(ckpt__find_copies(c, step));
+    return drain_for_routes(c, step);
 }
 
 /* On shared storage, few ranks of each node read for the others, and index pages are read once. */
@@ -302,6 +331,7 @@ ckpt_status ckpt_finish(ckpt_reader *r, bool valid) {
                              (ckpt_current){true, step->number}, step->serial);
     ckpt_failure outcome = {0};
     ckpt__remember(&outcome, ckpt__in_step(c, step->number, all.status));
+    if (all.status == CKPT_OK && r->restarting && step->flags & CKPT_LOCAL) ckpt__tier_resume(c);
     c->readers--;
     free_reader(r);
     /* No rank returns while its node still has a copy. */

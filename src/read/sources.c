@@ -18,13 +18,24 @@ static int choose_agent(ckpt_group *g, ckpt_group *node) {
 
 void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,
                         bool collective) {
-    *s = (ckpt_sources){g, unit, collective, g->rank};
-    if (unit > 0 && !collective) s->agent = choose_agent(g, node);
+    s->group = g;
+    s->unit = unit;
+    s->collective = collective && !s->holders;
+    s->agent = g->rank;
+    if (unit > 0 && !s->collective) s->agent = choose_agent(g, node);
 }
 
 ckpt_origin ckpt__origin_of(const ckpt_sources *s, const ckpt_group *g, const ckpt_chunk *chunk) {
+    const ckpt_extent *copy =
+        s->holders ? ckpt__extent_find(&s->record->copies.extents, chunk->address) : NULL;
+    if (copy && s->holders[copy->file.lane] != CKPT_NO_HOLDER)
+        return (ckpt_origin){chunk->address, g == s->group ? s->holders[copy->file.lane] : g->rank};
     if (s->unit == 0 || s->collective) return (ckpt_origin){chunk->address, g->rank};
     uint64_t cell_bytes = chunk->stored_size < TINY_CHUNK ? TINY_CELL : s->unit;
-    return (ckpt_origin){ckpt__round_down(chunk->address, cell_bytes),
+    uint64_t cell = ckpt__round_down(chunk->address, cell_bytes);
+    /* No cell may stand for addresses of a node's copy too. */
+    const ckpt_extent *extent =
+        s->holders ? ckpt__extent_find(&s->record->extents, chunk->address) : NULL;
+    return (ckpt_origin){extent ? ckpt__max(cell, extent->address) : cell,
                          g == s->group ? s->agent : g->rank};
 }

@@ -4,6 +4,7 @@
 #define CKPT_SOURCES_H
 
 #include "format/chunk.h"
+#include "format/step.h"
 #include "src/comm/group.h"
 
 /* Zeroed, every rank reads for itself, chunk by chunk. */
@@ -12,7 +13,13 @@ typedef struct {
     uint64_t unit;           /* the container's ckpt__file_read_unit() */
     bool collective;         /* they read in collective calls, and MPI-IO has its own agents */
     int agent;               /* the rank of this node that reads shared storage for this one */
+    /* Unless NULL, by lane of the record's copies: a rank of `group` that can read it,
+     * which is this one if it can; or CKPT_NO_HOLDER. */
+    const int *holders;
+    const ckpt_step_record *record;
 } ckpt_sources;
+
+enum { CKPT_NO_HOLDER = -1 };
 
 /* Collective over `node`, the ranks of `g` on this node, a few of which become its agents. */
 void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,

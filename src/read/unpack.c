@@ -67,6 +67,68 @@ ckpt_status ckpt_unpack_file(ckpt_reader *r, const char *name, int fd) {
     return ckpt__context(status, "entry \"%s\"", name);
 }
 
+/* Tells whether the payload is all of one subfile that nobody can write, and gives its path. */
+static bool lies_whole(ckpt_reader *r, const ckpt_payload *payload, ckpt_path *path) {
+    const ckpt_store *store = &r->contents.store;
+    const ckpt_driver *driver = store->file->driver;
+    ckpt_held_list held;
+    ckpt_chunk first;
+    ckpt_file_info info;
+    held.list.count = 0;
+    if (payload->size == 0 ||
+        ckpt__payload_chunk(r, payload, 0, &held, &first, &(size_t){0}) != CKPT_OK)
+        return false;
+    ckpt_place place = ckpt__store_locate(store, first.address, payload->size);
+    return place.subfile.part > 0 && place.offset == 0 && place.size == payload->size &&
+           ckpt__store_path(store, &place, path) == CKPT_OK &&
+           driver->stat(driver, NULL, path->text, &info) == 0 && info.size == payload->size &&
+           info.is_sealed;
+}
+
+/* The file itself is checked, since other reads would go round its damage. */
+static bool is_sound_in_place(ckpt_reader *r, const ckpt_payload *payload) {
+    ckpt_buffer *bytes = &r->loader.scratch;
+    ckpt_held_list held;
+    held.list.count = 0;
+    uint64_t chunk_bytes = r->contents.record.chunk_bytes, start = 0;
+    if (!ckpt__buffer_reserve(bytes, chunk_bytes)) return false;
+    for (uint64_t i = 0; i < ckpt__chunk_count(payload->size, chunk_bytes); i++) {
+        ckpt_chunk chunk;
+        size_t size = 0;
+        if (ckpt__payload_chunk(r, payload, i, &held, &chunk, &size) != CKPT_OK) return false;
+        if (i == 0) start = chunk.address;
+        if (chunk.address != start + i * chunk_bytes || chunk.pipeline.codec != CKPT_CODEC_NONE ||
+            ckpt__store_read(&r->contents.store, chunk.address, size, bytes->data) != CKPT_OK ||
+            !ckpt__is_sound(&(ckpt_pointer){chunk.address, size, chunk.checksum}, bytes->data))
+            return false;
+    }
+    return true;
+}
+
+static bool find_in_place(ckpt_reader *r, const ckpt_payload *payload, ckpt_path *path) {
+    return lies_whole(r, payload, path) && is_sound_in_place(r, payload);
+}
+
+ckpt_status ckpt_file_in_place(ckpt_reader *r, const char *name, char *path, size_t capacity) {
+    ckpt_entry_record file;
+    ckpt_path found;
+    path[0] = '\0';
+    CKPT_TRY(ckpt__context(ckpt__lookup_file(r, name, &file), "entry \"%s\"", name));
+    if (find_in_place(r, &file.payload, &found) && strlen(found.text) < capacity)
+        memcpy(path, found.text, strlen(found.text) + 1);
+    return CKPT_OK;
+}
+
+/* Tells whether the route's path now leads to the stored file itself. */
+static bool link_in_place(ckpt_reader *r, const ckpt_payload *payload, ckpt_route *route) {
+    ckpt_path path;
+    if (!find_in_place(r, payload, &path) ||
+        ckpt__routes_place(&r->routes, route, ckpt__stage_ready(r->container)) != CKPT_OK)
+        return false;
+    (void)unlink(route->path);
+    return route->present = symlink(path.text, route->path) == 0;
+}
+
 /* Collective over `g`, with a local status. */
 static ckpt_status make_copy(ckpt_reader *r, ckpt_group *g, const ckpt_payload *payload,
                              ckpt_route *route) {
@@ -150,6 +212,7 @@ static ckpt_status use_copy(ckpt_reader *r, ckpt_route *file) {
     file->users++;
     if (file->present) return CKPT_OK;
     CKPT_TRY(ckpt__lookup_file(r, file->name, &found));
+    if (link_in_place(r, &found.payload, file)) return CKPT_OK;
     return make_copy(r, &CKPT_ALONE, &found.payload, file);
 }
 

@@ -34,6 +34,7 @@ typedef enum {
 
 typedef struct {
     uint64_t size, device, inode;
+    bool is_sealed;   /* nobody has the right to write it */
     bool is_dangling; /* the name is a symbolic link that leads nowhere */
 } ckpt_file_info;
 
@@ -66,6 +67,8 @@ struct ckpt_driver {
     /* See permissions.h. */
     ckpt_status (*copy_permissions)(const ckpt_driver *d, const ckpt_descriptor *from,
                                     const ckpt_descriptor *to, bool any_owner);
+    /* Clears these bits of the file's mode. */
+    ckpt_status (*deny)(const ckpt_driver *d, const ckpt_descriptor *file, unsigned bits);
     /* Of `file` or, if that is NULL, of `path`. Gives 0 or an errno, and sets no message. */
     int (*stat)(const ckpt_driver *d, const ckpt_descriptor *file, const char *path,
                 ckpt_file_info *info);

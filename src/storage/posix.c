@@ -183,7 +183,8 @@ static int posix_stat(const ckpt_driver *d, const ckpt_descriptor *file, const c
     struct stat found;
     int cause = (file ? fstat(file->fd, &found) : stat(path, &found)) == 0 ? 0 : errno;
     if (cause == 0)
-        *info = (ckpt_file_info){(uint64_t)found.st_size, found.st_dev, .inode = found.st_ino};
+        *info = (ckpt_file_info){(uint64_t)found.st_size, found.st_dev, found.st_ino,
+                                 .is_sealed = (found.st_mode & 0222) == 0};
     else
         *info = (ckpt_file_info){.is_dangling = !file && cause == ENOENT &&
                                                 lstat(path, &found) == 0 && S_ISLNK(found.st_mode)};
@@ -194,6 +195,14 @@ static ckpt_status posix_copy_permissions(const ckpt_driver *d, const ckpt_descr
                                           const ckpt_descriptor *to, bool any_owner) {
     (void)d;
     return ckpt__copy_permissions(from->fd, to->fd, any_owner);
+}
+
+static ckpt_status posix_deny(const ckpt_driver *d, const ckpt_descriptor *file, unsigned bits) {
+    (void)d;
+    struct stat info;
+    if (fstat(file->fd, &info) == 0 && fchmod(file->fd, info.st_mode & 07777 & ~bits) == 0)
+        return CKPT_OK;
+    return ckpt__fail_errno(errno, "cannot change the file's permissions");
 }
 
 static bool posix_is_cached(const ckpt_driver *d, const ckpt_descriptor *file, uint64_t offset) {
@@ -246,6 +255,7 @@ const ckpt_driver ckpt__posix_driver = {.open = posix_open,
                                         .geometry = posix_geometry,
                                         .is_cached = posix_is_cached,
                                         .copy_permissions = posix_copy_permissions,
+                                        .deny = posix_deny,
                                         .stat = posix_stat,
                                         .rename = posix_rename,
                                         .remove = posix_remove,

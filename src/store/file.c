@@ -158,6 +158,11 @@ ckpt_status ckpt__file_resize(ckpt_file *f, uint64_t size) {
     return f->driver->resize(f->driver, &f->descriptor, size);
 }
 
+ckpt_status ckpt__file_seal(ckpt_file *f, bool is_private) {
+    CKPT_TRY(ckpt__file_open(f));
+    return f->driver->deny(f->driver, &f->descriptor, is_private ? 07377 : 07333);
+}
+
 ckpt_status ckpt__file_copy_permissions(ckpt_file *from, ckpt_file *to, bool any_owner) {
     CKPT_TRY(ckpt__file_open(from));
     CKPT_TRY(ckpt__file_open(to));

@@ -3,20 +3,29 @@
 enum { PUSH_BYTES = 4 << 20 };
 
 ckpt_place ckpt__store_locate(const ckpt_store *s, uint64_t address, uint64_t size) {
-    const ckpt_extent *extent = ckpt__extent_find(s->extents, address);
+    const ckpt_extent *copy = s->copies ? ckpt__extent_find(s->copies, address) : NULL;
+    const ckpt_extent *extent = copy ? copy : ckpt__extent_find(s->extents, address);
     if (!extent) return (ckpt_place){0};
     uint64_t skip = address - extent->address;
-    return (ckpt_place){ckpt__in_subfile(extent) ? NULL : s->file, extent->offset + skip,
-                        ckpt__min(size, extent->length - skip), extent->age > 0, extent->file};
+    return (ckpt_place){ckpt__in_subfile(extent) ? NULL : s->file,
+                        extent->offset + skip,
+                        ckpt__min(size, extent->length - skip),
+                        extent->age > 0,
+                        extent->file,
+                        copy ? s->copies_root : NULL};
+}
+
+ckpt_status ckpt__store_path(const ckpt_store *s, const ckpt_place *place, ckpt_path *path) {
+    ckpt_path beside;
+    if (!place->root) CKPT_TRY(ckpt__subfile_root(s->file, &beside));
+    return ckpt__subfile_path(place->root ? place->root : beside.text, place->subfile, path);
 }
 
 ckpt_status ckpt__store_blame(const ckpt_store *s, uint64_t address, ckpt_status status) {
+    if (status == CKPT_OK) return status;
     ckpt_place place = ckpt__store_locate(s, address, 1);
-    ckpt_path root, path;
-    if (status == CKPT_OK || place.subfile.serial == 0 ||
-        ckpt__subfile_root(s->file, &root) != CKPT_OK ||
-        ckpt__subfile_path(root.text, place.subfile, &path) != CKPT_OK)
-        return status;
+    ckpt_path path;
+    if (place.subfile.serial == 0 || ckpt__store_path(s, &place, &path) != CKPT_OK) return status;
     return ckpt__context(status, "subfile %s", path.text);
 }
 
@@ -35,7 +44,8 @@ ckpt_status ckpt__store_read(ckpt_store *s, uint64_t address, uint64_t size, voi
         ckpt_place place = ckpt__store_locate(s, address + done, size - done);
         if (place.size == 0) return outside();
         if (!place.file)
-            CKPT_TRY(ckpt__subfile_open(&s->subfiles, s->file, NULL, place.subfile, &place.file));
+            CKPT_TRY(
+                ckpt__subfile_open(&s->subfiles, s->file, place.root, place.subfile, &place.file));
         CKPT_TRY(ckpt__store_blame(
             s, address + done,
             ckpt__file_read(place.file, place.offset, (uint8_t *)data + done, place.size)));

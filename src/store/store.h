@@ -23,6 +23,9 @@ typedef struct {
     const ckpt_buffer *extents; /* ckpt_extent, by address */
     ckpt_slabs *spare;          /* outlives the store */
 
+    /* Unless NULL, extents that this node has under `copies_root`, which are read from there. */
+    const ckpt_buffer *copies;
+    const char *copies_root;
     ckpt_open_subfiles subfiles; /* for reading; they stay open until ckpt__store_close() */
     ckpt_write_mode mode;
     ckpt_queue queue;
@@ -42,10 +45,13 @@ typedef struct {
     uint64_t size;  /* 0 if they are in no extent */
     bool inherited; /* an earlier step wrote them */
     ckpt_subfile subfile;
+    const char *root; /* of that subfile; NULL if it is the container's */
 } ckpt_place;
 
 /* Where the first of `size` bytes lies, with as many as follow it there. */
 ckpt_place ckpt__store_locate(const ckpt_store *s, uint64_t address, uint64_t size);
+/* The path of the subfile in which bytes lie. */
+ckpt_status ckpt__store_path(const ckpt_store *s, const ckpt_place *place, ckpt_path *path);
 /* Puts where `address` lies before the message of a failure. */
 ckpt_status ckpt__store_blame(const ckpt_store *s, uint64_t address, ckpt_status status);
 

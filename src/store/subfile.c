@@ -34,7 +34,10 @@ bool ckpt__subfile_directory_parse(const char *name, ckpt_subfile *out) {
 
 ckpt_status ckpt__subfile_path(const char *root, ckpt_subfile id, ckpt_path *out) {
     char part[16] = "";
-    if (id.part > 0) (void)snprintf(part, sizeof part, ".%" PRIu32, id.part);
+    if (id.part == CKPT_PARITY_PART)
+        strcpy(part, ".parity");
+    else if (id.part > 0)
+        (void)snprintf(part, sizeof part, ".%" PRIu32, id.part);
     return check_length(snprintf(out->text, PATH_MAX, "%s/" DIRECTORY_NAME "/%" PRIu32 "%s", root,
                                  id.serial, id.nonce, id.lane, part),
                         root);

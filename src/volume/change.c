@@ -208,9 +208,12 @@ ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt
         list_edits(&c, change, &edits);
         status = store_catalog(&c, &edits, next);
     }
-    for (size_t i = 0; status == CKPT_OK && change->put && i < ckpt__rows_count(change->put); i++)
-        if (ckpt__rows_at(change->put, i)->step.flags & CKPT_PINNED)
-            next->features.to_write |= CKPT_FEATURE_PINS;
+    for (size_t i = 0; status == CKPT_OK && change->put && i < ckpt__rows_count(change->put); i++) {
+        unsigned flags = ckpt__rows_at(change->put, i)->step.flags;
+        if (flags & CKPT_PINNED) next->features.to_write |= CKPT_FEATURE_PINS;
+        if (c.catalog.steps == 1) next->features.to_read &= ~(uint32_t)CKPT_FEATURE_LOCAL;
+        if (flags & CKPT_LOCAL) next->features.to_read |= CKPT_FEATURE_LOCAL;
+    }
     ckpt__buffer_free(&edits);
     finish(&c);
     return status;

@@ -5,12 +5,15 @@
 
 #include "protect.h"
 #include "src/arguments/checks.h"
+#include "src/tier/tier.h"
 #include "src/volume/lease.h"
 #include "src/volume/lifetime.h"
 #include "writer.h"
 
 #include <stdlib.h>
 #include <time.h>
+
+enum { GIVEN_FLAGS = CKPT_STORED_FLAGS & ~CKPT_LOCAL };
 
 /* Rank 0 undoes the step, and gives the failure again. If the step could still come back as a
  * dead job's pending one, it must not be reported as absent, so the volume is doomed. */
@@ -71,13 +74,19 @@ static ckpt_agreed end_writer(ckpt_container *c, ckpt_writer *w, ckpt_agreed all
         if (v && ckpt__is_leader(c)) status = undo(w, status);
         all = ckpt__after_change(c, v, ckpt__is_leader(c) ? status : CKPT_OK);
     }
+    ckpt_failure outcome;
+    outcome.status = CKPT_OK;
+    ckpt__remember(&outcome, all.status);
+    ckpt__tier_after_commit(c, all.status == CKPT_OK && w ? &w->record : NULL);
     if (w) free_writer(w);
+    (void)ckpt__recall(&outcome);
     return all;
 }
 
 static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *label, unsigned flags,
                               ckpt_writer **out) {
-    unsigned unknown = flags & ~(unsigned)(CKPT_STORED_FLAGS | CKPT_REPLACE | CKPT_ANY_ROLE);
+    unsigned unknown =
+        flags & ~(unsigned)(GIVEN_FLAGS | CKPT_REPLACE | CKPT_ANY_ROLE | CKPT_NOT_LOCAL);
     if (unknown) return CKPT_FAIL(CKPT_EARG, "flags 0x%x are not step flags", unknown);
     if (strlen(label) > CKPT_MAX_LABEL)
         return CKPT_FAIL(CKPT_ELIMIT, "the label is longer than %d bytes", CKPT_MAX_LABEL);
@@ -88,7 +97,7 @@ static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *lab
     w->record.chunk_bytes = c->setup.options.chunk_bytes;
     w->record.step = (ckpt_step){.number = number,
                                  .label = ckpt__arena_text(&w->arena, label),
-                                 .flags = flags & CKPT_STORED_FLAGS,
+                                 .flags = flags & GIVEN_FLAGS,
                                  .writers = c->group.size};
     if (c->setup.options.incremental) {
         w->base = &c->bases[flags & CKPT_CHECKPOINT ? 1 : 0];
@@ -123,8 +132,8 @@ static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, st
     if (w->base && w->base->serial > 0) {
         ckpt__buffer_clear(&rows->rows);
         CKPT_TRY(ckpt__catalog_find(c->catalog, w->base->number, rows));
-        out->has_base =
-            ckpt__rows_count(rows) > 0 && ckpt__rows_at(rows, 0)->step.serial == w->base->serial;
+        const ckpt_step *base = rows->rows.size > 0 ? &ckpt__rows_at(rows, 0)->step : NULL;
+        out->has_base = base && base->serial == w->base->serial && !(base->flags & CKPT_LOCAL);
     }
     ckpt_volume *v = w->volume;
     CKPT_TRY(ckpt__volume_space(v, &w->stream.space));
@@ -175,7 +184,8 @@ static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
                                       decided.terrain, choose_aggregators(c, decided.terrain),
                                       decided.address));
     ckpt_subfile id = {decided.serial, .nonce = decided.nonce};
-    ckpt__remember(&w->failure, ckpt__lane_start(&w->lane, c, &w->stream, id));
+    ckpt__remember(&w->failure,
+                   ckpt__lane_start(&w->lane, c, &w->stream, id, !(flags & CKPT_NOT_LOCAL)));
     return CKPT_ALL_OK;
 }
 
@@ -184,6 +194,7 @@ ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, uns
     if (out) *out = NULL;
     if (!c) return CKPT_NO_HANDLE("container");
     CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c).status));
+    CKPT_TRY(ckpt__in_container(c, ckpt__tier_tend(c, CKPT_TEND_BEFORE_CHANGE).status));
     ckpt_writer *w = NULL;
     if (!label) label = "";
     ckpt_status status = ckpt__check_out(out);
@@ -242,6 +253,7 @@ static ckpt_agreed write_step(ckpt_writer *w, bool valid) {
     CKPT_TRY_ALL(ckpt__list_joined(w));
     CKPT_TRY_ALL(ckpt__build_index(w));
     CKPT_TRY_ALL(ckpt__lane_finish(&w->lane));
+    CKPT_TRY_ALL(ckpt__finish_local(w));
     ckpt__reduce(&c->group, CKPT_ITEMS(uint64_t, w->inherited), CKPT_COUNT(uint64_t, w->inherited),
                  CKPT_SUM);
     /* Rank 0's failure waits for the next agreement. */
@@ -254,7 +266,9 @@ static ckpt_agreed write_step(ckpt_writer *w, bool valid) {
 }
 
 static ckpt_agreed finish_parity(ckpt_writer *w) {
-    if (!ckpt__has_parity(&w->record.parity)) return CKPT_ALL_OK;
+    /* The parity of a step on the nodes is left to its drain. */
+    if (!ckpt__has_parity(&w->record.parity) || w->record.step.flags & CKPT_LOCAL)
+        return CKPT_ALL_OK;
     ckpt__remember(&w->failure, drain_stores(w));
     ckpt__remember(&w->failure, w->lane.file.is_open ? ckpt__file_show(&w->lane.file) : CKPT_OK);
     ckpt_agreed all = ckpt__parity_finish(&w->stream, ckpt__recall(&w->failure), &w->record);
@@ -268,6 +282,8 @@ static ckpt_agreed publish_step(ckpt_writer *w) {
     CKPT_TRY_ALL(finish_parity(w));
     ckpt_addition addition = {w->volume, &w->record, w->place, .dropped = &w->dropped};
     ckpt_status status = ckpt__recall(&w->failure);
+    if (status == CKPT_OK && ckpt__is_leader(c))
+        status = ckpt__tier_before_commit(c, &w->record.step, &w->dropped);
     if (status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__catalog_prepare(c->catalog, &addition);
     if (status == CKPT_OK) status = ckpt__file_sync(&w->volume->file);
@@ -307,7 +323,8 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     if (!w) return CKPT_NO_HANDLE("writer");
     ckpt_container *c = w->container;
     /* A restart would look for a pending step in the container that is being overwritten. */
-    if (c->setup.options.no_threads || (c->mode == CKPT_OVERWRITE && w->volume->file.draft_path))
+    if (c->setup.options.no_threads || w->lane.is_local ||
+        (c->mode == CKPT_OVERWRITE && w->volume->file.draft_path))
         return ckpt_commit(w, valid);
     int64_t number = w->record.step.number;
     c->writer = NULL;
@@ -352,7 +369,9 @@ ckpt_agreed ckpt__before_change(ckpt_container *c) {
 }
 
 ckpt_status ckpt_wait(ckpt_container *c) {
-    return c ? ckpt__in_container(c, ckpt__end_background(c).status) : CKPT_NO_HANDLE("container");
+    if (!c) return CKPT_NO_HANDLE("container");
+    CKPT_TRY(ckpt__in_container(c, ckpt__end_background(c).status));
+    return ckpt__in_container(c, ckpt__tier_tend(c, CKPT_TEND_TO_THE_END).status);
 }
 
 ckpt_status ckpt_test(ckpt_container *c, bool *done) {
@@ -362,6 +381,8 @@ ckpt_status ckpt_test(ckpt_container *c, bool *done) {
         w && !(ckpt__store_is_done(&w->stream.store) && ckpt__store_is_done(&w->lane.stream.store));
     ckpt_agreed all = ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1);
     CKPT_TRY(ckpt__in_container(c, all.status));
-    if (done) *done = busy == 0;
-    return busy == 0 ? ckpt_wait(c) : CKPT_OK;
+    if (busy == 0) all = ckpt__end_background(c);
+    if (busy == 0 && all.status == CKPT_OK) all = ckpt__tier_tend(c, CKPT_TEND_ONCE);
+    if (done) *done = busy == 0 && !(c->tier && c->tier->is_draining);
+    return ckpt__in_container(c, all.status);
 }

@@ -259,18 +259,18 @@ static uint64_t bytes_to_reserve(packer *p, bool looks_ahead, int append) {
     return packed + (exact || append >= CAUTIOUS_APPENDS ? expected : expected - expected / 4);
 }
 
-static ckpt_agreed pack_rounds(packer *p) {
+static ckpt_agreed pack_rounds(packer *p, bool may_use_lane) {
     ckpt_writer *w = p->writer;
     bool looks_ahead =
         w->container->group.size > 1 && (w->lane.group || w->stream.terrain.is_shared);
-    ckpt_status local = CKPT_OK;
+    ckpt_status local = ckpt__recall(&w->failure);
     bool again = true;
     for (int append = 0; again; append++) {
         if (local == CKPT_OK && !piece_at(p, p->written)) local = fill_round(p);
         bool has_more = again = item_at(w, p->item) != NULL;
         uint64_t size = local == CKPT_OK ? bytes_to_reserve(p, looks_ahead && has_more, append) : 0;
-        CKPT_TRY_ALL(w->lane.group ? ckpt__lane_open(&w->lane, local, size, &again)
-                                   : ckpt__stream_open(&w->stream, local, size, &again));
+        CKPT_TRY_ALL(may_use_lane ? ckpt__lane_open(&w->lane, local, size, &again, &p->stream)
+                                  : ckpt__stream_open(p->stream, local, size, &again));
         local = write_rounds(p, looks_ahead && has_more);
         /* Closing may overwrite the thread's last error. */
         ckpt__remember(&p->stream->failure, local);
@@ -281,22 +281,49 @@ static ckpt_agreed pack_rounds(packer *p) {
     return CKPT_ALL_OK;
 }
 
-ckpt_agreed ckpt__pack(ckpt_writer *w, ckpt_status status) {
-    packer p = {.writer = w, .options = &w->container->setup.options};
-    p.stream = w->lane.group ? &w->lane.stream : &w->stream;
-    uint64_t shared = 0;
-    for (size_t i = 0; item_at(w, i); i++)
-        shared += item_at(w, i)->shared;
-    uint64_t sums[] = {shared, w->rows.puts.size};
-    ckpt_agreed all = ckpt__agree_sum(&w->container->group, status, sums, 2);
-    w->rows.on_any_rank = sums[1] > 0;
-    if (all.status == CKPT_OK && sums[0] > 0) all = assign_shared(w);
-    if (all.status == CKPT_OK) all = pack_rounds(&p);
+static ckpt_agreed pack_queue(ckpt_writer *w, bool may_use_lane) {
+    packer p = {.writer = w, .options = &w->container->setup.options, .stream = &w->stream};
+    ckpt_agreed all = pack_rounds(&p, may_use_lane);
     if (p.reading) (void)ckpt__input_end(&item_at(w, p.item)->input, all.status);
     ckpt__buffer_free(&p.chunks);
     ckpt__buffer_free(&p.pieces);
     ckpt__buffer_free(&p.unplaced);
     ckpt__buffer_free(&p.round);
+    return all;
+}
+
+/* Every rank can read a shared file by itself, so those never wait on a node for a drain. */
+static ckpt_agreed pack_shared_files(ckpt_writer *w) {
+    ckpt_buffer others = w->items;
+    ckpt_item *items = CKPT_ITEMS(ckpt_item, others);
+    size_t kept = 0;
+    w->items = (ckpt_buffer){0};
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_item, others); i++)
+        if (items[i].shared && !items[i].block)
+            ckpt__buffer_add(&w->items, &items[i], sizeof *items);
+        else
+            items[kept++] = items[i];
+    others.size = kept * sizeof *items;
+    ckpt__remember(&w->failure, ckpt__buffer_status(&w->items));
+    ckpt_agreed all = pack_queue(w, false);
+    ckpt__buffer_free(&w->items);
+    w->items = others;
+    return all;
+}
+
+ckpt_agreed ckpt__pack(ckpt_writer *w, ckpt_status status) {
+    uint64_t shared = 0, adoptable = 0;
+    for (size_t i = 0; item_at(w, i); i++) {
+        shared += item_at(w, i)->shared;
+        adoptable += ckpt__is_adoptable(w, item_at(w, i));
+    }
+    uint64_t sums[] = {shared, w->rows.puts.size, adoptable};
+    ckpt_agreed all = ckpt__agree_sum(&w->container->group, status, sums, 3);
+    w->rows.on_any_rank = sums[1] > 0;
+    if (all.status == CKPT_OK && sums[0] > 0) all = assign_shared(w);
+    if (all.status == CKPT_OK && sums[0] > 0 && w->lane.is_local) all = pack_shared_files(w);
+    if (all.status == CKPT_OK && sums[2] > 0) all = ckpt__adopt_files(w, sums[2]);
+    if (all.status == CKPT_OK) all = pack_queue(w, true);
     ckpt__buffer_clear(&w->items);
     ckpt__arena_free(&w->flush_arena);
     return all;

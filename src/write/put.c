@@ -6,7 +6,7 @@
 #include "writer.h"
 
 enum {
-    FILE_FLAGS = CKPT_COPY | CKPT_SHARED | CKPT_UNCHANGING,
+    FILE_FLAGS = CKPT_COPY | CKPT_SHARED | CKPT_UNCHANGING | CKPT_MOVABLE,
     ARRAY_FLAGS =
         CKPT_COPY | CKPT_JOINED | CKPT_UNTILED | CKPT_SHARED | CKPT_UNCHANGING | CKPT_ANY_STRIDES
 };
@@ -39,6 +39,8 @@ static ckpt_status queue(ckpt_writer *w, ckpt_item *item, unsigned flags) {
     item->writer = w->acting_as;
     /* An empty box only declares its array, so it must not become the copy that is stored. */
     item->shared = flags & CKPT_SHARED && (!item->block || item->input.size > 0);
+    item->is_movable =
+        flags & CKPT_MOVABLE && item->input.kind == CKPT_FROM_PATH && !item->input.hashes;
     ckpt__buffer_add(&w->items, item, sizeof *item);
     return ckpt__buffer_status(&w->items);
 }
@@ -215,7 +217,7 @@ static ckpt_status queue_routed(void *writer, ckpt_route *route, const char *nam
                                 const char *path) {
     ckpt_writer *w = writer;
     w->acting_as = route->writer;
-    CKPT_TRY(ckpt__context(queue_path(w, name, path, route->flags | CKPT_UNCHANGING),
+    CKPT_TRY(ckpt__context(queue_path(w, name, path, route->flags | CKPT_UNCHANGING | CKPT_MOVABLE),
                            "entry \"%s\"", name));
     /* Other ranks may store files under this route too, so a reader must look beyond one writer. */
     char next = name[strlen(route->name)];

@@ -118,6 +118,7 @@ static ckpt_buffer *next_buffer(ckpt_stream *s, size_t *room) {
 
 static void emit(ckpt_stream *s, ckpt_slice bytes) {
     uint64_t address = s->at - bytes.size;
+    if (s->keeps_sum) s->sum += ckpt__sum_sectors(0, address, bytes);
     ckpt__outlet_write(&s->outlet, address, bytes);
     if (s->failure.status == CKPT_OK)
         ckpt__remember(&s->failure, ckpt__encoder_add(&s->encoder, &s->store, address, bytes));
@@ -252,6 +253,7 @@ static ckpt_status write_tail(ckpt_stream *s) {
     uint64_t address = s->placed;
     CKPT_TRY(ckpt__recall(&s->failure));
     if (size == 0) return CKPT_OK;
+    if (s->keeps_sum) s->sum += ckpt__sum_sectors(0, address, ckpt__slice_of(&s->tail));
     if (!s->volume) return ckpt__store_write(&s->store, address, ckpt__slice_of(&s->tail));
     uint64_t offset = ckpt__space_allocate(&s->space, size, s->space.zone_end);
     CKPT_TRY(ckpt__buffer_status(&s->space.holes));

@@ -42,6 +42,8 @@ typedef struct {
     /* This rank's part of the append: its next address, and where its head, body and tail end. */
     uint64_t at, head_end, body_end, limit;
     bool is_open;
+    bool keeps_sum; /* of what this rank has sent to the store: see ckpt__sum_sectors() */
+    uint64_t sum;
     ckpt_buffer head, tail; /* the second also gathers the body, a transfer at a time */
     ckpt_hasher *hasher;    /* of a borrowed piece that is copied in parts */
     ckpt_failure failure;   /* local; the next append or the caller agrees on it */

@@ -30,6 +30,7 @@ typedef struct {
     ckpt_input input;
     int writer;
     bool shared;
+    bool is_movable;  /* its file may be renamed */
     bool duplicate;   /* another put stores this shared entry; this one is only compared */
     ckpt_hash digest; /* of a shared entry */
 } ckpt_item;
@@ -90,6 +91,13 @@ ckpt_agreed ckpt__pack_rows(ckpt_writer *w, bool committing);
 /* Local. Tells how many bytes the queued puts will store, from `offset` in the one at `first` on,
  * and whether that is `*exact`. */
 uint64_t ckpt__forecast(ckpt_writer *w, size_t first, uint64_t offset, bool *exact);
+/* Local. Whether a put's file may become a subfile. */
+bool ckpt__is_adoptable(const ckpt_writer *w, const ckpt_item *item);
+/* Takes those that can out of the queue, and records them. All ranks have `candidates` of them. */
+ckpt_agreed ckpt__adopt_files(ckpt_writer *w, uint64_t candidates);
+/* After ckpt__lane_finish(). Makes a step that is on the nodes safe there, or else drains it, and
+ * leaves its final places in the lane's extents. */
+ckpt_agreed ckpt__finish_local(ckpt_writer *w);
 /* Local. Queues the routed files as puts. */
 ckpt_status ckpt__put_routed(ckpt_writer *w);
 /* Streams the queued puts. A local

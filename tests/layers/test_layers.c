@@ -8,10 +8,10 @@
 
 /* From the bottom up. */
 static const char *const rooms[] = {
-    "include/",   "util/",         "format/",      "src/geometry/",  "src/arguments/",
-    "src/comm/",  "src/sort/",     "src/rows/",    "src/storage/",   "src/tree/",
-    "src/store/", "src/volume/",   "src/catalog/", "src/container/", "src/read/",
-    "src/write/", "src/maintain/", "src/api/",     "src/mpi/"};
+    "include/",   "util/",       "format/",       "src/geometry/",  "src/arguments/",
+    "src/comm/",  "src/sort/",   "src/rows/",     "src/storage/",   "src/tree/",
+    "src/store/", "src/volume/", "src/catalog/",  "src/container/", "src/tier/",
+    "src/read/",  "src/write/",  "src/maintain/", "src/api/",       "src/mpi/"};
 
 /* What each client may include besides its own files and the public headers. The first match
  * counts. */

@@ -1,0 +1,12 @@
+/* Reading a step from the nodes that hold it. */
+#ifndef CKPT_NEARBY_H
+#define CKPT_NEARBY_H
+
+#include "contents.h"
+#include "src/container/container.h"
+
+/* For a step that is open on all ranks. Finds its copies, and has reads use them. A step that is
+ * not drained is first made whole; CKPT_ECORRUPT if it cannot be. */
+ckpt_agreed ckpt__find_copies(ckpt_container *c, ckpt_contents *step);
+
+#endif

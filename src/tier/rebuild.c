@@ -1,0 +1,294 @@
+#include "rebuild.h"
+
+#include "src/comm/exchange.h"
+
+#include <stdlib.h>
+
+enum { PIECE_BYTES = 256 << 10 };
+
+/* One member that is to be made, and one of its sources. */
+typedef struct {
+    ckpt_segment target, source;
+    uint8_t weight;
+} term;
+
+/* A bundle that this node reads or makes. */
+typedef struct {
+    size_t index;
+    ckpt_bundle bundle;
+    uint64_t sum;
+} open_bundle;
+
+/* A member that this node makes. */
+typedef struct {
+    ckpt_segment segment;
+    size_t first_piece; /* in `pieces` */
+} target;
+
+/* Of one piece of such a member: how many sources reach it, and how many of them have arrived. */
+typedef struct {
+    uint8_t expected, arrived;
+} piece_state;
+
+typedef struct {
+    ckpt_holdings *holdings;
+    const uint64_t *targets;
+    ckpt_subfile scratch;        /* the directory in which bundles are made */
+    ckpt_buffer terms;           /* those whose source is on this node */
+    ckpt_buffer members, pieces; /* target, piece_state */
+    ckpt_buffer sources, made;   /* open_bundle */
+    uint8_t *sum, *message;
+} builder;
+
+/* In a message, this comes before the bytes. Its size keeps them aligned. */
+typedef struct {
+    uint64_t bundle, member_offset, skip, size, weight, unused[3];
+} piece_header;
+
+/* ---- The plan ---- */
+
+static bool is_at_hand(const ckpt_holdings *h, ckpt_segment member) {
+    return member.length == 0 || h->holders[member.bundle] > 0;
+}
+
+/* Picks the first members of a group that are held, and tells whether there are enough. */
+static bool choose_sources(const ckpt_holdings *h, ckpt_set set, size_t group, int *sources) {
+    int found = 0;
+    for (int i = 0; i < set.code.data + set.code.parity && found < set.code.data; i++)
+        if (is_at_hand(h, ckpt__member_of(set, h->lengths, group, i))) sources[found++] = i;
+    return found == set.code.data;
+}
+
+static ckpt_status explain_loss(const ckpt_holdings *h, ckpt_set set) {
+    size_t lost = 0;
+    for (size_t lane = set.first; lane < set.first + set.count; lane++)
+        lost += ckpt__is_missing(h, ckpt__bundle_of(lane, false)) ||
+                ckpt__is_missing(h, ckpt__bundle_of(lane, true));
+    return CKPT_FAIL(CKPT_ECORRUPT,
+                     "it was never drained, and the files of %zu of its nodes %zu to %zu are lost, "
+                     "damaged or not in this job, where its redundancy covers %d",
+                     lost, set.first, set.first + set.count - 1, set.code.parity);
+}
+
+ckpt_status ckpt__check_rebuildable(const ckpt_holdings *h) {
+    int sources[CKPT_MOST_MEMBERS];
+    for (size_t lane = 0; lane < h->lanes; lane++) {
+        ckpt_set set = ckpt__set_of(&h->record->copies, lane);
+        if (!choose_sources(h, set, lane - set.first, sources)) return explain_loss(h, set);
+    }
+    return CKPT_OK;
+}
+
+static open_bundle *find_bundle(const ckpt_buffer *bundles, size_t index) {
+    for (size_t i = 0; i < CKPT_COUNT(open_bundle, *bundles); i++)
+        if (CKPT_ITEMS(open_bundle, *bundles)[i].index == index)
+            return &CKPT_ITEMS(open_bundle, *bundles)[i];
+    return NULL;
+}
+
+static ckpt_status need_bundle(builder *b, ckpt_buffer *bundles, size_t index) {
+    if (find_bundle(bundles, index)) return CKPT_OK;
+    open_bundle *added = ckpt__buffer_extend(bundles, sizeof *added);
+    if (!added) return CKPT_NO_MEMORY();
+    *added = (open_bundle){index, .bundle = ckpt__holdings_bundle(b->holdings, index)};
+    if (bundles == &b->sources) return CKPT_OK;
+    added->bundle.id.serial = b->scratch.serial;
+    added->bundle.id.nonce = b->scratch.nonce;
+    added->bundle.access = CKPT_ACCESS_WRITE;
+    CKPT_TRY(ckpt__shelf_make(b->holdings->shelf, b->scratch));
+    return ckpt__bundle_create(&added->bundle);
+}
+
+static size_t pieces_in(uint64_t length) {
+    return (length + PIECE_BYTES - 1) / PIECE_BYTES;
+}
+
+static ckpt_status plan_terms(builder *b, const term *terms, int count) {
+    const ckpt_holdings *h = b->holdings;
+    ckpt_segment made = terms->target;
+    bool is_made_here = b->targets[made.bundle] == (uint64_t)h->container->nodes.index + 1;
+    size_t first_piece = CKPT_COUNT(piece_state, b->pieces);
+    if (is_made_here) {
+        ckpt__buffer_add(&b->members, &(target){made, first_piece}, sizeof(target));
+        ckpt__put_zeros(&b->pieces, pieces_in(made.length) * sizeof(piece_state));
+        CKPT_TRY(ckpt__buffer_status(&b->members));
+        CKPT_TRY(ckpt__buffer_status(&b->pieces));
+        CKPT_TRY(need_bundle(b, &b->made, made.bundle));
+    }
+    for (int i = 0; i < count; i++) {
+        term next = terms[i];
+        next.source.length = ckpt__min(next.source.length, made.length);
+        for (size_t piece = 0; is_made_here && piece < pieces_in(next.source.length); piece++)
+            CKPT_ITEMS(piece_state, b->pieces)[first_piece + piece].expected++;
+        if (next.source.length == 0 || !ckpt__is_held_here(h, next.source.bundle)) continue;
+        ckpt__buffer_add(&b->terms, &next, sizeof next);
+        CKPT_TRY(need_bundle(b, &b->sources, next.source.bundle));
+    }
+    return ckpt__buffer_status(&b->terms);
+}
+
+static ckpt_status plan_member(builder *b, ckpt_set set, size_t group, int member) {
+    const ckpt_holdings *h = b->holdings;
+    ckpt_segment made = ckpt__member_of(set, h->lengths, group, member);
+    if (b->targets[made.bundle] == 0 || made.length == 0) return CKPT_OK;
+    if (h->holders[made.bundle] > 0) return plan_terms(b, &(term){made, made, 1}, 1);
+    int sources[CKPT_MOST_MEMBERS];
+    uint8_t weights[CKPT_MOST_MEMBERS];
+    term terms[CKPT_MOST_MEMBERS] = {0};
+    if (!choose_sources(h, set, group, sources)) return explain_loss(h, set);
+    CKPT_TRY(ckpt__code_weights(set.code, sources, member, weights));
+    for (int i = 0; i < set.code.data; i++)
+        terms[i] = (term){made, ckpt__member_of(set, h->lengths, group, sources[i]), weights[i]};
+    return plan_terms(b, terms, set.code.data);
+}
+
+static bool takes_part(const builder *b, ckpt_set set) {
+    uint64_t here = (uint64_t)b->holdings->container->nodes.index + 1;
+    for (size_t bundle = 2 * set.first; bundle < 2 * (set.first + set.count); bundle++)
+        if (b->holdings->holders[bundle] == here || b->targets[bundle] == here) return true;
+    return false;
+}
+
+static ckpt_status plan(builder *b) {
+    const ckpt_holdings *h = b->holdings;
+    b->sum = malloc(2 * (size_t)PIECE_BYTES + sizeof(piece_header));
+    if (!b->sum) return CKPT_NO_MEMORY();
+    b->message = b->sum + PIECE_BYTES;
+    for (ckpt_set set = {0}; set.first + set.count < h->lanes;) {
+        set = ckpt__set_of(&h->record->copies, set.first + set.count);
+        for (size_t group = 0, groups = takes_part(b, set) ? set.count : 0; group < groups; group++)
+            for (int member = 0; member < set.code.data + set.code.parity; member++)
+                CKPT_TRY(plan_member(b, set, group, member));
+    }
+    return CKPT_OK;
+}
+
+/* ---- The bytes ---- */
+
+static const target *find_member(const builder *b, const piece_header *head) {
+    const target *member = CKPT_ITEMS(target, b->members);
+    while (member->segment.bundle != head->bundle || member->segment.offset != head->member_offset)
+        member++;
+    return member;
+}
+
+/* Sums build up in the file itself, so pieces may come in any order, and no rank waits for one. */
+static ckpt_status add_piece(builder *b, piece_header head, ckpt_slice bytes) {
+    const target *member = find_member(b, &head);
+    open_bundle *made = find_bundle(&b->made, head.bundle);
+    piece_state *state =
+        &CKPT_ITEMS(piece_state, b->pieces)[member->first_piece + head.skip / PIECE_BYTES];
+    uint64_t position = head.member_offset + head.skip;
+    ckpt_slice sum = {b->sum, ckpt__min(PIECE_BYTES, member->segment.length - head.skip)};
+    if (state->arrived == 0 && head.weight == 1 && bytes.size == sum.size) {
+        sum = bytes;
+    } else {
+        if (state->arrived == 0)
+            memset(b->sum, 0, sum.size);
+        else
+            CKPT_TRY(ckpt__bundle_read(&made->bundle, position, sum.size, b->sum));
+        ckpt__code_add((uint8_t)head.weight, bytes, b->sum);
+    }
+    if (++state->arrived == state->expected)
+        made->sum += ckpt__bundle_sum(&made->bundle, position, sum);
+    return ckpt__bundle_write(&made->bundle, position, sum);
+}
+
+static ckpt_status add_pieces(void *context, int from, ckpt_slice message) {
+    (void)from;
+    for (ckpt_cursor in = ckpt__cursor(message); in.left > 0;) {
+        piece_header head;
+        memcpy(&head, ckpt__take_bytes(&in, sizeof head).data, sizeof head);
+        CKPT_TRY(add_piece(context, head, ckpt__take_bytes(&in, head.size)));
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status send_piece(builder *b, ckpt_exchange *exchange, const term *t, uint64_t skip) {
+    size_t size = ckpt__min(PIECE_BYTES, t->source.length - skip);
+    piece_header head = {t->target.bundle, t->target.offset, skip, size, .weight = t->weight};
+    int to = (int)b->targets[t->target.bundle] - 1;
+    bool stays = to == b->holdings->container->nodes.index;
+    uint8_t *room = stays ? b->message : ckpt__exchange_item(exchange, to, sizeof head + size);
+    memcpy(room, &head, sizeof head);
+    CKPT_TRY(ckpt__bundle_read(&find_bundle(&b->sources, t->source.bundle)->bundle,
+                               t->source.offset + skip, size, room + sizeof head));
+    return stays ? add_pieces(b, to, (ckpt_slice){room, sizeof head + size}) : CKPT_OK;
+}
+
+/* Goes through all terms abreast, so that a node has several others to send to. */
+static ckpt_status send_terms(builder *b, ckpt_exchange *exchange) {
+    bool any = true;
+    for (uint64_t skip = 0; any; skip += PIECE_BYTES) {
+        any = false;
+        for (size_t i = 0; i < CKPT_COUNT(term, b->terms); i++) {
+            const term *t = &CKPT_ITEMS(term, b->terms)[i];
+            if (skip >= t->source.length) continue;
+            any = true;
+            CKPT_TRY(send_piece(b, exchange, t, skip));
+            if (exchange) ckpt__exchange_poll(exchange);
+        }
+    }
+    return CKPT_OK;
+}
+
+/* Collective over the leaders, with a local status. */
+static ckpt_status exchange_terms(builder *b, ckpt_group *leaders) {
+    if (leaders->size == 1) return send_terms(b, NULL);
+    ckpt_exchange exchange;
+    ckpt_failure failure = {0};
+    ckpt__exchange_begin(&exchange, leaders, add_pieces, b);
+    ckpt__remember(&failure, send_terms(b, &exchange));
+    ckpt__remember(&failure, ckpt__exchange_end(&exchange));
+    return ckpt__recall(&failure);
+}
+
+static ckpt_status install(builder *b) {
+    for (size_t i = 0; i < CKPT_COUNT(open_bundle, b->made); i++) {
+        open_bundle *made = &CKPT_ITEMS(open_bundle, b->made)[i];
+        ckpt_subfile id = ckpt__holdings_id(b->holdings, made->index / 2);
+        CKPT_TRY(ckpt__shelf_make(b->holdings->shelf, id));
+        CKPT_TRY(ckpt__bundle_install(&made->bundle, id));
+    }
+    return CKPT_OK;
+}
+
+static void free_bundles(ckpt_buffer *bundles, bool remove) {
+    for (size_t i = 0; i < CKPT_COUNT(open_bundle, *bundles); i++) {
+        if (remove) ckpt__bundle_remove(&CKPT_ITEMS(open_bundle, *bundles)[i].bundle);
+        ckpt__bundle_free(&CKPT_ITEMS(open_bundle, *bundles)[i].bundle);
+    }
+    ckpt__buffer_free(bundles);
+}
+
+ckpt_agreed ckpt__make_bundles(ckpt_holdings *h, const uint64_t *targets, uint64_t *sums) {
+    ckpt_container *c = h->container;
+    ckpt_group *leaders = c->nodes.leaders;
+    builder b = {h, targets, .scratch = CKPT_SPARES};
+    /* The spares are the writer's. */
+    if (c->mode == CKPT_READ) b.scratch.nonce = ckpt__holdings_id(h, 0).nonce;
+    ckpt_agreed all = ckpt__agree(&c->group, leaders ? plan(&b) : CKPT_OK);
+    if (all.status == CKPT_OK)
+        all = ckpt__agree(&c->group, leaders ? exchange_terms(&b, leaders) : CKPT_OK);
+    if (all.status == CKPT_OK) all = ckpt__agree(&c->group, install(&b));
+    if (all.status == CKPT_OK) {
+        for (size_t bundle = 0; bundle < 2 * h->lanes; bundle++) {
+            const open_bundle *made = find_bundle(&b.made, bundle);
+            sums[bundle] = made                                         ? made->sum
+                           : ckpt__is_leader(c) && targets[bundle] == 0 ? sums[bundle]
+                                                                        : 0;
+            if (targets[bundle] > 0) h->holders[bundle] = targets[bundle];
+        }
+        ckpt__reduce(&c->group, sums, 2 * h->lanes, CKPT_SUM);
+    }
+    ckpt_failure outcome = {0};
+    ckpt__remember(&outcome, all.status);
+    free_bundles(&b.made, all.status != CKPT_OK);
+    free_bundles(&b.sources, false);
+    ckpt__buffer_free(&b.terms);
+    ckpt__buffer_free(&b.members);
+    ckpt__buffer_free(&b.pieces);
+    free(b.sum);
+    (void)ckpt__recall(&outcome);
+    return all;
+}

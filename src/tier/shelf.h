@@ -1,0 +1,30 @@
+/* The shelf: this container's directory on a node, LOCAL_DIR/ckpt-UID/KEY, which only its user may
+ * enter. It has a directory for each step, and one of *spares*: files of a step that has gone, to
+ * be written again, since the first touch of a fresh page costs more than the copy into it. Local.
+ */
+#ifndef CKPT_SHELF_H
+#define CKPT_SHELF_H
+
+#include "src/store/subfile.h"
+#include "src/volume/volume.h"
+
+typedef struct {
+    const ckpt_setup *setup;
+    ckpt_path root;
+} ckpt_shelf;
+
+/* The directory of the writer's spares. */
+#define CKPT_SPARES ((ckpt_subfile){0})
+
+/* Touches no storage. `container` is a path with its links resolved. */
+ckpt_status ckpt__shelf_name(ckpt_shelf *shelf, const char *container);
+/* Durably makes the directory for `id`, and the shelf, but never `local_dir` itself: that would
+ * fill the system's disk where a node's own is not mounted. */
+ckpt_status ckpt__shelf_make(const ckpt_shelf *shelf, ckpt_subfile id);
+/* Renames a spare to be the file `id`, and tells whether there was one. */
+bool ckpt__shelf_take_spare(const ckpt_shelf *shelf, ckpt_subfile id);
+/* Removes every step's directory but those in `kept` (ckpt_subfile). The files of `lane` become
+ * spares; if that is negative, the spares go too. */
+void ckpt__shelf_sweep(const ckpt_shelf *shelf, const ckpt_buffer *kept, int lane);
+
+#endif
