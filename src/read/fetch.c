@@ -5,6 +5,7 @@
 
 #include "fetch_plan.h"
 #include "src/comm/exchange.h"
+#include "threads.h"
 #include "window.h"
 
 #include <stdlib.h>
@@ -13,7 +14,6 @@ enum {
     PIECEMEAL_BYTES = 256 << 10, /* the most that is read on a guess, on a node's own disk */
     PART_BYTES = 256 << 10,      /* the most that one item of the exchange carries */
     NETWORK_BYTES = 192 << 10,   /* a message that is worth its handshake between nodes */
-    SHORTEST_RUN = 4 << 20,      /* the least that is worth a thread */
     CHECKED = -1                 /* as `read_by`: a thread has found its chunk sound */
 };
 
@@ -308,7 +308,7 @@ static void check_on_threads(const fetcher *f, unsigned threads) {
     uint64_t total = 0, taken = 0;
     for (size_t i = 0; i < f->count; i++)
         total += f->wants[i].raw_size;
-    threads = (unsigned)ckpt__min(threads, total / SHORTEST_RUN);
+    threads = (unsigned)ckpt__min(threads, total / CKPT_SHORTEST_RUN);
     checker *all = threads > 1 && ckpt__file_open(store->file) == CKPT_OK
                        ? calloc(threads, sizeof *all)
                        : NULL;

@@ -225,7 +225,7 @@ static ckpt_status want_array(ckpt_reader *r, ckpt_wants *wants, const char *nam
                      .missing = size / ckpt_type_size(type)};
     q.early = early;
     /* A conversion is a sink, which only the rank's own thread may use. */
-    if (r->has_cores && type == array.entry.type)
+    if (r->has_cores && type == array.entry.type && array.entry.size > CKPT_SHORTEST_RUN)
         wants->threads = ckpt__choose_threads(&r->contents, 0);
     ckpt__box_strides(box, ckpt_type_size(type), q.stride);
     CKPT_TRY(start_request(&q.request, r, wants, name));

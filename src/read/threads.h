@@ -4,6 +4,8 @@
 
 #include "contents.h"
 
+enum { CKPT_SHORTEST_RUN = 4 << 20 }; /* the least that is worth a thread */
+
 /* `wanted` or, if that is 0, one for each core; but no more than bounded memory allows. */
 unsigned ckpt__choose_threads(const ckpt_contents *step, unsigned wanted);
 

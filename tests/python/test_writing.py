@@ -7,6 +7,7 @@ import sys
 import threading
 import tracemalloc
 
+import ml_dtypes
 import numpy as np
 import pytest
 from hypothesis import given
@@ -85,6 +86,16 @@ def test_every_type_comes_back(f):
     assert f[1]["swapped"][:].tolist() == [1, 2]
     assert f[1]["words"][:].tolist() == ["é".encode(), b"two"]
     assert f[1]["long long"][0] == 3
+
+
+def test_bfloat16_is_stored_as_it_is_and_read_as_float32(f):
+    values, out = np.array([1.5, -3e38, 0], ml_dtypes.bfloat16), np.ones(3, ml_dtypes.bfloat16)
+    with f.begin(1) as w:
+        w.put("u", values, attrs={"first": values[0]})
+    f.restart(lambda r: r.get_into("u", out))
+    assert (f[1].nbytes, out.tobytes()) == (6, values.tobytes())
+    assert_same(f[1]["u"][::-1], values[::-1].astype("f4"))
+    assert_same(f[1]["u"].attrs["first"], np.float32(1.5))
 
 
 def test_attributes_behave_as_a_dictionary_until_the_commit(f):

@@ -6,6 +6,7 @@ Names are those of the headers, less CKPT_. A test compares the values and layou
 import ctypes
 import enum
 import os
+import sys
 from ctypes import (
     POINTER,
     c_bool,
@@ -115,7 +116,15 @@ class Transport(ctypes.Structure):
     _fields_ = (("rank", c_int), ("size", c_int), ("perform", Perform), ("context", c_void_p))
 
 
-lib = ctypes.CDLL(os.path.join(os.path.dirname(__file__), "libckpt_serial.so"))
+def _load() -> ctypes.CDLL:
+    # After pip install -e, the package has two directories.
+    for directory in sys.modules[__name__.rpartition(".")[0]].__path__:
+        if os.path.exists(path := os.path.join(directory, "libckpt_serial.so")):
+            return ctypes.CDLL(path)
+    raise ImportError("ckpt's C library has not been built; run `pip install .` in the checkout")
+
+
+lib = _load()
 
 
 def _declare(name: str, *arguments: Any, gives: Any = c_int) -> None:

@@ -29,7 +29,7 @@ from ._handle import Handle
 from ._history import read_history
 from ._reader import Reader
 from ._step import Step
-from ._values import Path, decode, encode_path, options_text, step_number
+from ._values import Path, bits, decode, encode_path, options_text, step_number
 from ._writer import Writer
 
 if TYPE_CHECKING:
@@ -262,8 +262,7 @@ class Container(Mapping[int, Step]):
         replace: it takes the place of a step of this number, once it commits.
         background: the commit returns once the data is copied; wait() gives the outcome.
         """
-        flags = _c.CHECKPOINT * checkpoint | _c.OUTPUT * output
-        flags |= _c.PINNED * pinned | _c.REPLACE * replace
+        flags = bits(checkpoint=checkpoint, output=output, pinned=pinned, replace=replace)
         return Writer(self, step_number(number), label, flags, background)
 
     def wait(self) -> None:

@@ -41,7 +41,7 @@ def _read_alike(first: Array, numbers: list[int], start: list[int], out: NDArray
                 if (
                     lib.ckpt_peek(container, number, reader)
                     or lib.ckpt_find_entry(reader, name, entry)
-                    or facts != expected
+                    or facts.tobytes() != expected
                     or lib.ckpt_read_array(reader, *request, address + i * stride)
                 ):
                     others.append(i)

@@ -44,9 +44,10 @@ def _axes_taken(item: Any) -> int:
     return item.ndim if isinstance(item, np.ndarray) and item.dtype == bool else 1
 
 
-def _check_bounds(index: int, axis: int, size: int) -> None:
+def _position(index: int, axis: int, size: int) -> int:
     if not -size <= index < size:
         raise IndexError(f"index {index} is out of bounds for axis {axis} with size {size}")
+    return index % size
 
 
 class Selection:
@@ -68,6 +69,10 @@ class Selection:
         items = [*map(_item, key)] if isinstance(key, tuple) else [_item(key)]
         kinds = [*map(type, items)]
         self._is_scalar = kinds.count(int) == len(items) == len(shape)
+        self.layout = (1,) * len(shape)
+        if self._is_scalar:
+            self.start = [*map(_position, items, range(len(shape)), shape)]
+            return
         left = len(shape) - sum(map(_axes_taken, items))
         if left < 0:
             raise IndexError(f"too many indices for an array of {len(shape)} dimensions")
@@ -113,8 +118,8 @@ class Selection:
     def _add_coordinates(self, item: int | NDArray[Any], shape: tuple[int, ...]) -> None:
         axis = len(self._axes)
         if isinstance(item, int):
-            _check_bounds(item, axis, shape[axis])
-            self._add_range(range(item % shape[axis], item % shape[axis] + 1))
+            position = _position(item, axis, shape[axis])
+            self._add_range(range(position, position + 1))
         elif item.dtype != bool:
             self._axes.append(item)
         elif item.shape == shape[axis : axis + item.ndim]:
@@ -132,8 +137,8 @@ class Selection:
         count = math.prod(self._points)
         for d, array in arrays.items():
             if count > 0:
-                _check_bounds(int(array.min()), d, shape[d])
-                _check_bounds(int(array.max()), d, shape[d])
+                _position(int(array.min()), d, shape[d])
+                _position(int(array.max()), d, shape[d])
             flat = np.broadcast_to(array.astype(np.intp), self._points).ravel()
             self._axes[d] = np.where(flat < 0, flat + shape[d], flat)
         return count

@@ -13,7 +13,7 @@ from ._c import Status, lib
 from ._errors import ArgumentError, MismatchError, check
 from ._handle import Scope
 from ._step import File, Step, listed
-from ._values import Extents, decode, encode, extents, integers, make_box, row_width, type_of
+from ._values import Extents, bits, decode, encode, extents, integers, make_box, row_width, type_of
 
 if TYPE_CHECKING:
     from ._container import Container
@@ -73,7 +73,7 @@ class Reader(Step):
         if shape and 0 in shape and getattr(self.get(name), "shape", shape) != shape:
             raise MismatchError(f"{self[name]!r} was asked for with the shape {shape}")
         box = make_box(out, (0,) * len(start) if shape is None else shape, start)
-        flags = _c.CONVERT * convert | _c.OPTIONAL * optional | _c.UNTILED * untiled
+        flags = bits(convert=convert, optional=optional, untiled=untiled)
         return self._ask(lib.ckpt_get_array, name, out, box, out.ctypes.data, flags)
 
     def get_rows_into(
@@ -91,7 +91,7 @@ class Reader(Step):
             raise ArgumentError(f"rows of {name!r} can only be read into a C-contiguous array")
         ids = integers(ids, "ids")
         rows = row_width(out, ids), ids.ctypes.data, len(ids), out.ctypes.data
-        flags = _c.CONVERT * convert | _c.OPTIONAL * optional
+        flags = bits(convert=convert, optional=optional)
         return self._ask(lib.ckpt_get_rows, name, out, *rows, flags)
 
     def fetch_ragged(self, name: str, *, ids: ArrayLike) -> tuple[NDArray[Any], NDArray[np.int64]]:

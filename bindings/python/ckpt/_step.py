@@ -1,5 +1,8 @@
 """A step and what it holds, read lazily. Every call here is local."""
 
+# Otherwise the annotations of inner functions would be evaluated at every read.
+from __future__ import annotations
+
 import dataclasses
 import datetime
 import functools
@@ -36,7 +39,7 @@ def listed(function: Any, item_type: Any, *arguments: object) -> list[Any]:
 class _Node:
     """Something that has attributes: an entry, a directory, or the step, whose name is empty."""
 
-    step: "Step"
+    step: Step
     name: str
 
     @property
@@ -64,7 +67,7 @@ class Block:
 class Array(_Node):
     """A stored array. Indexing it, as NumPy does, reads only the chunks that hold those values."""
 
-    def __init__(self, step: "Step", name: str, entry: _c.Entry) -> None:
+    def __init__(self, step: Step, name: str, entry: _c.Entry) -> None:
         self.step = step
         self.name = name
         self.shape: tuple[int, ...] = tuple(entry.shape[: entry.ndims])
@@ -207,7 +210,7 @@ class Array(_Node):
 class File(_Node):
     """A stored file."""
 
-    def __init__(self, step: "Step", name: str, entry: _c.Entry) -> None:
+    def __init__(self, step: Step, name: str, entry: _c.Entry) -> None:
         self.step = step
         self.name = name
         self.size: int = entry.size
@@ -271,7 +274,7 @@ class _Stream(io.RawIOBase):
         return rest
 
 
-def entry_of(step: "Step", name: str, entry: _c.Entry) -> Array | File:
+def entry_of(step: Step, name: str, entry: _c.Entry) -> Array | File:
     return (Array if entry.is_array else File)(step, name, entry)
 
 
@@ -281,7 +284,7 @@ class Group(_Node, Mapping[str, Any]):
     The name of a directory is a key too, though it is not listed, and gives a Group.
     """
 
-    def __init__(self, step: "Step", name: str) -> None:
+    def __init__(self, step: Step, name: str) -> None:
         self.step = step
         self.name = name
 
@@ -348,7 +351,7 @@ class Step(Group):
 
     name = ""
 
-    def __init__(self, container: "Container", info: _c.Step, owner: object = None) -> None:
+    def __init__(self, container: Container, info: _c.Step, owner: object = None) -> None:
         self.container = container
         self.number: int = info.number
         self.label = decode(info.label)
@@ -360,7 +363,7 @@ class Step(Group):
         self._attrs: dict[str, dict[str, Any]] = {}
 
     @property
-    def step(self) -> "Step":  # type: ignore[override]
+    def step(self) -> Step:  # type: ignore[override]
         return self
 
     @property
@@ -458,11 +461,11 @@ def _identity(info: _c.Step) -> tuple[int, int]:
     return info.serial, info.time_ns
 
 
-def _gone(container: "Container", number: int) -> StaleError:
+def _gone(container: Container, number: int) -> StaleError:
     return StaleError(f"{container.path}: step {number} has been removed or replaced")
 
 
-def _same_step(container: "Container", number: int, identity: tuple[int, int]) -> Step:
+def _same_step(container: Container, number: int, identity: tuple[int, int]) -> Step:
     step = container.get(number)
     if step is None or _identity(step._info) != identity:
         raise _gone(container, number)

@@ -33,7 +33,7 @@ class Transport:
             raise ArgumentError("MPI is not running; close a container before MPI.Finalize()")
 
     def free(self) -> None:
-        while self._channels:
+        while self._channels and not MPI.Is_finalized():
             self._channels.popitem()[1].Free()
 
     def _serve(self) -> Generator[bool, Any, None]:

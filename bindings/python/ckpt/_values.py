@@ -66,6 +66,11 @@ def step_number(number: SupportsIndex) -> int:
     return value
 
 
+def bits(**flags: object) -> int:
+    """The library's flags of these names, for those that are true."""
+    return sum(getattr(_c, name.upper()) for name, is_set in flags.items() if is_set)
+
+
 def options_text(text: str, options: Mapping[str, object]) -> bytes:
     settings = [text]
     for key, value in options.items():

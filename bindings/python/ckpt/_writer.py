@@ -17,6 +17,7 @@ from ._handle import Scope
 from ._values import (
     Extents,
     Path,
+    bits,
     encode,
     encode_path,
     extents,
@@ -157,7 +158,7 @@ class Writer:
             start = (0,) * len(shape) if start is None else extents(start, "start")
             # A counter is too easily changed before the commit, and costs nothing to copy.
             copy = copy or array.ndim == 0
-            flags = _c.COPY * copy | _c.SHARED * shared | _c.JOINED * joined | _c.UNTILED * untiled
+            flags = bits(copy=copy, shared=shared, joined=joined, untiled=untiled)
             block = type_of(array.dtype), make_box(array, shape, start), self._borrow(array, copy)
             check(lib.ckpt_put_array(writer, encode(name), *block, flags | _c.ANY_STRIDES))
 
@@ -179,7 +180,7 @@ class Writer:
             array, ids = np.require(storable(data), None, "C"), integers(ids, "ids")
             stored = type_of(array.dtype), *extents(total, "total"), row_width(array, ids)
             rows = ids.ctypes.data, len(ids), self._borrow(array, copy)
-            check(lib.ckpt_put_rows(writer, encode(name), *stored, *rows, _c.COPY * copy))
+            check(lib.ckpt_put_rows(writer, encode(name), *stored, *rows, bits(copy=copy)))
 
     def put_ragged(
         self,
@@ -204,7 +205,7 @@ class Writer:
                 )
             stored = type_of(array.dtype), *extents(total, "total")
             rows = ids.ctypes.data, len(ids), self._borrow(offsets, copy), self._borrow(array, copy)
-            check(lib.ckpt_put_ragged(writer, encode(name), *stored, *rows, _c.COPY * copy))
+            check(lib.ckpt_put_ragged(writer, encode(name), *stored, *rows, bits(copy=copy)))
 
     def put_file(
         self,
@@ -221,7 +222,7 @@ class Writer:
                 raise TypeError(f"{name!r}: the bytes of Python objects are only addresses")
             content = data.encode(errors="surrogateescape") if isinstance(data, str) else data
             array = np.frombuffer(content, np.uint8)
-            address, flags = self._borrow(array, copy), _c.COPY * copy | _c.SHARED * shared
+            address, flags = self._borrow(array, copy), bits(copy=copy, shared=shared)
             check(lib.ckpt_put_file(writer, encode(name), address, array.size, flags))
 
     def put_path(
@@ -236,14 +237,16 @@ class Writer:
         """Puts a file from the file system."""
         with self._putting(name, attrs) as writer:
             source = os.path.join(os.getcwdb(), encode_path(path))
-            flags = _c.COPY * copy | _c.SHARED * shared
+            flags = bits(copy=copy, shared=shared)
             check(lib.ckpt_put_path(writer, encode(name), source, flags), NoFileError)
 
     def route(self, name: str, *, shared: bool = False) -> pathlib.Path:
         """A path for any library to create. The commit packs what is there, and removes it."""
         with self._putting(name, None) as writer:
             path = c_char_p()
-            check(lib.ckpt_route_write(writer, encode(name), _c.SHARED * shared, path), NoFileError)
+            check(
+                lib.ckpt_route_write(writer, encode(name), bits(shared=shared), path), NoFileError
+            )
             return pathlib.Path(os.fsdecode(path.value or b""))
 
     def flush(self) -> None:

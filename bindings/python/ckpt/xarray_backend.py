@@ -1,5 +1,7 @@
 """xarray.open_dataset(path, engine="ckpt"): each array is a lazy variable, stacked along `step`."""
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections import defaultdict
