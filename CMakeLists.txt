@@ -11,6 +11,7 @@ option(CKPT_WITH_MPI "Build libckpt and all else that needs MPI, if one is found
 option(CKPT_WITH_ZSTD "Offer the zstd codec, if the library is found" ON)
 option(CKPT_WITH_LZ4 "Offer the LZ4 codec, if the library is found" ON)
 option(CKPT_WITH_ISAL "Offer XOR and Reed-Solomon parity, if ISA-L is found" ON)
+option(CKPT_WITH_PNG "Let ckpt-inspect write pictures, if libpng is found" ON)
 option(CKPT_WITH_HDF5 "Convert to and from HDF5, if a parallel HDF5 is found" ON)
 if(PROJECT_IS_TOP_LEVEL OR CMAKE_Fortran_COMPILER_LOADED)
   set(fortran_is_wanted ON)

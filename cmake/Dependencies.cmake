@@ -2,6 +2,7 @@
 #
 # Targets:   ckpt_dependencies (threads, xxHash, codecs, ISA-L; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4,
 #            CKPT_HAVE_ISAL and CKPT_HAVE_XXH_DISPATCH), ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5),
+#            ckpt_png (the same for CKPT_HAVE_PNG),
 #            MPI::MPI_C, MPI::MPI_Fortran, PkgConfig::JANSSON, PkgConfig::CRITERION
 # Variables: CKPT_HAVE_MPI, CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or
 #            other), and ckpt_dependencies' libraries as an installed ckpt names them:
@@ -112,9 +113,17 @@ endif()
 # ---- For the tools and the tests ----
 
 add_library(ckpt_hdf5 INTERFACE)
+add_library(ckpt_png INTERFACE)
 set(CKPT_HAVE_HDF5 OFF)
 if(CKPT_BUILD_TOOLS)
   ckpt_require(JANSSON jansson libjansson-dev ", or configure with -DCKPT_BUILD_TOOLS=OFF")
+  if(CKPT_WITH_PNG)
+    pkg_check_modules(CKPT_PNG IMPORTED_TARGET libpng>=1.6)
+  endif()
+  if(CKPT_WITH_PNG AND CKPT_PNG_FOUND)
+    target_link_libraries(ckpt_png INTERFACE PkgConfig::CKPT_PNG)
+    target_compile_definitions(ckpt_png INTERFACE CKPT_HAVE_PNG)
+  endif()
   if(CKPT_HAVE_MPI AND CKPT_WITH_HDF5)
     include(${CMAKE_CURRENT_LIST_DIR}/ParallelHDF5.cmake)
   endif()

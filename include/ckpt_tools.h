@@ -191,6 +191,10 @@ CKPT_API ckpt_status ckpt_visit_attr(ckpt_reader *r, const char *owner, const ch
 
 /** The size of the step's chunks, which are read and verified whole. */
 CKPT_API uint64_t ckpt_chunk_bytes(const ckpt_reader *r);
+/** For one of many readers in a process: it keeps a sixteenth of the usual cache of index pages,
+ *  and reads shared storage 1 MiB at a time. With the option threads=off it then needs about
+ *  1.5 MiB and three chunks. */
+CKPT_API void ckpt_read_frugally(ckpt_reader *r);
 /** As ckpt_stat(), but `out->name` is the caller's `name`, so the reader keeps no memory. */
 CKPT_API ckpt_status ckpt_find_entry(ckpt_reader *r, const char *name, ckpt_entry *out);
 /** As ckpt_get_file(). After a failure of any read, the contents of `data` are unspecified. */

@@ -30,7 +30,8 @@ ckpt_status save_checkpoint(ckpt_container *c, const solver *s) {
 
     ckpt_box cells = cell_box(s);
     ckpt_put_array(w, "temperature", CKPT_F64, &cells, solver_interior(s), 0);
-    ckpt_put_attr(w, "temperature", "unit", CKPT_TEXT, "K", 1);
+    ckpt_put_attr(w, "temperature", "units", CKPT_TEXT, "K", 1);
+    ckpt_put_attr(w, "temperature", "dims", CKPT_TEXT, "x y z", 5);
 
     const particle *p = s->particles;
     ckpt_box scalars = particle_box(s, 0, 1), vectors = particle_box(s, 0, 2);

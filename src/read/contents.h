@@ -28,6 +28,7 @@ typedef struct {
     ckpt_store store;
     ckpt_sources sources;
     ckpt_slabs slabs; /* the store's spare slabs */
+    bool frugal;      /* its windows are small */
     bool unlisted;    /* the catalog is not expected to have it, so a mismatch is damage */
     bool is_pending;  /* so its parity may not have been written (PAR-8) */
     uint64_t healed;  /* chunks and pages so far */

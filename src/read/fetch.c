@@ -207,6 +207,7 @@ static size_t open_window(const fetcher *f, size_t first) {
     ckpt_store *store = ckpt__loader_store(f->loader);
     const ckpt_sources *sources = &f->loader->step->sources;
     uint64_t unit = sources->group ? sources->unit : ckpt__file_read_unit(store->file);
+    if (f->loader->step->frugal) unit = ckpt__min(unit, CKPT_LEAST_BULK_READ);
     ckpt_window window =
         ckpt__plan_window(f->wants + first, f->count - first, store->extents, unit);
     ckpt_range sequential = f->loader->sequential;

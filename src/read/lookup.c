@@ -60,6 +60,10 @@ uint64_t ckpt_chunk_bytes(const ckpt_reader *r) {
     return r->contents.record.chunk_bytes;
 }
 
+void ckpt_read_frugally(ckpt_reader *r) {
+    r->contents.frugal = r->contents.index.frugal = true;
+}
+
 ckpt_status ckpt_find_entry(ckpt_reader *r, const char *name, ckpt_entry *out) {
     ckpt_entry_record found;
     CKPT_TRY(ckpt__context(ckpt__lookup(r, name, &found), "entry \"%s\"", name));

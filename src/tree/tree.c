@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { CACHE_BYTES = 8 << 20 };
+enum { CACHE_BYTES = 8 << 20, FRUGAL_CACHE_BYTES = CACHE_BYTES / 16 };
 
 static void free_page(ckpt_tree *tree, ckpt_page *page) {
     if (!page) return;
@@ -75,7 +75,8 @@ static ckpt_status read_page(ckpt_tree *tree, const ckpt_record *link, ckpt_page
 ckpt_status ckpt__tree_child(ckpt_tree *tree, ckpt_page *parent, size_t index, ckpt_page **child) {
     *child = parent->children[index];
     if (*child) return CKPT_OK;
-    if (tree->memory > CACHE_BYTES) evict_below(tree, tree->root);
+    if (tree->memory > (tree->frugal ? FRUGAL_CACHE_BYTES : CACHE_BYTES))
+        evict_below(tree, tree->root);
     ckpt_page *page = NULL;
     CKPT_TRY(read_page(tree, &parent->records[index], &page));
     page->limit = index + 1 < parent->count ? parent->records[index + 1].key : parent->limit;

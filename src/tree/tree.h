@@ -27,6 +27,7 @@ typedef struct {
     ckpt_page *root;
     ckpt_page *recent; /* the leaf of the last lookup */
     size_t memory;
+    bool frugal; /* keeps fewer pages */
 } ckpt_tree;
 
 /* Copies the root page. */

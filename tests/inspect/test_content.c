@@ -1,6 +1,5 @@
 /* The commands that read payload: cat, dump, extract and diff. */
 #include "fixture.h"
-#include "tools/inspect/content.h"
 
 #include <sys/resource.h>
 #include <unistd.h>
@@ -21,40 +20,6 @@ Test(cat, no_damaged_byte_is_written) {
     ASSERT_EXIT(result, 1);
     cr_assert_eq(result.out_size, 0);
     ASSERT_CONTAINS(result.err, "ckpt-inspect verify a");
-}
-
-typedef struct {
-    ckpt_box box;
-    uint64_t next, room;
-} slab_check;
-
-static ckpt_status check_slab(void *context, const ckpt_box *slab) {
-    slab_check *check = context;
-    uint64_t elements = cli_box_elements(slab), first = 0, last = 0;
-    for (int d = 0; d < slab->ndims; d++) {
-        uint64_t offset = slab->start[d] - check->box.start[d];
-        cr_assert_leq(offset + slab->count[d], check->box.count[d]);
-        first = first * check->box.count[d] + offset;
-        last = last * check->box.count[d] + offset + slab->count[d] - 1;
-    }
-    cr_assert(first == check->next && last == first + elements - 1 && elements <= check->room);
-    check->next += elements;
-    return CKPT_OK;
-}
-
-Test(slabs, follow_each_other_in_c_order_within_their_budget) {
-    rng r = {1};
-    for (int round = 0; round < 300; round++) {
-        slab_check check = {.box.ndims = (int)rng_below(&r, 5), .room = 1 + rng_below(&r, 60)};
-        for (int d = 0; d < check.box.ndims; d++) {
-            check.box.start[d] = rng_below(&r, 3);
-            check.box.count[d] = rng_below(&r, 7);
-        }
-        unsigned copies = INSPECT_PIECE_BUDGET / (unsigned)check.room;
-        ckpt_entry entry = {.is_array = true, .type = CKPT_U8};
-        ASSERT_OK(inspect_each_slab(&entry, &check.box, copies, check_slab, &check));
-        cr_assert_eq(check.next, cli_box_elements(&check.box));
-    }
 }
 
 Test(dump, shows_attributes_blocks_and_the_values_of_a_box) {
@@ -231,7 +196,9 @@ Test(memory, no_command_holds_an_entry_larger_than_its_limit) {
     ASSERT_OK(ckpt_put_block_source(step.w, "array", CKPT_F64, &box, ones, 0));
     commit_step(step);
     ASSERT_RAN(INSPECT("verify", "a"));
-    ASSERT_RAN(INSPECT("diff", "a", "a"));
+    ASSERT_RAN(INSPECT("diff", "a", "a", "--threads", "256"));
+    ASSERT_RAN(INSPECT("stats", "a", "--threads", "256"));
+    ASSERT_RAN(INSPECT("plot", "a", "array", "--threads", "256"));
     ASSERT_RAN(INSPECT("extract", "a", "out"));
     cr_assert_eq(file_size(scratch("out/array.npy")), 128 + (144 << 20));
     struct rusage usage;

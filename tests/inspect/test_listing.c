@@ -1,8 +1,8 @@
 /* The command line, and the commands that list: summary, steps and ls. */
 #include "fixture.h"
 
-static const char *const commands[] = {"summary", "steps",  "ls",   "cat", "dump",
-                                       "extract", "verify", "diff", "map"};
+static const char *const commands[] = {"summary", "steps",   "ls",     "cat",  "dump", "stats",
+                                       "plot",    "extract", "verify", "diff", "map"};
 
 Test(usage, every_command_has_help_with_examples_and_is_in_the_manual) {
     const char *manual = read_file(SOURCE_DIR "/docs/man/ckpt-inspect.1", NULL);
@@ -65,6 +65,9 @@ Test(usage, bash_completes_commands_options_and_steps) {
     cr_assert_str_eq(completions("d", "", "tool d", 1), "dump diff\n");
     cr_assert_str_eq(completions("--f", "a", "tool verify a --f", 3), "--first-sound\n");
     cr_assert_str_eq(completions("", "--step", "tool ls a --step", 4), "1 2 3\n");
+    cr_assert_str_eq(completions("", "--steps", "tool stats a --steps", 4), "1 2 3\n");
+    cr_assert_str_eq(completions("--p", "grid", "tool plot a grid --p", 4), "--png\n");
+    cr_assert_str_eq(completions("r", "a", "tool plot a r", 3), "ranks/0 ranks/1 ranks/2\n");
 }
 
 Test(usage, no_mpi_is_linked) {

@@ -157,12 +157,12 @@ Test(messages, a_get_is_told_what_to_change) {
     ckpt_reader *r = NULL;
     ASSERT_OK(ckpt_open_serial(scratch("a"), CKPT_READ, NULL, &c));
     ASSERT_OK(ckpt_select(c, 1, &r));
-    ASSERT_STATUS(ckpt_read_array(r, "grid", CKPT_F64, &(ckpt_box){.ndims = 2}, NULL),
+    ASSERT_STATUS(ckpt_get_array(r, "grid", CKPT_F64, &(ckpt_box){.ndims = 2}, NULL, 0),
                   CKPT_EMISMATCH);
     ASSERT_CONTAINS(ckpt_last_error(), "as f64[4, 6] (in C order); ask for the stored type");
     ASSERT_STATUS(ckpt_read_array(r, "grid", CKPT_I32, &(ckpt_box){.ndims = 1}, NULL),
                   CKPT_EMISMATCH);
     ASSERT_CONTAINS(ckpt_last_error(), "ndims 1; make that 2");
-    ASSERT_OK(ckpt_finish(r, true));
+    ASSERT_STATUS(ckpt_finish(r, true), CKPT_EMISMATCH);
     ASSERT_OK(ckpt_close(c));
 }

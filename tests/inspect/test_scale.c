@@ -1,11 +1,13 @@
-/* What cat, extract and diff cost follows the stored bytes, however the blocks lie. */
+/* What the commands that read values cost follows the stored bytes, however the blocks lie. */
 #include "fixture.h"
 #include "tools/common/tiles.h"
 
 #include <fcntl.h>
+#include <linux/magic.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 enum { MIB = 1 << 20, NPY_HEADER = 128 };
@@ -64,6 +66,33 @@ Test(scale, diff_passes_over_holes) {
         "in 1 of 1000000000000000000 elements, first at [999998,999998,999998]: 1 in A");
 }
 
+Test(scale, every_command_passes_over_holes) {
+    write_corners("a", 1000000, 1);
+    ASSERT_CONTAINS(INSPECT("stats", "a", "--json").out, "\"min\": 1, \"max\": 7,");
+    ASSERT_CONTAINS(INSPECT("dump", "a", "u", "--csv").out,
+                    "\n1,,7,7,7,7\n1,,999991,999991,999991,7\n");
+    ASSERT_CONTAINS(INSPECT("dump", "a", "u").out, "  [999998,999998,999991] 7 7 7 7 7 7 7 1\n");
+    ASSERT_RAN(INSPECT("plot", "a", "u"));
+    cr_assert_str_eq(INSPECT("cat", "a", "u", "--box", "7,7,6:").out, "\7\7");
+}
+
+Test(scale, an_array_may_have_more_elements_than_an_integer_counts) {
+    write_corners("a", UINT64_C(1) << 31, 1);
+    write_corners("b", UINT64_C(1) << 31, 2);
+    ASSERT_CONTAINS(INSPECT("diff", "a", "b").out, "in 1 of 9.9035203142830421992e+27 elements, "
+                                                   "first at [2147483646,2147483646,2147483646]");
+    ASSERT_CONTAINS(INSPECT("stats", "a", "--json").out, "\"min\": 1, \"max\": 7,");
+    ASSERT_CONTAINS(INSPECT("dump", "a", "u", "--csv").out, ",2147483646,2147483646,1\n");
+    ASSERT_CONTAINS(INSPECT("dump", "a", "u").out, " 7 7 7 7 7 7 7 1\n");
+    ASSERT_CONTAINS(INSPECT("plot", "a", "u").out, "u[2147483639,2147483638:2147483648,");
+    ASSERT_CONTAINS(INSPECT("plot", "a", "u", "--box", "0").out, "4.61e+18 holes");
+    run_result whole = INSPECT("extract", "a", "out");
+    ASSERT_EXIT(whole, 3);
+    ASSERT_CONTAINS(whole.err, "choose a part with --box");
+    cr_assert_str_eq(INSPECT("cat", "a", "u", "--box", "2147483646,2147483646,2147483645:").out,
+                     "\7\1");
+}
+
 Test(scale, zeros_in_a_file_take_no_disk) {
     draft step = begin_step("a", NULL, 1, NULL);
     char *zeros = test_alloc(8 * MIB);
@@ -101,6 +130,81 @@ Test(scale, pencils_are_read_about_once_and_damage_leaves_no_gap) {
     damage_text("a", "the last pencil");
     ASSERT_EXIT(RUN_SHELL("ckpt-inspect cat a u >part"), 1);
     ASSERT_CONTAINS(RUN("cmp", "part", "raw").err, "EOF on");
+}
+
+enum { SIDE_OF_CROSS = 4096, CROSS_DATA = SIDE_OF_CROSS * SIDE_OF_CROSS * 8 };
+
+/* Strips of two rows, or of two columns, in which the last has one element changed. */
+static void write_strips(const char *path, int d) {
+    uint64_t *values = test_alloc(2 * SIDE_OF_CROSS * sizeof *values);
+    draft step = begin_step(path, NULL, 1, NULL);
+    for (uint64_t first = 0; first < SIDE_OF_CROSS; first += 2) {
+        ckpt_box box = {2, {SIDE_OF_CROSS, SIDE_OF_CROSS}, .count = {SIDE_OF_CROSS, SIDE_OF_CROSS}};
+        box.start[d] = first;
+        box.count[d] = 2;
+        for (uint64_t i = 0; i < 2 * SIDE_OF_CROSS; i++)
+            values[i] =
+                (box.start[0] + i / box.count[1]) * SIDE_OF_CROSS + box.start[1] + i % box.count[1];
+        if (d == 1 && first == SIDE_OF_CROSS - 2) values[2 * 3000] = 5;
+        put_values(step, "u", CKPT_U64, box, values, 0);
+        if (first % 128 == 0) ASSERT_OK(ckpt_flush(step.w));
+    }
+    commit_step(step);
+}
+
+Test(scale, diff_reads_rows_and_columns_about_once) {
+    struct statfs info;
+    if (statfs(scratch_dir(), &info) != 0 || info.f_type == TMPFS_MAGIC)
+        cr_skip_test("there is no disk for a scratch file");
+    write_strips("rows", 0);
+    write_strips("columns", 1);
+    const char *found = "differs in 1 of 16777216 elements, first at [3000,4094]";
+    const char *commands[] = {"TMPDIR=. ckpt-inspect diff rows columns",
+                              "TMPDIR=. ckpt-inspect diff columns rows",
+                              "TMPDIR=absent ckpt-inspect diff rows columns"};
+    for (size_t i = 0; i < LENGTH_OF(commands); i++) {
+        uint64_t bytes = bytes_read_by(text("{ %s >out; test $? = 1; }", commands[i]));
+        ASSERT_CONTAINS(read_file(scratch("out"), NULL), found);
+        /* Both containers and the scratch file, or without that file each container thrice. */
+        cr_assert_eq(bytes < 7 * (uint64_t)CROSS_DATA / 2, i < 2, "%s", commands[i]);
+    }
+    cr_assert_str_eq(list_dir(scratch_dir()), "columns out rows");
+}
+
+static ckpt_status count_lone_block(void *tiles, const cli_tile *tile) {
+    *(uint64_t *)tiles += tile->blocks[0] == 1 && cli_box_elements(&tile->box) <= 8;
+    return CKPT_OK;
+}
+
+/* More blocks than are held at a time, of which each must cost a lookup and no search. */
+Test(scale, isolated_tiny_blocks_are_each_a_tile) {
+    enum { BLOCKS = CLI_MOST_BLOCKS + 5000 };
+    const uint64_t side = 1 << 19;
+    rng r = {1};
+    draft step = begin_step("a", NULL, 1, NULL);
+    for (int32_t i = 0; i < BLOCKS; i++) {
+        ckpt_box box = {3, {side, side, side}, .count = {2, 2, 2}};
+        for (int d = 0; d < 3; d++)
+            box.start[d] = rng_below(&r, side - 1);
+        put_values(step, "u", CKPT_I32, box, (int32_t[]){i, i, i, i, i, i, i, i}, CKPT_UNTILED);
+    }
+    commit_step(step);
+    ASSERT_CONTAINS(
+        INSPECT("stats", "a", "--json").out,
+        text("\"min\": 0, \"max\": %d, \"mean\": %.1f,", BLOCKS - 1, (BLOCKS - 1) / 2.0));
+    ASSERT_RAN(INSPECT("diff", "a", "a"));
+    ckpt_container *c = NULL;
+    ckpt_entry entry;
+    uint64_t tiles = 0;
+    cli_tiling tiling = {
+        .entries = &entry, .room = MIB, .visit = count_lone_block, .context = &tiles};
+    ASSERT_OK(ckpt_open_serial(scratch("a"), CKPT_READ, NULL, &c));
+    ASSERT_OK(ckpt_select(c, 1, tiling.readers));
+    ASSERT_OK(ckpt_stat(tiling.readers[0], "u", &entry));
+    ASSERT_OK(cli_each_tile(&tiling, &(ckpt_box){.ndims = 3, .count = {side, side, side}}));
+    cr_assert(tiles >= BLOCKS && tiles < BLOCKS + BLOCKS / 100, "%llu", (unsigned long long)tiles);
+    ASSERT_OK(ckpt_finish(tiling.readers[0], true));
+    ASSERT_OK(ckpt_close(c));
 }
 
 Test(scale, cat_goes_on_from_where_its_output_stands) {
@@ -149,7 +253,8 @@ static void count_in(uint8_t counts[EDGE][EDGE], const ckpt_box *box) {
         counts[box->start[0] + i / box->count[1]][box->start[1] + i % box->count[1]]++;
 }
 
-static ckpt_status count_tile(void *context, const ckpt_box *tile) {
+static ckpt_status count_tile(void *context, const cli_tile *planned) {
+    const ckpt_box *tile = &planned->box;
     coverage *seen = context;
     cr_assert_leq(cli_box_elements(tile), seen->room);
     count_in(seen->visits, tile);

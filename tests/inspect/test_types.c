@@ -38,5 +38,6 @@ Test(types, survive_a_compressed_copy_and_a_change_to_a_string_is_shown) {
     put_values(step, "text", CKPT_TEXT, (ckpt_box){2, {3, 6}, .count = {3, 6}},
                "H\0\0\0\0\0F\033\0\0\0\0helium", 0);
     commit_step(step);
-    ASSERT_CONTAINS(INSPECT("diff", golden, "other").out, "\"e\" in A, \"\\x1b\" in B");
+    ASSERT_CONTAINS(INSPECT("diff", golden, "other").out,
+                    "1 of 3 strings, first at [1]: \"Fe\" in A, \"F\\x1b\" in B");
 }

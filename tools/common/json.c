@@ -36,28 +36,47 @@ json_t *cli_json_text(const char *text) {
     return value;
 }
 
-/* Prints the whole value or nothing. It is in ASCII, so that no control character reaches a
- * terminal. */
-static ckpt_status print_value(const char *before, json_t *value, size_t flags, const char *after) {
+/* Takes `value`. The text is ASCII, so that no control character reaches a terminal. */
+static char *encode(json_t *value, size_t flags) {
     char *text = json_dumps(value, flags | JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     json_decref(value);
+    return text;
+}
+
+/* Prints the whole value or nothing. */
+static ckpt_status print_value(FILE *out, json_t *value, size_t flags, const char *after) {
+    char *text = encode(value, flags);
     if (!text) return CKPT_NO_MEMORY();
-    printf("%s%s%s", before, text, after);
+    (void)fprintf(out, "%s%s", text, after);
     free(text);
     return CKPT_OK;
 }
 
 ckpt_status cli_json_print(json_t *value) {
-    return print_value("", value, JSON_INDENT(2), "\n");
+    return print_value(stdout, value, JSON_INDENT(2), "\n");
 }
 
-ckpt_status cli_json_add(cli_json_array *array, json_t *element) {
-    CKPT_TRY(print_value(array->length == 0 ? "[\n  " : ",\n  ", element, 0, ""));
+ckpt_status cli_json_write(FILE *out, json_t *value) {
+    return print_value(out, value, 0, "");
+}
+
+ckpt_status cli_json_add_with(cli_json_array *array, json_t *object, const char *members) {
+    char *text = encode(object, 0);
+    if (!text) return CKPT_NO_MEMORY();
+    if (*members) text[strlen(text) - 1] = '\0';
+    if (!array->as_lines) fputs(array->length == 0 ? "[\n  " : ",\n  ", stdout);
+    printf(*members ? "%s, %s}" : "%s", text, members);
+    if (array->as_lines) putchar('\n');
+    free(text);
     array->length++;
     return CKPT_OK;
 }
 
+ckpt_status cli_json_add(cli_json_array *array, json_t *element) {
+    return cli_json_add_with(array, element, "");
+}
+
 void cli_json_end(cli_json_array *array) {
-    puts(array->length == 0 ? "[]" : "\n]");
+    if (!array->as_lines) puts(array->length == 0 ? "[]" : "\n]");
     array->length = 0;
 }

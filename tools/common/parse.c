@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -29,6 +30,13 @@ ckpt_status cli_parse_number(const char *what, const char *text, int64_t least, 
         return CKPT_FAIL(CKPT_EARG, "%s: '%s' is not a whole number of 64 bits", what, text);
     return CKPT_FAIL(CKPT_EARG, "%s: '%s' is not a whole number from %" PRId64 " to %" PRId64, what,
                      text, least, most);
+}
+
+ckpt_status cli_parse_real(const char *what, const char *text, double *out) {
+    char *end = NULL;
+    *out = strtod(text, &end);
+    if (end > text && end[strspn(end, spaces)] == '\0' && isfinite(*out)) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "%s: '%s' is not a number such as 0.5 or 1e-9", what, text);
 }
 
 ckpt_status cli_parse_size(const char *what, const char *text, uint64_t *out) {

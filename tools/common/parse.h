@@ -10,6 +10,8 @@ ckpt_status cli_parse_number(const char *what, const char *text, int64_t least, 
                              int64_t *out);
 /* Whether `text` is a decimal number that fits. Sets no error. */
 bool cli_is_number(const char *text, int64_t *out);
+/* Parses a finite number such as 0.5 or 1e-9. */
+ckpt_status cli_parse_real(const char *what, const char *text, double *out);
 /* "4096", "64k", "2 GiB", "1MB": each unit is a power of 1024, in any letter case. */
 ckpt_status cli_parse_size(const char *what, const char *text, uint64_t *out);
 

@@ -1,2 +1,2 @@
 ckpt_glob(sources)
-ckpt_add_tool(ckpt-inspect ${sources} LIBRARIES ckpt_cli)
+ckpt_add_tool(ckpt-inspect ${sources} LIBRARIES ckpt_cli ckpt_png)

@@ -5,6 +5,6 @@
 #include "tools/common/cli.h"
 
 extern const cli_command inspect_summary, inspect_steps, inspect_ls, inspect_cat, inspect_dump,
-    inspect_extract, inspect_verify, inspect_diff, inspect_map;
+    inspect_extract, inspect_verify, inspect_diff, inspect_stats, inspect_plot, inspect_map;
 
 #endif

@@ -1,4 +1,5 @@
-/* How the commands print steps, entries, boxes and values on stdout. None ends its line. */
+/* How the commands print steps, entries, boxes and values on stdout. Only tables end their lines.
+ */
 #ifndef CKPT_INSPECT_DESCRIBE_H
 #define CKPT_INSPECT_DESCRIBE_H
 
@@ -11,13 +12,19 @@ void inspect_print_step_name(int64_t number, const char *label);
 int inspect_print_kind(const ckpt_entry *entry);
 /* "0:4,8:16", as --box takes it. */
 void inspect_print_box(const ckpt_box *box);
-/* "[3,7]": where the box's `element`th element lies in the array. */
-void inspect_print_position(const ckpt_box *box, uint64_t element);
-/* Prints a value with the fewest digits that tell it from every other. `value` need not be
- * aligned. */
+/* "[3,7]" */
+void inspect_print_position(int ndims, const uint64_t *at);
+
+typedef struct {
+    char text[64];
+} inspect_number;
+
+/* A number with the fewest digits that tell it from every other. `value` need not be aligned. */
+inspect_number inspect_format_number(ckpt_type type, const void *value);
 /* In quotes. */
 void inspect_print_text(const void *text, size_t size);
-void inspect_print_value(ckpt_type type, const void *value);
+/* The size of a string without the NULs that pad it. */
+size_t inspect_unpadded(const uint8_t *text, size_t size);
 /* "1 2 3 (i32)", or text in quotes. */
 void inspect_print_attr_values(const ckpt_attr *attr, const void *values);
 
@@ -28,7 +35,13 @@ static inline bool inspect_is_unreadable(const ckpt_step *step) {
 /* CKPT_ECORRUPT if the container lists a step that cannot be read. */
 ckpt_status inspect_check_listing(ckpt_container *c);
 
+/* The lines of a table of steps. `more` is further columns, which come before the label. */
+void inspect_print_step_heading(const char *more);
+void inspect_print_step_row(const ckpt_step *step, bool current, const char *more);
 /* Prints a table of steps with its heading; with `most` rows, leaves out the middle ones. */
 ckpt_status inspect_print_steps(ckpt_container *c, size_t most);
+
+/* Fails once stdout cannot be written, so that long output stops there. */
+ckpt_status inspect_check_output(void);
 
 #endif

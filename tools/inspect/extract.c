@@ -7,7 +7,6 @@
 #include "tools/common/text.h"
 #include "util/fd.h"
 #include "util/safe_create.h"
-#include "view.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -27,20 +26,21 @@ typedef struct {
     ckpt_privacy limit;
     char last[CKPT_MAX_NAME + 1]; /* the name last extracted, whose directories await a sync */
     cli_progress progress;
+    inspect_scan scan;
     uint64_t extracted, bytes, missed;
     ckpt_status worst;
 } extraction;
 
-static ckpt_status write_npy_header(const ckpt_entry *entry, int fd, const char *name) {
+static ckpt_status write_npy_header(ckpt_type type, const ckpt_box *box, int fd, const char *name) {
     char header[NPY_LONGEST_HEADER] = "\x93NUMPY\x01";
     char *end = header + sizeof header, *at = header + NPY_PREAMBLE;
     /* Our type names start with NumPy's letter for their kind. */
-    char kind = ckpt_type_name(entry->type)[0];
-    uint64_t width = ckpt_type_size(entry->type);
-    int ndims = entry->ndims;
-    if (entry->type == CKPT_TEXT) {
+    char kind = ckpt_type_name(type)[0];
+    uint64_t width = ckpt_type_size(type);
+    int ndims = box->ndims;
+    if (type == CKPT_TEXT) {
         kind = 'S';
-        width = entry->shape[ndims - 1];
+        width = box->count[ndims - 1];
         /* NumPy has no strings of width 0. */
         if (width == 0)
             width = 1;
@@ -50,7 +50,7 @@ static ckpt_status write_npy_header(const ckpt_entry *entry, int fd, const char 
     at += snprintf(at, (size_t)(end - at),
                    "{'descr': '<%c%" PRIu64 "', 'fortran_order': False, 'shape': (", kind, width);
     for (int d = 0; d < ndims; d++)
-        at += snprintf(at, (size_t)(end - at), "%" PRIu64 ",", entry->shape[d]);
+        at += snprintf(at, (size_t)(end - at), "%" PRIu64 ",", box->count[d]);
     at += snprintf(at, (size_t)(end - at), ")}");
     size_t size = (size_t)(at - header) / NPY_ALIGNMENT * NPY_ALIGNMENT + NPY_ALIGNMENT;
     memset(at, ' ', (size_t)(end - at));
@@ -113,29 +113,31 @@ static ckpt_status sync_root(const extraction *job, bool is_new) {
 static ckpt_status extract_entry(extraction *job, const ckpt_entry *entry) {
     char name[CKPT_MAX_NAME + sizeof NPY_SUFFIX];
     (void)snprintf(name, sizeof name, "%s%s", entry->name, entry->is_array ? NPY_SUFFIX : "");
+    ckpt_box box = inspect_whole_box(entry);
+    if (entry->is_array) CKPT_TRY(inspect_chosen_box(job->view->call, entry, &box));
     if (entry->is_array) CKPT_TRY(check_npy_name(job, name));
+    /* NumPy has no bfloat16, and a float holds each one exactly. */
+    ckpt_type type = entry->type == CKPT_BF16 ? CKPT_F32 : inspect_element_type(entry);
     ckpt_new_file file;
     bool force = cli_has(job->view->call, &cli_force_option);
     if (force) CKPT_TRY(spare_containers(job, name));
     CKPT_TRY(ckpt__create_below(job->root, name, force, &file));
     ckpt_status status = cli_restrict(file.fd, &job->limit);
-    if (status == CKPT_OK && entry->is_array) status = write_npy_header(entry, file.fd, name);
+    if (status == CKPT_OK && entry->is_array) status = write_npy_header(type, &box, file.fd, name);
     if (status == CKPT_OK)
-        status = inspect_write_content(job->view->reader, entry, file.fd, name, &job->progress);
+        status = inspect_write_content(&job->scan, entry, &box, type, file.fd, name);
     if (status == CKPT_OK && fsync(file.fd) != 0)
         status = ckpt__fail_errno(errno, "cannot sync %s", name);
-    return ckpt__finish_below(&file, status);
+    CKPT_TRY(ckpt__finish_below(&file, status));
+    job->bytes += inspect_bytes_in(entry, &box);
+    return CKPT_OK;
 }
 
 static ckpt_status extract_or_report(void *context, const ckpt_entry *entry) {
     extraction *job = context;
-    /* NumPy has no bfloat16, and a float holds each one exactly. */
-    ckpt_entry written = *entry;
-    if (written.type == CKPT_BF16) written.type = CKPT_F32;
-    ckpt_status status = extract_entry(job, &written);
+    ckpt_status status = extract_entry(job, entry);
     if (status == CKPT_OK) {
         job->extracted++;
-        job->bytes += entry->size;
         return sync_directories(job, entry->name);
     }
     /* These failures would recur for every later entry. */
@@ -157,6 +159,9 @@ static ckpt_status extract(inspect_view *view) {
                       .directory = directory,
                       .glob = view->call->operands[2],
                       .limit = cli_access_of(view->path)};
+    job.scan = (inspect_scan){view, 1, .progress = &job.progress};
+    CKPT_TRY(inspect_check_box(view->call));
+    CKPT_TRY(inspect_chosen_threads(view->call, &(unsigned){0}));
     uint64_t total = job.glob ? 0 : ckpt_reader_step(view->reader)->bytes;
     if (job.glob) CKPT_TRY(cli_each_match(view->reader, job.glob, add_size, &total));
     /* The umask protects directories, and files from the moment that they are created. */
@@ -166,7 +171,7 @@ static ckpt_status extract(inspect_view *view) {
     job.progress = cli_progress_start(view->call, "extracting", total);
     ckpt_status status = cli_each_match(view->reader, job.glob, extract_or_report, &job);
     ckpt_failure first = {0};
-    (void)ckpt__remember(&first, status);
+    (void)ckpt__remember(&first, inspect_scan_end(&job.scan, status));
     (void)ckpt__remember(&first, sync_directories(&job, ""));
     (void)ckpt__remember(&first, sync_root(&job, is_new));
     status = ckpt__recall(&first);
@@ -191,8 +196,9 @@ const cli_command inspect_extract = {
     .operands = "FILE DIR [GLOB]",
     .summary = "unpack a step: files as files, arrays as NAME.npy",
     .details = "DIR is created if it is absent. No symbolic link inside it is followed. A damaged\n"
-               "entry is named and skipped, and the others are extracted.",
+               "entry is named and skipped, and the others are extracted. --box cuts each array;\n"
+               "files come whole.",
     .examples = "ckpt-inspect extract run.ckpt out --step 100\n"
-                "ckpt-inspect extract run.ckpt out 'fields/*' --force",
-    .options = {&cli_step_option, &cli_force_option},
+                "ckpt-inspect extract run.ckpt out 'fields/*' --box 0:64,0:64 --force",
+    .options = {&cli_step_option, &inspect_box_option, &cli_force_option, &inspect_threads_option},
     .run = run};

@@ -1,9 +1,10 @@
 /* ckpt-inspect: looks into a container. It never writes to one, and needs no MPI. */
 #include "commands.h"
 
-static const cli_command *const commands[] = {
-    &inspect_summary, &inspect_steps,  &inspect_ls,   &inspect_cat, &inspect_dump,
-    &inspect_extract, &inspect_verify, &inspect_diff, &inspect_map, NULL};
+static const cli_command *const commands[] = {&inspect_summary, &inspect_steps,   &inspect_ls,
+                                              &inspect_cat,     &inspect_dump,    &inspect_stats,
+                                              &inspect_plot,    &inspect_extract, &inspect_verify,
+                                              &inspect_diff,    &inspect_map,     NULL};
 
 static const cli_tool tool = {
     .name = "ckpt-inspect",

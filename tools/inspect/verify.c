@@ -1,6 +1,6 @@
 /* ckpt-inspect verify: says what is broken, what is still good, and what to type next. */
 #include "commands.h"
-#include "tools/common/parse.h"
+#include "scan.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
 #include "util/bytes.h"
@@ -9,14 +9,10 @@
 
 #include <stdlib.h>
 
-enum { MOST_THREADS = 1024 };
-
 static const cli_option step_option = {
     .name = "step", .value = "S", .help = "only this step: a number or label"};
 static const cli_option first_sound_option = {
     .name = "first-sound", .help = "only checkpoints, up to the first that is sound"};
-static const cli_option threads_option = {
-    .name = "threads", .value = "N", .help = "read with N threads (default: one for each core)"};
 
 typedef struct {
     const cli_call *call;
@@ -168,15 +164,13 @@ static ckpt_status verify(verification *job) {
 static cli_exit run(const cli_call *call) {
     if (cli_has(call, &step_option) && cli_has(call, &first_sound_option))
         return cli_misuse(call, "give either --step or --first-sound");
-    const char *threads_text = cli_value(call, &threads_option);
-    int64_t threads = 0;
-    if (threads_text &&
-        cli_parse_number("--threads", threads_text, 1, MOST_THREADS, &threads) != CKPT_OK)
+    unsigned threads = 0;
+    if (inspect_chosen_threads(call, &threads) != CKPT_OK)
         return cli_misuse(call, "%s", ckpt_last_error());
 
     verification job = {
         .call = call,
-        .hooks = {on_finding, on_advance, &job, (unsigned)threads, .skip_known = true},
+        .hooks = {on_finding, on_advance, &job, threads, .skip_known = true},
         .progress = cli_progress_start(call, "verifying", 0),
         .verdict = {.path = call->operands[0], .is_complete = !cli_has(call, &step_option)}};
     cli_exit outcome = cli_report(call, verify(&job));
@@ -196,5 +190,5 @@ const cli_command inspect_verify = {
                "checkpoint. With --step or --first-sound, only steps are checked.",
     .examples = "ckpt-inspect verify run.ckpt\n"
                 "ckpt-inspect verify run.ckpt --first-sound --json",
-    .options = {&step_option, &first_sound_option, &threads_option, &cli_json_option},
+    .options = {&step_option, &first_sound_option, &inspect_threads_option, &cli_json_option},
     .run = run};

@@ -8,7 +8,8 @@
 
 ckpt_status inspect_open(inspect_view *view, const cli_call *call, const char *path) {
     *view = (inspect_view){.call = call, .path = path};
-    return ckpt_open_serial(path, CKPT_READ, NULL, &view->container);
+    /* A scan has threads of its own, and has set aside no memory for the library's. */
+    return ckpt_open_serial(path, CKPT_READ, "threads=off", &view->container);
 }
 
 ckpt_status inspect_select(inspect_view *view, const char *word) {
@@ -18,7 +19,18 @@ ckpt_status inspect_select(inspect_view *view, const char *word) {
     if (!word) cli_warn_of_pending_step(&about, view->container);
     int64_t number = 0;
     CKPT_TRY(ckpt__context(cli_choose_step(view->container, word, &number), "%s", view->path));
+    return inspect_select_number(view, number);
+}
+
+ckpt_status inspect_select_number(inspect_view *view, int64_t number) {
+    inspect_deselect(view);
     return ckpt_select(view->container, number, &view->reader);
+}
+
+void inspect_deselect(inspect_view *view) {
+    /* No read is outstanding, so the call has nothing to tell. */
+    if (view->reader) (void)ckpt_finish(view->reader, true);
+    view->reader = NULL;
 }
 
 ckpt_status inspect_locate_error(const inspect_view *view, ckpt_status status) {
@@ -44,8 +56,8 @@ cli_exit inspect_report(const inspect_view *view, ckpt_status status) {
 }
 
 void inspect_close(inspect_view *view) {
-    /* Nothing was written and no read is outstanding, so neither call has more to tell. */
-    if (view->reader) (void)ckpt_finish(view->reader, true);
+    inspect_deselect(view);
+    /* Nothing was written, so the call has nothing to tell. */
     (void)ckpt_close(view->container);
 }
 

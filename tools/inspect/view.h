@@ -16,6 +16,9 @@ typedef struct {
 ckpt_status inspect_open(inspect_view *view, const cli_call *call, const char *path);
 /* `word` is as for --step. */
 ckpt_status inspect_select(inspect_view *view, const char *word);
+/* In place of the present step, if there is one. */
+ckpt_status inspect_select_number(inspect_view *view, int64_t number);
+void inspect_deselect(inspect_view *view);
 /* Gives `status`. If a step is selected, a failure then names the container and the step. */
 ckpt_status inspect_locate_error(const inspect_view *view, ckpt_status status);
 /* Reports `status`, with what to do about damage, and gives the exit status. */

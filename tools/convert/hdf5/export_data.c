@@ -42,6 +42,10 @@ static ckpt_status copy_tile(void *context, const ckpt_box *tile) {
     return h5_write_part(t->dataset, t->type, tile, tile, e->tile);
 }
 
+static ckpt_status copy_planned(void *context, const cli_tile *tile) {
+    return copy_tile(context, &tile->box);
+}
+
 /* Blocks come by writer and then in call order, so the one that wins an overlap is written last. */
 static ckpt_status copy_block(void *context, const ckpt_block *block) {
     const transfer *t = context;
@@ -81,7 +85,8 @@ static ckpt_status copy_entry(exporter *e, const ckpt_entry *entry, hid_t datase
     if (entry->untiled) return copy_blocks(&t);
     if (entry->is_array) {
         uint64_t room = TILE_BYTES / ckpt_type_size(entry->type);
-        return cli_each_tile(&(cli_tiling){{e->reader}, entry, room, copy_tile, &t}, &whole);
+        return cli_each_tile(&(cli_tiling){{e->reader}, entry, room, copy_planned, .context = &t},
+                             &whole);
     }
     tiling tiles = tiling_make(&whole, NULL, 1);
     for (uint64_t i = 0; i < tiles.count; i++) {
