@@ -1,6 +1,6 @@
 /* The MPI-IO driver's collective calls, for io=collective. Their results are never trusted: a read
- * past the end of the file reports its full count, and a failed read may show on no rank or on
- * another. Checksums judge what they deliver. */
+ * past the end of the file reports its full count, and a failed read or write may show on no rank
+ * or on another. Checksums judge what they deliver. */
 #include "mpi_driver.h"
 #include "mpi_group.h"
 
@@ -76,6 +76,17 @@ bool ckpt__mpi_read_all(const ckpt_driver *d, ckpt_descriptor *file, uint64_t of
     MPI_Status status;
     int code = MPI_File_read_at_all(joint->handle, (MPI_Offset)offset, size > 0 ? data : &nothing,
                                     (int)size, MPI_BYTE, &status);
+    await_the_others(joint->group, code);
+    return code == MPI_SUCCESS;
+}
+
+bool ckpt__mpi_write_all(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                         const void *data, size_t size) {
+    (void)d;
+    const joint_file *joint = file->joint;
+    MPI_Status status;
+    int code = MPI_File_write_at_all(joint->handle, (MPI_Offset)offset, size > 0 ? data : "",
+                                     (int)size, MPI_BYTE, &status);
     await_the_others(joint->group, code);
     return code == MPI_SUCCESS;
 }

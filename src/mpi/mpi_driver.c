@@ -212,5 +212,6 @@ ckpt_driver ckpt__mpi_driver(void) {
     driver.join = ckpt__mpi_join;
     driver.leave = ckpt__mpi_leave;
     driver.read_all = ckpt__mpi_read_all;
+    driver.write_all = ckpt__mpi_write_all;
     return driver;
 }

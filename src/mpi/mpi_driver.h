@@ -27,5 +27,7 @@ ckpt_agreed ckpt__mpi_join(const ckpt_driver *d, ckpt_descriptor *file, ckpt_gro
 void ckpt__mpi_leave(const ckpt_driver *d, ckpt_descriptor *file);
 bool ckpt__mpi_read_all(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset, void *data,
                         size_t size);
+bool ckpt__mpi_write_all(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                         const void *data, size_t size);
 
 #endif

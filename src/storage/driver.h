@@ -94,6 +94,9 @@ struct ckpt_driver {
     /* Of at most 1 GiB, within the file. False if it failed; true proves nothing. */
     bool (*read_all)(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset, void *data,
                      size_t size);
+    /* The same. The ranks' parts leave no gap, since MPI-IO would read and write that too. */
+    bool (*write_all)(const ckpt_driver *d, ckpt_descriptor *file, uint64_t offset,
+                      const void *data, size_t size);
 };
 
 extern const ckpt_driver ckpt__posix_driver;

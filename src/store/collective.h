@@ -20,4 +20,19 @@ void ckpt__file_leave(ckpt_joint *joint);
  * A rank whose `data` is NULL only takes part. */
 bool ckpt__store_read_all(ckpt_store *s, const ckpt_joint *joint, ckpt_range addresses, void *data);
 
+/* What a rank has written in collective calls, and has yet to read back. Zeroed is nothing. */
+typedef struct {
+    ckpt_joint joint;
+    ckpt_buffer writes; /* ckpt_pointer, to offsets */
+    ckpt_failure failure;
+} ckpt_joint_writes;
+
+/* Writes a run of addresses of which each rank has one part, `bytes` from `address` on. Their disk
+ * space has been allocated, since ROMIO can hang on a full disk. A failure is kept in `w`. */
+void ckpt__store_write_all(ckpt_store *s, ckpt_joint_writes *w, ckpt_range run, uint64_t address,
+                           ckpt_slice bytes);
+/* Leaves the file, and then syncs and reads back each write, since Open MPI reports success for
+ * bytes that it has lost. With a failure as `status`, only leaves. Empties `w`. */
+ckpt_agreed ckpt__confirm_writes(ckpt_joint_writes *w, ckpt_group *g, ckpt_agreed status);
+
 #endif

@@ -158,6 +158,14 @@ ckpt_status ckpt__file_resize(ckpt_file *f, uint64_t size) {
     return f->driver->resize(f->driver, &f->descriptor, size);
 }
 
+/* Where allocating takes writes, they must not stay in this node's cache. */
+ckpt_status ckpt__file_allocate(ckpt_file *f, uint64_t offset, uint64_t size) {
+    CKPT_TRY(ckpt__file_open(f));
+    f->dirty = true;
+    CKPT_TRY(f->driver->allocate(f->driver, &f->descriptor, offset, size));
+    return ckpt__file_show(f);
+}
+
 ckpt_status ckpt__file_seal(ckpt_file *f, bool is_private) {
     CKPT_TRY(ckpt__file_open(f));
     return f->driver->deny(f->driver, &f->descriptor, is_private ? 07377 : 07333);

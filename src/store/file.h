@@ -46,6 +46,8 @@ ckpt_status ckpt__file_read_header(ckpt_file *f, ckpt_header *header, bool *equa
 ckpt_status ckpt__file_write(ckpt_file *f, uint64_t offset, const void *data, size_t size);
 ckpt_status ckpt__file_size(ckpt_file *f, uint64_t *size);
 ckpt_status ckpt__file_resize(ckpt_file *f, uint64_t size);
+/* Takes the range's disk space, or fails. Other nodes may write there at once. */
+ckpt_status ckpt__file_allocate(ckpt_file *f, uint64_t offset, uint64_t size);
 /* Takes away everyone's right to write the file, and if it `is_private` the others' to read it. */
 ckpt_status ckpt__file_seal(ckpt_file *f, bool is_private);
 /* Gives `to` the permissions of `from`, as permissions.h says. */

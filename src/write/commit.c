@@ -65,6 +65,7 @@ static ckpt_agreed end_writer(ckpt_container *c, ckpt_writer *w, ckpt_agreed all
         ckpt_failure failure = {0};
         ckpt__remember(&failure, all.status);
         /* The step's space is free only once no rank has a write on its way there. */
+        if (w) (void)ckpt__stream_confirm(&w->stream, all);
         if (w) (void)drain_stores(w);
         /* NFS keeps an open file under another name, and so its directory. */
         if (w) ckpt__file_close(&w->lane.file);
@@ -186,6 +187,7 @@ static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
     ckpt_subfile id = {decided.serial, .nonce = decided.nonce};
     ckpt__remember(&w->failure,
                    ckpt__lane_start(&w->lane, c, &w->stream, id, !(flags & CKPT_NOT_LOCAL)));
+    w->stream.is_collective = c->setup.options.io == CKPT_IO_COLLECTIVE && !w->lane.group;
     return CKPT_ALL_OK;
 }
 
@@ -252,6 +254,7 @@ static ckpt_agreed write_step(ckpt_writer *w, bool valid) {
     ckpt__routes_free(&w->routes);
     CKPT_TRY_ALL(ckpt__list_joined(w));
     CKPT_TRY_ALL(ckpt__build_index(w));
+    CKPT_TRY_ALL(ckpt__stream_confirm(&w->stream, CKPT_ALL_OK));
     CKPT_TRY_ALL(ckpt__lane_finish(&w->lane));
     CKPT_TRY_ALL(ckpt__finish_local(w));
     ckpt__reduce(&c->group, CKPT_ITEMS(uint64_t, w->inherited), CKPT_COUNT(uint64_t, w->inherited),
@@ -328,6 +331,7 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
         return ckpt_commit(w, valid);
     int64_t number = w->record.step.number;
     c->writer = NULL;
+    ckpt__remember(&w->failure, ckpt__stream_confirm(&w->stream, CKPT_ALL_OK).status);
     ckpt__remember(&w->failure, ckpt__stream_drain(&w->stream));
     ckpt__remember(&w->failure, ckpt__stream_drain(&w->lane.stream));
     w->stream.store.mode = w->lane.stream.store.mode = CKPT_WRITE_LATER;

@@ -74,7 +74,7 @@ static ckpt_status make_room_on_shelf(ckpt_lane *lane, uint64_t size) {
         CKPT_TRY(ckpt__file_open(f));
         CKPT_TRY(ckpt__sync_directory_of(f->driver, f->descriptor.options, f->path));
     }
-    return f->driver->allocate(f->driver, &f->descriptor, lane->stream.end, size);
+    return ckpt__file_allocate(f, lane->stream.end, size);
 }
 
 ckpt_agreed ckpt__lane_need_directory(ckpt_lane *lane) {

@@ -6,8 +6,9 @@
 #include "writer.h"
 
 enum {
-    ROUND_BYTES = 8 << 20,     /* of bytes that had to be gathered or compressed */
-    ROUND_EXAMINED = 32 << 20, /* keeps ranks in step when few of their bytes are stored */
+    ROUND_BYTES = 8 << 20,       /* of bytes that had to be gathered or compressed */
+    ROUND_EXAMINED = 32 << 20,   /* keeps ranks in step when few of their bytes are stored */
+    COLLECTIVE_ROUND = 16 << 20, /* the stream keeps a copy until its one call */
     ROUND_PIECES = 1 << 16,
     CAUTIOUS_APPENDS = 2 /* these reserve less than a forecast that may be wrong */
 };
@@ -126,8 +127,9 @@ static ckpt_status pack_chunk(packer *p, ckpt_item *item, size_t size, ckpt_chun
 static bool is_round_full(const packer *p) {
     /* Compressing takes time by the raw byte, so ranks that count stored ones would drift apart. */
     uint64_t most_examined = p->options->codec != CKPT_CODEC_NONE ? ROUND_BYTES : ROUND_EXAMINED;
-    return p->round.size >= ROUND_BYTES || p->examined >= most_examined ||
-           CKPT_COUNT(ckpt_piece, p->pieces) >= ROUND_PIECES;
+    return p->round.size >= ROUND_BYTES ||
+           (p->writer->stream.is_collective && p->taken >= COLLECTIVE_ROUND) ||
+           p->examined >= most_examined || CKPT_COUNT(ckpt_piece, p->pieces) >= ROUND_PIECES;
 }
 
 static ckpt_status pack_item(packer *p, ckpt_item *item) {
@@ -261,8 +263,8 @@ static uint64_t bytes_to_reserve(packer *p, bool looks_ahead, int append) {
 
 static ckpt_agreed pack_rounds(packer *p, bool may_use_lane) {
     ckpt_writer *w = p->writer;
-    bool looks_ahead =
-        w->container->group.size > 1 && (w->lane.group || w->stream.terrain.is_shared);
+    bool looks_ahead = w->container->group.size > 1 && !w->stream.is_collective &&
+                       (w->lane.group || w->stream.terrain.is_shared);
     ckpt_status local = ckpt__recall(&w->failure);
     bool again = true;
     for (int append = 0; again; append++) {

@@ -56,7 +56,10 @@ ckpt_status ckpt__stream_allocate(ckpt_stream *s, uint64_t length, ckpt_buffer *
     while (length > 0) {
         ckpt_range place = ckpt__space_allocate_stripes(&s->space, length, stripe_of(s));
         CKPT_TRY(ckpt__buffer_status(&s->space.holes));
-        ckpt__file_advise(&s->volume->file, CKPT_WILL_WRITE, place.offset, place.length);
+        if (s->is_collective)
+            CKPT_TRY(ckpt__file_allocate(&s->volume->file, place.offset, place.length));
+        else
+            ckpt__file_advise(&s->volume->file, CKPT_WILL_WRITE, place.offset, place.length);
         ckpt__buffer_add(places, &place, sizeof place);
         length -= place.length;
     }
@@ -96,7 +99,8 @@ static ckpt_agreed place_stripes(ckpt_stream *s, uint64_t length) {
     ckpt__buffer_free(&places);
     s->placed_bytes += length;
     /* All ranks switch at once, or a direct and a cached write could hit one large page. */
-    s->goes_direct = s->terrain.geometry.suits_direct && s->placed_bytes >= DIRECT_BYTES;
+    s->goes_direct =
+        !s->is_collective && s->terrain.geometry.suits_direct && s->placed_bytes >= DIRECT_BYTES;
     if (s->goes_direct && s->store.mode == CKPT_WRITE_NOW) s->store.mode = CKPT_WRITE_BEHIND;
     return all;
 }
@@ -118,6 +122,10 @@ static ckpt_buffer *next_buffer(ckpt_stream *s, size_t *room) {
 
 static void emit(ckpt_stream *s, ckpt_slice bytes) {
     uint64_t address = s->at - bytes.size;
+    if (s->run.length > 0) {
+        ckpt__buffer_add(&s->kept, bytes.data, bytes.size);
+        return;
+    }
     if (s->keeps_sum) s->sum += ckpt__sum_sectors(0, address, bytes);
     ckpt__outlet_write(&s->outlet, address, bytes);
     if (s->failure.status == CKPT_OK)
@@ -169,6 +177,44 @@ uint64_t ckpt__stream_write(ckpt_stream *s, const ckpt_piece *piece) {
     return address;
 }
 
+/* The body is all of this rank's bytes in `run`. Only what follows that goes up the tree. */
+static ckpt_agreed open_together(ckpt_stream *s, ckpt_range run) {
+    uint64_t begin = s->at - s->tail.size, end = ckpt__min(s->limit, s->placed);
+    ckpt_status status = ckpt__recall(&s->failure);
+    s->kept.size = 0;
+    if (begin < end && end - begin > CKPT_LARGEST_COLLECTIVE)
+        status = CKPT_FAIL(CKPT_ELIMIT, "a rank's index is too large for io=collective");
+    else if (begin < end && !ckpt__buffer_reserve(&s->kept, end - begin))
+        status = CKPT_NO_MEMORY();
+    CKPT_TRY_ALL(ckpt__agree(s->group, status));
+    if (!s->together.joint.file)
+        CKPT_TRY_ALL(ckpt__file_join(&s->volume->file, s->group, &s->together.joint));
+    s->is_collective = s->together.joint.file != NULL;
+    if (!s->is_collective) return CKPT_ALL_OK;
+    s->run = run;
+    if (begin > s->placed) return CKPT_ALL_OK;
+    s->head_end = 0;
+    s->body_end = end;
+    return CKPT_ALL_OK;
+}
+
+static void close_together(ckpt_stream *s) {
+    /* Rank 0 may have had nothing to add to its tail. */
+    if (s->limit <= s->placed) {
+        emit(s, ckpt__slice_of(&s->tail));
+        s->tail.size = 0;
+    }
+    ckpt__store_write_all(&s->store, &s->together, s->run,
+                          ckpt__min(s->limit, s->placed) - s->kept.size, ckpt__slice_of(&s->kept));
+    s->run.length = 0;
+    s->at = ckpt__max(s->at, s->placed);
+}
+
+ckpt_agreed ckpt__stream_confirm(ckpt_stream *s, ckpt_agreed status) {
+    s->is_collective = false;
+    return ckpt__confirm_writes(&s->together, s->group, status);
+}
+
 ckpt_agreed ckpt__stream_open(ckpt_stream *s, ckpt_status status, uint64_t size, bool *again) {
     ckpt_group *g = s->group;
     /* A lead-in puts large arrays where a read into memory from malloc() avoids the slow copy that
@@ -195,8 +241,11 @@ ckpt_agreed ckpt__stream_open(ckpt_stream *s, ckpt_status status, uint64_t size,
     s->body_end = s->limit - plan.tail;
     uint64_t whole = ckpt__round_down(s->end - origin, stripe_of(s));
     if (whole > 0) CKPT_TRY_ALL(place_stripes(s, whole));
-    CKPT_TRY_ALL(open_band(s, (ckpt_range){origin, whole}));
-    if (whole > 0) ckpt__outlet_open(&s->outlet);
+    if (whole > 0 && s->is_collective) CKPT_TRY_ALL(open_together(s, (ckpt_range){origin, whole}));
+    if (whole > 0 && !s->is_collective) {
+        CKPT_TRY_ALL(open_band(s, (ckpt_range){origin, whole}));
+        ckpt__outlet_open(&s->outlet);
+    }
     s->is_open = true;
     (void)ckpt__stream_write(s, &lead_in);
     return CKPT_ALL_OK;
@@ -232,6 +281,7 @@ void ckpt__stream_close(ckpt_stream *s) {
     const ckpt_group *g = s->group;
     if (!s->is_open) return;
     (void)ckpt__stream_write(s, &(ckpt_piece){.size = s->limit - s->at});
+    if (s->run.length > 0) close_together(s);
     for (int child = g->rank; (child = ckpt__plan_next_child(g->rank, child, g->size)) >= 0;)
         take_from_child(s, child);
     if (g->rank != 0) give_to_parent(s);
@@ -279,6 +329,7 @@ void ckpt__stream_free(ckpt_stream *s) {
     ckpt__space_free(&s->space);
     ckpt__buffer_free(&s->tail);
     ckpt__buffer_free(&s->head);
+    ckpt__buffer_free(&s->kept);
     ckpt__hasher_free(s->hasher);
     ckpt__encoder_free(&s->encoder);
 }

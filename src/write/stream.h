@@ -7,6 +7,7 @@
 
 #include "encoder.h"
 #include "outlet.h"
+#include "src/store/collective.h"
 #include "src/volume/space.h"
 #include "src/volume/volume.h"
 #include "util/checksum.h"
@@ -42,6 +43,12 @@ typedef struct {
     /* This rank's part of the append: its next address, and where its head, body and tail end. */
     uint64_t at, head_end, body_end, limit;
     bool is_open;
+    /* With io=collective, a rank keeps its part of the append's whole stripes, `run`, in `kept`.
+     * All ranks write them together at the close, and MPI-IO forms the stripes. */
+    bool is_collective;
+    ckpt_range run;
+    ckpt_buffer kept;
+    ckpt_joint_writes together;
     bool keeps_sum; /* of what this rank has sent to the store: see ckpt__sum_sectors() */
     uint64_t sum;
     ckpt_buffer head, tail; /* the second also gathers the body, a transfer at a time */
@@ -65,6 +72,9 @@ static inline bool ckpt__stream_fits(const ckpt_stream *s, size_t size) {
     return size <= s->limit - s->at;
 }
 
+/* Makes sure of what collective calls have written, and has later appends written independently.
+ * It is also how a failed step ends them. */
+ckpt_agreed ckpt__stream_confirm(ckpt_stream *s, ckpt_agreed status);
 /* Local. Waits for this rank's writes, unless they are held, and gives its local status. */
 ckpt_status ckpt__stream_drain(ckpt_stream *s);
 /* Local, on all ranks or on rank 0 alone. Rank 0 finds a place for its tail and writes it, so that

@@ -12,7 +12,8 @@ static const char *random_options(rng *r) {
     static const char *const chunks[] = {"", "chunk=4096", "chunk=4096", "chunk=16384"};
     static const char *const aligns[] = {"", "align=4096", "align=65536", "align=1048576"};
     static const char *const aggregators[] = {"", "", "aggregators=1", "aggregators=2"};
-    static const char *const ios[] = {"", "io=posix"};
+    static const char *const ios[] = {"", "io=posix", "io=collective",
+                                      "io=collective mpi.romio_cb_write=enable"};
     static const char *const codecs[] = {
         "",           "codec=none", "codec=zlib:1",
 #ifdef CKPT_HAVE_ZSTD

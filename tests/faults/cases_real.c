@@ -139,6 +139,7 @@ static void fill_and_recover(const job *j, const char *options, bool background)
 CASE(mounted, a_full_disk_fails_the_commit_and_still_lets_steps_be_removed) {
     fill_and_recover(j, "io=mpiio", false);
     fill_and_recover(j, "io=posix", false);
+    fill_and_recover(j, "io=collective align=4096 mpi.romio_cb_write=enable", false);
     fill_and_recover(j, "io=mpiio align=4096 aggregators=8", true);
 }
 

@@ -1,4 +1,4 @@
-/* Restarts with io=collective, on each MPI-IO layer of this MPI. */
+/* Commits and restarts with io=collective, on each MPI-IO layer of this MPI. */
 #include "tests/support/test.h"
 
 static const char *const layers[] = {"ompio", "romio321"};
@@ -13,7 +13,7 @@ static run_result restart(size_t layer, const char *options, const char *word, b
                        .timeout_s = 60,
                        .env = LIST(text("OMPI_MCA_io=%s", layers[layer]), "LD_PRELOAD=" BAD_SECTOR,
                                    bad_sector ? "BAD_BYTE=30000000" : "BAD_BYTE=-1")};
-    return run_with(how, LIST("collective_reader", text("io=collective %s", options), word));
+    return run_with(how, LIST("collective_worker", text("io=collective %s", options), word));
 }
 
 static void expect(run_result job, const char *part) {
@@ -49,4 +49,21 @@ Test(collective_read, a_read_error_is_reported_or_ends_a_job_whose_ranks_mpi_has
         cr_assert_neq(job.status, RUN_TIMED_OUT, "%s", job.report);
         cr_assert(job.status != 0 || strstr(job.out, "cannot read"), "%s", job.report);
     }
+}
+
+Test(collective_write, moves_all_the_payload_but_what_follows_the_last_stripe) {
+    for (size_t layer = 0; layer < layer_count(); layer++)
+        for (int aggregates = 0; aggregates < 2; aggregates++) {
+            const char *options = aggregates ? "align=64K mpi.romio_cb_write=enable" : "align=4K";
+            run_result job = restart(layer, options, "writing", false);
+            expect(job, "written: 100% collective;");
+            expect(job, "axis 1: ");
+        }
+}
+
+Test(collective_write, bytes_that_mpi_loses_in_silence_fail_the_commit_on_all_ranks) {
+    run_result job = restart(0, "", "lying", false);
+    for (int rank = 0; rank < 4; rank++)
+        expect(job, text("rank %d failed: a.ckpt: step 1: rank 3: MPI_File_write_at_all has lost",
+                         rank));
 }

@@ -1,6 +1,8 @@
-/* collective_reader OPTIONS [WORD] writes an array, restarts from it in two layouts with those
+/* collective_worker OPTIONS [WORD] writes an array, restarts from it in two layouts with those
  * options, and prints how MPI-IO was used. The words are:
  *   short     the file is cut short once the restart has begun
+ *   writing   the options are for the commit too
+ *   lying     they are, and MPI_File_write_at_all loses the last rank's bytes, but reports success
  *   no-alias  MPI_File_open refuses paths in /proc
  *   refused   it refuses all paths
  *   hurried   MPI's clock runs ten times as fast */
@@ -40,6 +42,18 @@ int MPI_File_read_at_all(MPI_File fh, MPI_Offset offset, void *buf, int count,
     return PMPI_File_read_at_all(fh, offset, buf, count, datatype, status);
 }
 
+int MPI_File_write_at_all(MPI_File fh, MPI_Offset offset, const void *buf, int count,
+                          MPI_Datatype datatype, MPI_Status *status) {
+    int rank = 0, size = 0;
+    MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+    MPI_Comm_size(MPI_COMM_WORLD, &size);
+    bool loses = strcmp(word, "lying") == 0 && rank == size - 1;
+    collective_bytes += count;
+    int code = PMPI_File_write_at_all(fh, offset, buf, loses ? 0 : count, datatype, status);
+    MPI_Status_set_elements(status, datatype, count);
+    return code;
+}
+
 int MPI_File_read_at(MPI_File fh, MPI_Offset offset, void *buf, int count, MPI_Datatype datatype,
                      MPI_Status *status) {
     independent_bytes += count;
@@ -58,17 +72,23 @@ static uint32_t value_at(const ckpt_box *box, uint64_t i) {
                       i % box->count[1] + 1);
 }
 
-static void write_step(worker me, uint32_t *u) {
+static ckpt_status write_step(worker me, const char *options, uint32_t *u) {
     ckpt_container *c = NULL;
     ckpt_writer *w = NULL;
     ckpt_box box = part_along(me, 0);
     for (uint64_t i = 0; i < box.count[0] * box.count[1]; i++)
         u[i] = value_at(&box, i);
-    CHECK_OK(ckpt_open(MPI_COMM_WORLD, "a.ckpt", CKPT_OVERWRITE, "sync=off io=posix", &c));
+    CHECK_OK(ckpt_open(MPI_COMM_WORLD, "a.ckpt", CKPT_OVERWRITE, text("sync=off %s", options), &c));
     CHECK_OK(ckpt_begin(c, 1, NULL, CKPT_CHECKPOINT, &w));
     ckpt_put_array(w, "u", CKPT_U32, &box, u, 0);
-    CHECK_OK(ckpt_commit(w, true));
+    ckpt_status status = ckpt_commit(w, true);
+    MPI_Allreduce(MPI_IN_PLACE, &collective_bytes, 1, MPI_LONG_LONG, MPI_SUM, MPI_COMM_WORLD);
+    if (status != CKPT_OK)
+        printf("rank %d failed: %s\n", me.rank, ckpt_last_error());
+    else if (me.rank == 0)
+        printf("written: %lld%% collective;\n", (100 * collective_bytes + BYTES / 2) / BYTES);
     CHECK_OK(ckpt_close(c));
+    return status;
 }
 
 static ckpt_status restart(worker me, const char *options, int axis, uint32_t *u) {
@@ -98,8 +118,12 @@ int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
     (void)setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
     uint32_t *u = test_alloc(BYTES / me.size + 4 * (ROWS + COLUMNS));
-    write_step(me, u);
-    if (argc > 2) word = argv[2];
-    if (restart(me, argv[1], 0, u) == CKPT_OK) (void)restart(me, argv[1], 1, u);
+    const char *given = argc > 2 ? argv[2] : "";
+    bool writes = strcmp(given, "writing") == 0 || strcmp(given, "lying") == 0;
+    if (writes) word = given;
+    ckpt_status status = write_step(me, writes ? argv[1] : "io=posix", u);
+    word = given;
+    for (int axis = 0; axis < 2 && status == CKPT_OK; axis++)
+        status = restart(me, argv[1], axis, u);
     return worker_finish();
 }
