@@ -18,6 +18,7 @@ static const ckpt_view dense = {.run = CKPT_MAX_SIZE};
 typedef struct {
     ckpt_group *group;
     const ckpt_demand *demand;
+    ckpt_sources sources;
     ckpt_fetch_plan *plan;
     int levels, level;
     ckpt_buffer notices, verdicts; /* notice */
@@ -117,7 +118,7 @@ static bool propose(planner *p) {
     int me = p->group->rank;
     bool any_other = false;
     for (size_t i = 0; i < d->count; i++) {
-        ckpt_origin origin = ckpt__origin_of(d->sources, p->group, &d->wants[i].chunk);
+        ckpt_origin origin = ckpt__origin_of(&p->sources, p->group, &d->wants[i].chunk);
         d->wants[i].read_by = origin.rank;
         any_other |= origin.rank != me;
         ckpt__buffer_add(&p->notices, &(notice){origin.cell, 1, origin.rank, me, 0},
@@ -224,7 +225,7 @@ static ckpt_status request_own(planner *p) {
         ckpt_want *want = &d->wants[i];
         const notice *verdict =
             find_verdict(p, CKPT_COUNT(notice, p->verdicts),
-                         ckpt__origin_of(d->sources, p->group, &want->chunk).cell);
+                         ckpt__origin_of(&p->sources, p->group, &want->chunk).cell);
         if (verdict) want->read_by = verdict->source;
         if (want->read_by == p->group->rank) continue;
         ckpt_request request = {want->chunk,    ckpt__subset_of(want, d->chunk_bytes),
@@ -375,7 +376,7 @@ static ckpt_agreed make_plan(planner *p) {
 }
 
 ckpt_agreed ckpt__plan_fetch(ckpt_group *g, const ckpt_demand *demand, ckpt_fetch_plan *plan) {
-    planner p = {g, demand, plan, .levels = 1};
+    planner p = {g, demand, ckpt__sources_for(demand->sources, demand->count), plan, .levels = 1};
     while ((int64_t)(g->size - 1) >> (DIGIT_BITS * p.levels) > 0)
         p.levels++;
     ckpt_agreed all = make_plan(&p);

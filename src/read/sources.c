@@ -2,10 +2,11 @@
 
 /* Tiny chunks have cells of their own, so that no cell holds the chunks of a whole job. */
 enum { TINY_CHUNK = 256, TINY_CELL = 16 << 10 };
+enum { TEAM_WANTS = 100000 }; /* they take an agent 14 MB */
 
 /* An agent copies what it reads several times, so one would not keep up with a large node's link.
  * There are log2(ranks) of them, each followed by the ranks that it reads for. */
-static int choose_agent(ckpt_group *g, ckpt_group *node) {
+static void choose_agent(ckpt_sources *s, ckpt_group *g, ckpt_group *node) {
     int agents = 1;
     while (node->size >> (agents + 1) > 0)
         agents++;
@@ -13,7 +14,8 @@ static int choose_agent(ckpt_group *g, ckpt_group *node) {
     uint64_t previous = is_agent ? (uint64_t)g->rank : 0;
     ckpt__scan(node, &previous, 1, CKPT_MAXIMUM);
     g->broken |= node->broken;
-    return is_agent ? g->rank : (int)previous;
+    s->agent = is_agent ? g->rank : (int)previous;
+    s->most_wants = (size_t)TEAM_WANTS * (size_t)agents / (size_t)node->size;
 }
 
 void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,
@@ -22,7 +24,13 @@ void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64
     s->unit = unit;
     s->collective = collective && !s->holders;
     s->agent = g->rank;
-    if (unit > 0 && !s->collective) s->agent = choose_agent(g, node);
+    if (unit > 0 && !s->collective) choose_agent(s, g, node);
+}
+
+ckpt_sources ckpt__sources_for(const ckpt_sources *s, size_t count) {
+    ckpt_sources chosen = *s;
+    if (s->group && count > s->most_wants) chosen.agent = s->group->rank;
+    return chosen;
 }
 
 ckpt_origin ckpt__origin_of(const ckpt_sources *s, const ckpt_group *g, const ckpt_chunk *chunk) {

@@ -10,6 +10,7 @@
 /* Zeroed, every rank reads for itself, chunk by chunk. */
 typedef struct {
     const ckpt_group *group; /* unless NULL, the ranks that have opened the step together */
+    size_t most_wants;       /* that this rank leaves to its agent */
     uint64_t unit;           /* the container's ckpt__file_read_unit() */
     bool collective;         /* they read in collective calls, and MPI-IO has its own agents */
     int agent;               /* the rank of this node that reads shared storage for this one */
@@ -24,6 +25,10 @@ enum { CKPT_NO_HOLDER = -1 };
 /* Collective over `node`, the ranks of `g` on this node, a few of which become its agents. */
 void ckpt__sources_init(ckpt_sources *s, ckpt_group *g, ckpt_group *node, uint64_t unit,
                         bool collective);
+
+/* The sources for a fetch in which this rank has `count` wants. An agent holds a request for each
+ * want of its team, so a rank with very many reads for itself. */
+ckpt_sources ckpt__sources_for(const ckpt_sources *s, size_t count);
 
 /* Chunks of one cell are read together, by one rank. */
 typedef struct {

@@ -171,6 +171,31 @@ static void bytes(worker me) {
     }
 }
 
+/* However many chunks a node's ranks want, no agent holds the requests of all of them. */
+static void many_chunks(worker me) {
+    enum { GETS = 60000 };
+    static uint8_t got[GETS];
+    const uint8_t *data = random_bytes((uint64_t)me.rank, MIB);
+    const char *name = text("%d", me.rank);
+    job all = {MPI_COMM_WORLD, me.rank, me.size};
+    ckpt_container *c = open_metered(all.comm, "many.ckpt", CKPT_CREATE, "chunk=4K");
+    ckpt_writer *w = NULL;
+    ckpt_reader *r = NULL;
+    CHECK_OK(ckpt_begin(c, 1, NULL, CKPT_CHECKPOINT, &w));
+    ckpt_put_file(w, name, data, MIB, 0);
+    CHECK_OK(ckpt_commit(w, true));
+    CHECK_OK(ckpt_close(c));
+    c = open_metered(all.comm, "many.ckpt", CKPT_READ, NULL);
+    CHECK_OK(ckpt_restart(c, &r));
+    for (size_t i = 0; i < GETS; i++)
+        ckpt_get_file(r, name, i * (MIB / GETS), 1, &got[i]);
+    CHECK_OK(ckpt_finish(r, true));
+    CHECK_OK(ckpt_close(c));
+    for (size_t i = 0; i < GETS; i++)
+        CHECK(got[i] == data[i * (MIB / GETS)]);
+    CHECK(cost_of(&all).sum[OPENERS] == (uint64_t)me.size);
+}
+
 /* Each rank has many files and blocks. All read one attribute, one shared file and one array. */
 static void large_index(worker me) {
     enum { EACH = 1500, TABLE_BYTES = 3 * MIB };
@@ -230,8 +255,9 @@ static void large_index(worker me) {
 int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
     CHECK(argc == 2);
-    (strcmp(argv[1], "growth") == 0  ? growth
-     : strcmp(argv[1], "bytes") == 0 ? bytes
-                                     : large_index)(me);
+    (strcmp(argv[1], "growth") == 0   ? growth
+     : strcmp(argv[1], "bytes") == 0  ? bytes
+     : strcmp(argv[1], "chunks") == 0 ? many_chunks
+                                      : large_index)(me);
     return worker_finish();
 }

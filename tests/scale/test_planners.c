@@ -76,7 +76,7 @@ static void plan_restart(simulated_rank *me, void *context) {
     int rank = me->group.rank;
     ckpt_buffer wants = {0};
     if (!job->hot || rank != 1) want_block(job, job->hot ? 1 : rank, &wants);
-    ckpt_sources sources;
+    ckpt_sources sources = {0};
     ckpt__sources_init(&sources, &me->group, &me->node, STRIPE, false);
     ckpt_demand demand = {&sources, CKPT_ITEMS(ckpt_want, wants), CKPT_COUNT(ckpt_want, wants),
                           CHUNK, .mean_bytes = job->bytes};

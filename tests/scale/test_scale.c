@@ -29,6 +29,10 @@ Test(scale, more_bytes_take_no_more_collectives) {
     run_on_nodes(12, "bytes");
 }
 
+Test(scale, a_rank_with_too_many_wants_for_its_agent_reads_for_itself) {
+    run_on_nodes(8, "chunks");
+}
+
 Test(scale, few_ranks_read_an_index_that_is_too_large_to_share_whole) {
     run_on_nodes(32, "index");
 }
