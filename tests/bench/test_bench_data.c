@@ -40,3 +40,22 @@ Test(bench_data, the_ranks_shares_add_up_to_the_array) {
         }
     }
 }
+
+Test(bench_data, the_ranks_shuffled_ids_cover_the_array_once_and_are_out_of_order) {
+    enum { RANKS = 3, TOTAL = (200 << 10) / sizeof(double) / RANKS * RANKS };
+    bool *seen = test_alloc(TOTAL);
+    size_t distinct = 0, rising = 0;
+    for (int rank = 0; rank < RANKS; rank++) {
+        bench_data data =
+            planned((bench_kind){.layout = BENCH_SHUFFLED}, BENCH_SHUFFLED, rank, RANKS);
+        ASSERT_OK(bench_data_allocate(&data));
+        for (size_t i = 0; i < TOTAL / RANKS && (uint64_t)data.ids[i] < TOTAL; i++) {
+            distinct += !seen[data.ids[i]];
+            seen[data.ids[i]] = true;
+            rising += i > 0 && data.ids[i] > data.ids[i - 1];
+        }
+        bench_data_free(&data);
+    }
+    cr_assert_eq(distinct, TOTAL);
+    cr_assert(rising > TOTAL * 45 / 100 && rising < TOTAL * 55 / 100);
+}

@@ -18,9 +18,9 @@ const bench_contestant bench_scr = {.name = "ckpt"}, bench_by_hand = {.name = "b
 const bench_contestant bench_blosc2 = {.name = "blosc2"};
 #endif
 
-const bench_contestant *const bench_contestants[] = {&bench_ckpt,    &bench_adios2, &bench_hdf5,
-                                                     &bench_blosc2,  &bench_plain,  &bench_device,
-                                                     &bench_by_hand, NULL};
+const bench_contestant *const bench_contestants[] = {
+    &bench_ckpt,   &bench_adios2,  &bench_hdf5,      &bench_blosc2, &bench_plain,
+    &bench_device, &bench_by_hand, &bench_alltoallv, NULL};
 
 bench_path bench_path_of(const bench_session *s, const char *name) {
     bench_path path;

@@ -15,6 +15,7 @@ typedef enum {
     BENCH_SLICES,      /* for reading: one plane across each axis */
     BENCH_POINTS,      /* for reading: scattered single elements */
     BENCH_TINY,        /* twelve short 1-D arrays */
+    BENCH_SHUFFLED,    /* a 1-D array, of which each rank holds elements by shuffled id */
     BENCH_SMALL_FILES, /* of about 4 KiB */
     BENCH_RANK_FILES   /* one large file for each rank */
 } bench_layout;
@@ -51,6 +52,7 @@ typedef struct {
     uint64_t margin; /* ghost cells on each side of the one piece */
     uint64_t fields; /* elements from one of its values to the next */
     uint8_t *origin; /* the first element in memory, ghost cells included */
+    int64_t *ids; /* NULL unless shuffled: the place in the array of each of the piece's values */
     uint8_t *memory;
     size_t memory_size;
 } bench_data;

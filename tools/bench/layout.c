@@ -12,6 +12,7 @@ enum {
     GHOST_CELLS = 2,
     STRUCT_FIELDS = 3,
     POINTS = 1000,
+    MOST_IDS = 10000000, /* for each rank */
     TINY_ARRAYS = 12,
     TINY_LENGTH = 16,
     SMALL_FILE_LEAST = 3072,
@@ -111,6 +112,33 @@ static void add_small_files(const plan *p) {
         add(p, i, line(SMALL_FILE_LEAST + bench_scramble(i) % SMALL_FILE_RANGE));
 }
 
+/* The box is an even slab, which tells only how many values the rank holds. */
+static void add_shuffled(const plan *p) {
+    uint64_t each = at_least(p->sizes->bytes / sizeof(double) / p->ranks, 1);
+    add(p, 0, part_of(line((each < MOST_IDS ? each : MOST_IDS) * p->ranks), 0, p->rank, p->ranks));
+}
+
+/* A permutation of the numbers below `total`: a Feistel network, applied until it lands there. */
+static int64_t shuffled(uint64_t n, uint64_t total) {
+    unsigned half = 1;
+    while (total >> 2 * half > 0)
+        half++;
+    uint64_t mask = (UINT64_C(1) << half) - 1;
+    do
+        for (uint64_t round = 0; round < 4; round++)
+            n = (n & mask) << half | ((n >> half ^ bench_scramble(4 * (n & mask) + round)) & mask);
+    while (n >= total);
+    return (int64_t)n;
+}
+
+static ckpt_status make_ids(bench_data *data) {
+    const ckpt_box *box = &data->pieces->box;
+    data->ids = malloc(box->count[0] * sizeof *data->ids);
+    for (uint64_t i = 0; data->ids && i < box->count[0]; i++)
+        data->ids[i] = shuffled(box->start[0] + i, box->shape[0]);
+    return data->ids ? CKPT_OK : CKPT_NO_MEMORY();
+}
+
 static void add_pieces(const plan *p, bench_layout layout) {
     p->data->count = 0;
     p->data->bytes = 0;
@@ -130,6 +158,7 @@ static void add_pieces(const plan *p, bench_layout layout) {
         for (uint64_t i = 0; i < TINY_ARRAYS; i++)
             add(p, i, part_of(line(TINY_LENGTH * p->ranks), 0, p->rank, p->ranks));
         break;
+    case BENCH_SHUFFLED: add_shuffled(p); break;
     case BENCH_SMALL_FILES: add_small_files(p); break;
     case BENCH_RANK_FILES: add(p, p->rank, line(at_least(p->sizes->bytes / p->ranks, 1))); break;
     }
@@ -176,11 +205,12 @@ ckpt_status bench_data_allocate(bench_data *data) {
         data->pieces[i].first = next + data->margin * (uint64_t)(stride[0] + stride[1] + stride[2]);
         next += data->pieces[i].size;
     }
-    return CKPT_OK;
+    return data->kind.layout == BENCH_SHUFFLED ? make_ids(data) : CKPT_OK;
 }
 
 void bench_data_free(bench_data *data) {
     free(data->pieces);
+    free(data->ids);
     free(data->memory);
     *data = (bench_data){0};
 }

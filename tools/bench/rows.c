@@ -51,6 +51,15 @@ const bench_row bench_rows[] = {
      {.layout = BENCH_SLABS}, .read_as = BENCH_COLUMNS, .rivals = LIBRARIES, .target = 1.3,
      .for_cluster = true},
 
+    {"21-put", "Put rows by shuffled id", BENCH_WRITE,
+     {.layout = BENCH_SHUFFLED}, .rivals = "alltoallv", .target = 1},
+    {"21-get", "Get them by shuffled id, cached", BENCH_READ_CACHED,
+     {.layout = BENCH_SHUFFLED}, .rivals = "alltoallv", .target = 1},
+    {"21-put-hdf5", "Put them, beside a point selection", BENCH_WRITE,
+     {.layout = BENCH_SHUFFLED}, .rivals = "hdf5", .target = 2},
+    {"21-get-hdf5", "Get them, beside a point selection", BENCH_READ_CACHED,
+     {.layout = BENCH_SHUFFLED}, .rivals = "hdf5", .target = 2},
+
     {"odd-write", "Write odd extents at an odd address", BENCH_WRITE,
      {.layout = BENCH_SLABS, .odd = true}, .rivals = LIBRARIES, .yardsticks = "plain device"},
     {"odd-read", "Read odd extents at an odd address", BENCH_READ_CACHED,
@@ -102,6 +111,7 @@ const bench_row bench_rows[] = {
 
 bool bench_row_matches(const bench_row *row, const char *word) {
     const char *group = isdigit((unsigned char)row->id[0]) ? "main" : "wide";
+    if (row->data.layout == BENCH_SHUFFLED) group = "wide"; /* HDF5 takes minutes over these */
     if (row->for_cluster) group = "cluster";
     size_t half = strcspn(row->id, "-");
     return strcasecmp(word, "all") == 0 || strcasecmp(word, group) == 0 ||

@@ -36,6 +36,12 @@ uint64_t bench_scramble(uint64_t n) {
 
 static void make_values(const walk *w, const bench_piece *piece, stretch at, stretch_values *out) {
     bool changed = w->changed && (piece->box.ndims == 1 || at.plane % CHANGE_PERIOD == 5);
+    if (w->data->ids) {
+        const int64_t *ids = w->data->ids + (at.column - piece->box.start[0]);
+        for (size_t i = 0; i < at.length; i++)
+            out->doubles[i] = (double)ids[i] + (changed ? 0.75 : 0.25);
+        return;
+    }
     if (!w->wave) {
         uint64_t seed = bench_scramble(bench_scramble(2 * piece->entry + changed) + at.plane);
         seed = bench_scramble(seed + at.row) + at.column * w->width / sizeof(uint64_t);
@@ -90,7 +96,7 @@ static bool visit_piece(const walk *w, const bench_piece *piece) {
 
 static ckpt_status visit_pieces(const bench_data *data, bool changed, bool checking) {
     walk w = {data, changed, checking, ckpt_type_size(data->type), NULL};
-    if (!bench_holds_files(data) && !data->kind.noise) {
+    if (!bench_holds_files(data) && !data->kind.noise && !data->ids) {
         const ckpt_box *box = &data->pieces[0].box;
         uint64_t columns = box->shape[box->ndims - 1];
         w.wave = calloc(columns, sizeof *w.wave);

@@ -23,6 +23,9 @@ static ckpt_status open_container(bench_session *s) {
 }
 
 static ckpt_status put(const bench_session *s, ckpt_writer *w, const bench_piece *piece) {
+    if (s->data->ids)
+        return ckpt_put_rows(w, piece->name, s->data->type, piece->box.shape[0], 1, s->data->ids,
+                             piece->box.count[0], piece->first, 0);
     if (!bench_holds_files(s->data))
         return ckpt_put_array(w, piece->name, s->data->type, &piece->box, piece->first, 0);
     if (!s->row->routed) return ckpt_put_file(w, piece->name, piece->first, piece->size, 0);
@@ -32,6 +35,9 @@ static ckpt_status put(const bench_session *s, ckpt_writer *w, const bench_piece
 }
 
 static ckpt_status get(const bench_session *s, ckpt_reader *r, const bench_piece *piece) {
+    if (s->data->ids)
+        return ckpt_get_rows(r, piece->name, s->data->type, 1, s->data->ids, piece->box.count[0],
+                             piece->first, 0);
     if (!bench_holds_files(s->data))
         return ckpt_get_array(r, piece->name, s->data->type, &piece->box, piece->first, 0);
     if (!s->row->routed) return ckpt_get_file(r, piece->name, 0, piece->size, piece->first);

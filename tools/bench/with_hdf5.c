@@ -92,6 +92,9 @@ static void transfer_piece(const bench_session *s, hid_t dataset, const bench_pi
     archive *h = s->state;
     hid_t stored = new_space(h, piece->box.ndims, in_file(&piece->box));
     hid_t memory = new_space(h, piece->box.ndims, in_memory(s->data, &piece->box));
+    if (s->data->ids)
+        note(h, H5Sselect_elements(stored, H5S_SELECT_SET, piece->box.count[0],
+                                   (const hsize_t *)s->data->ids));
     void *buffer = s->data->margin > 0 ? s->data->origin : piece->first;
     note(h, s->writing ? H5Dwrite(dataset, h->type, memory, stored, h->transfer, buffer)
                        : H5Dread(dataset, h->type, memory, stored, h->transfer, buffer));
@@ -128,9 +131,15 @@ static ckpt_status close_archive(bench_session *s) {
     return outcome(h);
 }
 
+/* A collective transfer of shuffled points is over ten times as slow as an independent one. */
+static bool suits(const bench_row *row, int setting) {
+    return setting == INDEPENDENT || row->data.layout != BENCH_SHUFFLED;
+}
+
 const bench_contestant bench_hdf5 = {.name = "hdf5",
                                      .settings = {"independent", "collective"},
                                      .state_size = sizeof(archive),
+                                     .suits = suits,
                                      .open = open_archive,
                                      .write_step = transfer_step,
                                      .read_last_step = read_last_step,
