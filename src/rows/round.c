@@ -8,7 +8,7 @@
 enum {
     BATCH_BYTES = 64 << 10, /* a message that is worth sending, and still in cache */
     BATCH_PIECES = 512,
-    AHEAD = 24 /* rows between a prefetch and its use */
+    AHEAD = 48 /* rows between a prefetch and its use */
 };
 
 /* With a constant size, the copy of a short row compiles to a few moves. */
@@ -192,9 +192,12 @@ static void push_rows(void *context, const ckpt_share *share) {
 SPECIALISED int64_t unpack_rows(size_t size, const ckpt_round *round, ckpt_slice message) {
     uint64_t *seen = CKPT_ITEMS(uint64_t, round->scratch);
     uint8_t *window = round->window;
-    const size_t stride = round->stride;
-    for (size_t at = 0; at < message.size; at += sizeof(slot) + size) {
+    const size_t stride = round->stride, record = sizeof(slot) + size;
+    for (size_t at = 0; at < message.size; at += record) {
         slot place;
+        memcpy(&place, message.data + ckpt__min(at + AHEAD * record, message.size - record),
+               sizeof place);
+        __builtin_prefetch(window + place * stride, 1);
         memcpy(&place, message.data + at, sizeof place);
         uint64_t bit = UINT64_C(1) << place % 64;
         if (seen[place / 64] & bit) return place;
@@ -282,8 +285,10 @@ SPECIALISED void gather_rows(size_t size, const ckpt_round *round, const slot *s
                              uint8_t *out) {
     const uint8_t *window = round->window;
     const size_t stride = round->stride;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
+        __builtin_prefetch(window + slots[ckpt__min(i + AHEAD, count - 1)] * stride);
         memcpy(out + i * size, window + slots[i] * stride, size);
+    }
 }
 
 static ckpt_status serve_rows(void *context, int from, ckpt_slice message) {

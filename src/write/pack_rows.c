@@ -12,8 +12,8 @@
 typedef struct {
     ckpt_writer *writer;
     ckpt_round round;
-    /* The windows that wait for ckpt__pack(). Its size is the same on all ranks. */
-    ckpt_buffer room;
+    ckpt_pages room;      /* the windows that wait for ckpt__pack() */
+    size_t used;          /* of the room; the same on all ranks */
     ckpt_name_set arrays; /* a name, its NUL, and a ckpt_row_array */
     ckpt_buffer counts;   /* uint64_t: for each of those, its rows on all ranks */
 
@@ -22,8 +22,8 @@ typedef struct {
     ckpt_row_array array;
     ckpt_row_put *puts;
     size_t put_count;
-    ckpt_buffer sets;  /* ckpt_row_set: one for each put, for the next push or pull */
-    ckpt_buffer spans; /* ckpt_span: of the ragged rows of all those puts, in the stored values */
+    ckpt_buffer sets; /* ckpt_row_set: one for each put, for the next push or pull */
+    ckpt_pages spans; /* ckpt_span: of the ragged rows of all those puts, in the stored values */
 } row_packer;
 
 static ckpt_agreed agree(row_packer *p, ckpt_status status) {
@@ -33,7 +33,7 @@ static ckpt_agreed agree(row_packer *p, ckpt_status status) {
 }
 
 static ckpt_agreed pack_windows(row_packer *p) {
-    p->room.size = 0;
+    p->used = 0;
     return ckpt__pack(p->writer, ckpt__recall(&p->writer->failure));
 }
 
@@ -42,8 +42,9 @@ static ckpt_agreed fill_window(row_packer *p, uint64_t number) {
     ckpt_round *round = &p->round;
     ckpt_span largest = ckpt__window_at(&round->windows, 0, 0);
     size_t size = ckpt__round_up(largest.end * round->size, sizeof(ckpt_span));
-    if (size > CKPT_WINDOW_BYTES - p->room.size) CKPT_TRY_ALL(pack_windows(p));
-    round->window = ckpt__buffer_extend(&p->room, size);
+    if (size > CKPT_WINDOW_BYTES - p->used) CKPT_TRY_ALL(pack_windows(p));
+    round->window = (uint8_t *)p->room.data + p->used;
+    p->used += size;
     round->number = number;
     return agree(p, ckpt__round_push(round));
 }
@@ -129,7 +130,7 @@ static uint64_t count_hosted_values(row_packer *p) {
 typedef enum { GIVING_OFFSETS, TAKING_SPANS, GIVING_VALUES } ragged_phase;
 
 static void choose_sets(row_packer *p, ragged_phase phase) {
-    ckpt_span *spans = CKPT_ITEMS(ckpt_span, p->spans);
+    ckpt_span *spans = p->spans.data;
     for (size_t i = 0; i < p->put_count; spans += p->puts[i++].set.plan->count) {
         ckpt_row_set own = p->puts[i].set;
         own.spans = spans;
@@ -195,9 +196,9 @@ static ckpt_status prepare(row_packer *p) {
         CKPT_TRY(ckpt__check_offsets_unchanged(&p->puts[i]));
         ragged_rows += p->puts[i].set.plan->count;
     }
-    if (!ckpt__buffer_reserve(&p->sets, p->put_count * sizeof(ckpt_row_set)) ||
-        !ckpt__buffer_reserve(&p->spans, ragged_rows * sizeof(ckpt_span)))
+    if (!ckpt__buffer_reserve(&p->sets, p->put_count * sizeof(ckpt_row_set)))
         return CKPT_NO_MEMORY();
+    CKPT_TRY(ckpt__pages_allocate(&p->spans, ragged_rows * sizeof(ckpt_span)));
     p->round.sets = set_at(p, 0);
     p->round.set_count = p->put_count;
     p->round.base = p->array.base;
@@ -238,7 +239,7 @@ static ckpt_agreed pack_array(row_packer *p, uint64_t rows, bool committing) {
     } else {
         CKPT_TRY_ALL(agree(p, prepare(p)));
         CKPT_TRY_ALL(p->array.ragged ? store_ragged(p) : store_rows(p));
-        ckpt__buffer_free(&p->spans);
+        ckpt__pages_free(&p->spans);
         status = check_unchanged(p);
     }
     for (size_t i = 0; i < p->put_count; i++)
@@ -298,7 +299,7 @@ static ckpt_status count_rows(row_packer *p) {
         ckpt__buffer_add(&p->counts, &rows, sizeof rows);
     }
     CKPT_TRY(ckpt__buffer_status(&p->counts));
-    if (!ckpt__buffer_reserve(&p->room, CKPT_WINDOW_BYTES)) return CKPT_NO_MEMORY();
+    CKPT_TRY(ckpt__pages_allocate(&p->room, CKPT_WINDOW_BYTES));
     return ckpt__round_open(&p->round, &p->writer->container->group);
 }
 
@@ -339,10 +340,10 @@ ckpt_agreed ckpt__pack_rows(ckpt_writer *w, bool committing) {
     keep_held_puts(&w->rows.puts);
     if (committing) ckpt__row_puts_free(&w->rows);
     ckpt__round_close(&p.round);
-    ckpt__buffer_free(&p.room);
+    ckpt__pages_free(&p.room);
     ckpt__name_set_free(&p.arrays);
     ckpt__buffer_free(&p.counts);
     ckpt__buffer_free(&p.sets);
-    ckpt__buffer_free(&p.spans);
+    ckpt__pages_free(&p.spans);
     return all;
 }
