@@ -83,6 +83,25 @@ Test(stats, names_a_damaged_array_and_goes_on) {
     cr_assert_null(strstr(result.out, "2, \"name\": \"u\""));
 }
 
+Test(stats, names_a_step_that_is_only_on_the_nodes_and_goes_on) {
+    ckpt_container *c = NULL;
+    make_dirs(scratch("node"));
+    ASSERT_OK(ckpt_open_serial(scratch("a"), CKPT_CREATE,
+                               text("sync=off drain=100 local_dir=%s", scratch("node")), &c));
+    for (int64_t number = 1; number <= 3; number++) {
+        draft step = {c, NULL};
+        ASSERT_OK(ckpt_begin(c, number, NULL, CKPT_CHECKPOINT, &step.w));
+        put_list(step, "u", CKPT_U8, 1 << 20, random_bytes((uint64_t)number, 1 << 20));
+        ASSERT_OK(ckpt_commit(step.w, true));
+    }
+    run_result result = INSPECT("stats", "a", "--json");
+    ASSERT_OK(ckpt_close(c));
+    ASSERT_EXIT(result, 3);
+    ASSERT_CONTAINS(result.err, "only on the nodes");
+    ASSERT_CONTAINS(result.err, "a: step 2: ");
+    ASSERT_CONTAINS(result.err, "a: step 3: ");
+}
+
 Test(fill, one_that_does_not_fit_is_named_and_leaves_holes_without_a_value) {
     draft step = begin_step("a", NULL, 1, NULL);
     put_values(step, "u", CKPT_U8, (ckpt_box){.ndims = 1, .shape = {2}, .count = {1}}, "\5",

@@ -24,9 +24,11 @@ ckpt_status inspect_plan_tour(inspect_tour *tour, const char *list, bool every) 
 
 ckpt_status inspect_go_on(inspect_tour *tour, ckpt_status status) {
     bool removed = status == CKPT_ESTALE && CKPT_COUNT(int64_t, tour->numbers) > 1;
-    if (status != CKPT_ECORRUPT && !removed) return status;
+    bool unreadable = status == CKPT_ECORRUPT || status == CKPT_EIO || status == CKPT_EVERSION;
+    if ((!unreadable && !removed) || ferror(stdout)) return status;
     cli_warn(tour->view->call, "%s", ckpt_last_error());
-    tour->damaged += !removed;
+    tour->unread += unreadable;
+    if (unreadable && tour->worst != CKPT_ECORRUPT) tour->worst = status;
     return CKPT_OK;
 }
 
@@ -56,7 +58,7 @@ ckpt_status inspect_tour_steps(inspect_tour *tour, ckpt_status status, inspect_s
     status = inspect_scan_end(tour->scan, status);
     inspect_deselect(tour->view);
     ckpt__buffer_free(&tour->numbers);
-    if (status != CKPT_OK || tour->damaged == 0) return status;
-    return CKPT_FAIL(CKPT_ECORRUPT, "%s damaged, and could not be read whole",
-                     cli_count(tour->damaged, "entry or step is", "entries or steps are").text);
+    if (status != CKPT_OK || tour->unread == 0) return status;
+    return CKPT_FAIL(tour->worst, "%s could not be read whole",
+                     cli_count(tour->unread, "entry or step", "entries or steps").text);
 }

@@ -1,5 +1,5 @@
 /* A tour takes a view through the steps that a command has been given, while a scan reads them.
- * What is damaged, or has been removed meanwhile, is named and passed over. */
+ * What cannot be read, or has been removed meanwhile, is named and passed over. */
 #ifndef CKPT_INSPECT_TOUR_H
 #define CKPT_INSPECT_TOUR_H
 
@@ -11,7 +11,8 @@ typedef struct {
     inspect_scan *scan;
     ckpt_buffer numbers; /* int64_t */
     uint64_t bytes;      /* of those steps */
-    uint64_t damaged;
+    uint64_t unread;
+    ckpt_status worst; /* of the causes of that; damage outranks the others */
 } inspect_tour;
 
 typedef ckpt_status (*inspect_step_visitor)(void *context, const inspect_view *view);
@@ -19,7 +20,7 @@ typedef ckpt_status (*inspect_step_visitor)(void *context, const inspect_view *v
 /* Chooses the steps of `list`. If that is NULL, it is `every` step, or else the one of --step. */
 ckpt_status inspect_plan_tour(inspect_tour *tour, const char *list, bool every);
 /* Unless `status` is a failure, visits each step. It then ends the scan and the tour, and leaves no
- * step selected. CKPT_ECORRUPT if any damage was passed over. */
+ * step selected. It fails if anything that exists could not be read. */
 ckpt_status inspect_tour_steps(inspect_tour *tour, ckpt_status status, inspect_step_visitor visit,
                                void *context);
 /* Reports a failure that the tour can pass over, and gives CKPT_OK for it. */
