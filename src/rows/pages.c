@@ -5,15 +5,19 @@
 
 enum { SMALLEST_MAPPING = 4 << 20 };
 
+/* A mapping of its own, so that the advice does not stick to the application's heap. */
+static void *map_huge(size_t size) {
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED) return NULL;
+    (void)madvise(data, size, MADV_HUGEPAGE);
+    return data;
+}
+
 ckpt_status ckpt__pages_allocate(ckpt_pages *pages, size_t size) {
     ckpt__pages_free(pages);
-    /* A mapping of its own, so that the advice does not stick to the application's heap. */
-    void *data = size < SMALLEST_MAPPING
-                     ? malloc(size + 1)
-                     : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (!data || data == MAP_FAILED) return CKPT_NO_MEMORY();
-    if (size >= SMALLEST_MAPPING) (void)madvise(data, size, MADV_HUGEPAGE);
-    *pages = (ckpt_pages){data, size};
+    pages->data = size < SMALLEST_MAPPING ? malloc(size + 1) : map_huge(size);
+    if (!pages->data) return CKPT_NO_MEMORY();
+    pages->size = size;
     return CKPT_OK;
 }
 

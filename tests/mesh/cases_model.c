@@ -192,8 +192,9 @@ static void read_step(const job *j, const array *arrays, rng dice) {
 }
 
 CASE(model, rows_come_back_by_id_on_any_rank_count) {
-    static const char *const options[] = {"", "chunk=4096", "codec=zlib", "incremental=on",
-                                          "aggregators=1"};
+    static const char *const options[] = {
+        "",           "chunk=4096",    "codec=zlib", "incremental=on", "aggregators=1",
+        "subfiles=2", "io=collective", "parity=4+1", "local_dir=local"};
     job ranks[MOST_RANKS];
     for (int size = 1; size <= MOST_RANKS; size++)
         ranks[size - 1] = first_ranks(j, size);
@@ -203,8 +204,8 @@ CASE(model, rows_come_back_by_id_on_any_rank_count) {
         array arrays[ARRAYS];
         for (int i = 0; i < ARRAYS; i++)
             arrays[i] = random_array(&dice, i);
-        const char *chosen = text("sync=off %s", options[rng_below(&dice, LENGTH_OF(options))]);
-        bool series = rng_below(&dice, 3) == 0 && !strstr(chosen, "incremental");
+        const char *chosen = text("sync=off %s", options[seed % LENGTH_OF(options)]);
+        bool series = seed % LENGTH_OF(options) < 3 && rng_below(&dice, 2) == 0;
         const char *file = series ? "run.%T.ckpt" : "run.ckpt";
         job writers = with_file(&ranks[seed % MOST_RANKS], file);
         job readers = with_file(&ranks[seed / MOST_RANKS % MOST_RANKS], file);

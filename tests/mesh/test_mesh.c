@@ -6,7 +6,8 @@ static void run_group(int ranks, const char *group) {
 }
 
 Test(mesh, random_rows_match_their_model_between_1_to_5_ranks) {
-    run_group(5, "model");
+    run_cases((run_options){.ranks = 5, .env = LIST("MPIR_CVAR_NUM_CLIQUES=2")},
+              LIST("mesh_worker", "model"));
 }
 
 Test(mesh, rows_name_their_mistakes_and_work_with_the_other_features) {
