@@ -96,6 +96,12 @@ module ckpt_c_calls
       type(c_ptr), intent(inout) :: why
     end function
 
+    integer(c_size_t) function c_bypassed(c, why) bind(C, name='ckpt_bypassed')
+      import
+      type(c_ptr), value :: c
+      type(c_ptr), intent(inout) :: why
+    end function
+
     integer(c_int) function c_open(comm, path, mode, options, c) bind(C, name='ckpt__fortran_open')
       import
       integer(c_int), value :: comm, mode

@@ -17,7 +17,7 @@ module ckpt
   public :: CKPT_READ, CKPT_CREATE, CKPT_OVERWRITE, CKPT_APPEND
   public :: CKPT_I8, CKPT_I16, CKPT_I32, CKPT_I64, CKPT_U8, CKPT_U16, CKPT_U32, CKPT_U64, &
             CKPT_F32, CKPT_F64, CKPT_C64, CKPT_C128, CKPT_TEXT, CKPT_F16, CKPT_BF16, CKPT_BOOL
-  public :: CKPT_CHECKPOINT, CKPT_OUTPUT, CKPT_FAILED, CKPT_REPLACE, CKPT_PINNED
+  public :: CKPT_CHECKPOINT, CKPT_OUTPUT, CKPT_FAILED, CKPT_REPLACE, CKPT_LOCAL, CKPT_PINNED
   public :: CKPT_COPY, CKPT_SHARED, CKPT_JOINED, CKPT_UNTILED, CKPT_MAX_DIMS
   public :: ckpt_put_rows, ckpt_get_rows, ckpt_put_ragged, ckpt_get_ragged, ckpt_array_blocks, &
             ckpt_mover, ckpt_put_array_from, ckpt_get_array_to
@@ -28,6 +28,7 @@ module ckpt
             ckpt_find_step, ckpt_get_current, ckpt_truncate, ckpt_drop, ckpt_set_current, ckpt_pin
   public :: ckpt_begin, ckpt_put_array, ckpt_put_file, ckpt_put_path, ckpt_put_attr, &
             ckpt_route_write, ckpt_flush, ckpt_commit, ckpt_commit_async, ckpt_test, ckpt_wait
+  public :: ckpt_bypassed
   public :: ckpt_restart, ckpt_refused, ckpt_select, ckpt_reader_step, ckpt_stat, ckpt_list, &
             ckpt_list_attrs, ckpt_assigned_files, ckpt_writer_files, ckpt_writer_blocks, &
             ckpt_get_attr, ckpt_get_file, ckpt_get_array, ckpt_fetch, ckpt_route_read, &
@@ -270,6 +271,16 @@ contains
     type(c_ptr) :: address
     address = c_null_ptr
     count = int(c_refused(c%handle, address))
+    why = from_c(address)
+  end subroutine
+
+  subroutine ckpt_bypassed(c, count, why)
+    type(ckpt_container), intent(in) :: c
+    integer, intent(out) :: count
+    character(:), allocatable, intent(out) :: why
+    type(c_ptr) :: address
+    address = c_null_ptr
+    count = int(c_bypassed(c%handle, address))
     why = from_c(address)
   end subroutine
 

@@ -16,7 +16,7 @@ module ckpt_types
     enumerator :: CKPT_BOOL
 
     enumerator :: CKPT_CHECKPOINT = 1, CKPT_OUTPUT = 2, CKPT_FAILED = 4, CKPT_REPLACE = 8
-    enumerator :: CKPT_PINNED = 32
+    enumerator :: CKPT_LOCAL = 16, CKPT_PINNED = 32
     enumerator :: CKPT_COPY = 1, CKPT_SHARED = 2, CKPT_JOINED = 4, CKPT_UNTILED = 8
     enumerator :: CKPT_CONVERT = 16, CKPT_OPTIONAL = 32
     enumerator :: CKPT_MAX_DIMS = 8

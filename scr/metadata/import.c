@@ -89,7 +89,7 @@ ckpt_status ckpt__scr_import(ckpt_container *c, ckpt_scr_prefix *prefix,
                              const ckpt_scr_dataset *dataset, const ckpt_scr_import *options) {
     ckpt_ranks ranks = ckpt_ranks_of(c);
     const ckpt_scr_descriptor *descriptor = &dataset->descriptor;
-    unsigned flags = descriptor->flags | (dataset->failed ? CKPT_FAILED : 0U) |
+    unsigned flags = descriptor->flags | CKPT_NOT_LOCAL | (dataset->failed ? CKPT_FAILED : 0U) |
                      (options->replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U);
     file_share from = {0};
     ckpt_writer *w = NULL;

@@ -100,8 +100,12 @@ static ckpt_agreed drain_for_routes(ckpt_container *c, ckpt_contents *step) {
     return CKPT_ALL_OK;
 }
 
-static ckpt_agreed open_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
+/* Without local_dir, a step that is not drained can still be looked into. But a restart must know
+ * now whether all of it is at hand. */
+static ckpt_agreed open_step(ckpt_container *c, int64_t number, bool restarts,
+                             ckpt_contents *step) {
     CKPT_TRY_ALL(share_step(c, number, step));
+    if (!c->tier && !restarts) return CKPT_ALL_OK;
     CKPT_TRY_ALL(ckpt__find_copies(c, step));
     return drain_for_routes(c, step);
 }
@@ -123,7 +127,7 @@ ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
     ckpt_status status = new_reader(c, out, &r);
     status = ckpt__agree_same(&c->group, status, &number, sizeof number, "the step number").status;
     if (status != CKPT_OK || !r) return ckpt__in_container(c, hand_over(r, status, out));
-    ckpt_agreed all = open_step(c, number, &r->contents);
+    ckpt_agreed all = open_step(c, number, false, &r->contents);
     status = hand_over(r, all.status == CKPT_OK ? organise_reads(r).status : all.status, out);
     return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
 }
@@ -221,7 +225,7 @@ static ckpt_agreed offer(ckpt_container *c, ckpt_contents *step) {
         ckpt_status status = ckpt__is_leader(c) ? choose(c, &rows, &chosen) : CKPT_OK;
         ckpt__rows_free(&rows);
         CKPT_TRY_ALL(ckpt__share(&c->group, status, &chosen, sizeof chosen));
-        ckpt_agreed all = open_step(c, chosen.number, step);
+        ckpt_agreed all = open_step(c, chosen.number, true, step);
         /* The container has checkpoints, so CKPT_ENOENT would make a job start afresh. */
         if (all.status == CKPT_ENOENT) all = CKPT_SAME_ON_ALL(CKPT_ESTALE);
         if (all.status != CKPT_ECORRUPT)

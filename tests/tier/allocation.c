@@ -16,7 +16,7 @@ char *local_dir(const job *j, char machine) {
     return text("%s/machines/%c", j->dir, machine);
 }
 
-allocation open_on(const job *j, const char *machines, ckpt_mode mode, const char *options) {
+allocation try_open_on(const job *j, const char *machines, ckpt_mode mode, const char *options) {
     allocation a = {.job = *j};
     bool takes_part = (size_t)j->rank < strlen(machines);
     a.job.size = (int)strlen(machines);
@@ -25,17 +25,28 @@ allocation open_on(const job *j, const char *machines, ckpt_mode mode, const cha
     machine_of_rank = machines[j->rank];
     const char *directory = local_dir(j, machine_of_rank);
     if (machine_of_rank != '!') make_dirs(directory);
-    a.c = open_container(
-        &a.job, mode,
-        text("sync=off chunk=64K local_dir=%s stage_dir=%s/stage %s", directory, j->dir, options));
+    options =
+        text("sync=off chunk=64K local_dir=%s stage_dir=%s/stage %s", directory, j->dir, options);
+    (void)AGREED(&a.job, ckpt_open(a.job.comm, j->path, mode, options, &a.c));
     return a;
 }
 
-void close_on(const job *j, allocation *a) {
-    if (a->c) CHECK_OK(ckpt_close(a->c));
-    if (a->c) MPI_Comm_free(&a->job.comm);
+allocation open_on(const job *j, const char *machines, ckpt_mode mode, const char *options) {
+    allocation a = try_open_on(j, machines, mode, options);
+    CHECK_THAT(a.c || j->rank >= a.job.size, "%s", ckpt_last_error());
+    return a;
+}
+
+ckpt_status try_close_on(const job *j, allocation *a) {
+    ckpt_status status = a->c ? AGREED(&a->job, ckpt_close(a->c)) : CKPT_OK;
+    if (a->job.comm != MPI_COMM_NULL) MPI_Comm_free(&a->job.comm);
     a->c = NULL;
     meet(j);
+    return status;
+}
+
+void close_on(const job *j, allocation *a) {
+    CHECK_OK(try_close_on(j, a));
 }
 
 void lose(const job *j, const char *machines) {

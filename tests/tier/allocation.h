@@ -14,6 +14,9 @@ typedef struct {
 allocation open_on(const job *j, const char *machines, ckpt_mode mode, const char *options);
 /* Collective over the same ranks. */
 void close_on(const job *j, allocation *a);
+/* The same, but they may fail. The first then leaves `c` NULL. */
+allocation try_open_on(const job *j, const char *machines, ckpt_mode mode, const char *options);
+ckpt_status try_close_on(const job *j, allocation *a);
 
 char *local_dir(const job *j, char machine);
 /* Collective. Empties the local directories of these machines, and of all with the container. */

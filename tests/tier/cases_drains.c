@@ -138,7 +138,7 @@ CASE(drains, damage_on_a_node_never_reaches_the_container) {
     a = open_on(j, machines, CKPT_APPEND, "drain=9 redundancy=none keep=1");
     write_step(&a, 2, CKPT_CHECKPOINT, SMALL_FILES);
     damage_last_node(j);
-    CHECK_ALL(j, ckpt_close(a.c), CKPT_ECORRUPT);
+    CHECK_STATUS(try_close_on(j, &a), CKPT_ECORRUPT);
     CHECK_ERROR_HAS("drain of step 2");
     a = open_on(j, machines, CKPT_READ, "");
     check_restart_is(&a, 1, 1);

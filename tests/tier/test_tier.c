@@ -1,14 +1,19 @@
 /* Launches the groups of cases in cases_*.c, on pretended nodes. */
 #include "tests/api/launch.h"
 
-static void run_group(const char *group) {
-    run_cases((run_options){.ranks = 6, .timeout_s = 600}, LIST("tier_worker", group));
+static void run_group(int ranks, const char *group) {
+    run_cases((run_options){.ranks = ranks, .timeout_s = soaking() ? 0 : 600},
+              LIST("tier_worker", group));
 }
 
 Test(tier, a_restart_survives_exactly_the_losses_that_its_redundancy_covers) {
-    run_group("losses");
+    run_group(6, "losses");
 }
 
 Test(tier, steps_are_drained_and_both_tiers_stay_bounded) {
-    run_group("drains");
+    run_group(6, "drains");
+}
+
+Test(tier, a_crash_at_any_storage_call_loses_no_acknowledged_step) {
+    run_group(4, "crashes");
 }

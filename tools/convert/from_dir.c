@@ -149,9 +149,9 @@ static ckpt_status begin_step(directory_job *job, ckpt_container *c, ckpt_writer
     const char *label = cli_value(job->call, &label_option);
     bool replace = cli_has(job->call, &cli_force_option) && cli_has(job->call, &append_option);
     CKPT_TRY(cli_agree(choose_number(job, c)));
-    ckpt_status status =
-        ckpt_begin(c, job->number, label ? label : ckpt__path_base(job->origin.path),
-                   CKPT_CHECKPOINT | (replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U), w);
+    ckpt_status status = ckpt_begin(
+        c, job->number, label ? label : ckpt__path_base(job->origin.path),
+        CKPT_CHECKPOINT | CKPT_NOT_LOCAL | (replace ? CKPT_REPLACE | CKPT_ANY_ROLE : 0U), w);
     if (status == CKPT_EEXIST)
         return CKPT_FAIL(status, "step %" PRId64 " exists; --force replaces it", job->number);
     if (status == CKPT_OK) ckpt_set_origin(*w, (int)job->census.writers, job->census.newest_ns);

@@ -386,8 +386,8 @@ class Step(Group):
 
     @property
     def flags(self) -> frozenset[str]:
-        """Those of "checkpoint", "output", "failed" and "pinned" that it has."""
-        names = "checkpoint", "output", "failed", "pinned"
+        """Those of "checkpoint", "output", "failed", "local" and "pinned" that it has."""
+        names = "checkpoint", "output", "failed", "local", "pinned"
         return frozenset(name for name in names if self._info.flags & getattr(_c, name.upper()))
 
     def __len__(self) -> int:

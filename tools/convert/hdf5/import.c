@@ -191,7 +191,8 @@ static ckpt_status attempt_step(import_run *run, const ckpt_step *step) {
     importer *im = &run->im;
     char group_path[LAYOUT_NAME_BYTES] = "/";
     if (im->exported) (void)snprintf(group_path, sizeof group_path, "/" LAYOUT_STEP, step->number);
-    CKPT_TRY(ckpt_begin(run->container, step->number, step->label, step->flags, &im->writer));
+    CKPT_TRY(ckpt_begin(run->container, step->number, step->label, step->flags | CKPT_NOT_LOCAL,
+                        &im->writer));
     if (im->exported) ckpt_set_origin(im->writer, step->writers, step->time_ns);
     ckpt_spill_index(im->writer, CKPT_USUAL_SPILL);
     im->writers = step->writers;
