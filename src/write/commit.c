@@ -110,7 +110,7 @@ static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *lab
 
 /* What rank 0 decides for a new step. */
 typedef struct {
-    uint64_t serial, nonce, address, has_base;
+    uint64_t serial, nonce, address, has_base, may_be_local;
     ckpt_terrain terrain;
 } step_start;
 
@@ -125,10 +125,23 @@ static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows)
     return CKPT_FAIL(CKPT_EEXIST, "this number is taken; pass CKPT_REPLACE, or truncate first");
 }
 
+/* A step that is only on the nodes must not take the place of the restart point in the container. */
+static ckpt_status check_may_be_local(ckpt_container *c, const ckpt_row *old, unsigned flags,
+                                      uint64_t *may) {
+    const ckpt_volume *own = c->catalog->volume;
+    ckpt_current current = {0};
+    *may = c->tier && !(flags & CKPT_NOT_LOCAL) && !(own && own->file.draft_path);
+    if (*may && old && !(old->step.flags & CKPT_LOCAL) && !ckpt__is_refused(&c->refusals, &old->step))
+        CKPT_TRY(c->catalog->ops->current(c->catalog, &current));
+    if (current.found && old && current.number == old->step.number) *may = false;
+    return CKPT_OK;
+}
+
 static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, step_start *out) {
     ckpt_container *c = w->container;
     CKPT_TRY(check_number(w, flags, rows));
     const ckpt_row *old = ckpt__rows_count(rows) > 0 ? ckpt__rows_at(rows, 0) : NULL;
+    CKPT_TRY(check_may_be_local(c, old, flags, &out->may_be_local));
     CKPT_TRY(ckpt__catalog_start(c->catalog, old, &w->record, &w->volume));
     if (w->base && w->base->serial > 0) {
         ckpt__buffer_clear(&rows->rows);
@@ -186,7 +199,7 @@ static ckpt_agreed start(ckpt_writer *w, unsigned flags) {
                                       decided.address));
     ckpt_subfile id = {decided.serial, .nonce = decided.nonce};
     ckpt__remember(&w->failure,
-                   ckpt__lane_start(&w->lane, c, &w->stream, id, !(flags & CKPT_NOT_LOCAL)));
+                   ckpt__lane_start(&w->lane, c, &w->stream, id, decided.may_be_local));
     w->stream.is_collective = c->setup.options.io == CKPT_IO_COLLECTIVE && !w->lane.group;
     return CKPT_ALL_OK;
 }

@@ -15,7 +15,7 @@ static bool find_shelves(ckpt_container *c, ckpt_subfile id) {
 
 ckpt_status ckpt__lane_start(ckpt_lane *lane, ckpt_container *c, ckpt_stream *main, ckpt_subfile id,
                              bool may_be_local) {
-    bool is_local = c->tier && may_be_local && find_shelves(c, id);
+    bool is_local = may_be_local && find_shelves(c, id);
     uint64_t asked = is_local ? CKPT_EACH_NODE : c->setup.options.subfiles;
     uint64_t ranks = (uint64_t)c->group.size;
     lane->main = main;

@@ -21,8 +21,19 @@ static void store(ckpt_outlet *o, uint64_t address, ckpt_slice bytes) {
 }
 
 /* Held bytes stay with their rank, or an aggregator would hold all of its node's data. */
+static bool would_relay(const ckpt_outlet *o) {
+    return o->aggregators.count > 0 && o->store->mode != CKPT_WRITE_LATER;
+}
+
+bool ckpt__outlet_writes_here(const ckpt_outlet *o) {
+    ckpt_aggregators nearest = o->aggregators;
+    nearest.targets = 0;
+    return !would_relay(o) ||
+           ckpt__plan_aggregator(&nearest, o->group->rank, o->group->size, 0) == o->group->rank;
+}
+
 void ckpt__outlet_open(ckpt_outlet *o) {
-    o->relays = o->aggregators.count > 0 && o->store->mode != CKPT_WRITE_LATER;
+    o->relays = would_relay(o);
     o->slots = (int)ckpt__min(MESSAGE_MEMORY / (LEAD + o->transfer) - 1, ENOUGH_SLOTS);
 }
 

@@ -22,6 +22,9 @@ typedef struct {
     bool in_flight[CKPT_SEND_SLOTS];
 } ckpt_outlet;
 
+/* Local. Whether bytes will reach the store on this rank. */
+bool ckpt__outlet_writes_here(const ckpt_outlet *o);
+
 /* The first and the last are collective. Between them, the group makes no exchange. */
 void ckpt__outlet_open(ckpt_outlet *o);
 void ckpt__outlet_write(ckpt_outlet *o, uint64_t address, ckpt_slice bytes);

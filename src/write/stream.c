@@ -87,9 +87,19 @@ static ckpt_agreed open_band(ckpt_stream *s, ckpt_range addresses) {
     return all;
 }
 
+/* An open reads the header, which on some file systems waits for all of another node's writes. So
+ * in a large append the writers open the file before any of them starts. */
+static ckpt_status open_early(ckpt_stream *s, uint64_t length) {
+    bool is_large = length / (uint64_t)s->group->size >= stripe_of(s);
+    return s->terrain.is_shared && is_large && ckpt__outlet_writes_here(&s->outlet)
+               ? ckpt__file_open(s->store.file)
+               : CKPT_OK;
+}
+
 static ckpt_agreed place_stripes(ckpt_stream *s, uint64_t length) {
     ckpt_buffer places = {0};
     ckpt_agreed all = CKPT_ALL_OK;
+    if (s->volume) ckpt__remember(&s->failure, open_early(s, length));
     if (s->volume)
         all = take_places(s, length, &places);
     else

@@ -72,7 +72,7 @@ static void list(const job *j) {
     CHECK_OK(ckpt_list_steps(j->c, &steps, &count));
     const char *line = "steps";
     for (size_t i = 0; i < count; i++)
-        line = text("%s %" PRId64 "%s", line, steps[i].number, steps[i].label);
+        line = text("%s %" PRId64 "%s%s", line, steps[i].number, steps[i].label, steps[i].flags & CKPT_LOCAL ? "*" : "");
     say(j, line);
 }
 

@@ -215,3 +215,17 @@ CASE(drains, a_new_container_sweeps_what_the_old_one_left_on_the_nodes) {
     close_on(j, &a);
     CHECK_EQ(count_files(text("%s/machines", j->dir)), 0);
 }
+
+CASE(drains, a_local_step_never_replaces_the_restart_point_in_the_container) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    CHECK_OK(ckpt_wait(a.c));
+    write_step(&a, 1, CKPT_CHECKPOINT | CKPT_REPLACE, ONLY_ARRAY);
+    CHECK_TEXT(listing(&a), "1");
+    close_on(j, &a);
+    a = open_on(j, machines, CKPT_OVERWRITE, "drain=0");
+    write_step(&a, 2, CKPT_CHECKPOINT, ONLY_ARRAY);
+    write_step(&a, 3, CKPT_CHECKPOINT, ONLY_ARRAY);
+    CHECK_TEXT(listing(&a), "2 3*");
+    close_on(j, &a);
+}
