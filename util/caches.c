@@ -4,8 +4,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <linux/magic.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/sysmacros.h>
 #include <sys/vfs.h>
 #include <time.h>
@@ -40,6 +42,21 @@ static void forget_name(const char *path) {
     (void)always_fails;
 }
 
+/* NFS takes a missing name on trust even for a creation, until it sees that the directory has
+ * changed. Opening the directory makes it look. */
+static void forget_missing_name(const char *path) {
+    size_t length = strlen(path);
+    while (length > 1 && path[length - 1] == '/')
+        length--;
+    while (length > 0 && path[length - 1] != '/')
+        length--;
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s", (int)length, path);
+    int fd = ckpt__open_fd(length > 0 ? directory : ".", O_RDONLY | O_DIRECTORY, 0);
+    if (fd >= 0) close(fd);
+    forget_name(path);
+}
+
 /* A client may have caches of its own beside the kernel's, as GlusterFS has, and only time clears
  * those. Gives false once they have had their time. */
 static bool pause_for_caches(int *pauses) {
@@ -65,10 +82,11 @@ int ckpt__open_afresh(const char *path, int flags, unsigned mode) {
     /* MooseFS gives EEXIST to the loser of a race to create, even without O_EXCL. */
     if (fd < 0 && errno != ENOENT && errno != ESTALE && (errno != EEXIST || flags & O_EXCL))
         return fd;
+    bool is_missing = fd < 0 && errno == ENOENT;
     if (fd >= 0) close(fd);
     int pauses = 0;
     do {
-        forget_name(path);
+        (is_missing ? forget_missing_name : forget_name)(path);
         fd = ckpt__open_fd(path, flags, mode);
     } while (fd < 0 && errno == ESTALE && pause_for_caches(&pauses));
     if (fd >= 0) renew_attributes(fd);
@@ -84,7 +102,11 @@ static bool is_cached_here(const char *path, const struct stat *info) {
 }
 
 int ckpt__stat_afresh(const char *path, struct stat *info) {
-    if (stat(path, info) != 0) return -1;
+    if (stat(path, info) != 0) {
+        if (errno != ENOENT) return -1;
+        forget_missing_name(path);
+        if (stat(path, info) != 0) return -1;
+    }
     if (!(S_ISREG(info->st_mode) || S_ISDIR(info->st_mode)) || !is_cached_here(path, info))
         return 0;
     if (S_ISDIR(info->st_mode)) {

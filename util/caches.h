@@ -29,7 +29,8 @@ ckpt_consistency ckpt__consistency_of(uint64_t file_system);
 /* As ckpt__open_fd(), for the file that `path` names on the server, whatever this node remembers.
  */
 int ckpt__open_afresh(const char *path, int flags, unsigned mode);
-/* As stat(), but asks the server if a file has grown, or a directory has gone. */
+/* As stat(), but asks the server if a name has appeared, a file has grown, or a directory has gone.
+ */
 int ckpt__stat_afresh(const char *path, struct stat *info);
 /* As mkdir(), for a directory that other nodes may be making too. */
 int ckpt__mkdir_afresh(const char *path);

@@ -120,7 +120,10 @@ static ckpt_status perhaps_busy(const char *holder, const char *lock_path) {
 static lock_state lock_file_itself(const char *path, const ckpt_lock_traits *traits,
                                    ckpt_anchor *out, char holder[CKPT_HOLDER_BYTES]) {
     struct stat info;
-    if (traits->used_by_mpi || stat(path, &info) != 0 || !S_ISREG(info.st_mode)) return UNKNOWN;
+    /* The last writer may have made or replaced the file from another node. This look also renews
+     * the name for the rest of the open. */
+    if (ckpt__stat_afresh(path, &info) != 0 || !S_ISREG(info.st_mode) || traits->used_by_mpi)
+        return UNKNOWN;
     int fd = ckpt__open_afresh(path, (out ? O_RDWR : O_RDONLY) | O_NONBLOCK, 0);
     if (fd < 0) return UNKNOWN;
     lock_state state = lock_byte(fd, out ? F_OFD_SETLK : F_OFD_GETLK, FILE_BYTE);

@@ -1,4 +1,5 @@
 /* Two jobs on one container, with the second let in at each point of the first in turn. */
+#include "tests/faults/client.h"
 #include "tests/faults/spy.h"
 #include "tests/faults/story.h"
 
@@ -70,15 +71,14 @@ CASE(overlap, a_second_writer_is_told_who_the_first_is) {
 
 /* One job's life, a call at a time: open, twice begin, flush and commit, and close. */
 typedef struct {
-    int calls, number;
+    int number;
     ckpt_container *c;
     ckpt_writer *w;
 } writing_job;
 
 enum { CALLS_IN_A_LIFE = 8 };
 
-static ckpt_status next_call(const job *j, writing_job *life, state *acknowledged) {
-    int call = life->calls++;
+static ckpt_status make_call(const job *j, writing_job *life, int call, int *committed) {
     if (call == 0) return ckpt_open(j->comm, j->path, CKPT_APPEND, NULL, &life->c);
     if (call == CALLS_IN_A_LIFE - 1) return ckpt_close(life->c);
     if (call % 3 == 1) return ckpt_begin(life->c, ++life->number, NULL, CKPT_CHECKPOINT, &life->w);
@@ -88,36 +88,71 @@ static ckpt_status next_call(const job *j, writing_job *life, state *acknowledge
         return ckpt_flush(life->w);
     }
     CKPT_TRY(ckpt_commit(life->w, true));
-    acknowledged->version[life->number] = acknowledged->current = life->number;
+    *committed = life->number;
     return CKPT_OK;
 }
 
-CASE(overlap, without_locks_two_writers_still_lose_no_acknowledged_step) {
+/* Lets two jobs take turns at random, and gives how many of their calls were refused. Each of
+ * `teams` is the ranks of one job, or NULL on other ranks. */
+static uint64_t take_turns(const job *j, const job *teams[2], uint64_t seed) {
     static const story with_a_hole = {.prepared = 3};
+    rng dice = {seed};
+    state acknowledged = state_after(&with_a_hole, first_state(&with_a_hole), (act){DROP, 2, 0});
+    append_samples(j, NULL, 1, 3);
+    ckpt_container *c = open_container(j, CKPT_APPEND, NULL);
+    CHECK_OK(ckpt_drop(c, 2));
+    CHECK_OK(ckpt_close(c));
+
+    uint64_t refusals = 0;
+    int calls[2] = {0};
+    writing_job lives[2] = {{.number = 4}, {.number = 8}};
+    for (uint64_t turn = 0; calls[0] + calls[1] < 2 * CALLS_IN_A_LIFE;) {
+        turn = (turn + (rng_below(&dice, 3) == 0)) % 2;
+        if (calls[turn] == CALLS_IN_A_LIFE) continue;
+        int call = calls[turn]++, committed = 0;
+        ckpt_status status = CKPT_OK;
+        if (teams[turn]) {
+            job team = *teams[turn];
+            team.path = j->path;
+            status = AGREED(&team, make_call(&team, &lives[turn], call, &committed));
+        }
+        if (status != CKPT_EBUSY) CHECK_OK(status);
+        refusals += sum_over(j, status == CKPT_EBUSY) > 0;
+        MPI_Allreduce(MPI_IN_PLACE, &committed, 1, MPI_INT, MPI_MAX, j->comm);
+        if (committed) acknowledged.version[committed] = acknowledged.current = committed;
+    }
+    state found;
+    CHECK_OK(observe(j, &found));
+    CHECK_THAT(same_state(&found, &acknowledged), "seed %" PRIu64 ": found %s, not %s", seed,
+               state_text(&found), state_text(&acknowledged));
+    return refusals;
+}
+
+CASE(overlap, without_locks_two_writers_still_lose_no_acknowledged_step) {
     set_spy((spy){0});
     set_lockless(true);
     uint64_t refusals = 0;
     for (uint64_t seed = 0; seed < (soaking() ? 3000U : 60U); seed++) {
-        rng dice = {seed};
-        state acknowledged =
-            state_after(&with_a_hole, first_state(&with_a_hole), (act){DROP, 2, 0});
-        start_with_three_steps(j);
-        ckpt_container *c = open_container(j, CKPT_APPEND, NULL);
-        CHECK_OK(ckpt_drop(c, 2));
-        CHECK_OK(ckpt_close(c));
+        prepare(j, &(story){0});
+        refusals += take_turns(j, (const job *[]){j, j}, seed);
+    }
+    CHECK(refusals > 0);
+    set_lockless(false);
+}
 
-        writing_job jobs[2] = {{.number = 4}, {.number = 8}};
-        for (uint64_t turn = 0; jobs[0].calls + jobs[1].calls < 2 * CALLS_IN_A_LIFE;) {
-            turn += rng_below(&dice, 3) == 0;
-            if (jobs[turn % 2].calls == CALLS_IN_A_LIFE) continue;
-            ckpt_status status = AGREED(j, next_call(j, &jobs[turn % 2], &acknowledged));
-            if (status != CKPT_EBUSY) CHECK_OK(status);
-            refusals += status == CKPT_EBUSY;
-        }
-        state found;
-        CHECK_OK(observe(j, &found));
-        CHECK_THAT(same_state(&found, &acknowledged), "seed %" PRIu64 ": found %s, not %s", seed,
-                   state_text(&found), state_text(&acknowledged));
+CASE(stale, without_locks_two_writers_on_other_clients_lose_no_acknowledged_step) {
+    int mine = j->rank % 2;
+    job team = split_job(j, mine);
+    const job *teams[2] = {NULL, NULL};
+    teams[mine] = &team;
+    set_lockless(true);
+    uint64_t refusals = 0;
+    for (uint64_t seed = 0; seed < (soaking() ? 3000U : 60U); seed++) {
+        if (leads(j)) note_case("seed %" PRIu64, seed);
+        prepare(j, &(story){0});
+        mount_client((client_kind)(seed % FUSE_WITH_TIMED_NAMES), j->dir);
+        refusals += take_turns(j, teams, seed);
+        unmount_client();
     }
     CHECK(refusals > 0);
     set_lockless(false);

@@ -2,6 +2,7 @@
 #include "tests/faults/spy.h"
 
 #include "src/container/container.h"
+#include "tests/faults/client.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -96,8 +97,8 @@ static ckpt_status spy_sync_directory(const ckpt_driver *d, const char *director
 
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 __typeof__(ckpt__open) __real_ckpt__open, __wrap_ckpt__open;
-__typeof__(pread64) __real_pread64, __wrap_pread64;
-__typeof__(pwrite64) __real_pwrite64, __wrap_pwrite64;
+__typeof__(pread64) __wrap_pread64;
+__typeof__(pwrite64) __wrap_pwrite64;
 __typeof__(fcntl64) __real_fcntl64, __wrap_fcntl64;
 
 ckpt_status __wrap_ckpt__open(ckpt_group group, const ckpt_driver *driver, const char *path,
@@ -138,11 +139,11 @@ static bool dribble(size_t *size) {
 }
 
 ssize_t __wrap_pread64(int fd, void *data, size_t size, off64_t offset) {
-    return dribble(&size) ? __real_pread64(fd, data, size, offset) : -1;
+    return dribble(&size) ? read_through_client(fd, data, size, offset) : -1;
 }
 
 ssize_t __wrap_pwrite64(int fd, const void *data, size_t size, off64_t offset) {
-    return dribble(&size) ? __real_pwrite64(fd, data, size, offset) : -1;
+    return dribble(&size) ? write_through_client(fd, data, size, offset) : -1;
 }
 
 int __wrap_fcntl64(int fd, int command, ...) {

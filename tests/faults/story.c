@@ -303,7 +303,7 @@ ckpt_status observe(const job *j, state *found) {
 }
 
 ckpt_status go_on(const job *j, const story *s, state found, state in_flight) {
-    act last = {COMMIT, MAX_STEP, 9};
+    act last = {COMMIT, MAX_STEP, LAST_VERSION};
     ckpt_container *c = NULL;
     CKPT_TRY(ckpt_open(j->comm, j->path, CKPT_APPEND, "io=posix", &c));
     CHECK_OK(perform(j, NULL, &c, last));

@@ -5,7 +5,7 @@
 
 #include "tests/api/sample.h"
 
-enum { MAX_STEP = 15, MAX_ACTS = 8 };
+enum { MAX_STEP = 15, MAX_ACTS = 8, LAST_VERSION = 9 };
 
 typedef enum {
     THE_END,
@@ -67,9 +67,9 @@ void prepare(const job *j, const story *s);
 ckpt_status perform(const job *j, const char *options, ckpt_container **c, act a);
 /* Collective. Reads every byte of every step, and checks what a restart offers. */
 ckpt_status observe(const job *j, state *found);
-/* For a job of one. Appends step MAX_STEP, and fails unless the container then holds that and
- * `found`, verifies, and has no file of the library's beside it. Opening it may complete a
- * dead job's commit, and so turn `found` into `in_flight`. */
+/* For a job of one. Appends step MAX_STEP of LAST_VERSION, and fails unless the container then
+ * holds that and `found`, verifies, and has no file of the library's beside it. Opening it may
+ * complete a dead job's commit, and so turn `found` into `in_flight`. */
 ckpt_status go_on(const job *j, const story *s, state found, state in_flight);
 /* Makes `to` hold the files of `from` and nothing else. */
 void copy_folder(const char *from, const char *to);

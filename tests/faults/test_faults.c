@@ -36,6 +36,10 @@ Test(faults, a_second_job_at_any_point_of_the_first_harms_neither) {
     run_group(2, "overlap");
 }
 
+Test(faults, clients_that_cache_names_sizes_and_pages_see_what_was_committed) {
+    run_group(4, "stale");
+}
+
 Test(faults, jobs_that_race_harm_neither_each_other_nor_the_container) {
     run_group(4, "racing");
 }
