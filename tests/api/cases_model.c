@@ -84,7 +84,7 @@ CASE(model, any_readers_get_the_bytes_of_any_writers) {
     for (int i = 0; i < COUNTS; i++)
         jobs[i] = first_ranks(j, rank_counts[i]);
     for (uint64_t seed = 0; seed < (soaking() ? 40U : 2U) * COUNTS * COUNTS; seed++)
-        if (is_chosen(j, seed))
+        if (is_chosen(j, seed) && (!in_brief() || seed % 11 == 3))
             round_trip(j, &jobs[seed / COUNTS % COUNTS], &jobs[seed % COUNTS], seed, ~0U);
 }
 

@@ -5,8 +5,8 @@ static void run_histories(const char *name, int seeds) {
     for (int seed = 1; seed <= (soaking() ? 20 * seeds : seeds); seed++) {
         const char *directory = scratch("%d", seed);
         make_dirs(directory);
-        ASSERT_RAN(
-            RUN_MPI(4, "history_worker", text("%s/%s", directory, name), text("%d", seed), "15"));
+        ASSERT_RAN(RUN_MPI(4, "history_worker", text("%s/%s", directory, name), text("%d", seed),
+                           in_brief() ? "2" : "15"));
         remove_tree(directory);
     }
 }

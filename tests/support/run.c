@@ -11,7 +11,7 @@
 #include <time.h>
 #include <unistd.h>
 
-enum { GRACE_S = 5 };
+enum { GRACE_S = 5, CLUSTER_SLOWNESS = 5 };
 
 static double now(void) {
     struct timespec time;
@@ -94,6 +94,8 @@ static const char *nodes_for(run_options options) {
 process run_start(run_options options, const char *const *argv) {
     options.nodes = nodes_for(options);
     if (options.timeout_s == 0) options.timeout_s = soaking() ? 1200 : 120;
+    /* On the cluster, most storage calls wait for a server that competes for the same cores. */
+    if (getenv("CKPT_CLUSTER")) options.timeout_s *= CLUSTER_SLOWNESS;
     process p = {.command = describe(options, argv),
                  .out_fd = memory_file(""),
                  .err_fd = memory_file(""),

@@ -47,9 +47,17 @@ char *text(const char *format, ...) {
     return result;
 }
 
-bool soaking(void) {
-    const char *value = getenv("CKPT_SOAK");
+static bool is_switched_on(const char *variable) {
+    const char *value = getenv(variable);
     return value && strcmp(value, "1") == 0;
+}
+
+bool soaking(void) {
+    return is_switched_on("CKPT_SOAK");
+}
+
+bool in_brief(void) {
+    return is_switched_on("CKPT_BRIEF");
 }
 
 /* SplitMix64, for which every seed is a good one. */

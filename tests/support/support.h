@@ -22,6 +22,8 @@ char *vtext(const char *format, va_list arguments) CKPT_PRINTF(1, 0);
 
 /* Whether CKPT_SOAK=1 asks for the long form of each sweep. */
 bool soaking(void);
+/* Whether CKPT_BRIEF=1 asks the random models for a few rounds, as slow storage needs. */
+bool in_brief(void);
 
 /* ---- Random numbers, the same on every machine: `rng r = {seed};` ---- */
 
