@@ -305,6 +305,10 @@ CKPT_API ckpt_status ckpt_verify_records(ckpt_container *c, const ckpt_verify_ho
  *  has parity, checks that too. Damage that can be repaired is still CKPT_ECORRUPT. */
 CKPT_API ckpt_status ckpt_verify_step(ckpt_container *c, int64_t number,
                                       const ckpt_verify_hooks *hooks);
+/** Collective. The same, with the chunks shared between the ranks. Rank 0 gives the number, reads
+ *  the index, and alone has its `found` and `advance` called. */
+CKPT_API ckpt_status ckpt_verify_step_together(ckpt_container *c, int64_t number,
+                                               const ckpt_verify_hooks *hooks);
 /** Collective, on a handle for reading. Tells whether a job that has died left a pending step that
  *  is whole, and its number. One that is not whole was never committed, so it is no damage. */
 CKPT_API ckpt_status ckpt_verify_pending(ckpt_container *c, bool *whole, int64_t *number);

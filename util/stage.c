@@ -40,7 +40,7 @@ static bool matches(const name_pattern *pattern, const char *name) {
     return strlen(name) == length && memcmp(name, pattern->text, length - strlen(UNIQUE_PART)) == 0;
 }
 
-static const char *choose_base(const char *base) {
+const char *ckpt__stage_choose_base(const char *base) {
     if (!base) base = getenv("TMPDIR");
     return base && *base ? base : "/dev/shm";
 }
@@ -67,7 +67,7 @@ static void remove_if_abandoned(const char *path) {
 }
 
 void ckpt__stage_sweep(const char *base) {
-    base = choose_base(base);
+    base = ckpt__stage_choose_base(base);
     DIR *listing = opendir(base);
     if (!listing) return;
     name_pattern pattern = own_pattern();
@@ -131,7 +131,7 @@ ckpt_status ckpt__stage_path(ckpt_stage *stage, const char *base, const char *na
                              ckpt_arena *arena, const char **path) {
     *path = NULL;
     if (!stage->directory)
-        CKPT_TRY(ckpt__context(make_stage(stage, choose_base(base), arena),
+        CKPT_TRY(ckpt__context(make_stage(stage, ckpt__stage_choose_base(base), arena),
                                "cannot stage routed files; set the option stage_dir to a "
                                "writable directory"));
     const char *joined = ckpt__path_join(arena, stage->directory, name);

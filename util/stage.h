@@ -12,7 +12,9 @@ typedef struct {
     int lock;
 } ckpt_stage;
 
-/* Removes what crashed jobs left under `base`. NULL means $TMPDIR, else /dev/shm. */
+/* The directory that a `base` stands for, here and below: NULL means $TMPDIR, else /dev/shm. */
+const char *ckpt__stage_choose_base(const char *base);
+/* Removes what crashed jobs left under `base`. */
 void ckpt__stage_sweep(const char *base);
 /* Gives the absolute path for the entry `name`, allocated in `arena`, and makes its parent
  * directories. The first call makes the stage's directory under `base`. */

@@ -58,6 +58,7 @@ static ckpt_agreed open_storage(ckpt_container *c) {
     bool leader = ckpt__is_leader(c);
     c->setup.options.has_peers = c->group.size > 1;
     CKPT_TRY_ALL(ckpt__nodes_find(&c->group, &c->nodes));
+    ckpt__sweep_once_a_node(c);
     CKPT_TRY_ALL(ckpt__share_buffer(&c->group, leader ? locate_and_lock(c) : CKPT_OK, &c->path));
     if (c->mode != CKPT_READ) CKPT_TRY_ALL(check_shared(c));
     ckpt_status status = (ckpt_is_series(c->name) ? ckpt__series_new : ckpt__single_new)(

@@ -77,6 +77,16 @@ const char *ckpt__stage_ready(ckpt_container *c) {
     return base;
 }
 
+void ckpt__sweep_once_a_node(ckpt_container *c) {
+    ckpt_group *node = c->nodes.node;
+    if (node->size == 1) return;
+    const char *base = ckpt__stage_choose_base(ckpt__stage_base(&c->setup.options));
+    uint64_t own = ckpt__checksum(base, strlen(base)), swept = own;
+    if (node->rank == 0) (void)ckpt__stage_ready(c);
+    ckpt__broadcast(node, &swept, sizeof swept, 0);
+    c->stage_swept = swept == own;
+}
+
 static ckpt_status list_steps(ckpt_container *c) {
     CKPT_TRY(ckpt__recall(&c->doom));
     if (c->has_listing) return CKPT_OK;

@@ -63,6 +63,9 @@ ckpt_status ckpt__share_catalog(ckpt_container *c);
 /* Agrees on the outcome of rank 0's change to `v`, which may be NULL. */
 ckpt_agreed ckpt__after_change(ckpt_container *c, const ckpt_volume *v, ckpt_status status);
 
+/* Collective. Has each node's leader sweep its directory for stages now, since it may never stage a
+ * file itself. A rank that is alone, or has another directory, sweeps when it first stages one. */
+void ckpt__sweep_once_a_node(ckpt_container *c);
 /* Local. Gives the directory for stages, having removed those that crashed jobs left there. */
 const char *ckpt__stage_ready(ckpt_container *c);
 

@@ -1,8 +1,8 @@
 /* Chunks are gathered into rounds, and each round is one fetch whose sink notes what is lost. */
 #include "verify_chunks.h"
 
-#include "src/read/fetch.h"
 #include "src/read/threads.h"
+#include "verify_share.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -134,9 +134,22 @@ static ckpt_status add_entry(ckpt_chunk_checker *c, const entry *so_far, ckpt_sl
     return e->message || !so_far->message ? CKPT_OK : CKPT_NO_MEMORY();
 }
 
+static ckpt_status check_round(ckpt_chunk_checker *c) {
+    ckpt_group **helpers = &c->report->helpers;
+    if (!*helpers) return ckpt__fetch(&c->loader, &CKPT_ALONE, &c->wants, CKPT_OK).status;
+    CKPT_TRY(ckpt__buffer_status(&c->wants.all));
+    ckpt_wants doubtful = {.threads = c->wants.threads};
+    ckpt_status status = ckpt__deal_round(*helpers, &c->loader, &c->wants, &doubtful.all).status;
+    if (status != CKPT_OK) *helpers = NULL;
+    if (status == CKPT_OK) status = ckpt__buffer_status(&doubtful.all);
+    if (status == CKPT_OK) status = ckpt__fetch(&c->loader, &CKPT_ALONE, &doubtful, CKPT_OK).status;
+    ckpt__wants_free(&doubtful);
+    return status;
+}
+
 /* Reports the round's entries, but for a last one that `goes_on`. */
 static ckpt_status finish_round(ckpt_chunk_checker *c, bool goes_on) {
-    CKPT_TRY(ckpt__fetch(&c->loader, &CKPT_ALONE, &c->wants, CKPT_OK).status);
+    CKPT_TRY(check_round(c));
     CKPT_TRY(remember_shared(c));
     advance(c, c->bytes);
     const entry *unfinished = goes_on ? c->last : NULL;
@@ -166,8 +179,9 @@ ckpt_status ckpt__checker_add(ckpt_chunk_checker *c, const ckpt_chunk *chunk, si
     ckpt_want want = {*chunk, (uint32_t)raw_size, .region = &c->region, .name = c->last->name};
     ckpt__buffer_add(&c->wants.all, &want, sizeof want);
     c->bytes += raw_size;
+    uint64_t ranks = c->report->helpers ? (uint64_t)c->report->helpers->size : 1;
     bool full = CKPT_COUNT(ckpt_want, c->wants.all) == ROUND_CHUNKS ||
-                c->bytes >= (uint64_t)c->wants.threads * ROUND_BYTES_PER_THREAD;
+                c->bytes >= ranks * c->wants.threads * ROUND_BYTES_PER_THREAD;
     return full ? finish_round(c, true) : CKPT_OK;
 }
 

@@ -3,12 +3,14 @@
 #ifndef CKPT_VERIFY_REPORT_H
 #define CKPT_VERIFY_REPORT_H
 
+#include "src/comm/group.h"
 #include "src/volume/volume.h"
 #include "verify.h"
 
 typedef struct {
     ckpt_verify_hooks hooks;
     ckpt_table *shared;   /* unless NULL, the shared chunks that are known to be sound */
+    ckpt_group *helpers;  /* unless NULL, its other ranks wait for rounds of chunks to check */
     ckpt_failure verdict; /* the first damage, or else the first other finding */
     uint64_t losses;      /* findings that cannot be repaired */
 } ckpt_report;

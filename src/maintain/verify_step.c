@@ -1,9 +1,11 @@
 /* Verifying one step: a single walk of its index decodes every record, checks that the kinds of
  * record agree with each other, and hands each entry's chunks to verify_chunks.c. */
 #include "src/read/reader.h"
+#include "src/read/threads.h"
 #include "src/write/merge.h"
 #include "verify_chunks.h"
 #include "verify_parity.h"
+#include "verify_share.h"
 
 typedef struct {
     ckpt_reader *reader;
@@ -177,18 +179,59 @@ static ckpt_status check_with_parity(ckpt_reader *r, ckpt_report *report) {
     return ckpt__check_twin(&r->contents, false, report);
 }
 
-ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks) {
-    ckpt_report report = ckpt__report_begin(hooks);
-    if (report.hooks.skip_known) report.shared = &r->container->verified;
-    return ckpt__report_end(&report, check_with_parity(r, &report));
+static ckpt_status check_and_report(ckpt_reader *r, ckpt_report *report) {
+    if (report->hooks.skip_known) report->shared = &r->container->verified;
+    ckpt_status status = check_with_parity(r, report);
+    ckpt_failure outcome = {0};
+    ckpt__remember(&outcome, ckpt__report_end(report, status));
+    if (report->helpers) ckpt__end_rounds(report->helpers);
+    return ckpt__recall(&outcome);
 }
 
-ckpt_status ckpt_verify_step(ckpt_container *c, int64_t number, const ckpt_verify_hooks *hooks) {
-    ckpt_reader r = {.container = c};
-    ckpt_status status = ckpt__open_step_here(c, number, &r.contents);
+ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks) {
     ckpt_report report = ckpt__report_begin(hooks);
-    status = status == CKPT_OK ? ckpt__verify_reader(&r, hooks) : ckpt__report_end(&report, status);
+    return check_and_report(r, &report);
+}
+
+/* Gives the other ranks the step, if rank 0 has `opened` it. If they cannot take it, rank 0 works
+ * alone. Tells whether they could. */
+static bool enlist(ckpt_reader *r, ckpt_status opened, ckpt_report *report) {
+    ckpt_container *c = r->container;
+    if (ckpt__share_step(c, opened, &r->contents).status != CKPT_OK) return false;
+    report->helpers = &c->group;
+    unsigned *threads = &report->hooks.threads, sharers = (unsigned)c->nodes.node->size;
+    if (*threads == 0) *threads = (ckpt__choose_threads(&r->contents, 0) + sharers - 1) / sharers;
+    *threads = ckpt__choose_threads(&r->contents, *threads);
+    return true;
+}
+
+static ckpt_status verify_step(ckpt_container *c, int64_t number, const ckpt_verify_hooks *hooks,
+                               bool together) {
+    ckpt_reader r = {.container = c};
+    ckpt_report report = ckpt__report_begin(hooks);
+    bool leads = !together || ckpt__is_leader(c);
+    ckpt_failure opening = {0};
+    if (leads) ckpt__remember(&opening, ckpt__open_step_here(c, number, &r.contents));
+    if (together && enlist(&r, opening.status, &report) && !leads)
+        ckpt__help_with_rounds(&c->group, &r.contents, report.hooks.threads);
+    ckpt_status status = ckpt__recall(&opening);
+    if (leads)
+        status =
+            status == CKPT_OK ? check_and_report(&r, &report) : ckpt__report_end(&report, status);
     ckpt__contents_close(&r.contents);
     ckpt__buffer_free(&r.key);
     return ckpt__in_step(c, number, status);
+}
+
+ckpt_status ckpt_verify_step(ckpt_container *c, int64_t number, const ckpt_verify_hooks *hooks) {
+    return verify_step(c, number, hooks, false);
+}
+
+ckpt_status ckpt_verify_step_together(ckpt_container *c, int64_t number,
+                                      const ckpt_verify_hooks *hooks) {
+    ckpt_failure outcome = {0};
+    ckpt__remember(&outcome, verify_step(c, number, hooks, c->group.size > 1));
+    /* The finding is about the file, so its message names no rank. */
+    CKPT_TRY(ckpt__share(&c->group, CKPT_OK, &outcome, sizeof outcome).status);
+    return ckpt__recall(&outcome);
 }

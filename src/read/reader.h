@@ -30,6 +30,8 @@ struct ckpt_reader {
 
 /* Local. Opens a step for this rank alone. Close `step` whatever the outcome. */
 ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_contents *step);
+/* Opens on the other ranks the step that rank 0 has opened, with the outcome `status`. */
+ckpt_agreed ckpt__share_step(ckpt_container *c, ckpt_status status, ckpt_contents *step);
 
 /* Ends a local public call: names the entry, if there is one, and remembers a failure. */
 ckpt_status ckpt__end_read(ckpt_reader *r, const char *name, ckpt_status status);

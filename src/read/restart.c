@@ -58,14 +58,12 @@ ckpt_status ckpt__open_step_here(ckpt_container *c, int64_t number, ckpt_content
     return status;
 }
 
-/* Rank 0 reads the step's record, with the top of its index, for all. */
-static ckpt_agreed share_step(ckpt_container *c, int64_t number, ckpt_contents *step) {
+ckpt_agreed ckpt__share_step(ckpt_container *c, ckpt_status status, ckpt_contents *step) {
     bool leader = ckpt__is_leader(c);
     struct {
         ckpt_row row;
         char label[CKPT_MAX_LABEL + 1];
     } found = {0};
-    ckpt_status status = leader ? ckpt__open_step_here(c, number, step) : CKPT_OK;
     if (c->group.size == 1) return ckpt__agree(&c->group, status);
     if (leader && status == CKPT_OK && step->row.step.label) {
         found.row = step->row;
@@ -104,7 +102,8 @@ static ckpt_agreed drain_for_routes(ckpt_container *c, ckpt_contents *step) {
  * now whether all of it is at hand. */
 static ckpt_agreed open_step(ckpt_container *c, int64_t number, bool restarts,
                              ckpt_contents *step) {
-    CKPT_TRY_ALL(share_step(c, number, step));
+    ckpt_status status = ckpt__is_leader(c) ? ckpt__open_step_here(c, number, step) : CKPT_OK;
+    CKPT_TRY_ALL(ckpt__share_step(c, status, step));
     if (!c->tier && !restarts) return CKPT_ALL_OK;
     CKPT_TRY_ALL(ckpt__find_copies(c, step));
     return drain_for_routes(c, step);

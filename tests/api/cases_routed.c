@@ -2,6 +2,7 @@
 #include "tests/api/sample.h"
 
 enum { ROOT_BYTES = 3000001 };
+#include <unistd.h>
 
 static const char *stage_of(const job *j) {
     return text("%s/stage", j->dir);
@@ -216,5 +217,39 @@ CASE(routed, a_staged_file_that_no_route_covers_fails_the_commit_by_name) {
     if (j->rank == 2) write_text(text("%.*s.xmf", (int)strlen(path) - 4, path), "index");
     CHECK_ALL(j, ckpt_commit(w, true), CKPT_EARG);
     CHECK_ERROR_HAS("out/2.xmf");
+    CHECK_OK(ckpt_close(c));
+}
+
+static const char *leave_a_dead_stage(const char *base) {
+    char host[256] = "";
+    CHECK(gethostname(host, sizeof host - 1) == 0);
+    const char *stage = text("%s/ckpt-%u-%s-DEADDD", base, geteuid(), host);
+    write_text(text("%s/left", stage), "");
+    return stage;
+}
+
+static void route_one_file(ckpt_container *c, int number, bool from_this_rank) {
+    ckpt_writer *w = begin_checkpoint(c, number);
+    if (from_this_rank) write_text(routed_out(w, "file"), "bytes");
+    CHECK_OK(ckpt_commit(w, true));
+}
+
+CASE(routed, one_rank_of_a_node_sweeps_the_stages_of_dead_jobs) {
+    /* The last rank is never the first of its node. */
+    bool is_last = j->rank == j->size - 1;
+    const char *dead = is_last ? leave_a_dead_stage(stage_of(j)) : NULL;
+    meet(j);
+    ckpt_container *c = open_staged(j);
+    if (is_last) CHECK(!file_exists(dead));
+    if (is_last) leave_a_dead_stage(stage_of(j));
+    route_one_file(c, 1, is_last);
+    if (is_last) CHECK(file_exists(dead));
+    CHECK_OK(ckpt_close(c));
+
+    const char *own = text("%s/own%d", j->dir, j->rank);
+    dead = leave_a_dead_stage(own);
+    c = open_container(j, CKPT_APPEND, text("stage_dir=%s", own));
+    route_one_file(c, 2, is_last);
+    if (is_last) CHECK(!file_exists(dead));
     CHECK_OK(ckpt_close(c));
 }

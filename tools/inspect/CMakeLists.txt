@@ -1,2 +1,9 @@
+# ckpt-inspect links no MPI. To verify under a launcher, it becomes ckpt-inspect-mpi.
 ckpt_glob(sources)
-ckpt_add_tool(ckpt-inspect ${sources} LIBRARIES ckpt_cli ckpt_png)
+add_library(ckpt_inspect_objects OBJECT ${sources})
+target_link_libraries(ckpt_inspect_objects PUBLIC ckpt_cli ckpt_png)
+
+ckpt_add_tool(ckpt-inspect LIBRARIES ckpt_inspect_objects ckpt_cli_serial)
+ckpt_add_program(ckpt-inspect-mpi LIBRARIES ckpt_inspect_objects ckpt_cli_mpi)
+add_dependencies(ckpt-inspect ckpt-inspect-mpi)
+install(TARGETS ckpt-inspect-mpi)

@@ -1,6 +1,10 @@
 /* ckpt-inspect: looks into a container. It never writes to one, and needs no MPI. */
 #include "commands.h"
 
+#include "tools/common/parallel.h"
+
+#include <string.h>
+
 static const cli_command *const commands[] = {&inspect_summary, &inspect_steps,   &inspect_ls,
                                               &inspect_cat,     &inspect_dump,    &inspect_stats,
                                               &inspect_plot,    &inspect_extract, &inspect_verify,
@@ -13,5 +17,9 @@ static const cli_tool tool = {
     .fallback = &inspect_summary};
 
 int main(int argc, char **argv) {
+    /* Only verify shares its work. Each process that a launcher starts runs any other on its own.
+     */
+    if (argc > 1 && strcmp(argv[1], inspect_verify.name) == 0)
+        return (int)cli_parallel_main(&tool, argc, argv);
     return (int)cli_main(&tool, argc, argv, 0, 1);
 }

@@ -1,6 +1,9 @@
-/* ckpt-inspect verify: says what is broken, what is still good, and what to type next. */
+/* ckpt-inspect verify: says what is broken, what is still good, and what to type next.
+ * Under a launcher rank 0 does all that, and the other ranks make the collective calls it asks for.
+ */
 #include "commands.h"
 #include "scan.h"
+#include "tools/common/parallel.h"
 #include "tools/common/progress.h"
 #include "tools/common/steps.h"
 #include "util/bytes.h"
@@ -17,12 +20,26 @@ static const cli_option first_sound_option = {
 typedef struct {
     const cli_call *call;
     ckpt_container *container;
+    bool has_helpers; /* the other ranks have the container open, and wait for requests */
     ckpt_verify_hooks hooks;
     cli_progress progress;
     inspect_output output;
     inspect_verdict verdict;
     inspect_checked_step *checking; /* NULL while the records are checked */
 } verification;
+
+typedef enum { CHECK_STEP, CHECK_PENDING, STOP } request;
+
+/* Gives rank 0's request on every rank. */
+static request pass_on(const verification *job, request given) {
+    if (job->has_helpers) (void)ckpt_broadcast(cli_ranks(), CKPT_OK, &given, sizeof given);
+    return given;
+}
+
+static ckpt_status obey(verification *job, request given, int64_t number) {
+    if (given == CHECK_STEP) return ckpt_verify_step_together(job->container, number, &job->hooks);
+    return ckpt_verify_pending(job->container, &job->verdict.has_pending, &job->verdict.pending);
+}
 
 static void on_finding(void *context, const ckpt_finding *finding) {
     verification *job = context;
@@ -108,8 +125,7 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
         uint64_t done_after = job->progress.done + steps[i].bytes;
         if (stops_early) job->progress.total = done_after;
         job->checking = &checked;
-        checked.outcome =
-            judge(job, ckpt_verify_step(job->container, steps[i].number, &job->hooks));
+        checked.outcome = judge(job, obey(job, pass_on(job, CHECK_STEP), steps[i].number));
         job->checking = NULL;
         if (checked.lost_index && !*job->verdict.broken_file)
             note_broken_file(job, steps[i].number);
@@ -123,8 +139,7 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
 }
 
 static void check_pending(verification *job) {
-    inspect_verdict *verdict = &job->verdict;
-    if (ckpt_verify_pending(job->container, &verdict->has_pending, &verdict->pending) != CKPT_OK)
+    if (obey(job, pass_on(job, CHECK_PENDING), 0) != CKPT_OK)
         cli_warn(job->call, "the pending step: %s", ckpt_last_error());
 }
 
@@ -139,9 +154,9 @@ static ckpt_status check_container(verification *job, const ckpt_buffer *chosen)
     return CKPT_OK;
 }
 
-static ckpt_status verify(verification *job) {
+/* Rank 0, after an open with the outcome `status`. */
+static ckpt_status lead(verification *job, ckpt_status status) {
     inspect_verdict *verdict = &job->verdict;
-    ckpt_status status = ckpt_open_serial(verdict->path, CKPT_READ, NULL, &job->container);
     verdict->opens = status == CKPT_OK;
     if (status == CKPT_ECORRUPT) status = ckpt_open_damaged(verdict->path, &job->container);
     ckpt_buffer chosen = {0};
@@ -159,6 +174,22 @@ static ckpt_status verify(verification *job) {
     }
     ckpt__buffer_free(&chosen);
     return status;
+}
+
+static ckpt_status verify(verification *job) {
+    ckpt_status status = cli_open(job->verdict.path, CKPT_READ, NULL, &job->container);
+    job->has_helpers = status == CKPT_OK && job->call->ranks > 1;
+    if (job->call->rank == 0) {
+        /* What does not open together is left to rank 0, as if there were no launcher. */
+        if (job->call->ranks > 1 && status != CKPT_OK && status != CKPT_EMISMATCH)
+            status = ckpt_open_serial(job->verdict.path, CKPT_READ, NULL, &job->container);
+        status = lead(job, status);
+        (void)pass_on(job, STOP);
+        return status;
+    }
+    for (request given; (given = pass_on(job, STOP)) != STOP;)
+        (void)obey(job, given, 0);
+    return CKPT_OK;
 }
 
 static cli_exit run(const cli_call *call) {
@@ -187,7 +218,8 @@ const cli_command inspect_verify = {
     .summary = "check everything, and say what to do about damage",
     .details = "Checks both headers, both catalogs, free space, and every index page and chunk,\n"
                "newest step first. Names each damaged step and entry, and the newest sound\n"
-               "checkpoint. With --step or --first-sound, only steps are checked.",
+               "checkpoint. With --step or --first-sound, only steps are checked.\n"
+               "Under mpiexec or srun, the ranks share the chunks and give one report.",
     .examples = "ckpt-inspect verify run.ckpt\n"
                 "ckpt-inspect verify run.ckpt --first-sound --json",
     .options = {&step_option, &first_sound_option, &inspect_threads_option, &cli_json_option},
