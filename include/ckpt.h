@@ -294,14 +294,37 @@ CKPT_API ckpt_status ckpt_commit(ckpt_writer *w, bool valid);
 
 /** Collective. Like ckpt_commit(), but returns once buffers may be reused. It holds a copy of the
  *  data, which a thread that makes no MPI call writes out. The outcome comes from the first of:
- *  ckpt_test() with `done` set, ckpt_wait(), or a call that changes or closes the container. If
- *  the job dies before that, a step whose bytes all reached storage is still offered by
- *  ckpt_restart(). */
+ *  ckpt_test() with `done` set, ckpt_due(), ckpt_wait(), or a call that changes or closes the
+ * container. If the job dies before that, a step whose bytes all reached storage is still offered
+ * by ckpt_restart(). */
 CKPT_API ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid);
 /** Collective. Completes the background commit if every rank's bytes are on storage. */
 CKPT_API ckpt_status ckpt_test(ckpt_container *c, bool *done);
 /** Collective. Completes the background commit, if there is one. */
 CKPT_API ckpt_status ckpt_wait(ckpt_container *c);
+
+/* ---- When to checkpoint ---- */
+
+/** Collective, on a container that is open for writing. It is cheap enough for every time step,
+ *  and gives all ranks the same answers.
+ *  `*checkpoint`: the option every=30m has passed since the last one; or with mtbf=12h, Daly's best
+ *  interval for the measured cost of a checkpoint; or `*stop` is set.
+ *  `*stop`: any rank got a signal that signal=USR1 names, or the time limit (walltime=4h, else
+ *  Slurm's) leaves just room for one more time step and a checkpoint.
+ *  It also completes a background commit that has finished, and returns its outcome. */
+CKPT_API ckpt_status ckpt_due(ckpt_container *c, bool *checkpoint, bool *stop);
+
+/** The times are this rank's own, from ckpt_begin() on. The bytes are those of all ranks. */
+typedef struct {
+    int64_t number;        /**< Of the step. */
+    double seconds;        /**< For which the commit held the program up. */
+    double total_seconds;  /**< Until it was complete, with any time in the background. */
+    uint64_t bytes;        /**< As put. */
+    uint64_t stored_bytes; /**< Payload that it added to the container. */
+} ckpt_cost;
+
+/** Local. The cost of the last commit that this handle completed; CKPT_ENOENT if there is none. */
+CKPT_API ckpt_status ckpt_last_cost(ckpt_container *c, ckpt_cost *out);
 
 /* ---- Reading a step, on any number of ranks ----
  * What a reader returns lives until ckpt_finish(). Several readers may be open at once. */

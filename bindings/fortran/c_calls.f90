@@ -90,6 +90,18 @@ module ckpt_c_calls
       type(c_ptr), value :: r
     end function
 
+    integer(c_int) function c_due(c, checkpoint, stop) bind(C, name='ckpt_due')
+      import
+      type(c_ptr), value :: c
+      logical(c_bool), intent(out) :: checkpoint, stop
+    end function
+
+    integer(c_int) function c_last_cost(c, cost) bind(C, name='ckpt_last_cost')
+      import
+      type(c_ptr), value :: c
+      type(ckpt_cost), intent(inout) :: cost
+    end function
+
     integer(c_size_t) function c_refused(c, why) bind(C, name='ckpt_refused')
       import
       type(c_ptr), value :: c

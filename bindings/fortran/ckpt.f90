@@ -29,6 +29,7 @@ module ckpt
   public :: ckpt_begin, ckpt_put_array, ckpt_put_file, ckpt_put_path, ckpt_put_attr, &
             ckpt_route_write, ckpt_flush, ckpt_commit, ckpt_commit_async, ckpt_test, ckpt_wait
   public :: ckpt_bypassed
+  public :: ckpt_due, ckpt_last_cost, ckpt_cost
   public :: ckpt_restart, ckpt_refused, ckpt_select, ckpt_reader_step, ckpt_stat, ckpt_list, &
             ckpt_list_attrs, ckpt_assigned_files, ckpt_writer_files, ckpt_writer_blocks, &
             ckpt_get_attr, ckpt_get_file, ckpt_get_array, ckpt_fetch, ckpt_route_read, &
@@ -253,6 +254,25 @@ contains
     type(ckpt_container), intent(in) :: c
     integer, intent(out) :: status
     status = c_wait(c%handle)
+  end subroutine
+
+  ! ---- When to checkpoint ----
+
+  subroutine ckpt_due(c, checkpoint, stop, status)
+    type(ckpt_container), intent(in) :: c
+    logical, intent(out) :: checkpoint, stop
+    integer, intent(out) :: status
+    logical(c_bool) :: saves, stops
+    status = c_due(c%handle, saves, stops)
+    checkpoint = saves
+    stop = stops
+  end subroutine
+
+  subroutine ckpt_last_cost(c, cost, status)
+    type(ckpt_container), intent(in) :: c
+    type(ckpt_cost), intent(out) :: cost
+    integer, intent(out) :: status
+    status = c_last_cost(c%handle, cost)
   end subroutine
 
   ! ---- Reading a step ----

@@ -41,6 +41,12 @@ module ckpt_types
     character(:), allocatable :: label
   end type
 
+  type, bind(C) :: ckpt_cost
+    integer(c_int64_t) :: number = 0
+    real(c_double) :: seconds = 0, total_seconds = 0
+    integer(c_int64_t) :: bytes = 0, stored_bytes = 0
+  end type
+
   type :: ckpt_entry
     character(:), allocatable :: name
     logical :: is_array = .false., shared = .false., untiled = .false.

@@ -14,13 +14,15 @@ static const char USAGE[] =
     "  --size N       cells along each edge of the cube (48)\n"
     "  --particles N  particles at the first start (10000)\n"
     "  --steps N      the step to stop at (100)\n"
-    "  --every N      steps between checkpoints (20)\n"
-    "  --kill-at N    send SIGKILL to one rank at this step, as a failing node would\n";
+    "  --every N      steps between checkpoints (20), or a time such as 30m\n"
+    "  --kill-at N    send SIGKILL to one rank at this step, as a failing node would\n"
+    "At SIGUSR1, or near the job's time limit, it saves a checkpoint and exits with status 75.\n";
 
 enum { SIZE, PARTICLES, STEPS, EVERY, KILL_AT, SETTINGS };
+enum { STOPPED_EARLY = 75 };
 
 /* Gives the container's path, or NULL if the command line is wrong. */
-static const char *parse(int argc, char **argv, long settings[SETTINGS]) {
+static const char *parse(int argc, char **argv, long settings[SETTINGS], const char **interval) {
     static const struct option options[] = {{"size", required_argument, NULL, SIZE},
                                             {"particles", required_argument, NULL, PARTICLES},
                                             {"steps", required_argument, NULL, STEPS},
@@ -32,6 +34,11 @@ static const char *parse(int argc, char **argv, long settings[SETTINGS]) {
         if (which >= SETTINGS) return NULL;
         char *end;
         long value = strtol(optarg, &end, 10);
+        if (which == EVERY) *interval = *end ? optarg : "0";
+        if (which == EVERY && *end) {
+            settings[EVERY] = INT32_MAX;
+            continue;
+        }
         if (end == optarg || *end || value < 0 || value > INT32_MAX) return NULL;
         settings[which] = value;
     }
@@ -57,31 +64,38 @@ static ckpt_status start(ckpt_container *c, solver *s, long particles) {
 
 static ckpt_status simulate(ckpt_container *c, solver *s, const long settings[SETTINGS]) {
     ckpt_status status = start(c, s, settings[PARTICLES]);
-    while (status == CKPT_OK && s->step < settings[STEPS]) {
+    for (bool stop = false; status == CKPT_OK && !stop && s->step < settings[STEPS];) {
         solver_advance(s);
         if (s->step == settings[KILL_AT] && s->rank == 0) raise(SIGKILL);
-        if (s->step % settings[EVERY] != 0 && s->step < settings[STEPS]) continue;
+        bool due;
+        status = ckpt_due(c, &due, &stop);
+        due = due || s->step % settings[EVERY] == 0 || s->step == settings[STEPS];
+        if (status != CKPT_OK || !due) continue;
         status = save_checkpoint(c, s);
         if (status == CKPT_OK && s->rank == 0) printf("saved step %" PRId64 "\n", s->step);
     }
     if (status != CKPT_OK) return status;
 
     uint64_t digest = solver_digest(s);
-    if (s->rank == 0) printf("result at step %" PRId64 ": %016" PRIx64 "\n", s->step, digest);
+    if (s->rank == 0)
+        printf("%s at step %" PRId64 ": %016" PRIx64 "\n",
+               s->step < settings[STEPS] ? "stopped" : "result", s->step, digest);
     return CKPT_OK;
 }
 
 /* Gives main()'s result. All ranks come to the same one, so only the first explains it. */
 static int run(int argc, char **argv, bool first_rank) {
     long settings[SETTINGS] = {[SIZE] = 48, [PARTICLES] = 10000, [STEPS] = 100, [EVERY] = 20};
-    const char *path = parse(argc, argv, settings);
+    const char *interval = "0", *path = parse(argc, argv, settings, &interval);
     solver s;
     if (!path || solver_create(&s, (int)settings[SIZE]) != 0) {
         if (first_rank) fputs(path ? "heat: too many ranks; raise --size\n" : USAGE, stderr);
         return 2;
     }
+    char options[100];
+    snprintf(options, sizeof options, "signal=USR1 every=\"%s\"", interval);
     ckpt_container *c;
-    ckpt_status status = ckpt_open(MPI_COMM_WORLD, path, CKPT_APPEND, NULL, &c);
+    ckpt_status status = ckpt_open(MPI_COMM_WORLD, path, CKPT_APPEND, options, &c);
     if (status == CKPT_OK) status = simulate(c, &s, settings);
     if (status == CKPT_OK) {
         status = ckpt_close(c);
@@ -90,7 +104,8 @@ static int run(int argc, char **argv, bool first_rank) {
     if (status != CKPT_OK && first_rank) fprintf(stderr, "heat: %s\n", ckpt_last_error());
     ckpt_close(c);
     solver_destroy(&s);
-    return status == CKPT_OK ? 0 : 1;
+    if (status != CKPT_OK) return 1;
+    return s.step < settings[STEPS] ? STOPPED_EARLY : 0;
 }
 
 int main(int argc, char **argv) {

@@ -182,7 +182,7 @@ int SCR_Route_file(const char *name, char *file) {
 int SCR_Need_checkpoint(int *flag) {
     if (!enter(__func__, IDLE)) return refuse_flag(flag);
     bool due = job.world.rank == 0 &&
-               (ckpt__scr_checkpoint_is_due(&job.schedule, &job.settings, ckpt__scr_clock()) ||
+               (ckpt__checkpoint_is_due(&job.schedule, &job.settings.intervals, ckpt__clock()) ||
                 ckpt__scr_halt_reason(&job.settings));
     ckpt__scr_from_root(&job.world, &due, sizeof due);
     return give_flag(flag, due);

@@ -169,11 +169,12 @@ static void read_numbers(ckpt_scr_config *config, ckpt_scr_settings *s) {
     s->purge = is_on(config, "SCR_PREFIX_PURGE", false);
     s->halt_exit = is_on(config, "SCR_HALT_EXIT", false);
     s->prefix_size = count_of(config, "SCR_PREFIX_SIZE");
-    s->checkpoint_interval = count_of(config, "SCR_CHECKPOINT_INTERVAL");
-    s->checkpoint_seconds = count_of(config, "SCR_CHECKPOINT_SECONDS");
-    s->checkpoint_overhead = number_of(config, "SCR_CHECKPOINT_OVERHEAD", 0);
+    s->intervals.calls = count_of(config, "SCR_CHECKPOINT_INTERVAL");
+    s->intervals.seconds = (double)count_of(config, "SCR_CHECKPOINT_SECONDS");
+    s->intervals.overhead = number_of(config, "SCR_CHECKPOINT_OVERHEAD", 0);
     s->halt_seconds = count_of(config, "SCR_HALT_SECONDS");
     s->end_time = count_of(config, "SCR_END_TIME");
+    if (s->end_time == 0) s->end_time = ckpt__allocation_end();
 }
 
 static ckpt_status copy_setting(char *to, const char *key, const char *value) {

@@ -4,6 +4,7 @@
 #define CKPT_SCR_CONFIG_H
 
 #include "table.h"
+#include "util/schedule.h"
 #include "world.h"
 
 #include "scr.h"
@@ -29,8 +30,8 @@ typedef struct {
     bool unpack_at_init;   /* a checkpoint on offer lies at its real paths */
     bool restart_partial;  /* a restart on another rank count need not read every writer */
     bool drop_after_current, purge, halt_exit;
-    int64_t prefix_size, checkpoint_interval, checkpoint_seconds, halt_seconds, end_time;
-    double checkpoint_overhead;
+    int64_t prefix_size, halt_seconds, end_time;
+    ckpt_intervals intervals;
     char prefix[SCR_MAX_FILENAME]; /* resolved */
     char cache_base[SCR_MAX_FILENAME], current[SCR_MAX_FILENAME];
     char user[SCR_MAX_FILENAME], job_id[SCR_MAX_FILENAME];

@@ -15,32 +15,6 @@
  * clock. */
 #define TIME_LIMIT "TIME_LIMIT"
 
-double ckpt__scr_clock(void) {
-    struct timespec now = {0};
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
-bool ckpt__scr_checkpoint_is_due(ckpt_scr_schedule *schedule, const ckpt_scr_settings *settings,
-                                 double now) {
-    double idle = now - schedule->ended;
-    schedule->calls++;
-    if (settings->checkpoint_interval > 0 && schedule->calls % settings->checkpoint_interval == 0)
-        return true;
-    if (settings->checkpoint_seconds > 0 && idle >= (double)settings->checkpoint_seconds)
-        return true;
-    if (settings->checkpoint_overhead <= 0) return false;
-    if (schedule->checkpoints == 0) return true;
-    double cost = schedule->spent / (double)schedule->checkpoints;
-    return 100 * cost < settings->checkpoint_overhead * (idle + cost);
-}
-
-void ckpt__scr_checkpoint_ended(ckpt_scr_schedule *schedule, double now) {
-    schedule->checkpoints++;
-    schedule->spent += now - schedule->started;
-    schedule->ended = now;
-}
-
 static bool is_about_an_earlier_run(const ckpt_kv *halt) {
     const char *reason = ckpt__kv_text(halt, "ExitReason");
     return reason && (strcmp(reason, FINALIZED) == 0 || strcmp(reason, TIME_LIMIT) == 0);
@@ -54,7 +28,8 @@ static const char *find_reason(const ckpt_kv *halt, int64_t end_time, int64_t no
     if (ckpt__kv_number(halt, "CheckpointsLeft", -1) == 0) return "NO_CHECKPOINTS_LEFT";
     if (now >= ckpt__kv_number(halt, "ExitAfter", INT64_MAX)) return "EXIT_AFTER_TIME";
     if (before >= 0 && before - now <= margin) return "EXIT_BEFORE_TIME";
-    if (margin > 0 && end_time > 0 && end_time - now <= margin) return TIME_LIMIT;
+    if (margin > 0 && ckpt__time_is_up((double)end_time, (double)margin, (double)now))
+        return TIME_LIMIT;
     return NULL;
 }
 

@@ -26,7 +26,7 @@ typedef struct {
     ckpt_scr_prefix
         scr; /* SCR's own index, if it has left one; other ranks read it only to import */
     ckpt_buffer scr_files; /* uint64_t, sorted: hashes of the names that it lists as valid */
-    ckpt_scr_schedule schedule;
+    ckpt_schedule schedule;
     int64_t next_id;
     int64_t checkpoints;   /* SCR's checkpoint counter */
     int64_t highest_offer; /* this run has given up on the checkpoints above this id */

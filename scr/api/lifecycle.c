@@ -61,7 +61,7 @@ ckpt_status ckpt__scr_job_open(ckpt_scr_job *job, ckpt_scr_config *config) {
         ckpt__scr_tell_nodes(&job->settings, nodes);
         ckpt__scr_halt_record(&job->settings, CKPT_SCR_RUN_BEGAN);
     }
-    job->schedule.ended = ckpt__scr_clock();
+    job->schedule.ended = ckpt__clock();
     return CKPT_OK;
 }
 

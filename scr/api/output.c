@@ -82,7 +82,7 @@ ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, c
     *output = (ckpt_scr_output){.created_us = (int64_t)now.tv_sec * 1000000 + now.tv_nsec / 1000,
                                 .flags = (flags & SCR_FLAG_CHECKPOINT ? CKPT_CHECKPOINT : 0) |
                                          (flags & SCR_FLAG_OUTPUT ? CKPT_OUTPUT : 0)};
-    job->schedule.started = ckpt__scr_clock();
+    job->schedule.started = ckpt__clock();
     choose_id(job, output, name);
     list_recent(job, output);
     const ckpt_scr_world *node = job->settings.write_on_node ? &job->node : NULL;
@@ -325,7 +325,7 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
         CKPT_SCR_DEBUG(job, "stored \"%s\" as dataset %" PRId64, output->name, output->id);
     if (output->flags & CKPT_CHECKPOINT) {
         if (committed) note_checkpoint(job, output->id);
-        ckpt__scr_checkpoint_ended(&job->schedule, ckpt__scr_clock());
+        ckpt__checkpoint_ended(&job->schedule, ckpt__clock());
     }
     ckpt__buffer_free(&output->routes);
     ckpt__buffer_free(&output->directories);

@@ -15,6 +15,7 @@ static void free_container(ckpt_container *c) {
     ckpt__tier_free(c);
     ckpt__catalog_free(c->catalog);
     ckpt__nodes_free(&c->nodes);
+    ckpt__stop_listening(&c->listener);
     ckpt__lock_release(&c->setup.lock);
     ckpt__slabs_free(&c->slabs);
     ckpt__coder_free(c->coder);
@@ -85,7 +86,13 @@ static ckpt_status new_container(const ckpt_driver *driver, const char *path, ck
     c->name = memcpy(c + 1, path, name_size);
     c->mode = mode;
     c->setup.driver = *driver;
-    return ckpt__options_parse(options, &c->setup.options);
+    const ckpt_options *o = &c->setup.options;
+    CKPT_TRY(ckpt__options_parse(options, &c->setup.options));
+    if (mode == CKPT_READ) return CKPT_OK;
+    c->timing =
+        ckpt__timing_start((ckpt_intervals){.seconds = o->every, .mtbf = o->mtbf}, o->walltime);
+    c->listener = ckpt__listen(o->signals);
+    return CKPT_OK;
 }
 
 static ckpt_agreed agree_on_arguments(ckpt_group *g, ckpt_status status, const ckpt_container *c) {

@@ -1,6 +1,8 @@
 #include "options.h"
 
+#include "durations.h"
 #include "format/step.h"
+#include "util/signals.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -163,6 +165,10 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
         o->parity_given = true;
         return parse_parity(value, &o->parity);
     }
+    if (strcasecmp(key, "every") == 0) return ckpt__parse_duration(value, &o->every);
+    if (strcasecmp(key, "mtbf") == 0) return ckpt__parse_duration(value, &o->mtbf);
+    if (strcasecmp(key, "walltime") == 0) return ckpt__parse_duration(value, &o->walltime);
+    if (strcasecmp(key, "signal") == 0) return ckpt__parse_signals(value, &o->signals);
     if (strncasecmp(key, "mpi.", 4) == 0 && key[4]) return add_hint(o, key + 4, value);
     if (strcasecmp(key, "stage_dir") == 0) {
         memcpy(o->stage_dir, value, strlen(value) + 1);
@@ -173,7 +179,8 @@ static ckpt_status apply(ckpt_options *o, const char *key, const char *value, bo
     return CKPT_FAIL(CKPT_EARG,
                      "there is no such option; valid are codec, incremental, keep, sync, "
                      "io, stage_dir, threads, direct, chunk, align, aggregators, subfiles, parity, "
-                     "local_dir, redundancy, set_size, drain, local_keep and mpi.KEY");
+                     "local_dir, redundancy, set_size, drain, local_keep, every, mtbf, signal, "
+                     "walltime and mpi.KEY");
 }
 
 /* Copies up to one of `ends`, and moves `*text` there. False if that is nothing, or too long. */

@@ -31,8 +31,10 @@ typedef struct {
     bool has_local_dir;
     uint64_t most_data, most_parity; /* members in a group of nodes: see format/copies.h */
     uint64_t set_size, drain, local_keep;
-    char hints[1024];         /* MPI-IO's: key, NUL, value, NUL, and so on up to an empty key */
-    char stage_dir[PATH_MAX]; /* from here on, they may differ between ranks; "" if unset */
+    double every, mtbf, walltime; /* seconds; 0: none */
+    uint64_t signals;             /* bit n stands for signal n */
+    char hints[1024];             /* MPI-IO's: key, NUL, value, NUL, and so on up to an empty key */
+    char stage_dir[PATH_MAX];     /* from here on, they may differ between ranks; "" if unset */
     char local_dir[PATH_MAX];
     bool has_peers; /* no option, but a fact that the open adds: the job has several ranks */
 } ckpt_options;

@@ -7,6 +7,8 @@
 #include "src/catalog/catalog.h"
 #include "src/comm/nodes.h"
 #include "src/store/store.h"
+#include "timing.h"
+#include "util/signals.h"
 
 struct ckpt_container {
     ckpt_group group;
@@ -28,6 +30,10 @@ struct ckpt_container {
     unsigned readers;
     bool stage_swept;
     ckpt_table verified; /* shared chunks that verification has found sound */
+
+    ckpt_timing timing;
+    ckpt_listener listener;
+    bool must_stop; /* agreed: ckpt_due() has said so */
 
     ckpt_refusals refusals;
     ckpt_current offered; /* rank 0: since the last change, all above this one were refused */

@@ -210,6 +210,7 @@ ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, uns
     if (!c) return CKPT_NO_HANDLE("container");
     CKPT_TRY(ckpt__in_container(c, ckpt__before_change(c).status));
     CKPT_TRY(ckpt__in_container(c, ckpt__tier_tend(c, CKPT_TEND_BEFORE_CHANGE).status));
+    ckpt__commit_began(&c->timing, ckpt__clock());
     ckpt_writer *w = NULL;
     if (!label) label = "";
     ckpt_status status = ckpt__check_out(out);
@@ -310,6 +311,7 @@ static ckpt_agreed publish_step(ckpt_writer *w) {
     if (all.status == CKPT_OK) all = ckpt__after_change(c, w->volume, status);
     if (all.status == CKPT_OK) ckpt__clear_refusal(&c->refusals, w->record.step.number);
     if (all.status == CKPT_OK && w->base) ckpt__reuse_advance(w->base, &w->next, &w->record.step);
+    if (all.status == CKPT_OK) ckpt__commit_counts(&c->timing, &w->record.step, ckpt__clock());
     ckpt__rows_free(&addition.removed);
     return all;
 }
@@ -356,6 +358,7 @@ ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid) {
     /* The end of a subfile is no whole sector, so it cannot go past the page cache. */
     ckpt__store_release(&w->lane.stream.store, false);
     c->background = w;
+    ckpt__commit_returned(&c->timing, &w->record.step, ckpt__clock());
     return CKPT_OK;
 }
 
@@ -364,6 +367,7 @@ ckpt_agreed ckpt__end_background(ckpt_container *c) {
     if (!w) return CKPT_ALL_OK;
     int64_t number = w->record.step.number;
     c->background = NULL;
+    ckpt__commit_awaited(&c->timing, ckpt__clock());
     ckpt_agreed all = ckpt__agree(&c->group, drain_stores(w));
     if (all.status == CKPT_OK) all = publish_step(w);
     all = end_writer(c, w, all);
@@ -391,11 +395,15 @@ ckpt_status ckpt_wait(ckpt_container *c) {
     return ckpt__in_container(c, ckpt__tier_tend(c, CKPT_TEND_TO_THE_END).status);
 }
 
+bool ckpt__background_is_busy(ckpt_container *c) {
+    ckpt_writer *w = c->background;
+    return w &&
+           !(ckpt__store_is_done(&w->stream.store) && ckpt__store_is_done(&w->lane.stream.store));
+}
+
 ckpt_status ckpt_test(ckpt_container *c, bool *done) {
     if (!c) return CKPT_NO_HANDLE("container");
-    ckpt_writer *w = c->background;
-    uint64_t busy =
-        w && !(ckpt__store_is_done(&w->stream.store) && ckpt__store_is_done(&w->lane.stream.store));
+    uint64_t busy = ckpt__background_is_busy(c);
     ckpt_agreed all = ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1);
     CKPT_TRY(ckpt__in_container(c, all.status));
     if (busy == 0) all = ckpt__end_background(c);

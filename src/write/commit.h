@@ -7,6 +7,8 @@
 /* Comes first in every call that changes the container: ends a
  * background commit, and checks that changes are allowed now. */
 ckpt_agreed ckpt__before_change(ckpt_container *c);
+/* Local. Whether this rank still has bytes of a background commit to write. */
+bool ckpt__background_is_busy(ckpt_container *c);
 /* Completes the background commit, if there is one. */
 ckpt_agreed ckpt__end_background(ckpt_container *c);
 

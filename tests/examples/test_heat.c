@@ -3,6 +3,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <time.h>
 
 enum { SIZE = 11, CELLS = SIZE * SIZE * SIZE, PARTICLES = 300, LAST_STEP = 30 };
 
@@ -78,6 +79,29 @@ Test(heat, ended_from_outside_while_saving_every_step_it_resumes_bit_for_bit) {
     int64_t reached = current_state("run.ckpt")->step;
     cr_assert_geq(reached, 5);
     assert_like_an_uninterrupted_run(heat_until(3, "run.ckpt", reached + 10), reached + 10);
+}
+
+static void assert_stopped_and_resumes(run_result stopped) {
+    ASSERT_EXIT(stopped, 75);
+    int64_t reached = current_state("run.ckpt")->step;
+    ASSERT_CONTAINS(stopped.out, text("stopped at step %d:", (int)reached));
+    assert_like_an_uninterrupted_run(heat_until(3, "run.ckpt", reached + 10), reached + 10);
+}
+
+Test(heat, a_signal_to_one_rank_has_it_save_and_stop) {
+    const char *const *noting_its_id = LIST(
+        "sh", "-c", "echo $$ >>ids; exec \"$@\"", "sh", "heat", "run.ckpt", text("--size=%d", SIZE),
+        text("--particles=%d", PARTICLES), "--every=1h", "--steps=1000000");
+    process job = run_start((run_options){.ranks = 2}, noting_its_id);
+    cr_assert(run_await_output(&job, "starting at step 0"), "%s", run_wait(&job).report);
+    kill((pid_t)strtol(read_file(scratch("ids"), NULL), NULL, 10), SIGUSR1);
+    assert_stopped_and_resumes(run_wait(&job));
+}
+
+Test(heat, so_has_the_end_of_its_allocation) {
+    const char *end = text("SLURM_JOB_END_TIME=%lld", (long long)time(NULL));
+    assert_stopped_and_resumes(
+        run_with((run_options){.ranks = 4, .env = LIST(end)}, HEAT("run.ckpt", "--steps", "100")));
 }
 
 Test(heat, each_leg_of_a_run_may_have_its_own_rank_count) {

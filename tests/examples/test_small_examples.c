@@ -20,6 +20,13 @@ Test(minimal, another_programs_checkpoint_is_not_taken_for_a_first_start) {
     cr_assert_null(strstr(job.out, "step"));
 }
 
+Test(adaptive, the_time_and_the_time_step_carry_over) {
+    const char *whole = output_of(RUN_MPI(1, "adaptive", "2"));
+    remove_tree(scratch("run.ckpt"));
+    cr_assert_str_neq(output_of(RUN_MPI(3, "adaptive", "0.1")), whole);
+    cr_assert_str_eq(output_of(RUN_MPI(2, "adaptive", "2")), whole);
+}
+
 Test(rank_files, walkers_survive_fewer_and_more_ranks) {
     const int ranks[] = {4, 3, 7, 1};
     for (size_t i = 0; i < LENGTH_OF(ranks); i++) {

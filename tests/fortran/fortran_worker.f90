@@ -333,7 +333,8 @@ contains
     character(:), allocatable :: why
     integer(int64) :: n
     integer :: refused
-    logical :: answer
+    logical :: answer, stops
+    type(ckpt_cost) :: cost
     do n = 1, 5
       call ckpt_begin(c, n, w, status, CKPT_CHECKPOINT + CKPT_OUTPUT, label='label')
       call ckpt_commit_async(w, status)
@@ -341,6 +342,11 @@ contains
     end do
     call ckpt_test(c, answer, status)
     call check(answer, 'nothing is pending')
+    call ckpt_due(c, answer, stops, status)
+    call check(status == CKPT_OK .and. .not. (answer .or. stops), 'nothing is due')
+    call ckpt_last_cost(c, cost, status)
+    call check(cost%number == 5 .and. cost%seconds > 0 .and. cost%total_seconds >= cost%seconds &
+               .and. cost%bytes == 0, 'the last cost')
     call ckpt_truncate(c, 4_int64, status)
     call ckpt_drop(c, 1_int64, status)
     call ckpt_set_current(c, 3_int64, status)

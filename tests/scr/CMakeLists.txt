@@ -11,7 +11,7 @@ if(CKPT_HAVE_FORTRAN)
   list(APPEND programs scr_free scr_fixed)
 endif()
 
-ckpt_add_test(scr_calls test_cases.c test_schedule.c LIBRARIES ckpt_scr_api DEPENDS scr_worker)
+ckpt_add_test(scr_calls test_cases.c DEPENDS scr_worker)
 ckpt_add_test(scr_runs test_runs.c test_takeover.c ../convert/prefixes.c
   LIBRARIES ckpt_scr_metadata DEPENDS ${programs})
 target_compile_definitions(test_scr_runs PRIVATE HAVE_FORTRAN=$<BOOL:${CKPT_HAVE_FORTRAN}>)

@@ -200,6 +200,13 @@ CASE(each_halt_condition_is_seen_during_the_run) {
     end();
 }
 
+CASE(without_scr_end_time_the_allocation_ends_when_slurm_says) {
+    CHECK(setenv("SLURM_JOB_END_TIME", text("%ld", (long)time(NULL) + 50000), 1) == 0);
+    begin("");
+    CHECK(halts_on("HaltSeconds=60000") && !halts_on("HaltSeconds=40000"));
+    end();
+}
+
 CASE(checkpoints_count_down_and_conditions_outlive_the_run) {
     begin("SCR_HALT_SECONDS=7");
     end();

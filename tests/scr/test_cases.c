@@ -72,5 +72,6 @@ ON_RANKS(2, settings, values_have_their_evident_meaning)
 ON_RANKS(2, settings, when_disabled_every_call_fails_and_nothing_is_written)
 ON_RANKS(2, settings, need_checkpoint_follows_the_settings)
 ON_RANKS(2, settings, each_halt_condition_is_seen_during_the_run)
+ON_RANKS(2, settings, without_scr_end_time_the_allocation_ends_when_slurm_says)
 ON_RANKS(2, settings, checkpoints_count_down_and_conditions_outlive_the_run)
 /* clang-format on */
