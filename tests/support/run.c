@@ -83,11 +83,14 @@ static const char *describe(run_options options, const char *const *argv) {
     return command;
 }
 
-/* On the cluster, a test that has MPICH feign two nodes gets two real ones. */
+/* On the cluster, a test that has MPICH feign two nodes gets two real ones. One that
+ * pretends to have nodes and coherent storage gets a single client, so that this is true. */
 static const char *nodes_for(run_options options) {
     if (!getenv("CKPT_CLUSTER")) return NULL;
-    for (const char *const *env = options.env; env && *env; env++)
+    for (const char *const *env = options.env; env && *env; env++) {
         if (strstr(*env, "_CLIQUES=")) return "n0,n1";
+        if (strstr(*env, "PRETEND_NODES=")) return "n0";
+    }
     return options.nodes;
 }
 
