@@ -91,8 +91,8 @@ Test(foreign, nested_big_endian_scalar_and_empty_datasets_become_arrays) {
                         "\"a/one\" f64 [] tiled 8:000000000000f03f\n",
                         "\"empty\" f32 [3,0] tiled 0:", "\"null\" u64 [0] tiled 0:",
                         "\"unwritten\" u8 [2] tiled 2:0000\n", "\"bits\" u16 [1] tiled 2:0201\n",
-                        "\"twin\" u16 [1] tiled 2:0201\n", "\"half\" f32 [] tiled 4:0000c03f\n",
-                        "\"mask\" i8 [2] tiled 2:0100\n"));
+                        "\"twin\" u16 [1] tiled 2:0201\n", "\"half\" f16 [] tiled 2:003e\n",
+                        "\"mask\" bool [2] tiled 2:0100\n"));
 }
 
 Test(foreign, attributes_of_every_kind_reach_their_owner) {
@@ -137,10 +137,10 @@ Test(foreign, a_compound_becomes_one_array_for_each_member) {
     hid_t set =
         add_dataset(create("in.h5"), "t", (content){row, .space = SHAPE(2), .values = rows});
     add_attr(set, "n", (content){H5T_NATIVE_INT8, .space = SCALAR, .values = "\2"});
-    ASSERT_CONTAINS(convert(0, 1), "ckpt-convert: /t/tag/name: left out: it holds strings, which "
-                                   "only attributes can\n");
+    cr_assert_str_empty(convert(0, 0));
     assert_has_all(content_of("out.ckpt"),
                    LIST("\"t/v\" i8 [2,3] tiled 6:010203050607\n",
+                        "\"t/tag/name\" text [2,2] tiled 4:61626364\n",
                         "\"t/tag/id\" u16 [2] tiled 4:04000001\n",
                         "\"t/z\" c64 [2] tiled 16:0000803f00000040000000000000803f\n",
                         "attr \"t\" \"n\" i8 1:02\n"));
@@ -192,16 +192,8 @@ static hid_t virtual_of(const char *file, const char *path) {
 }
 
 static void add_what_cannot_be_carried(hid_t file) {
-    hid_t set = add_ints(file, "g/kept"), colour = H5Tenum_create(H5T_NATIVE_INT8);
-    add_dataset(file, "strings", (content){string_type(H5T_VARIABLE, 0), .space = SHAPE(1)});
-    add_dataset(file, "ragged", (content){H5Tvlen_create(H5T_NATIVE_INT), .space = SHAPE(1)});
-    add_dataset(file, "references", (content){H5T_STD_REF_OBJ, .space = SHAPE(1)});
-    hid_t wide = H5Tcopy(H5T_STD_I64LE);
-    H5Tset_size(wide, 16);
-    add_dataset(file, "wide", (content){wide, .space = SHAPE(1)});
+    add_ints(file, "g/kept");
     add_dataset(file, "nine", (content){H5T_NATIVE_INT, .space = SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1)});
-    H5Tenum_insert(colour, "red", "\5");
-    add_dataset(file, "colours", (content){colour, .space = SCALAR, .values = "\5"});
     add_ints(file, "..");
     hid_t filtered = chunked(1, (hsize_t[]){1}), outside = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_filter(filtered, 511, H5Z_FLAG_OPTIONAL, 0, NULL);
@@ -210,32 +202,49 @@ static void add_what_cannot_be_carried(hid_t file) {
     add_dataset(file, "outside", (content){H5T_NATIVE_INT8, 0, SHAPE(2), outside, NULL});
     add_dataset(file, "orphan",
                 (content){H5T_NATIVE_INT8, 0, SHAPE(2), virtual_of("no.h5", "d"), NULL});
-    H5Lcreate_soft("g/kept", file, "soft", H5P_DEFAULT, H5P_DEFAULT);
-    H5Lcreate_external("no.h5", "d", file, "external", H5P_DEFAULT, H5P_DEFAULT);
-    H5Lcreate_hard(file, "/", file, "g/loop", H5P_DEFAULT, H5P_DEFAULT);
-    H5Gcreate2(file, "hollow", H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    H5Tcommit2(file, "type", H5Tcopy(H5T_NATIVE_INT), H5P_DEFAULT, H5P_DEFAULT, H5P_DEFAULT);
-    H5Oset_comment(set, "remark");
-    add_attr(set, "ref", (content){H5T_STD_REF_OBJ, .space = SCALAR, .values = test_alloc(8)});
-    add_attr(set, "matrix", (content){H5T_NATIVE_INT8, .space = SHAPE(2, 2), .values = "\1\2\3\4"});
-    hvl_t huge = {CKPT_MAX_ATTR + 1, test_alloc(CKPT_MAX_ATTR + 1)};
-    add_attr(set, "huge",
-             (content){H5Tvlen_create(H5T_NATIVE_INT8), .space = SCALAR, .values = &huge});
 }
 
 Test(foreign, what_cannot_be_carried_over_is_named_and_the_rest_converts) {
     add_what_cannot_be_carried(create("in.h5"));
-    assert_has_all(
-        convert(2, 1),
-        LIST("/strings: left out", "/ragged: left out", "/references: left out", "/wide: left out",
-             "/nine: left out: it has more than 8", "/colours: the names", "/..: left out",
-             "/filtered: left out: it needs HDF5 filter 511", "/outside: left out",
-             "/orphan: left out: it is virtual", "/soft: left out", "/external: left out",
-             "/g/loop: left out", "/hollow: left out", "/type: left out", "/g/kept: its comment",
-             "attribute ref: left out", "attribute matrix: its shape", "attribute huge: left out"));
+    assert_has_all(convert(2, 1), LIST("/nine: left out: it has more than 8", "/..: left out",
+                                       "/filtered: left out: it needs HDF5 filter 511",
+                                       "/outside: left out", "/orphan: left out: it is virtual"));
+    ASSERT_CONTAINS(content_of("out.ckpt"), "\"g/kept\" i8 [2] tiled 2:0102\n");
+}
+
+static void add_of_odd_type(hid_t file, const char *path, hid_t type, const void *values) {
+    content c = {type, .space = SHAPE(2), .values = values};
+    add_attr(add_dataset(file, path, c), "same", c);
+}
+
+Test(foreign, types_that_h5py_cannot_make_come_back_as_they_were) {
+    hid_t file = create("in.h5"), wide = H5Tcopy(H5T_STD_I64BE), narrow = H5Tcopy(H5T_STD_I32BE);
+    hid_t tagged = H5Tcreate(H5T_OPAQUE, 2), reversed = H5Tcreate(H5T_COMPOUND, 8);
+    hid_t words = H5Tvlen_create(string_type(H5T_VARIABLE, H5T_STR_NULLTERM));
+    hid_t bits = H5Tcopy(H5T_STD_B32BE);
+    H5Tset_size(wide, 16);
+    H5Tset_size(narrow, 3);
+    H5Tset_size(bits, 3);
+    H5Tset_tag(tagged, "key");
+    H5Tinsert(reversed, "i", 0, H5T_IEEE_F32LE);
+    H5Tinsert(reversed, "r", 4, H5T_IEEE_F32LE);
+    add_of_odd_type(file, "wide", wide, random_bytes(1, 32));
+    add_of_odd_type(file, "narrow", narrow, "\xff\xff\xfe\0\1\2");
+    add_of_odd_type(file, "bits", bits, "\xff\xff\xfe\0\1\2");
+    add_of_odd_type(file, "tagged", tagged, "abcd");
+    add_of_odd_type(file, "fortran", string_type(3, H5T_STR_SPACEPAD), "a  bc ");
+    add_of_odd_type(file, "reversed", reversed, (float[]){1, 2, 3, 4});
+    add_of_odd_type(file, "words", words, (hvl_t[]){{2, (const char *[]){"a", "bc"}}, {0}});
+    add_of_odd_type(file, "nested", H5Tvlen_create(H5Tvlen_create(H5T_STD_U8LE)),
+                    (hvl_t[]){{0}, {2, (hvl_t[]){{2, (char[]){1, 2}}, {0}}}});
+    cr_assert_str_empty(convert(2, 0));
     assert_has_all(content_of("out.ckpt"),
-                   LIST("\"g/kept\" i8 [2] tiled 2:0102\n", "\"colours\" i8 [] tiled 1:05\n",
-                        "\"matrix\" i8 4:01020304\n"));
+                   LIST("\"narrow\" i32 [2] tiled 8:feffffff02010000\n", "\"wide\" u8 [2,16]",
+                        "\"reversed\" c64 [2] tiled 16:000000400000803f"));
+    ASSERT_RAN(CONVERT("to-hdf5", "out.ckpt", "back.h5", "--bare"));
+    const char *dump = RUN_SHELL("h5dump in.h5 | tail -n +2").out;
+    ASSERT_CONTAINS(dump, "(\"a\", \"bc\")");
+    assert_same_text(RUN_SHELL("h5dump back.h5 | tail -n +2").out, dump);
 }
 
 Test(foreign, a_virtual_dataset_finds_its_source_beside_the_file) {
@@ -323,8 +332,7 @@ Test(foreign, a_source_that_is_missing_or_short_is_named_however_it_is_reached) 
 
 Test(foreign, an_incomplete_step_neither_becomes_current_nor_pushes_a_checkpoint_out) {
     add_ints(create("good.h5"), "d");
-    hid_t set = add_ints(create("in.h5"), "d");
-    add_attr(set, "ref", (content){H5T_STD_REF_OBJ, .space = SCALAR, .values = test_alloc(8)});
+    add_ints(add_ints(create("in.h5"), "d"), "/..");
     H5close();
     for (const char *const *out = LIST("out.ckpt", "s%T.ckpt"); *out; out++) {
         ASSERT_RAN(CONVERT("from-hdf5", "good.h5", *out, "--number", "1"));
@@ -382,7 +390,7 @@ Test(foreign, a_damaged_dataset_costs_only_itself_and_nothing_is_named_twice) {
     hid_t file = create("in.h5"), creation = chunked(1, (hsize_t[]){64});
     const char *values = random_bytes(1, 256);
     H5Pset_fletcher32(creation);
-    H5Lcreate_soft("z", file, "a", H5P_DEFAULT, H5P_DEFAULT);
+    add_dataset(file, "a", (content){H5T_NATIVE_INT, .space = SHAPE(1, 1, 1, 1, 1, 1, 1, 1, 1)});
     add_dataset(file, "bad", (content){H5T_NATIVE_UINT8, 0, SHAPE(256), creation, values});
     add_ints(file, "z");
     H5close();

@@ -45,7 +45,7 @@ static void put_attr(ckpt_writer *w, const char *owner, const char *key, ckpt_ty
 }
 
 static void put_arrays(ckpt_writer *w) {
-    for (ckpt_type type = CKPT_I8; type < CKPT_TEXT; type++) {
+    for (ckpt_type type = CKPT_I8; type <= CKPT_BOOL; type++) {
         const char *name = text("types/%s", ckpt_type_name(type));
         put_block(w, 1, name, type, (ckpt_box){2, {2, 3}, {0, 0}, {2, 1}, {0}}, 0);
         put_block(w, 4, name, type, (ckpt_box){2, {2, 3}, {0, 1}, {2, 2}, {0}}, 0);
@@ -53,6 +53,10 @@ static void put_arrays(ckpt_writer *w) {
         put_attr(w, name, "three", type, 3);
         put_attr(w, name, "none", type, 0);
     }
+    put_block(w, 1, "strings", CKPT_TEXT, (ckpt_box){2, {3, 9}, {0}, {3, 9}, {0}}, 0);
+    ASSERT_OK(ckpt_put_attr(w, "strings", "dims", CKPT_TEXT, "name", 4));
+    put_block(w, 0, "letters", CKPT_TEXT, (ckpt_box){2, {2, 1}, {0}, {2, 1}, {0}}, 0);
+    put_block(w, 0, "no width", CKPT_TEXT, (ckpt_box){2, {2, 0}, {0}, {2, 0}, {0}}, 0);
     put_block(w, 2, "scalar", CKPT_F64, (ckpt_box){0}, 0);
     put_block(w, 0, "empty", CKPT_F32, (ckpt_box){2, {0, 4}, {0}, {0, 4}, {0}}, 0);
     ckpt_box eight = {8, {2, 1, 2, 1, 2, 1, 2, 3}, {0}, {2, 1, 2, 1, 2, 1, 2, 3}, {0}};
@@ -63,6 +67,11 @@ static void put_arrays(ckpt_writer *w) {
     put_block(w, 1, "patches", CKPT_I32, (ckpt_box){2, {9, 9}, {1, 1}, {4, 4}, {0}}, CKPT_UNTILED);
     put_block(w, 1, "patches", CKPT_I32, (ckpt_box){2, {9, 9}, {0, 0}, {2, 2}, {0}}, CKPT_UNTILED);
     put_block(w, 3, "patches", CKPT_I32, (ckpt_box){2, {9, 9}, {3, 3}, {4, 4}, {0}}, CKPT_UNTILED);
+    ASSERT_OK(ckpt_put_attr(w, "patches", "_FillValue", CKPT_I32, &(int32_t){-1}, 1));
+    ASSERT_OK(ckpt_put_attr(w, "wide", "dims", CKPT_TEXT, "y x", 3));
+    ASSERT_OK(ckpt_put_attr(w, "patches", "dims", CKPT_TEXT, "row, x", 6));
+    ASSERT_OK(ckpt_put_attr(w, "patches", "spacing", CKPT_F32, &(float){2}, 1));
+    put_block(w, 0, "y", CKPT_F32, (ckpt_box){1, {99}, {0}, {99}, {0}}, 0);
     put_block(w, 0, "all holes", CKPT_U8, (ckpt_box){1, {7}, {0}, {0}, {0}}, CKPT_UNTILED);
 }
 
@@ -85,6 +94,9 @@ static void put_awkward_names(ckpt_writer *w) {
 }
 
 static void put_texts_and_large_attributes(ckpt_writer *w) {
+    put_block(w, 1, "names", CKPT_TEXT, (ckpt_box){2, {9000, 9}, {0}, {10, 9}, {0}}, 0);
+    put_block(w, 2, "names", CKPT_TEXT, (ckpt_box){2, {9000, 9}, {10}, {8990, 9}, {0}}, 0);
+    put_block(w, 3, "name", CKPT_TEXT, (ckpt_box){1, {5}, {0}, {5}, {0}}, CKPT_SHARED);
     ASSERT_OK(ckpt_put_attr(w, NULL, "plain", CKPT_TEXT, "caf\xc3\xa9 ", 6));
     ASSERT_OK(ckpt_put_attr(w, NULL, "blank", CKPT_TEXT, "", 0));
     ASSERT_OK(ckpt_put_attr(w, NULL, "with NULs", CKPT_TEXT, "a\0b\0\0", 5));
@@ -144,6 +156,15 @@ Test(round_trip, keeps_everything_between_rank_counts_and_with_a_colon_in_the_pa
     assert_comes_back("12:00.h5", 2);
 }
 
+Test(round_trip, keeps_everything_when_compressed_by_any_number_of_ranks) {
+    write_everything();
+    for (int ranks = 0; ranks <= 3; ranks += 3) {
+        ASSERT_RAN(CONVERT_MPI(ranks, "to-hdf5", "a.ckpt", "a.h5", "--compress", "--force"));
+        ASSERT_CONTAINS(RUN("h5dump", "-pH", "-d", "/step_20/wide", "a.h5").out, "DEFLATE");
+        assert_comes_back("a.h5", 0);
+    }
+}
+
 Test(round_trip, keeps_everything_after_h5repack) {
     write_everything();
     ASSERT_RAN(CONVERT("to-hdf5", "a.ckpt", "a.h5"));
@@ -167,6 +188,8 @@ Test(round_trip, keeps_entries_that_span_several_tiles) {
     write_one_step(put_large_entries);
     ASSERT_RAN(CONVERT_MPI(2, "to-hdf5", "a.ckpt", "a.h5"));
     assert_comes_back("a.h5", 2);
+    ASSERT_RAN(CONVERT_MPI(2, "to-hdf5", "a.ckpt", "small.h5", "--compress"));
+    assert_comes_back("small.h5", 0);
 }
 
 static void put_many_blocks(ckpt_writer *w) {
@@ -239,8 +262,9 @@ Test(to_hdf5, a_damaged_step_is_named_and_left_out) {
     }
     ASSERT_OK(ckpt_close(c));
     damage_bytes("a.ckpt", payload, 32);
-    for (int ranks = 0; ranks <= 2; ranks += 2) {
-        run_result result = CONVERT_MPI(ranks, "to-hdf5", "a.ckpt", "a.h5", "--force");
+    for (int way = 0; way < 3; way++) {
+        run_result result = CONVERT_MPI(way > 0 ? 2 : 0, "to-hdf5", "a.ckpt", "a.h5", "--force",
+                                        way == 2 ? "--compress" : NULL);
         ASSERT_EXIT(result, 1);
         ASSERT_CONTAINS(result.err, "step 2 is left out");
         cr_assert_str_eq(RUN_SHELL("h5ls a.h5 | cut -d' ' -f1").out, "step_1\nstep_3\n");
@@ -254,11 +278,11 @@ Test(to_hdf5, a_damaged_step_is_named_and_left_out) {
 
 Test(to_hdf5, a_failed_write_leaves_nothing_behind) {
     write_one_step(put_large_entries);
-    for (int ranks = 0; ranks <= 2; ranks += 2) {
+    for (int way = 0; way < 3; way++) {
         run_result result =
-            RUN_MPI(ranks, "sh", "-c",
-                    text("trap '' XFSZ; ulimit -f 60000; exec %s to-hdf5 a.ckpt a.h5",
-                         built("ckpt-convert")));
+            RUN_MPI(way > 0 ? 2 : 0, "sh", "-c",
+                    text("trap '' XFSZ; ulimit -f 60000; exec %s to-hdf5 a.ckpt a.h5 --xdmf %s",
+                         built("ckpt-convert"), way == 2 ? "--compress" : ""));
         ASSERT_EXIT(result, 3);
         ASSERT_CONTAINS(result.err, "a.h5 is not written");
         cr_assert_str_eq(list_dir(scratch_dir()), "a.ckpt");
@@ -341,7 +365,7 @@ Test(to_hdf5, netcdf_opens_an_export) {
     ASSERT_RAN(CONVERT("to-hdf5", "a.ckpt", "a.h5"));
     run_result dump = RUN("ncdump", "a.h5");
     ASSERT_RAN(dump);
-    ASSERT_CONTAINS(dump.out, "double wide(");
+    ASSERT_CONTAINS(dump.out, "double wide(y, x_300)");
 }
 
 enum { PENCILS = 1000, PENCIL_LENGTH = 8000, PENCILS_BYTES = PENCILS * PENCIL_LENGTH * 8 };
@@ -358,6 +382,9 @@ Test(round_trip, an_array_of_pencils_is_read_about_once_in_each_direction) {
     cr_assert_lt(out.read, PENCILS_BYTES * 3 / 2);
     cr_assert_lt(out.written, PENCILS_BYTES * 3 / 2);
     cr_assert_lt(in.read, PENCILS_BYTES * 3 / 2);
+    cost packed = cost_of("to-hdf5 a.ckpt small.h5 --compress");
+    cr_assert_lt(packed.read, PENCILS_BYTES * 3 / 2);
+    cr_assert_lt(packed.written, PENCILS_BYTES * 3 / 2);
     ASSERT_RAN(RUN("ckpt-inspect", "diff", "a.ckpt", "b.ckpt"));
 }
 
@@ -379,6 +406,27 @@ Test(round_trip, scattered_blocks_take_about_their_own_size) {
     cr_assert_lt(file_size(scratch("a.h5")), SCATTERED_BYTES * 3 / 2);
     cr_assert_lt(cost_of("from-hdf5 a.h5 b.ckpt").read, SCATTERED_BYTES * 4);
     ASSERT_RAN(RUN("ckpt-inspect", "diff", "a.ckpt", "b.ckpt"));
+}
+
+static void put_level(ckpt_writer *w, const char *name, uint64_t side) {
+    ckpt_box corner = {3, {side, side, side}, {side - 3, 5, side - 2}, {2, 2, 2}, {0}};
+    put_block(w, 0, name, CKPT_F64, corner, CKPT_UNTILED);
+    put_attr(w, name, "level", CKPT_I32, 1);
+}
+
+static void put_levels(ckpt_writer *w) {
+    put_level(w, "coarse", 1 << 20);
+    put_level(w, "fine", UINT64_C(1) << 31);
+}
+
+Test(round_trip, a_vast_array_comes_back_or_is_named_if_hdf5_cannot_count_its_elements) {
+    write_one_step(put_levels);
+    run_result result = CONVERT_MPI(2, "to-hdf5", "a.ckpt", "a.h5");
+    ASSERT_EXIT(result, 1);
+    ASSERT_CONTAINS(result.err, "step 1: fine: left out");
+    ASSERT_RAN(CONVERT("from-hdf5", "a.h5", "b.ckpt"));
+    ASSERT_CONTAINS(RUN("ckpt-inspect", "steps", "b.ckpt").out, "C-F");
+    ASSERT_RAN(RUN("ckpt-inspect", "diff", "a.ckpt", "b.ckpt", "coarse", "--step", "1"));
 }
 
 static void put_overlapping(ckpt_writer *w) {

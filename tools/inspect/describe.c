@@ -98,6 +98,11 @@ size_t inspect_unpadded(const uint8_t *text, size_t size) {
 }
 
 void inspect_print_attr_values(const ckpt_attr *attr, const void *values) {
+    if (attr->type == CKPT_U8 && attr->key &&
+        strncmp(attr->key, "ckpt.hdf5", strlen("ckpt.hdf5")) == 0) {
+        printf("(%zu bytes for to-hdf5)", attr->count);
+        return;
+    }
     if (attr->type == CKPT_TEXT) {
         inspect_print_text(values, attr->count);
         return;

@@ -37,7 +37,7 @@ static ckpt_status read_shape(dataset *d) {
 /* A compressed chunk is decoded whole for any part of it, so the cache must hold one at least. */
 static ckpt_status reopen_with_cache(hid_t file, const char *path, dataset *d) {
     ckpt_box chunk = tiling_whole(d->whole.ndims, d->chunk);
-    uint64_t bytes = tiling_bytes(&chunk, d->widest);
+    uint64_t bytes = tiling_bytes(&chunk, d->element.widest);
     H5_SCOPED access = h5_new_chunk_cache(ckpt__max(bytes, TILE_BYTES));
     h5_release(&d->id);
     d->id = H5Dopen2(file, path, access);
@@ -53,9 +53,13 @@ ckpt_status dataset_open(hid_t file, const char *path, dataset *out) {
     H5_SCOPED type = H5Dget_type(out->id);
     H5_TRY_READ(type);
     CKPT_TRY(record_describe(type, &out->element));
-    size_t stored = H5Tget_size(type);
-    out->widest = stored > out->element.size ? stored : out->element.size;
+    H5D_fill_time_t when = H5D_FILL_TIME_ERROR;
+    H5D_fill_value_t source = H5D_FILL_VALUE_ERROR;
+    H5_TRY_READ(H5Pget_fill_time(out->creation, &when));
+    H5_TRY_READ(H5Pfill_value_defined(out->creation, &source));
+    out->unfilled = when == H5D_FILL_TIME_NEVER || source == H5D_FILL_VALUE_UNDEFINED;
     CKPT_TRY(read_shape(out));
+    if (out->whole.ndims > 0) record_join_characters(&out->element);
     return H5Pget_nfilters(out->creation) > 0 ? reopen_with_cache(file, path, out) : CKPT_OK;
 }
 
@@ -67,9 +71,19 @@ void dataset_close(dataset *d) {
 
 /* ---- What the file stores ---- */
 
+ckpt_status dataset_fill(const dataset *d, ckpt_buffer *fill) {
+    H5D_fill_value_t source = H5D_FILL_VALUE_ERROR;
+    ckpt__put_zeros(fill, d->element.size);
+    CKPT_TRY(ckpt__buffer_status(fill));
+    H5_TRY_READ(H5Pfill_value_defined(d->creation, &source));
+    if (source == H5D_FILL_VALUE_USER_DEFINED)
+        H5_TRY_READ(H5Pget_fill_value(d->creation, d->element.type, fill->data));
+    return CKPT_OK;
+}
+
 tiling dataset_cells(const dataset *d) {
     return d->layout == H5D_CHUNKED ? tiling_of_units(&d->whole, d->chunk, 1)
-                                    : tiling_make(&d->whole, NULL, d->widest);
+                                    : tiling_make(&d->whole, NULL, d->element.widest);
 }
 
 ckpt_status dataset_count_stored(const dataset *d, uint64_t *count) {

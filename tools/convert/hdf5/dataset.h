@@ -8,16 +8,19 @@
 typedef struct {
     hid_t id, creation;
     record element;
-    bool too_many_dims;
+    bool too_many_dims, unfilled;
     ckpt_box whole; /* a dataset with no dataspace has one dimension of length 0 */
     H5D_layout_t layout;
     uint64_t chunk[CKPT_MAX_DIMS]; /* or what a virtual dataset's first source fills; else all 1 */
-    uint64_t widest;               /* bytes of one element, in the file or in memory */
 } dataset;
 
 /* End `out` with dataset_close(), also on failure. */
 ckpt_status dataset_open(hid_t file, const char *path, dataset *out);
 void dataset_close(dataset *d);
+
+/* Gives the record that the file has for elements that were never written. The type must not vary.
+ */
+ckpt_status dataset_fill(const dataset *d, ckpt_buffer *fill);
 
 /* The dataset's chunks, or tiles if it has none. */
 tiling dataset_cells(const dataset *d);

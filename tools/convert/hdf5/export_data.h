@@ -2,15 +2,15 @@
 #ifndef CKPT_TOOLS_HDF5_EXPORT_DATA_H
 #define CKPT_TOOLS_HDF5_EXPORT_DATA_H
 
-#include "exporter.h"
+#include "export_storage.h"
 
-/* An entry as an array: a file is one of bytes. */
-ckpt_box export_box(const ckpt_entry *entry);
-ckpt_type export_type(const ckpt_entry *entry);
-bool export_is_deferred(const exporter *e, const ckpt_entry *entry);
-/* Writes all of an entry. */
-ckpt_status export_fill(exporter *e, const ckpt_entry *entry, hid_t dataset);
-/* Writes this rank's share of the step's deferred entries. */
-ckpt_status export_fill_deferred(exporter *e);
+/* Writes all of a dataset whose values do not vary in length. */
+ckpt_status export_fill(exporter *e, export_set *set, const storage_plan *plan, hid_t dataset);
+/* Writes this rank's share of the step's deferred datasets. With --compress it is collective, and
+ * only rank 0 has the file open. `status` is that of opening the step's group. */
+ckpt_status export_fill_deferred(exporter *e, ckpt_status status);
+
+/* Puts one such field of a box of the dataset into `e->records`. */
+ckpt_status export_load_field(exporter *e, export_set *set, size_t index, const ckpt_box *box);
 
 #endif

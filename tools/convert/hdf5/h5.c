@@ -1,6 +1,9 @@
 #include "h5.h"
 
+#include "layout.h"
+#include "tiling.h"
 #include "tools/convert/commands.h"
+#include "util/checksum.h"
 
 #include <stdlib.h>
 
@@ -110,9 +113,110 @@ hid_t h5_new_type(ckpt_type type) {
     case CKPT_BOOL: return new_bool_type();
     case CKPT_TEXT: break;
     }
-    hid_t byte = H5Tcopy(H5T_C_S1);
-    if (H5Tset_strpad(byte, H5T_STR_NULLPAD) < 0) h5_release(&byte);
-    return byte;
+    return h5_new_string_type(1, H5T_STR_NULLPAD, H5T_CSET_ASCII);
+}
+
+hid_t h5_new_string_type(size_t size, H5T_str_t padding, H5T_cset_t characters) {
+    hid_t type = H5Tcopy(H5T_C_S1);
+    if (H5Tset_size(type, size) < 0 || H5Tset_strpad(type, padding) < 0 ||
+        H5Tset_cset(type, characters) < 0)
+        h5_release(&type);
+    return type;
+}
+
+hid_t h5_new_text_type(size_t width) {
+    return width > 0 ? h5_new_string_type(width, H5T_STR_NULLPAD, H5T_CSET_UTF8)
+                     : h5_new_string_type(1, H5T_STR_NULLTERM, H5T_CSET_ASCII);
+}
+
+hid_t h5_new_padded_half_type(void) {
+    hid_t type = h5_new_type(CKPT_F16);
+    if (H5Tset_size(type, sizeof(float)) < 0) h5_release(&type);
+    return type;
+}
+
+bool h5_same_type(hid_t a, hid_t b) {
+    return H5Tequal(a, b) > 0 &&
+           (H5Tget_class(a) != H5T_STRING ||
+            (H5Tget_cset(a) == H5Tget_cset(b) && H5Tget_strpad(a) == H5Tget_strpad(b)));
+}
+
+void h5_new_attr_form(const ckpt_attr *attr, const void *values, hid_t *type, hid_t *space) {
+    uint64_t count = attr->count;
+    bool is_text = attr->type == CKPT_TEXT;
+    bool is_large = count * ckpt_type_size(attr->type) > LAYOUT_INLINE_BYTES;
+    *space = h5_new_space(is_text || is_large || count == 1 ? 0 : 1, &count);
+    if (is_text && !memchr(values, '\0', count)) {
+        *type = h5_new_string_type(H5T_VARIABLE, H5T_STR_NULLTERM, H5T_CSET_UTF8);
+    } else if (is_large) {
+        /* The values of a sequence lie outside the object's header, where no limit applies. */
+        H5_SCOPED element = h5_new_type(attr->type);
+        *type = H5Tvlen_create(element);
+    } else {
+        *type = is_text ? h5_new_string_type(count, H5T_STR_NULLPAD, H5T_CSET_ASCII)
+                        : h5_new_type(attr->type);
+    }
+}
+
+static herr_t encode_into(hid_t id, void *bytes, size_t *size) {
+    if (H5Iget_type(id) == H5I_DATATYPE) return H5Tencode(id, bytes, size);
+#if H5_VERSION_GE(1, 12, 0)
+    return H5Sencode2(id, bytes, size, H5P_DEFAULT);
+#else
+    return H5Sencode(id, bytes, size);
+#endif
+}
+
+/* HDF5 decodes with no bound, so a checksum vouches that the bytes are the ones that it gave. */
+ckpt_status h5_encode(hid_t id, ckpt_buffer *out) {
+    size_t size = 0;
+    H5_TRY_READ(encode_into(id, NULL, &size));
+    ckpt__put_varint(out, size);
+    ckpt__put_zeros(out, size);
+    CKPT_TRY(ckpt__buffer_status(out));
+    uint8_t *bytes = out->data + out->size - size;
+    H5_TRY_READ(encode_into(id, bytes, &(size_t){size}));
+    ckpt__put_le(out, ckpt__checksum(bytes, size), 4);
+    return ckpt__buffer_status(out);
+}
+
+hid_t h5_decode(H5I_type_t kind, ckpt_cursor *in) {
+    ckpt_slice bytes = ckpt__take_blob(in);
+    if (ckpt__take_le(in, 4) != (uint32_t)ckpt__checksum(bytes.data, bytes.size) || in->bad)
+        return H5I_INVALID_HID;
+    return kind == H5I_DATATYPE ? H5Tdecode(bytes.data) : H5Sdecode(bytes.data);
+}
+
+/* The count is 0 for a null dataspace, and else 1 more than the dimensions. Each has its length,
+ * and 1 more than its maximum, which makes an unlimited one 0. */
+ckpt_status h5_put_space(hid_t space, ckpt_buffer *out) {
+    hsize_t shape[H5S_MAX_RANK], most[H5S_MAX_RANK];
+    int ndims = H5Sget_simple_extent_dims(space, shape, most);
+    H5_TRY_READ(ndims);
+    ckpt__put_varint(out, H5Sget_simple_extent_type(space) == H5S_NULL ? 0 : (uint64_t)ndims + 1);
+    for (int d = 0; d < ndims; d++) {
+        ckpt__put_varint(out, shape[d]);
+        ckpt__put_varint(out, most[d] + 1);
+    }
+    return ckpt__buffer_status(out);
+}
+
+hid_t h5_take_space(ckpt_cursor *in) {
+    hsize_t shape[H5S_MAX_RANK], most[H5S_MAX_RANK];
+    int ndims = (int)ckpt__take_at_most(in, H5S_MAX_RANK + 1) - 1;
+    for (int d = 0; d < ndims; d++) {
+        shape[d] = ckpt__take_size(in);
+        most[d] = ckpt__take_varint(in) - 1;
+    }
+    if (in->bad) return H5I_INVALID_HID;
+    return ndims > 0 ? H5Screate_simple(ndims, shape, most)
+                     : H5Screate(ndims == 0 ? H5S_SCALAR : H5S_NULL);
+}
+
+bool h5_can_grow(hid_t space) {
+    hsize_t shape[H5S_MAX_RANK], most[H5S_MAX_RANK];
+    int ndims = H5Sget_simple_extent_dims(space, shape, most);
+    return ndims > 0 && memcmp(shape, most, (size_t)ndims * sizeof *shape) != 0;
 }
 
 h5_extent h5_extent_of(int ndims, const uint64_t *values) {
@@ -120,6 +224,10 @@ h5_extent h5_extent_of(int ndims, const uint64_t *values) {
     for (int d = 0; d < ndims; d++)
         extent.along[d] = values[d];
     return extent;
+}
+
+bool h5_can_count(const ckpt_box *whole) {
+    return tiling_bytes(whole, 1) <= INT64_MAX;
 }
 
 hid_t h5_new_space(int ndims, const uint64_t *extent) {
@@ -153,6 +261,12 @@ ckpt_status h5_write_part(hid_t dataset, hid_t type, const ckpt_box *part, const
     H5_SCOPED in_memory = select_part(h5_new_space(box->ndims, box->count), part, box->start);
     H5_TRY_WRITE(H5Dwrite(dataset, type, in_memory, in_file, H5P_DEFAULT, data));
     return CKPT_OK;
+}
+
+hid_t h5_new_link_creation(void) {
+    hid_t links = H5Pcreate(H5P_LINK_CREATE);
+    if (H5Pset_char_encoding(links, H5T_CSET_UTF8) < 0) h5_release(&links);
+    return links;
 }
 
 hid_t h5_new_chunk_cache(size_t bytes) {

@@ -57,14 +57,28 @@ static ckpt_box part_in_cell(const hole_finder *finder, uint64_t block, const ck
     return cli_box_clip(&box, cell);
 }
 
-static void erase(uint8_t *values, size_t width, const ckpt_box *cell, const ckpt_box *part) {
+static void erase(uint8_t *values, ckpt_slice fill, const ckpt_box *cell, const ckpt_box *part) {
     uint64_t run = part->count[part->ndims - 1];
-    for (uint64_t done = 0, total = tiling_bytes(part, 1); done < total; done += run)
-        memset(values + tiling_element_in(cell, part, done) * width, 0, run * width);
+    for (uint64_t done = 0, total = tiling_bytes(part, 1); done < total; done += run) {
+        uint8_t *row = values + tiling_element_in(cell, part, done) * fill.size;
+        for (uint64_t i = 0; i < run; i++)
+            memcpy(row + i * fill.size, fill.data, fill.size);
+    }
 }
 
-ckpt_status holes_are_filled(hole_finder *finder, const dataset *d, dataset_reader *reader,
+static ckpt_status find_fill(hole_finder *finder, dataset *d, ckpt_slice *fill) {
+    const record_field *field = record_at(&d->element, 0);
+    CKPT_TRY(dataset_fill(d, &finder->fill));
+    uint8_t *column = ckpt__buffer_extend(&finder->fill, field->size);
+    if (!column) return CKPT_NO_MEMORY();
+    *fill = (ckpt_slice){column, field->size};
+    return record_gather(&d->element, field, finder->fill.data, 0, field->size, column);
+}
+
+ckpt_status holes_are_filled(hole_finder *finder, dataset *d, dataset_reader *reader,
                              const char *path, bool *filled) {
+    ckpt_slice fill = {0};
+    CKPT_TRY(find_fill(finder, d, &fill));
     CKPT_TRY(add_other_cells(finder, d));
     const meeting *all = CKPT_ITEMS(meeting, finder->meetings);
     size_t count = CKPT_COUNT(meeting, finder->meetings);
@@ -74,12 +88,12 @@ ckpt_status holes_are_filled(hole_finder *finder, const dataset *d, dataset_read
     *filled = false;
     for (size_t first = 0, end = 0; first < count && status == CKPT_OK && !*filled; first = end) {
         ckpt_box cell = tiling_tile(&grid, all[first].cell);
-        size_t size = tiling_bytes(&cell, d->element.size);
+        size_t size = tiling_bytes(&cell, fill.size);
         bool covered = false;
         for (; end < count && all[end].cell == all[first].cell; end++) {
             if (all[end].block == NO_BLOCK) continue;
             ckpt_box part = part_in_cell(finder, all[end].block, &cell);
-            covered |= tiling_bytes(&part, d->element.size) == size;
+            covered |= tiling_bytes(&part, fill.size) == size;
         }
         if (covered) continue;
         status = ckpt__buffer_reserve(&values, size)
@@ -89,9 +103,10 @@ ckpt_status holes_are_filled(hole_finder *finder, const dataset *d, dataset_read
         for (size_t i = first; i < end; i++) {
             if (all[i].block == NO_BLOCK) continue;
             ckpt_box part = part_in_cell(finder, all[i].block, &cell);
-            erase(values.data, d->element.size, &cell, &part);
+            erase(values.data, fill, &cell, &part);
         }
-        *filled = values.data[0] != 0 || memcmp(values.data, values.data + 1, size - 1) != 0;
+        *filled = memcmp(values.data, fill.data, fill.size) != 0 ||
+                  memcmp(values.data, values.data + fill.size, size - fill.size) != 0;
     }
     ckpt__buffer_free(&values);
     return status;
@@ -100,4 +115,5 @@ ckpt_status holes_are_filled(hole_finder *finder, const dataset *d, dataset_read
 void holes_free(hole_finder *finder) {
     ckpt__buffer_free(&finder->blocks);
     ckpt__buffer_free(&finder->meetings);
+    ckpt__buffer_free(&finder->fill);
 }

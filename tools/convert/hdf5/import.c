@@ -1,6 +1,6 @@
 /* from-hdf5. Each rank opens the file for itself with HDF5's serial driver, which unlike the MPI-IO
  * one reads virtual datasets and needs no collective call, and reads its share of the blocks. */
-#include "import_attrs.h"
+#include "attribute.h"
 #include "import_tree.h"
 #include "layout.h"
 #include "tools/common/parallel.h"
@@ -34,7 +34,7 @@ typedef struct {
 
 static ckpt_status read_bounded(hid_t group, const char *key, int64_t least, int64_t most,
                                 int64_t *value) {
-    CKPT_TRY(import_number(group, key, value));
+    CKPT_TRY(attribute_read_number(group, key, value));
     if (*value >= least && *value <= most) return CKPT_OK;
     return CKPT_FAIL(CKPT_ECORRUPT, "attribute %s is out of range", key);
 }
@@ -48,13 +48,13 @@ static ckpt_status add_step(import_run *run, const char *group_name, int64_t num
                           CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_PINNED, &flags));
     flags &= CKPT_CHECKPOINT | CKPT_OUTPUT | CKPT_FAILED | CKPT_PINNED;
     CKPT_TRY(read_bounded(group, LAYOUT_WRITERS, 1, INT_MAX, &writers));
-    CKPT_TRY(import_number(group, LAYOUT_SERIAL, &serial));
-    CKPT_TRY(import_number(group, LAYOUT_TIME, &step.time_ns));
+    CKPT_TRY(attribute_read_number(group, LAYOUT_SERIAL, &serial));
+    CKPT_TRY(attribute_read_number(group, LAYOUT_TIME, &step.time_ns));
     step.flags = (unsigned)flags;
     step.writers = (int)writers;
     step.serial = (uint64_t)serial;
     ckpt_buffer label = {0};
-    ckpt_status status = import_text(group, LAYOUT_LABEL, &label);
+    ckpt_status status = attribute_read_text(group, LAYOUT_LABEL, &label);
     if (status == CKPT_OK) step.label = ckpt__arena_text(&run->labels, (const char *)label.data);
     ckpt__buffer_free(&label);
     CKPT_TRY(status);
@@ -166,21 +166,22 @@ static ckpt_status open_input(import_run *run) {
     if (stat(im->input, &info) != 0) return ckpt__fail_errno(errno, "cannot open");
     if (!S_ISREG(info.st_mode)) return CKPT_FAIL(CKPT_EIO, "not a regular file");
     im->progress = cli_progress_start(im->call, "converting", (uint64_t)info.st_size);
+    h5_register_lzf();
     H5_SCOPED access = h5_new_file_access();
     im->reader.file = im->file = H5Fopen(im->input, H5F_ACC_RDONLY, access);
     if (im->file < 0) return explain_unreadable(im->input);
 
-    H5_SCOPED creation = H5Fget_create_plist(im->file);
-    hsize_t user_block = 0;
-    if (H5Pget_userblock(creation, &user_block) >= 0 && user_block > 0)
-        import_note(im, "the user block at the start of the file is left out");
     int64_t version = 0;
-    ckpt_status status = import_number(im->file, LAYOUT_FORMAT, &version);
+    ckpt_status status = attribute_read_number(im->file, LAYOUT_FORMAT, &version);
     if (status == CKPT_ENOENT) return list_lone_step(run);
     CKPT_TRY(status);
     if (version < 1 || version > LAYOUT_VERSION)
         return CKPT_FAIL(CKPT_EVERSION, "a newer ckpt-convert wrote it; use that one");
     im->exported = true;
+    H5_SCOPED creation = H5Fget_create_plist(im->file);
+    hsize_t user_block = 0;
+    if (H5Pget_userblock(creation, &user_block) >= 0 && user_block > 0)
+        import_note(im, "the user block at the start of the file is left out");
     return list_exported_steps(run);
 }
 
@@ -196,7 +197,7 @@ static ckpt_status attempt_step(import_run *run, const ckpt_step *step) {
     if (im->exported) ckpt_set_origin(im->writer, step->writers, step->time_ns);
     ckpt_spill_index(im->writer, CKPT_USUAL_SPILL);
     im->writers = step->writers;
-    im->notes = im->dealt = im->unflushed = 0;
+    im->notes = im->dealt = im->unflushed = im->copied = 0;
     im->failure_agreed = im->has_loss = false;
     ckpt_status status = import_tree(im, group_path);
     if (!im->failure_agreed) status = cli_agree(status);
@@ -235,7 +236,7 @@ static ckpt_status convert_step(import_run *run, const ckpt_step *step) {
      * tree. */
     ckpt_step failed = *step;
     failed.flags |= CKPT_FAILED;
-    ckpt_status status = !im->exported && im->lossy ? CKPT_EREJECTED : attempt_step(run, step);
+    ckpt_status status = attempt_step(run, step);
     bool incomplete = status == CKPT_EREJECTED;
     if (incomplete) status = attempt_step(run, &failed);
     /* Unreadable values show only in the flush, which loses the step. They are rare, so only a
@@ -255,7 +256,7 @@ static ckpt_status convert_step(import_run *run, const ckpt_step *step) {
 /* As when a step is dropped: if the recorded one is not there, the next lower takes its place. */
 static ckpt_status choose_current(import_run *run, bool *found, int64_t *number) {
     int64_t recorded = INT64_MAX;
-    ckpt_status status = import_number(run->im.file, LAYOUT_CURRENT, &recorded);
+    ckpt_status status = attribute_read_number(run->im.file, LAYOUT_CURRENT, &recorded);
     if (status != CKPT_ENOENT) CKPT_TRY(status);
     const ckpt_step *steps = NULL;
     size_t count = 0;
@@ -324,8 +325,9 @@ const cli_command from_hdf5_command = {
     .operands = "IN OUT",
     .summary = "pack an HDF5 file into a container",
     .details = "A file that to-hdf5 wrote gives its steps back. Any other becomes one checkpoint,\n"
-               "with an array for each dataset or member of a compound dataset. What cannot be\n"
-               "carried over is named; its step is then kept as failed, and the exit status is 1.",
+               "with an array for each dataset or member of a compound dataset, and a record\n"
+               "from which to-hdf5 makes the file again. What cannot be carried over is named;\n"
+               "its step is then kept as failed, and the exit status is 1.",
     .examples = "ckpt-convert from-hdf5 run.h5 run.ckpt --options codec=zstd\n"
                 "mpiexec -n 8 ckpt-convert from-hdf5 plt0400.h5 run.ckpt --number 400 --append",
     .options = {&cli_steps_option, &number_option, &label_option, &append_option,

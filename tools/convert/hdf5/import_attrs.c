@@ -1,188 +1,191 @@
 #include "import_attrs.h"
 
-#include "layout.h"
-
-/* An attribute is read whole. Past this many bytes in memory it is not tried. */
-enum { MAX_READ_BYTES = 4 * CKPT_MAX_ATTR };
-
-typedef struct {
-    hid_t id, type;
-    size_t count;
-    int ndims;
-} attribute;
-
-static ckpt_status open_attribute(hid_t object, const char *key, attribute *a) {
-    *a = (attribute){.id = H5I_INVALID_HID, .type = H5I_INVALID_HID};
-    htri_t exists = H5Aexists(object, key);
-    H5_TRY_READ(exists);
-    if (!exists) return CKPT_FAIL(CKPT_ENOENT, "attribute %s is missing", key);
-    a->id = H5Aopen(object, key, H5P_DEFAULT);
-    H5_TRY_READ(a->id);
-    a->type = H5Aget_type(a->id);
-    H5_TRY_READ(a->type);
-    H5_SCOPED space = H5Aget_space(a->id);
-    hssize_t count = H5Sget_simple_extent_npoints(space);
-    H5_TRY_READ(count);
-    a->count = (size_t)count;
-    a->ndims = H5Sget_simple_extent_ndims(space);
-    return CKPT_OK;
-}
-
-static ckpt_status close_attribute(attribute *a, ckpt_status status) {
-    h5_release(&a->id);
-    h5_release(&a->type);
-    return status;
-}
-
-static ckpt_status too_large(void) {
-    return CKPT_FAIL(CKPT_ELIMIT, "it is larger than %d MiB", CKPT_MAX_ATTR >> 20);
-}
-
-static ckpt_status read_all(const attribute *a, hid_t memory_type, ckpt_buffer *values) {
-    size_t size = H5Tget_size(memory_type);
-    if (size == 0 || a->count > MAX_READ_BYTES / size) return too_large();
-    if (a->count == 0) return CKPT_OK;
-    if (!ckpt__buffer_extend(values, a->count * size)) return CKPT_NO_MEMORY();
-    memset(values->data, 0, values->size);
-    H5_TRY_READ(H5Aread(a->id, memory_type, values->data));
-    return CKPT_OK;
-}
-
-/* The elements of an attribute that is one variable-length sequence. */
-static ckpt_status read_sequence(const attribute *a, hid_t memory_type, ckpt_buffer *values) {
-    H5_SCOPED sequence = H5Tvlen_create(memory_type);
-    hvl_t all = {0};
-    H5_TRY_READ(H5Aread(a->id, sequence, &all));
-    size_t size = all.len * H5Tget_size(memory_type);
-    if (size <= MAX_READ_BYTES) ckpt__buffer_add(values, all.p, size);
-    (void)H5free_memory(all.p);
-    return size <= MAX_READ_BYTES ? ckpt__buffer_status(values) : too_large();
-}
-
-/* ---- Text ---- */
-
-static size_t unpadded_length(const char *text, size_t size, H5T_str_t padding) {
-    if (padding == H5T_STR_NULLTERM) return strnlen(text, size);
-    while (size > 0 && (!text[size - 1] || (padding == H5T_STR_SPACEPAD && text[size - 1] == ' ')))
-        size--;
-    return size;
-}
-
-/* Several strings are parted by NULs. With `exact`, NULs that end a lone one are content. */
-static ckpt_status read_strings(const attribute *a, bool exact, ckpt_buffer *text) {
-    bool variable = H5Tis_variable_str(a->type) > 0;
-    size_t size = H5Tget_size(a->type);
-    H5T_str_t padding = H5Tget_strpad(a->type);
-    exact = exact && a->ndims == 0 && padding == H5T_STR_NULLPAD;
-    ckpt_buffer raw = {0};
-    ckpt_status status = read_all(a, a->type, &raw);
-    for (size_t i = 0; status == CKPT_OK && i < a->count; i++) {
-        if (i > 0) ckpt__buffer_add(text, "", 1);
-        char *one = variable ? CKPT_ITEMS(char *, raw)[i] : (char *)raw.data + i * size;
-        if (variable) {
-            if (one) ckpt__buffer_add(text, one, strlen(one));
-            (void)H5free_memory(one);
-        } else {
-            ckpt__buffer_add(text, one, exact ? size : unpadded_length(one, size, padding));
-        }
-    }
-    ckpt__buffer_free(&raw);
-    return status == CKPT_OK ? ckpt__buffer_status(text) : status;
-}
-
-ckpt_status import_text(hid_t object, const char *key, ckpt_buffer *text) {
-    attribute a;
-    ckpt_status status = open_attribute(object, key, &a);
-    if (status == CKPT_OK && H5Tget_class(a.type) != H5T_STRING)
-        status = CKPT_FAIL(CKPT_ECORRUPT, "attribute %s is not a string", key);
-    if (status == CKPT_OK) status = read_strings(&a, false, text);
-    ckpt__buffer_add(text, "", 1);
-    return close_attribute(&a, status == CKPT_OK ? ckpt__buffer_status(text) : status);
-}
-
-ckpt_status import_number(hid_t object, const char *key, int64_t *value) {
-    attribute a;
-    ckpt_status status = open_attribute(object, key, &a);
-    if (status == CKPT_OK && (a.count != 1 || H5Tget_class(a.type) != H5T_INTEGER))
-        status = CKPT_FAIL(CKPT_ECORRUPT, "attribute %s is not one integer", key);
-    if (status == CKPT_OK && H5Aread(a.id, H5T_NATIVE_INT64, value) < 0)
-        status = h5_failure(CKPT_ECORRUPT);
-    return close_attribute(&a, status);
-}
-
-/* ---- The user's attributes ---- */
+#include "attribute.h"
+#include "scales.h"
+#include "util/paths.h"
 
 typedef struct {
     importer *im;
-    hid_t object;
-    const char *path, *owner;
+    import_object *o;
+    bool in_order; /* the object tracks the order of its attributes */
+    bool is_scale;
+    int64_t added; /* LAYOUT_SCALES */
     ckpt_status status;
     /* The attribute that is being imported. */
     const char *key;
-    ckpt_buffer values, column;
+    attribute a;
+    ckpt_buffer column, shown; /* `shown` is the end of its PART_ATTR */
+    bool plain;                /* to-hdf5 would make it from what is shown */
 } carrier;
-
-/* The writer remembers a refused put and would fail the step, so its limits are checked first. */
-static ckpt_status put(const carrier *c, const char *key, ckpt_type type, const ckpt_buffer *data) {
-    if (data->size > CKPT_MAX_ATTR) return too_large();
-    if (strlen(key) > CKPT_MAX_NAME)
-        return CKPT_FAIL(CKPT_ELIMIT, "its name is longer than %d bytes", CKPT_MAX_NAME);
-    return ckpt_put_attr(c->im->writer, c->owner, key, type, data->data ? data->data : (void *)"",
-                         data->size / ckpt_type_size(type));
-}
-
-static void note(const carrier *c, const char *key, const char *what) {
-    import_note(c->im, "%s: attribute %s: %s", c->path, key, what);
-}
-
-static ckpt_status carry_field(carrier *c, record *r, const record_field *field, int ndims) {
-    const char *key = record_field_name(&r->names, c->key, field);
-    if (!key) return CKPT_NO_MEMORY();
-    if (field->loss) note(c, key, field->loss);
-    if (!field->type) return CKPT_OK;
-    if (*field->suffix && H5Aexists(c->object, key) > 0) {
-        note(c, key, "this member is left out: another attribute has that name");
-        return CKPT_OK;
-    }
-    size_t size = c->values.size / r->size * field->size;
-    ckpt__buffer_clear(&c->column);
-    if (size > 0 && !ckpt__buffer_extend(&c->column, size)) return CKPT_NO_MEMORY();
-    if (size > 0) record_gather(r, field, c->values.data, 0, size, c->column.data);
-    CKPT_TRY(put(c, key, field->type, &c->column));
-    if (ndims + field->ndims > 1) note(c, key, "its shape is left out; the values are kept");
-    return CKPT_OK;
-}
-
-static ckpt_status carry_numbers(carrier *c, const attribute *a, hid_t type, bool in_sequence) {
-    record r;
-    ckpt_status status = record_describe(type, &r);
-    if (status == CKPT_OK && r.size > 0)
-        status = (in_sequence ? read_sequence : read_all)(a, r.memory, &c->values);
-    for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(record_field, r.fields); i++)
-        status = carry_field(c, &r, CKPT_ITEMS(record_field, r.fields) + i, a->ndims);
-    record_free(&r);
-    return status;
-}
-
-static ckpt_status carry(carrier *c, const attribute *a) {
-    ckpt__buffer_clear(&c->values);
-    H5T_class_t class = H5Tget_class(a->type);
-    if (class == H5T_STRING) {
-        CKPT_TRY(read_strings(a, c->im->exported, &c->values));
-        CKPT_TRY(put(c, c->key, CKPT_TEXT, &c->values));
-        if (a->ndims > 1) note(c, c->key, "its shape is left out; the strings are kept");
-        return CKPT_OK;
-    }
-    if (class != H5T_VLEN || a->count != 1) return carry_numbers(c, a, a->type, false);
-    H5_SCOPED element = H5Tget_super(a->type);
-    if (H5Tget_class(element) != H5T_STRING || H5Tget_size(element) != 1)
-        return carry_numbers(c, a, element, true);
-    CKPT_TRY(read_sequence(a, element, &c->values));
-    return put(c, c->key, CKPT_TEXT, &c->values);
-}
 
 static bool has_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_key(const carrier *c, const char *key) {
+    return strcmp(c->key, key) == 0;
+}
+
+/* ---- Showing values as attributes of the step ---- */
+
+static bool has_plain_form(const attribute *a, const ckpt_attr *attr, const void *values) {
+    H5_SCOPED type = H5I_INVALID_HID;
+    H5_SCOPED space = H5I_INVALID_HID;
+    h5_new_attr_form(attr, values, &type, &space);
+    return h5_same_type(type, a->element.type) &&
+           H5Sget_simple_extent_type(space) == H5Sget_simple_extent_type(a->space) &&
+           H5Sget_simple_extent_ndims(space) == H5Sget_simple_extent_ndims(a->space);
+}
+
+/* Puts `column`. The writer remembers a refused put and would fail the step, so its limits are
+ * checked first. */
+static ckpt_status show(carrier *c, const char *key, ckpt_type type) {
+    ckpt_attr attr = {key, type, c->column.size / ckpt_type_size(type)};
+    const void *values = c->column.size > 0 ? c->column.data : (const void *)"";
+    CKPT_TRY(ckpt__buffer_status(&c->column));
+    if (original_has_key(key) || (!is_key(c, key) && H5Aexists(c->o->id, key) > 0)) return CKPT_OK;
+    if (c->column.size > CKPT_MAX_ATTR || strlen(key) > CKPT_MAX_NAME) {
+        import_remark(c->im,
+                      "%s: attribute %.200s is too large for ckpt's calls to read, but "
+                      "to-hdf5 gives it back",
+                      c->o->path, key);
+        return CKPT_OK;
+    }
+    c->o->shows_attrs = true;
+    c->plain = is_key(c, key) && has_plain_form(&c->a, &attr, values);
+    ckpt__put_blob(&c->shown, ckpt__slice_of_text(key));
+    ckpt__put_le(&c->shown, original_fingerprint(&attr, values), 8);
+    return ckpt_put_attr(c->im->writer, c->o->owner, key, type, values, attr.count);
+}
+
+/* Several strings are parted by NULs. In an export, NULs that end a lone one are content. */
+static ckpt_status join_strings(carrier *c, const record_field *field) {
+    const attribute *a = &c->a;
+    bool exact = !c->o->is_foreign && H5Sget_simple_extent_type(a->space) == H5S_SCALAR &&
+                 !field_varies(field) && H5Tget_strpad(field->stored) == H5T_STR_NULLPAD;
+    for (size_t i = 0; i < a->count * field->values; i++) {
+        const char *one = (const char *)a->records.data + record_locate(&a->element, field, i);
+        if (i > 0) ckpt__buffer_add(&c->column, "", 1);
+        if (field_varies(field))
+            CKPT_TRY(value_encode(&c->im->refs, field, one, &c->column));
+        else
+            ckpt__buffer_add(&c->column, one,
+                             exact ? field->width : attribute_unpadded_length(field, one));
+    }
+    return CKPT_OK;
+}
+
+static ckpt_status show_field(carrier *c, const record_field *field) {
+    record *element = &c->a.element;
+    size_t values = c->a.count * field->values, size = c->a.count * field->size;
+    const char *key = record_field_name(&element->names, c->key, field);
+    if (!key) return CKPT_NO_MEMORY();
+    ckpt__buffer_clear(&c->column);
+    if (field->kind == FIELD_SEQUENCE) {
+        if (values != 1 || !record_has_one_column(field->element)) return CKPT_OK;
+        CKPT_TRY(value_encode(NULL, field, c->a.records.data + field->offset, &c->column));
+        return show(c, key, field->type);
+    }
+    if (field->kind == FIELD_REGION) return CKPT_OK;
+    if (field->type == CKPT_TEXT) {
+        CKPT_TRY(join_strings(c, field));
+        return show(c, key, CKPT_TEXT);
+    }
+    ckpt__put_zeros(&c->column, size);
+    CKPT_TRY(ckpt__buffer_status(&c->column));
+    CKPT_TRY(record_gather(element, field, c->a.records.data, 0, size, c->column.data));
+    /* A long double is of more use rounded than as bytes. The record keeps it exactly. */
+    if (size == 0 || H5Tget_class(field->stored) != H5T_FLOAT || field->width <= sizeof(double) ||
+        field->type != CKPT_U8)
+        return show(c, key, field->type);
+    H5_TRY_READ(
+        H5Tconvert(field->stored, H5T_NATIVE_DOUBLE, values, c->column.data, NULL, H5P_DEFAULT));
+    c->column.size = values * sizeof(double);
+    return show(c, key, CKPT_F64);
+}
+
+/* ---- Dimensions ---- */
+
+static void add_dimension_name(ckpt_buffer *names, const char *path) {
+    if (names->size > 0) ckpt__buffer_add(names, " ", 1);
+    for (const char *at = ckpt__path_base(path); *at; at++)
+        ckpt__buffer_add(names, strchr(AXES_SEPARATORS, *at) ? "_" : at, 1);
+}
+
+/* Each dimension is named after its first scale, if all have one. */
+static ckpt_status show_dimension_names(carrier *c) {
+    const record_field *list = record_at(&c->a.element, 0);
+    if (list->kind != FIELD_SEQUENCE || c->a.element.size != sizeof(hvl_t) ||
+        H5Tequal(list->element->type, H5T_STD_REF_OBJ) <= 0)
+        return CKPT_OK;
+    const record_field *field = record_at(&c->o->set->element, 0);
+    bool last_is_width = field->type == CKPT_TEXT && !field_varies(field) && field->ndims == 0;
+    for (size_t d = 0; d + last_is_width < c->a.count; d++) {
+        const hvl_t *scales = CKPT_ITEMS(hvl_t, c->a.records) + d;
+        const char *path = "";
+        if (scales->len > 0) CKPT_TRY(references_find(&c->im->refs, scales->p, &path));
+        if (!*path) return CKPT_OK;
+        add_dimension_name(&c->column, path);
+    }
+    return c->column.size > 0 ? show(c, AXES_NAMES, CKPT_TEXT) : CKPT_OK;
+}
+
+static ckpt_status show_own_dimension(carrier *c) {
+    const ckpt_box *whole = &c->o->set->whole;
+    H5_SCOPED space = H5Dget_space(c->o->id);
+    if (whole->ndims != 1) return CKPT_OK;
+    if (c->o->kind == ORIGINAL_DATASET) {
+        add_dimension_name(&c->column, c->o->path);
+        return show(c, AXES_NAMES, CKPT_TEXT);
+    }
+    /* netCDF takes the length of an unlimited dimension from its variables. */
+    ckpt__buffer_add(&c->column, whole->shape, sizeof *whole->shape);
+    return h5_can_grow(space) ? CKPT_OK : show(c, "length", CKPT_I64);
+}
+
+static bool describes_scale(const carrier *c) {
+    return is_key(c, SCALE_CLASS) || is_key(c, SCALE_NAME) || is_key(c, SCALE_USERS) ||
+           is_key(c, SCALE_ID);
+}
+
+static ckpt_status show_values(carrier *c) {
+    ckpt__buffer_clear(&c->column);
+    if (c->o->set && is_key(c, SCALES_LIST) && H5Tget_class(c->a.element.type) == H5T_VLEN)
+        return show_dimension_names(c);
+    if (c->o->set && c->is_scale && is_key(c, SCALE_CLASS)) return show_own_dimension(c);
+    if (c->is_scale && describes_scale(c)) return CKPT_OK;
+    if (c->o->is_foreign && (is_key(c, SCALES_IDS) || is_key(c, SCALE_ID))) return CKPT_OK;
+    for (size_t i = 0; i < record_count(&c->a.element); i++)
+        CKPT_TRY(show_field(c, record_at(&c->a.element, i)));
+    return CKPT_OK;
+}
+
+/* ---- Each attribute ---- */
+
+static ckpt_status add_to_record(carrier *c) {
+    ckpt_buffer part = {0};
+    ckpt__buffer_clear(&c->column);
+    ckpt__put_blob(&part, ckpt__slice_of_text(c->key));
+    ckpt_status status = h5_encode(c->a.element.type, &part);
+    if (status == CKPT_OK) status = h5_put_space(c->a.space, &part);
+    if (status == CKPT_OK)
+        status =
+            records_encode(&c->im->refs, &c->a.element, c->a.records.data, c->a.count, &c->column);
+    ckpt__put_blob(&part, ckpt__slice_of(&c->column));
+    ckpt__buffer_add(&part, c->shown.data, c->shown.size);
+    if (status == CKPT_OK && (part.failed || c->shown.failed)) status = CKPT_NO_MEMORY();
+    if (status == CKPT_OK) original_add(&c->o->parts, PART_ATTR, ckpt__slice_of(&part));
+    ckpt__buffer_free(&part);
+    return status;
+}
+
+static ckpt_status carry(carrier *c) {
+    ckpt__buffer_clear(&c->shown);
+    c->plain = false;
+    CKPT_TRY(show_values(c));
+    /* to-hdf5 would make scales for a plain attribute of this key. */
+    bool mistakable = c->o->is_foreign && is_key(c, AXES_NAMES);
+    return c->plain && !c->in_order && !mistakable ? CKPT_OK : add_to_record(c);
 }
 
 static herr_t visit_attr(hid_t object, const char *key, const H5A_info_t *info, void *context) {
@@ -193,25 +196,33 @@ static herr_t visit_attr(hid_t object, const char *key, const H5A_info_t *info, 
         if (!has_prefix(key, LAYOUT_ESCAPE LAYOUT_RESERVED)) return H5_ITER_CONT;
         c->key += strlen(LAYOUT_ESCAPE);
     }
-    attribute a;
-    ckpt_status status = open_attribute(c->object, key, &a);
-    status = close_attribute(&a, status == CKPT_OK ? carry(c, &a) : status);
+    if ((c->added & LAYOUT_HAS_SCALES && is_key(c, SCALES_LIST)) ||
+        (c->added & LAYOUT_IS_SCALE && describes_scale(c)))
+        return H5_ITER_CONT;
+    ckpt_status status = attribute_read(c->o->id, key, &c->a);
+    if (status == CKPT_OK) status = carry(c);
+    attribute_free(&c->a);
     if (status == CKPT_ELIMIT) {
-        import_note(c->im, "%s: attribute %s: left out: %s", c->path, key, ckpt_last_error());
+        import_note(c->im, "%s: attribute %s: left out: %s", c->o->path, key, ckpt_last_error());
         return H5_ITER_CONT;
     }
-    c->status = import_tolerate(c->im, ckpt__context(status, "attribute %s", key), c->path);
+    c->status = import_tolerate(c->im, ckpt__context(status, "attribute %s", key), c->o->path);
     return c->status == CKPT_OK ? H5_ITER_CONT : H5_ITER_STOP;
 }
 
-ckpt_status import_attrs(importer *im, hid_t object, const char *path, const char *owner) {
-    if (im->call->rank != 0) return CKPT_OK;
-    if (H5Oget_comment(object, NULL, 0) > 0) import_note(im, "%s: its comment is left out", path);
-    carrier c = {.im = im, .object = object, .path = path, .owner = owner};
-    if (H5Aiterate2(object, H5_INDEX_NAME, H5_ITER_INC, NULL, visit_attr, &c) < 0)
+ckpt_status import_attrs(importer *im, import_object *o) {
+    unsigned order = 0;
+    H5_TRY_READ(H5Pget_attr_creation_order(o->creation, &order));
+    carrier c = {.im = im, .o = o, .in_order = o->is_foreign && order & H5P_CRT_ORDER_TRACKED};
+    if (c.in_order) original_add(&o->parts, PART_ATTR_ORDER, (ckpt_slice){0});
+    if (im->exported && o->set) (void)attribute_read_number(o->id, LAYOUT_SCALES, &c.added);
+    c.is_scale =
+        o->set && o->is_foreign && attribute_starts_with(o->id, SCALE_CLASS, SCALE_CLASS_VALUE);
+    if (H5Aiterate2(o->id, c.in_order ? H5_INDEX_CRT_ORDER : H5_INDEX_NAME, H5_ITER_INC, NULL,
+                    visit_attr, &c) < 0)
         c.status =
-            import_tolerate(im, ckpt__context(h5_failure(CKPT_ECORRUPT), "attributes"), path);
-    ckpt__buffer_free(&c.values);
+            import_tolerate(im, ckpt__context(h5_failure(CKPT_ECORRUPT), "attributes"), o->path);
     ckpt__buffer_free(&c.column);
+    ckpt__buffer_free(&c.shown);
     return c.status;
 }

@@ -1,22 +1,20 @@
 #include "import_entries.h"
 
+#include "attribute.h"
 #include "holes.h"
-#include "import_attrs.h"
-#include "layout.h"
+#include "import_objects.h"
+#include "import_varying.h"
+#include "scales.h"
 #include "sources.h"
-#include "tools/common/parallel.h"
 #include "util/name.h"
 #include "util/paths.h"
 
 #include <stdio.h>
 
 enum {
-    /* Bounds the memory that waits for a flush. */
-    PUTS_PER_FLUSH = 8192,
     /* A larger dataset, of whose chunks at most one in SPARSE_RATIO is stored, keeps its holes. */
     ALWAYS_DENSE_BYTES = 1 << 30,
-    SPARSE_RATIO = 16,
-    LARGEST_FILL_BYTES = 256
+    SPARSE_RATIO = 16
 };
 
 /* One field of a box of a dataset. */
@@ -35,17 +33,6 @@ static ckpt_status read_part(void *context, uint64_t offset, size_t size, void *
     ckpt_status status =
         dataset_read(&im->reader, p->path, &p->box, p->window, p->field, offset, size, data);
     return ckpt__context(status, "%s", p->path);
-}
-
-/* Collective, now and then. A rank that has failed meets the others here with its own agreement. */
-static ckpt_status flush_if_due(importer *im) {
-    if (im->unflushed < PUTS_PER_FLUSH) return CKPT_OK;
-    im->unflushed = 0;
-    ckpt_status status = cli_agree(CKPT_OK);
-    if (status == CKPT_OK) status = ckpt_flush(im->writer);
-    im->failure_agreed = status != CKPT_OK;
-    if (status == CKPT_OK) ckpt__arena_free(&im->parts);
-    return status;
 }
 
 typedef struct {
@@ -70,8 +57,8 @@ static bool widen_window(import_job *job, const ckpt_box *box) {
         wider.start[d] = ckpt__min(wider.start[d], box->start[d]);
         wider.count[d] = end - wider.start[d];
     }
-    uint64_t bytes = tiling_bytes(&wider, job->set.widest);
-    uint64_t wanted = job->wanted + tiling_bytes(box, job->set.widest);
+    uint64_t bytes = tiling_bytes(&wider, job->set.element.widest);
+    uint64_t wanted = job->wanted + tiling_bytes(box, job->set.element.widest);
     if (bytes > TILE_BYTES || bytes > wanted + wanted / 4) return false;
     *job->window = wider;
     job->wanted = wanted;
@@ -83,7 +70,7 @@ static ckpt_status make_source(import_job *job, const ckpt_box *box, size_t fiel
     importer *im = job->im;
     if (!widen_window(job, box)) {
         job->window = ckpt__arena_copy(&im->parts, box, sizeof *box);
-        job->wanted = tiling_bytes(box, job->set.widest);
+        job->wanted = tiling_bytes(box, job->set.element.widest);
     }
     part *p = ckpt__arena_alloc(&im->parts, sizeof *p);
     const char *kept_path = ckpt__arena_text(&im->parts, job->path);
@@ -108,20 +95,14 @@ static bool take_turn(import_job *job, int writer) {
     return true;
 }
 
-static ckpt_box with_member_dims(ckpt_box box, const record_field *field) {
-    for (int d = 0; d < field->ndims; d++, box.ndims++)
-        box.shape[box.ndims] = box.count[box.ndims] = field->shape[d];
-    return box;
-}
-
 /* A NULL box only creates the entries. */
 static ckpt_status put_block(import_job *job, int writer, const ckpt_box *box) {
     importer *im = job->im;
     const record *element = &job->set.element;
-    for (size_t i = 0; i < CKPT_COUNT(record_field, element->fields); i++) {
+    for (size_t i = 0; i < record_count(element); i++) {
         if (!job->names[i] || !take_turn(job, writer)) continue;
-        const record_field *field = CKPT_ITEMS(record_field, element->fields) + i;
-        ckpt_box block = with_member_dims(box ? *box : job->set.whole, field);
+        const record_field *field = record_at(element, i);
+        ckpt_box block = record_field_box(box ? *box : job->set.whole, field);
         if (!box) {
             memset(block.count, 0, sizeof block.count);
             CKPT_TRY(
@@ -133,8 +114,8 @@ static ckpt_status put_block(import_job *job, int writer, const ckpt_box *box) {
         CKPT_TRY(ckpt_put_block_source(im->writer, job->names[i], field->type, &block, source,
                                        job->flags));
     }
-    if (im->unflushed >= PUTS_PER_FLUSH) job->window = NULL;
-    return flush_if_due(im);
+    if (import_flush_is_due(im)) job->window = NULL;
+    return import_flush_if_due(im);
 }
 
 /* The blocks of a dataset that has no record of any. They follow its chunks, so that each of those
@@ -146,18 +127,17 @@ typedef struct {
 } natural_blocks;
 
 static bool is_filled_with_zeros(const dataset *d) {
-    H5D_fill_value_t fill = H5D_FILL_VALUE_ERROR;
-    uint8_t value[LARGEST_FILL_BYTES] = {0};
-    if (H5Pfill_value_defined(d->creation, &fill) < 0) return false;
-    if (fill != H5D_FILL_VALUE_USER_DEFINED) return true;
-    return d->element.size <= sizeof value &&
-           H5Pget_fill_value(d->creation, d->element.memory, value) >= 0 &&
-           memcmp(value, (uint8_t[sizeof value]){0}, sizeof value) == 0;
+    ckpt_buffer fill = {0};
+    bool zeros = dataset_fill(d, &fill) == CKPT_OK && fill.data[0] == 0 &&
+                 memcmp(fill.data, fill.data + 1, fill.size - 1) == 0;
+    ckpt__buffer_free(&fill);
+    return zeros;
 }
 
 static ckpt_status find_natural_blocks(const dataset *d, natural_blocks *blocks) {
-    *blocks = (natural_blocks){.tiles = tiling_make(&d->whole, d->chunk, d->widest)};
-    if (tiling_bytes(&d->whole, d->widest) <= ALWAYS_DENSE_BYTES || !is_filled_with_zeros(d))
+    *blocks = (natural_blocks){.tiles = tiling_make(&d->whole, d->chunk, d->element.widest)};
+    if (tiling_bytes(&d->whole, d->element.widest) <= ALWAYS_DENSE_BYTES ||
+        !is_filled_with_zeros(d))
         return CKPT_OK;
     uint64_t stored = 0;
     CKPT_TRY(dataset_count_stored(d, &stored));
@@ -247,7 +227,7 @@ static ckpt_status each_recorded_block(import_job *job, block_action act, uint64
 
 static ckpt_status read_flag(import_job *job, const char *key, unsigned flag) {
     int64_t value = 0;
-    ckpt_status status = import_number(job->set.id, key, &value);
+    ckpt_status status = attribute_read_number(job->set.id, key, &value);
     if (value) job->flags |= flag;
     return status == CKPT_ENOENT ? CKPT_OK : status;
 }
@@ -260,15 +240,18 @@ static ckpt_status note_block(import_job *job, int writer, const ckpt_box *box) 
 static ckpt_status put_recorded_blocks(import_job *job) {
     uint64_t elements = 0;
     CKPT_TRY(read_flag(job, LAYOUT_UNTILED, CKPT_UNTILED));
+    CKPT_TRY(read_flag(job, LAYOUT_SHARED, CKPT_SHARED));
     bool untiled = job->flags & CKPT_UNTILED, filled = false;
-    if (untiled && CKPT_COUNT(record_field, job->set.element.fields) != 1) return misfit();
+    if (untiled && record_count(&job->set.element) != 1) return misfit();
     CKPT_TRY(each_recorded_block(job, untiled ? note_block : NULL, &elements));
     if (untiled)
         CKPT_TRY(holes_are_filled(&job->holes, &job->set, &job->im->reader, job->path, &filled));
     holes_free(&job->holes);
     if (filled) return misfit();
     if (elements == 0)
-        return untiled ? put_block(job, 0, NULL) : each_natural_block(job, put_block);
+        return untiled || tiling_bytes(&job->set.whole, 1) == 0
+                   ? put_block(job, 0, NULL)
+                   : each_natural_block(job, put_block);
     if (!untiled && elements != tiling_bytes(&job->set.whole, 1)) return misfit();
     return each_recorded_block(job, put_block, &elements);
 }
@@ -287,14 +270,14 @@ static ckpt_status put_file(import_job *job, int64_t writer) {
         CKPT_TRY(ckpt_put_file_source(job->im->writer, job->names[0], source, d->whole.shape[0],
                                       job->flags));
     }
-    return flush_if_due(job->im);
+    return import_flush_if_due(job->im);
 }
 
 /* A dataset that was resized, added, or written in its holes since the export becomes a plain
  * array. */
 static ckpt_status put_as_recorded(import_job *job) {
     int64_t writer = 0;
-    ckpt_status status = import_number(job->set.id, LAYOUT_WRITER, &writer);
+    ckpt_status status = attribute_read_number(job->set.id, LAYOUT_WRITER, &writer);
     if (status == CKPT_OK)
         status = put_file(job, writer);
     else if (status == CKPT_ENOENT)
@@ -309,12 +292,12 @@ static ckpt_status put_as_recorded(import_job *job) {
 
 static ckpt_status restore_name(import_job *job, const char **name) {
     if (!job->im->exported) return CKPT_OK;
-    ckpt_buffer original = {0};
-    ckpt__buffer_add(&original, *name, (size_t)(ckpt__path_base(*name) - *name));
-    ckpt_status status = import_text(job->set.id, LAYOUT_NAME, &original);
+    ckpt_buffer restored = {0};
+    ckpt__buffer_add(&restored, *name, (size_t)(ckpt__path_base(*name) - *name));
+    ckpt_status status = attribute_read_text(job->set.id, LAYOUT_NAME, &restored);
     if (status == CKPT_OK)
-        *name = ckpt__arena_text(&job->set.element.names, (const char *)original.data);
-    ckpt__buffer_free(&original);
+        *name = ckpt__arena_text(&job->set.element.names, (const char *)restored.data);
+    ckpt__buffer_free(&restored);
     if (!*name) return CKPT_NO_MEMORY();
     return status == CKPT_ENOENT ? CKPT_OK : status;
 }
@@ -323,26 +306,27 @@ static ckpt_status restore_name(import_job *job, const char **name) {
 static const char *obstacle(const dataset *d, const record_field *field, const char *name) {
     if (d->too_many_dims || d->whole.ndims + field->ndims > CKPT_MAX_DIMS)
         return "it has more than 8 dimensions";
-    if (tiling_bytes(&d->whole, field->size) > INT64_MAX) return "its size passes 8 EiB";
+    /* Only an untiled array can be larger. */
+    bool fits = tiling_bytes(&d->whole, field->size) <= CKPT_MAX_SIZE ||
+                (d->layout == H5D_CHUNKED && h5_can_count(&d->whole) && !d->element.varies &&
+                 (H5Aexists(d->id, LAYOUT_UNTILED) > 0 || is_filled_with_zeros(d)));
+    if (!fits) return "its size passes 4 EiB";
     return ckpt__check_name(name) == CKPT_OK ? NULL : ckpt_last_error();
 }
 
 static ckpt_status name_fields(import_job *job, const char *name, bool *any) {
     record *element = &job->set.element;
-    size_t count = CKPT_COUNT(record_field, element->fields);
+    size_t count = record_count(element);
     job->names = (const char **)ckpt__arena_alloc(&element->names, (count + 1) * sizeof(char *));
     if (!job->names) return CKPT_NO_MEMORY();
     for (size_t i = 0; i < count; i++) {
-        const record_field *field = CKPT_ITEMS(record_field, element->fields) + i;
+        const record_field *field = record_at(element, i);
         const char *path = record_field_name(&element->names, job->path, field);
         const char *entry = record_field_name(&element->names, name, field);
         if (!path || !entry) return CKPT_NO_MEMORY();
-        const char *why = field->type ? obstacle(&job->set, field, entry) : NULL;
-        if (why)
-            import_note(job->im, "%s: left out: %s", path, why);
-        else if (field->loss)
-            import_note(job->im, "%s: %s", path, field->loss);
-        job->names[i] = field->type && !why ? entry : NULL;
+        const char *why = obstacle(&job->set, field, entry);
+        if (why) import_note(job->im, "%s: left out: %s", path, why);
+        job->names[i] = why ? NULL : entry;
         *any |= job->names[i] != NULL;
     }
     return CKPT_OK;
@@ -355,7 +339,7 @@ static ckpt_status read_through(import_job *job, int writer, const ckpt_box *blo
     size_t field = 0;
     while (!job->names[field])
         field++;
-    tiling tiles = tiling_make(block, NULL, job->set.widest);
+    tiling tiles = tiling_make(block, NULL, job->set.element.widest);
     for (uint64_t i = 0; i < tiles.count; i++) {
         ckpt_box tile = tiling_tile(&tiles, i);
         uint8_t byte = 0;
@@ -364,11 +348,11 @@ static ckpt_status read_through(import_job *job, int writer, const ckpt_box *blo
     return CKPT_OK;
 }
 
+/* Only a further attempt may make this note, so it is not counted among those of the first. */
 static ckpt_status check_values(import_job *job, bool *readable) {
     importer *im = job->im;
     ckpt_status status = im->wary ? each_natural_block(job, read_through) : CKPT_OK;
     *readable = status == CKPT_OK;
-    /* This is the one note that the first attempt did not make. */
     uint64_t notes = im->notes, noted = im->noted;
     im->noted = 0;
     status = import_tolerate(im, status, job->path);
@@ -377,18 +361,55 @@ static ckpt_status check_values(import_job *job, bool *readable) {
     return status;
 }
 
+static ckpt_status describe(import_job *job, original_kind kind, const char *name) {
+    /* A virtual dataset is closed once it has been read through. */
+    if (job->set.id < 0) job->set.id = H5Dopen2(job->im->file, job->path, H5P_DEFAULT);
+    H5_TRY_READ(job->set.id);
+    return import_describe_dataset(job->im, &job->set, kind, job->path, name);
+}
+
+static ckpt_status put_varying(import_job *job, const char *name) {
+    varying_job varying = {job->im, &job->set, .names = job->names};
+    ckpt_status status = varying_measure(&varying);
+    bool readable = status == CKPT_OK;
+    status = readable ? describe(job, ORIGINAL_DATASET, name)
+                      : import_tolerate(job->im, status, job->path);
+    if (readable && status == CKPT_OK) status = varying_put(&varying);
+    varying_free(&varying);
+    return status;
+}
+
+static bool is_bare_dimension(const dataset *d) {
+    return d->whole.ndims == 1 && record_at(&d->element, 0)->type == CKPT_F32 &&
+           attribute_starts_with(d->id, SCALE_NAME, SCALE_NAME_IF_BARE);
+}
+
+static bool was_added_by_export(const import_job *job) {
+    int64_t added = 0;
+    return job->im->exported &&
+           attribute_read_number(job->set.id, LAYOUT_SCALES, &added) == CKPT_OK &&
+           added & LAYOUT_ONLY_SCALE;
+}
+
 static ckpt_status convert(import_job *job, const char *name) {
     importer *im = job->im;
     bool carried = false;
     ckpt_status status = dataset_open(im->file, job->path, &job->set);
+    if (status == CKPT_ELIMIT) {
+        import_note(im, "%s: left out: %s", job->path, ckpt_last_error());
+        return CKPT_OK;
+    }
+    if (status == CKPT_OK && was_added_by_export(job)) return CKPT_OK;
     if (status == CKPT_OK) status = sources_check(job->set.id);
     if (status == CKPT_OK) status = restore_name(job, &name);
     if (status == CKPT_OK) status = name_fields(job, name, &carried);
     if (status != CKPT_OK || !carried) return import_tolerate(im, status, job->path);
-    CKPT_TRY(import_attrs(im, job->set.id, job->path, name));
-    if (im->exported) return put_as_recorded(job);
+    if (is_bare_dimension(&job->set)) return describe(job, ORIGINAL_DIMENSION, name);
+    if (job->set.element.varies) return put_varying(job, name);
     CKPT_TRY(check_values(job, &carried));
-    return carried ? each_natural_block(job, put_block) : CKPT_OK;
+    if (!carried) return CKPT_OK;
+    CKPT_TRY(describe(job, ORIGINAL_DATASET, name));
+    return im->exported ? put_as_recorded(job) : each_natural_block(job, put_block);
 }
 
 ckpt_status import_dataset(importer *im, const char *path, const char *name) {

@@ -1,19 +1,49 @@
 #include "importer.h"
 
+#include "tools/common/parallel.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 
-void import_note(importer *im, const char *format, ...) {
-    im->lossy = im->has_loss = true;
+/* Bounds the memory that waits for a flush. */
+enum { PUTS_PER_FLUSH = 8192 };
+
+bool import_flush_is_due(const importer *im) {
+    return im->unflushed >= PUTS_PER_FLUSH || im->copied >= TILE_BYTES;
+}
+
+ckpt_status import_flush_if_due(importer *im) {
+    if (!import_flush_is_due(im)) return CKPT_OK;
+    im->unflushed = im->copied = 0;
+    ckpt_status status = cli_agree(CKPT_OK);
+    if (status == CKPT_OK) status = ckpt_flush(im->writer);
+    im->failure_agreed = status != CKPT_OK;
+    if (status == CKPT_OK) ckpt__arena_free(&im->parts);
+    return status;
+}
+
+static void say_once(importer *im, const char *format, va_list arguments) {
     if (++im->notes <= im->noted) return;
     im->noted = im->notes;
     char text[IMPORT_PATH_BYTES + CKPT_MESSAGE_BYTES];
-    va_list arguments;
-    va_start(arguments, format);
     (void)vsnprintf(text, sizeof text, format, arguments);
-    va_end(arguments);
     cli_progress_clear(&im->progress);
     cli_warn(im->call, "%s", text);
+}
+
+void import_remark(importer *im, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    say_once(im, format, arguments);
+    va_end(arguments);
+}
+
+void import_note(importer *im, const char *format, ...) {
+    im->lossy = im->has_loss = true;
+    va_list arguments;
+    va_start(arguments, format);
+    say_once(im, format, arguments);
+    va_end(arguments);
 }
 
 ckpt_status import_tolerate(importer *im, ckpt_status status, const char *path) {

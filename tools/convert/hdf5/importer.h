@@ -6,8 +6,10 @@
 
 #include "ckpt_tools.h"
 #include "layout.h"
+#include "original.h"
 #include "reader.h"
 #include "tools/common/progress.h"
+#include "values.h"
 
 /* Room for a step's group, and the longest name with its suffix. */
 enum { IMPORT_PATH_BYTES = CKPT_MAX_NAME + 2 * LAYOUT_NAME_BYTES };
@@ -28,11 +30,31 @@ typedef struct {
     uint64_t dealt;     /* turns taken, for sharing out the work */
     ckpt_arena parts;   /* what the next flush reads */
     uint64_t unflushed; /* puts since the last one, by all ranks */
+    uint64_t copied;    /* bytes that those hold */
+    references refs;
     int writers;
     bool has_loss;       /* this attempt has left something out */
     bool failure_agreed; /* a flush has told every rank of the failure in hand */
 } importer;
 
+/* An object whose attributes and record are being put. */
+typedef struct {
+    original_kind kind;
+    hid_t id, creation;
+    const char *path, *owner;
+    dataset *set;    /* NULL unless it is one */
+    bool is_foreign; /* to-hdf5 did not choose its form */
+    bool shows_attrs;
+    ckpt_buffer parts, part; /* of its record, and the one that is being built */
+} import_object;
+
+/* Whether the next import_flush_if_due() flushes, and so frees `parts`. */
+bool import_flush_is_due(const importer *im);
+/* Collective, now and then. A rank that has failed meets the others here with its own agreement. */
+ckpt_status import_flush_if_due(importer *im);
+
+/* Says what the user should know, though nothing is lost. */
+void import_remark(importer *im, const char *format, ...) CKPT_PRINTF(2, 3);
 /* Names what cannot be carried over. A second attempt at a step does not repeat it. */
 void import_note(importer *im, const char *format, ...) CKPT_PRINTF(2, 3);
 /* Handles a failure to read `path`. If another program's file merely loses that object, this names

@@ -28,6 +28,18 @@
 #define LAYOUT_SHARED "ckpt.shared"
 #define LAYOUT_UNTILED "ckpt.untiled"
 #define LAYOUT_BLOCKS "ckpt.blocks.%" PRIu64
+#define LAYOUT_SCALES "ckpt.scales"
+/* Of any object: it was made again as another program's file had it. */
+#define LAYOUT_FOREIGN "ckpt.foreign"
+/* In the container: what is needed for that. See original.h. */
+#define LAYOUT_ORIGINAL "ckpt.hdf5"
+
+/* The two arrays of ragged rows, as ckpt_put_ragged() names them. */
+#define LAYOUT_ROW_OFFSETS "offsets"
+#define LAYOUT_ROW_VALUES "values"
+
+/* The sum in LAYOUT_SCALES tells what to-hdf5 added to name dimensions. */
+enum { LAYOUT_HAS_SCALES = 1, LAYOUT_IS_SCALE = 2, LAYOUT_ONLY_SCALE = 4 };
 
 enum {
     /* Version 1 of the layout had tables of blocks in two dimensions, which netCDF refuses. */

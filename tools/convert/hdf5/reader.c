@@ -37,7 +37,7 @@ static ckpt_status close_sources(dataset_reader *reader) {
 static ckpt_status load_part(dataset_reader *reader, const ckpt_box *part) {
     const dataset *d = &reader->open;
     ckpt_status status =
-        h5_read_part(d->id, d->element.memory, part, &reader->loaded, reader->records.data);
+        h5_read_part(d->id, d->element.type, part, &reader->loaded, reader->records.data);
     if (d->layout != H5D_VIRTUAL) return status;
     int next_free = sources_free_descriptor();
     if (next_free >= 0) {
@@ -64,6 +64,8 @@ static ckpt_status load(dataset_reader *reader, const ckpt_box *tile) {
     ckpt__buffer_clear(&reader->records);
     void *records = ckpt__buffer_extend(&reader->records, tiling_bytes(tile, element->size));
     if (!records) return CKPT_NO_MEMORY();
+    /* HDF5 leaves memory alone for what was never written, if the dataset has no fill value. */
+    if (reader->open.unfilled) memset(records, 0, reader->records.size);
     reader->loaded = *tile;
     H5D_layout_t layout = reader->open.layout;
     if (layout != H5D_CHUNKED && layout != H5D_VIRTUAL) return load_part(reader, tile);
@@ -84,8 +86,9 @@ static ckpt_status read_in_window(dataset_reader *reader, const ckpt_box *box,
     uint64_t run = box->count[box->ndims - 1], row_bytes = run * field->size;
     for (uint64_t row = offset / row_bytes, skip = offset % row_bytes; size > 0; row++, skip = 0) {
         size_t length = ckpt__min(row_bytes - skip, size);
-        record_gather(&reader->open.element, field, reader->records.data,
-                      tiling_element_in(window, box, row * run) * field->size + skip, length, data);
+        CKPT_TRY(record_gather(&reader->open.element, field, reader->records.data,
+                               tiling_element_in(window, box, row * run) * field->size + skip,
+                               length, data));
         data += length;
         size -= length;
     }
@@ -94,15 +97,15 @@ static ckpt_status read_in_window(dataset_reader *reader, const ckpt_box *box,
 
 static ckpt_status read_column(dataset_reader *reader, const ckpt_box *box, const ckpt_box *window,
                                size_t field_index, uint64_t offset, size_t size, uint8_t *data) {
-    const record *element = &reader->open.element;
-    if (field_index >= CKPT_COUNT(record_field, element->fields))
+    record *element = &reader->open.element;
+    if (field_index >= record_count(element) || element->varies)
         return CKPT_FAIL(CKPT_EIO, "it changed while it was being read");
-    const record_field *field = CKPT_ITEMS(record_field, element->fields) + field_index;
+    const record_field *field = record_at(element, field_index);
     if (!same_box(box, window))
         return read_in_window(reader, box, window, field, offset, size, data);
     if (reader->tiles.count == 0 || !same_box(box, &reader->tiles.whole) ||
         offset < reader->before * field->size) {
-        reader->tiles = tiling_make(box, NULL, reader->open.widest);
+        reader->tiles = tiling_make(box, NULL, reader->open.element.widest);
         reader->index = reader->before = 0;
     }
     while (size > 0) {
@@ -116,7 +119,7 @@ static ckpt_status read_column(dataset_reader *reader, const ckpt_box *box, cons
         }
         CKPT_TRY(load(reader, &tile));
         size_t length = held - skip < size ? held - skip : size;
-        record_gather(element, field, reader->records.data, skip, length, data);
+        CKPT_TRY(record_gather(element, field, reader->records.data, skip, length, data));
         data += length;
         offset += length;
         size -= length;

@@ -61,6 +61,17 @@ ckpt_box tiling_tile(const tiling *tiles, uint64_t index) {
     return box;
 }
 
+ckpt_box tiling_run(const ckpt_box *whole, uint64_t first, uint64_t most) {
+    ckpt_box box = *whole;
+    for (int d = box.ndims - 1; d >= 0; d--) {
+        box.start[d] = first % box.shape[d];
+        box.count[d] = ckpt__max(ckpt__min(box.shape[d] - box.start[d], most), 1);
+        first /= box.shape[d];
+        most = box.count[d] == box.shape[d] ? most / box.shape[d] : 1;
+    }
+    return box;
+}
+
 uint64_t tiling_index(const tiling *tiles, const uint64_t *at) {
     uint64_t index = 0;
     for (int d = 0; d < tiles->whole.ndims; d++)

@@ -24,6 +24,9 @@ tiling tiling_make(const ckpt_box *whole, const uint64_t *unit, uint64_t element
 /* The same, of at most `units` units. */
 tiling tiling_of_units(const ckpt_box *whole, const uint64_t *unit, uint64_t units);
 ckpt_box tiling_tile(const tiling *tiles, uint64_t index);
+/* The longest box of at most `most` elements, and at least one, that goes on in C order from the
+ * element `first` of an array. */
+ckpt_box tiling_run(const ckpt_box *whole, uint64_t first, uint64_t most);
 /* The index of the tile that holds the element `at`. */
 uint64_t tiling_index(const tiling *tiles, const uint64_t *at);
 
