@@ -52,3 +52,15 @@ ckpt_agreed ckpt__find_copies(ckpt_container *c, ckpt_contents *step) {
     if (all.status == CKPT_ECORRUPT && !c->tier) (void)ckpt__only_on_nodes(all.status);
     return all;
 }
+
+ckpt_status ckpt__find_own_copies(ckpt_container *c, ckpt_contents *step) {
+    if (!c->tier || !(step->row.step.flags & CKPT_LOCAL)) return CKPT_OK;
+    ckpt_holdings h = {0};
+    ckpt_status status = ckpt__holdings_init(&h, c, &c->tier->shelf, step->volume, &step->record);
+    if (status == CKPT_OK) {
+        ckpt__holdings_find_here(&h);
+        status = use_holdings(&h, step);
+    }
+    ckpt__holdings_free(&h);
+    return status;
+}

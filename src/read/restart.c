@@ -135,8 +135,11 @@ ckpt_status ckpt_peek(ckpt_container *c, int64_t number, ckpt_reader **out) {
     ckpt_reader *r = NULL;
     ckpt_status status = new_reader(c, out, &r);
     if (status == CKPT_OK && r) {
-        r->has_cores = c->group.size == 1 && !c->setup.options.no_threads;
         status = ckpt__open_step_here(c, number, &r->contents);
+        if (status == CKPT_OK) status = ckpt__find_own_copies(c, &r->contents);
+        /* The engine's threads read only the container. */
+        r->has_cores =
+            c->group.size == 1 && !c->setup.options.no_threads && !r->contents.store.copies;
     }
     status = hand_over(r, status, out);
     return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);

@@ -89,17 +89,22 @@ static uint64_t sum_share(const ckpt_holdings *h, size_t index, uint8_t *buffer)
     return sum;
 }
 
+void ckpt__holdings_find_here(ckpt_holdings *h) {
+    uint64_t here = (uint64_t)h->container->nodes.index + 1;
+    for (size_t index = 0; index < 2 * h->lanes; index++) {
+        ckpt_bundle bundle = ckpt__holdings_bundle(h, index);
+        h->holders[index] = bundle.length > 0 && ckpt__bundle_is_present(&bundle) ? here : 0;
+        ckpt__bundle_free(&bundle);
+    }
+}
+
 ckpt_agreed ckpt__holdings_find(ckpt_holdings *h, ckpt_status status, bool scrub) {
     ckpt_container *c = h->container;
     uint8_t *buffer = scrub ? malloc(SCRUB_BYTES) : NULL;
     ckpt_agreed all = ckpt__agree(&c->group, scrub && !buffer ? CKPT_NO_MEMORY() : status);
     size_t bundles = all.status == CKPT_OK ? 2 * h->lanes : 0;
     uint64_t here = (uint64_t)c->nodes.index + 1;
-    for (size_t index = 0; index < bundles && c->nodes.leaders && h->shelf; index++) {
-        ckpt_bundle bundle = ckpt__holdings_bundle(h, index);
-        h->holders[index] = bundle.length > 0 && ckpt__bundle_is_present(&bundle) ? here : 0;
-        ckpt__bundle_free(&bundle);
-    }
+    if (bundles > 0 && c->nodes.leaders && h->shelf) ckpt__holdings_find_here(h);
     ckpt__broadcast(c->nodes.node, h->holders, bundles * sizeof *h->holders, 0);
     for (size_t index = 0; index < bundles; index++) {
         if (h->holders[index] == 0) continue;

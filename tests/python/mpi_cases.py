@@ -84,6 +84,23 @@ def ranks_may_share_subfiles(path):
 
 
 @case
+def one_ranks_signal_stops_all_and_a_local_step_restarts(path):
+    options = {"comm": comm, "signal": "USR1", "local_dir": ".", "drain": 0}
+    with ckpt.open(path, "x", **options) as f:
+        if rank == 1:
+            signal.raise_signal(signal.SIGUSR1)
+        assert f.due() == (True, True)
+        with f.begin(1) as w:
+            w.put("u", noise(rank, 100_000), joined=True)
+    u = np.zeros(100_000)
+    with ckpt.open(path, "a", **options) as f:
+        step = f.restart(lambda r: r.get_into("u", u, start=(2 - rank) * len(u)))
+        assert "local" in step.flags
+        assert_same(step["u"][: len(u)], noise(0, len(u)))
+    assert_same(u, noise(2 - rank, len(u)))
+
+
+@case
 def rows_move_by_their_ids(path):
     total = 30_000
     points, ids = noise(1, (total, 3)), np.random.default_rng(2).permutation(total)[rank::3]

@@ -3,6 +3,7 @@
 import errno
 import os
 import pickle
+import signal
 import sys
 import threading
 import tracemalloc
@@ -13,7 +14,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as npst
-from support import assert_same, noise, run, write
+from support import assert_same, damage, noise, run, write
 
 import ckpt
 
@@ -262,6 +263,54 @@ def test_edits(path):
         assert path.stat().st_size < size - 1_500_000
         assert_same(kept[:], noise(4, 100_000))
         f.verify()
+
+
+def test_a_signal_makes_a_checkpoint_due(path):
+    with ckpt.open(path, "x", every="1h", signal="USR1") as f:
+        assert f.due() == (False, False)
+        signal.raise_signal(signal.SIGUSR1)
+        assert f.due() == (True, True)
+
+
+@pytest.mark.parametrize("subfiles", [0, 1])
+def test_parity_heals_a_read_and_repairs_the_container(path, subfiles):
+    values = noise(1, 1_200_000)
+    write(path, {1: {"u": values}}, parity="4+1", subfiles=subfiles)
+    holder = max((p for p in path.parent.rglob("*") if p.is_file()), key=os.path.getsize)
+    damage(holder, values[900_000:900_010])
+    with ckpt.open(path, "a") as f:
+        assert_same(f[1]["u"][:], values)
+        with pytest.raises(ckpt.CorruptError):
+            f.verify()
+        f.repair()
+        f.verify()
+
+
+def test_a_local_step_can_be_read_and_drained(path):
+    os.mkdir("node")
+    values = noise(1, 1_200_000)
+    write(path, {1: {"u": values}}, local_dir="node", drain=0)
+    with ckpt.open(path, "a", local_dir="node", drain=0) as f:
+        assert "local" in f[1].flags
+        assert_same(f[1]["u"][:], values)
+        with f.begin(2) as w:
+            w.put("u", -values)
+        u = f[2]["u"]
+        assert_same(u[:], -values)
+        f.drain()
+        assert ("local" in f[2].flags, f.bypassed) == (False, None)
+        assert_same(u[:], -values)
+    with ckpt.open(path, "a", local_dir="absent") as f:
+        f.begin(3).commit()
+        assert "absent" in f.bypassed
+
+
+def test_an_array_with_holes_may_be_far_larger_than_memory(f):
+    with f.begin(1) as w:
+        w.put("u", [[1.0]], shape=(2**62, 2**62), start=(2**61, 5), untiled=True)
+    u = f[1]["u"]
+    assert u.blocks_in(...) == [np.s_[2**61 : 2**61 + 1, 5:6]]
+    assert_same(u[:: 2**61, 5], np.array([np.nan, 1]))
 
 
 def test_looking_at_an_old_checkpoint_does_not_abandon_the_newer_ones(path):

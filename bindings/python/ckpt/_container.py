@@ -275,6 +275,26 @@ class Container(Mapping[int, Step]):
         self._collective(lib.ckpt_test, is_done)
         return is_done.value
 
+    def due(self) -> tuple[bool, bool]:
+        """Collective. Whether to checkpoint now, and whether to stop after that.
+
+        The options `every`, `mtbf`, `signal` and `walltime` decide. Call it at every time step.
+        """
+        checkpoint, stop = c_bool(), c_bool()
+        self._collective(lib.ckpt_due, checkpoint, stop)
+        return checkpoint.value, stop.value
+
+    def drain(self) -> None:
+        """Collective. Copies the newest checkpoint, and all output, from `local_dir` to storage."""
+        self._collective(lib.ckpt_drain)
+
+    @property
+    def bypassed(self) -> str | None:
+        """Why the last step that could not use `local_dir` could not; None if there was none."""
+        why = c_char_p()
+        with self._handle.lock:
+            return decode(why.value or b"") if self._local(lib.ckpt_bypassed, why) else None
+
     # ---- Restarting ----
 
     def restart(self, load: Callable[[Reader], object]) -> Step | None:
@@ -348,3 +368,7 @@ class Container(Mapping[int, Step]):
     def compact(self) -> None:
         """Collective. Rewrites the container without its free space."""
         self._collective(lib.ckpt_compact, _c.Meter())
+
+    def repair(self) -> None:
+        """Collective. Mends what parity can give back. Raises CorruptError if anything is lost."""
+        self._collective(lib.ckpt_repair, None)

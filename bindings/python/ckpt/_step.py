@@ -111,8 +111,8 @@ class Array(_Node):
             raise IndexError("a box takes only integers, and slices with no step")
         if 0 in selection.layout:
             return []
-        window = np.broadcast_to(np.empty((), self.dtype), selection.layout)
-        within = make_box(window, self.shape, selection.start)
+        within = make_box(np.empty((), self.dtype), self.shape, selection.start)
+        within.count[: self.ndim] = selection.layout
         with self.step._lock:
             arguments = self.step._reader(), encode(self.name), within
             boxes = listed(lib.ckpt_array_blocks, _c.Box, *arguments)

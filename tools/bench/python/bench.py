@@ -154,6 +154,9 @@ def race(paths, method, arguments, expected, repeats, clock):
     for round_ in range(repeats + 1):
         first = round_ % len(CONTESTANTS)
         for contestant in CONTESTANTS[first:] + CONTESTANTS[:first]:
+            # Memory that has lain free for long can be many times slower to touch, in a virtual
+            # machine. That would fall on one contestant or another by chance.
+            np.ones(2 * sum(part.size for part in expected))
             start = clock()
             results = getattr(contestant, method)(paths[contestant.name], *arguments)
             seconds[contestant.name].append(clock() - start)
