@@ -1,17 +1,7 @@
 /* When to checkpoint and when to stop. Rank 0's clock decides, and any rank's signal. */
 #include "src/arguments/checks.h"
+#include "src/tier/tier.h"
 #include "src/write/commit.h"
-
-/* What goes on behind the program is dealt with in this pair of functions. The first is local, and
- * tells whether this rank's part of it is unfinished. */
-static bool is_busy_behind(ckpt_container *c) {
-    return ckpt__background_is_busy(c);
-}
-
-/* Runs once no rank is busy. With nothing to complete, it must not communicate. */
-static ckpt_agreed complete_work_behind(ckpt_container *c) {
-    return ckpt__end_background(c);
-}
 
 static ckpt_status check_question(const ckpt_container *c, bool *checkpoint, bool *stop) {
     CKPT_TRY(ckpt__check_out(checkpoint));
@@ -26,17 +16,18 @@ ckpt_status ckpt_due(ckpt_container *c, bool *checkpoint, bool *stop) {
     if (stop) *stop = false;
     if (!c) return CKPT_NO_HANDLE("container");
     ckpt_due_now due = {0};
-    if (ckpt__is_leader(c)) due = ckpt__what_is_due(&c->timing, ckpt__clock());
+    if (ckpt__is_leader(c))
+        due = ckpt__what_is_due(&c->timing, ckpt__clock(), c->tier && c->tier->is_draining);
     enum { CHECKPOINT, STOP, BUSY, VOTES };
     uint64_t votes[VOTES] = {[CHECKPOINT] = due.checkpoint,
                              [STOP] = due.stop || ckpt__has_heard(&c->listener),
-                             [BUSY] = is_busy_behind(c)};
+                             [BUSY] = ckpt__background_is_busy(c)};
     ckpt_agreed all = ckpt__agree_sum(&c->group, check_question(c, checkpoint, stop), votes, VOTES);
     if (all.status != CKPT_OK || !checkpoint || !stop) return ckpt__in_container(c, all.status);
     c->must_stop |= votes[STOP] > 0;
     *stop = c->must_stop;
     *checkpoint = c->must_stop || votes[CHECKPOINT] > 0;
-    return votes[BUSY] > 0 ? CKPT_OK : ckpt__in_container(c, complete_work_behind(c).status);
+    return votes[BUSY] > 0 ? CKPT_OK : ckpt__in_container(c, ckpt__complete_background(c).status);
 }
 
 ckpt_status ckpt_last_cost(ckpt_container *c, ckpt_cost *out) {

@@ -73,11 +73,19 @@ void ckpt__commit_counts(ckpt_timing *t, const ckpt_step *step, double now) {
     t->longest_checkpoint = fmax(t->longest_checkpoint, t->last.total_seconds);
 }
 
+void ckpt__drain_took(ckpt_timing *t, double seconds) {
+    t->longest_drain = fmax(t->longest_drain, seconds);
+}
+
 static double allowance(const ckpt_timing *t, const double share_and_most[2]) {
     return fmin(share_and_most[0] * fmax(t->end - t->began, 0), share_and_most[1]);
 }
 
-ckpt_due_now ckpt__what_is_due(ckpt_timing *t, double now) {
+static double time_for(const ckpt_timing *t, double longest) {
+    return longest > 0 ? CAUTION * longest : allowance(t, UNKNOWN_CHECKPOINT);
+}
+
+ckpt_due_now ckpt__what_is_due(ckpt_timing *t, double now, bool is_draining) {
     if (t->asked != 0)
         t->longest_step =
             fmax(t->longest_step, now - t->asked - (t->schedule.spent - t->spent_then));
@@ -85,8 +93,9 @@ ckpt_due_now ckpt__what_is_due(ckpt_timing *t, double now) {
     t->spent_then = t->schedule.spent;
     bool due = ckpt__checkpoint_is_due(&t->schedule, &t->rules, now);
     /* To go on is to take any checkpoint that is due, one more step, and a last checkpoint. */
-    double checkpoint = t->longest_checkpoint > 0 ? CAUTION * t->longest_checkpoint
-                                                  : allowance(t, UNKNOWN_CHECKPOINT);
-    double margin = (1 + due) * checkpoint + CAUTION * t->longest_step + allowance(t, FOR_EXITING);
+    double margin = (1 + due) * time_for(t, t->longest_checkpoint) + CAUTION * t->longest_step +
+                    allowance(t, FOR_EXITING);
+    /* The last drain starts only when the one before it has ended. */
+    if (t->drains) margin += (1 + (due || is_draining)) * time_for(t, t->longest_drain);
     return (ckpt_due_now){due, ckpt__time_is_up(t->end, margin, now)};
 }

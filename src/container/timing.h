@@ -13,7 +13,8 @@ typedef struct {
     double began, end; /* the process's start, and its time limit or 0 */
     double asked;      /* when ckpt_due() last returned; 0 before that */
     double spent_then; /* `schedule.spent` at that time */
-    double longest_step, longest_checkpoint;
+    double longest_step, longest_checkpoint, longest_drain;
+    bool drains; /* the close will have to drain the last checkpoint */
 
     /* Of the commit in flight. */
     double started, blocked;
@@ -32,12 +33,13 @@ void ckpt__commit_returned(ckpt_timing *t, const ckpt_step *step, double now);
 /* The program waits for a background commit. */
 void ckpt__commit_awaited(ckpt_timing *t, double now);
 void ckpt__commit_counts(ckpt_timing *t, const ckpt_step *step, double now);
+void ckpt__drain_took(ckpt_timing *t, double seconds);
 
 typedef struct {
     bool checkpoint, stop;
 } ckpt_due_now;
 
 /* Counts the time since the last call, less that of checkpoints, as a time step. */
-ckpt_due_now ckpt__what_is_due(ckpt_timing *t, double now);
+ckpt_due_now ckpt__what_is_due(ckpt_timing *t, double now, bool is_draining);
 
 #endif

@@ -98,15 +98,16 @@ static ckpt_agreed drain_for_routes(ckpt_container *c, ckpt_contents *step) {
     return CKPT_ALL_OK;
 }
 
-/* Without local_dir, a step that is not drained can still be looked into. But a restart must know
- * now whether all of it is at hand. */
+/* A step that is on nodes beyond reach can still be looked into. But a restart must know now
+ * whether all of it is at hand. */
 static ckpt_agreed open_step(ckpt_container *c, int64_t number, bool restarts,
                              ckpt_contents *step) {
     ckpt_status status = ckpt__is_leader(c) ? ckpt__open_step_here(c, number, step) : CKPT_OK;
     CKPT_TRY_ALL(ckpt__share_step(c, status, step));
     if (!c->tier && !restarts) return CKPT_ALL_OK;
-    CKPT_TRY_ALL(ckpt__find_copies(c, step));
-    return drain_for_routes(c, step);
+    ckpt_agreed all = ckpt__find_copies(c, step);
+    if (all.status == CKPT_ECORRUPT && !restarts) return CKPT_ALL_OK;
+    return all.status == CKPT_OK ? drain_for_routes(c, step) : all;
 }
 
 /* On shared storage, few ranks of each node read for the others, and index pages are read once. */

@@ -101,8 +101,7 @@ static ckpt_status walk_lane(const ckpt_holdings *h, size_t lane, ckpt_file *con
     return status;
 }
 
-static ckpt_status drain_lanes(ckpt_task *task) {
-    ckpt_drain_task *d = (ckpt_drain_task *)task;
+static ckpt_status drain_lanes(ckpt_drain_task *d) {
     const ckpt_holdings *h = d->holdings;
     for (size_t lane = 0; lane < h->lanes; lane++)
         if (ckpt__is_held_here(h, ckpt__bundle_of(lane, false)))
@@ -110,8 +109,7 @@ static ckpt_status drain_lanes(ckpt_task *task) {
     return ckpt__file_sync(&d->container);
 }
 
-static ckpt_status fill_parity(ckpt_task *task) {
-    ckpt_drain_task *d = (ckpt_drain_task *)task;
+static ckpt_status fill_parity(ckpt_drain_task *d) {
     const ckpt_step_record *record = d->holdings->record;
     const ckpt_nodes *nodes = &d->holdings->container->nodes;
     ckpt_range share = ckpt__parity_share(&record->parity, 0, nodes->index, nodes->count);
@@ -127,13 +125,18 @@ static ckpt_status fill_parity(ckpt_task *task) {
     return status == CKPT_OK ? ckpt__file_sync(&d->container) : status;
 }
 
-void ckpt__drain_go_on(ckpt_drain_task *d) {
-    d->task.run = fill_parity;
+static ckpt_status run_stage(ckpt_task *task) {
+    ckpt_drain_task *d = (ckpt_drain_task *)task;
+    double start = ckpt__clock();
+    ckpt_status status = d->has_copied ? fill_parity(d) : drain_lanes(d);
+    d->has_copied = true;
+    d->seconds += ckpt__clock() - start;
+    return status;
 }
 
 ckpt_status ckpt__drain_init(ckpt_drain_task *d, const ckpt_holdings *h) {
     const ckpt_volume *v = h->volume;
-    *d = (ckpt_drain_task){.task.run = drain_lanes, .holdings = h, .header = v->header};
+    *d = (ckpt_drain_task){.task.run = run_stage, .holdings = h, .header = v->header};
     CKPT_TRY(ckpt__file_init(&d->container, &v->setup->driver, &v->setup->options, v->file.path,
                              CKPT_ACCESS_WRITE));
     d->container.known = &d->header;

@@ -14,13 +14,13 @@ typedef struct {
     ckpt_header header;
     ckpt_file container; /* its own, since the job goes on with the volume's */
     atomic_bool cancelled;
+    bool has_copied; /* so what is left is the parity */
+    double seconds;  /* that the task has run */
 } ckpt_drain_task;
 
-/* Gives a task that any thread can run. Free it whatever the outcome. */
+/* Gives a task that any thread can run. Once it has ended on every node, a second run computes this
+ * node's share of the container's parity. Free it whatever the outcome. */
 ckpt_status ckpt__drain_init(ckpt_drain_task *d, const ckpt_holdings *h);
-/* Turns a task whose drain has ended on every node into one that computes this node's share of the
- * container's parity. */
-void ckpt__drain_go_on(ckpt_drain_task *d);
 void ckpt__drain_free(ckpt_drain_task *d);
 /* CKPT_ECORRUPT unless the lane's bytes are in their final place. */
 ckpt_status ckpt__check_drained(const ckpt_holdings *h, size_t lane);

@@ -33,6 +33,7 @@ ckpt_agreed ckpt__tier_open(ckpt_container *c) {
     if (status == CKPT_OK && ckpt__is_leader(c) && c->mode != CKPT_READ)
         status = ckpt__ledger_load(&t->ledger, c);
     CKPT_TRY_ALL(ckpt__agree(&c->group, status));
+    c->timing.drains = c->setup.options.drain > 0;
     ckpt__broadcast(c->nodes.node, &c->tier->shelf.root, sizeof(ckpt_path), 0);
     if (c->mode != CKPT_READ) sweep(c, c->setup.options.local_keep, true);
     return CKPT_ALL_OK;
@@ -119,10 +120,12 @@ static void end_drain(ckpt_container *c, bool applies_keep) {
     ckpt_agreed all = ckpt__agree(&c->group, ckpt__queue_drain(&t->queue));
     if (all.status == CKPT_OK && t->lacks_parity) {
         t->lacks_parity = false;
-        ckpt__drain_go_on(&t->drain);
         start_thread(c);
         return;
     }
+    uint64_t slowest_ms = (uint64_t)(1000 * t->drain.seconds);
+    ckpt__reduce(&c->group, &slowest_ms, 1, CKPT_MAXIMUM);
+    if (all.status == CKPT_OK) ckpt__drain_took(&c->timing, (double)(slowest_ms + 1) / 1000);
     if (all.status == CKPT_OK)
         all = ckpt__after_change(c, c->catalog->volume,
                                  ckpt__is_leader(c) ? mark_drained(c, applies_keep) : CKPT_OK);
@@ -172,9 +175,13 @@ static bool start_next(ckpt_container *c) {
     return start_chosen(c, status, next);
 }
 
-static bool has_drain_ended(ckpt_container *c) {
+bool ckpt__tier_is_busy(ckpt_container *c) {
     ckpt_tier *t = c->tier;
-    uint64_t busy = t->is_queued && !ckpt__queue_done(&t->queue, &t->drain.task, false);
+    return t && t->is_queued && !ckpt__queue_done(&t->queue, &t->drain.task, false);
+}
+
+static bool has_drain_ended(ckpt_container *c) {
+    uint64_t busy = ckpt__tier_is_busy(c);
     ckpt__reduce(&c->group, &busy, 1, CKPT_SUM);
     return busy == 0;
 }

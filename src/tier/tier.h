@@ -45,6 +45,8 @@ typedef enum {
     CKPT_TEND_TO_THE_END /* waits for every drain that is due */
 } ckpt_tending;
 
+/* Local. Whether this rank's part of a drain is unfinished. */
+bool ckpt__tier_is_busy(ckpt_container *c);
 /* Completes a drain that has ended, and starts the next. */
 ckpt_agreed ckpt__tier_tend(ckpt_container *c, ckpt_tending how);
 /* Waits for the drains of all steps that keep=N cannot remove, even those that have failed once,

@@ -125,13 +125,15 @@ static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows)
     return CKPT_FAIL(CKPT_EEXIST, "this number is taken; pass CKPT_REPLACE, or truncate first");
 }
 
-/* A step that is only on the nodes must not take the place of the restart point in the container. */
+/* A step that is only on the nodes must not take the place of the restart point in the container.
+ */
 static ckpt_status check_may_be_local(ckpt_container *c, const ckpt_row *old, unsigned flags,
                                       uint64_t *may) {
     const ckpt_volume *own = c->catalog->volume;
     ckpt_current current = {0};
     *may = c->tier && !(flags & CKPT_NOT_LOCAL) && !(own && own->file.draft_path);
-    if (*may && old && !(old->step.flags & CKPT_LOCAL) && !ckpt__is_refused(&c->refusals, &old->step))
+    if (*may && old && !(old->step.flags & CKPT_LOCAL) &&
+        !ckpt__is_refused(&c->refusals, &old->step))
         CKPT_TRY(c->catalog->ops->current(c->catalog, &current));
     if (current.found && old && current.number == old->step.number) *may = false;
     return CKPT_OK;
@@ -397,8 +399,13 @@ ckpt_status ckpt_wait(ckpt_container *c) {
 
 bool ckpt__background_is_busy(ckpt_container *c) {
     ckpt_writer *w = c->background;
-    return w &&
-           !(ckpt__store_is_done(&w->stream.store) && ckpt__store_is_done(&w->lane.stream.store));
+    if (!w) return ckpt__tier_is_busy(c);
+    return !ckpt__store_is_done(&w->stream.store) || !ckpt__store_is_done(&w->lane.stream.store);
+}
+
+ckpt_agreed ckpt__complete_background(ckpt_container *c) {
+    CKPT_TRY_ALL(ckpt__end_background(c));
+    return ckpt__tier_tend(c, CKPT_TEND_ONCE);
 }
 
 ckpt_status ckpt_test(ckpt_container *c, bool *done) {
@@ -406,8 +413,7 @@ ckpt_status ckpt_test(ckpt_container *c, bool *done) {
     uint64_t busy = ckpt__background_is_busy(c);
     ckpt_agreed all = ckpt__agree_sum(&c->group, ckpt__check_out(done), &busy, 1);
     CKPT_TRY(ckpt__in_container(c, all.status));
-    if (busy == 0) all = ckpt__end_background(c);
-    if (busy == 0 && all.status == CKPT_OK) all = ckpt__tier_tend(c, CKPT_TEND_ONCE);
+    if (busy == 0) all = ckpt__complete_background(c);
     if (done) *done = busy == 0 && !(c->tier && c->tier->is_draining);
     return ckpt__in_container(c, all.status);
 }

@@ -11,5 +11,7 @@ ckpt_agreed ckpt__before_change(ckpt_container *c);
 bool ckpt__background_is_busy(ckpt_container *c);
 /* Completes the background commit, if there is one. */
 ckpt_agreed ckpt__end_background(ckpt_container *c);
+/* Once no rank is busy. With nothing to complete, it does not communicate. */
+ckpt_agreed ckpt__complete_background(ckpt_container *c);
 
 #endif

@@ -60,7 +60,7 @@ static double time_left(double every, double step, double checkpoint, rng *dice)
     ckpt_timing t = {{.seconds = every}, .schedule.ended = now, .began = 1, .end = 4 * 3600};
     for (ckpt_due_now due = {0}; !due.stop;) {
         now += step * (1 + (double)rng_below(dice, 40) / 100);
-        due = ckpt__what_is_due(&t, now);
+        due = ckpt__what_is_due(&t, now, false);
         if (!due.checkpoint && !due.stop) continue;
         ckpt__commit_began(&t, now);
         now += checkpoint * (1 + (double)rng_below(dice, 40) / 100);
@@ -110,4 +110,12 @@ Test(due_options, signals_go_by_name_or_number) {
     cr_assert_eq(options.signals, 0);
     for (const char *const *bad = LIST("KILL", "SEGV", "9", "SIG", "USR1,", "USR"); *bad; bad++)
         cr_assert_eq(ckpt__options_parse(text("signal=%s", *bad), &options), CKPT_EARG, "%s", *bad);
+}
+
+Test(due_limit, leaves_room_for_the_drain_under_way_and_the_last_one) {
+    enum { END = 10000, DRAIN = 1000 };
+    ckpt_timing t = {.began = 1, .end = END, .longest_checkpoint = 1, .drains = true};
+    ckpt__drain_took(&t, DRAIN);
+    cr_assert_not(ckpt__what_is_due(&t, END - 2 * DRAIN, false).stop);
+    cr_assert(ckpt__what_is_due(&t, END - 2 * DRAIN, true).stop);
 }

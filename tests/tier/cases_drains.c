@@ -229,3 +229,14 @@ CASE(drains, a_local_step_never_replaces_the_restart_point_in_the_container) {
     CHECK_TEXT(listing(&a), "2 3*");
     close_on(j, &a);
 }
+
+CASE(drains, asking_what_is_due_completes_a_drain) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "");
+    bool checkpoint = false, stop = false;
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    CHECK_TEXT(listing(&a), "1*");
+    while (find_step(a.c, 1).flags & CKPT_LOCAL)
+        CHECK_OK(ckpt_due(a.c, &checkpoint, &stop));
+    CHECK(a.c->timing.longest_drain > 0);
+    close_on(j, &a);
+}

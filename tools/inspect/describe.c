@@ -133,12 +133,13 @@ void inspect_print_step_row(const ckpt_step *step, bool current, const char *mor
         printf("%c %10" PRId64 "  (its file is damaged)\n", current ? '*' : ' ', step->number);
         return;
     }
-    printf("%c %10" PRId64 "  %c%c%c%c   %7d %9" PRIu64 " %11s %11s  %s%s%s", current ? '*' : ' ',
+    printf("%c %10" PRId64 "  %c%c%c%c%c  %7d %9" PRIu64 " %11s %11s  %s%s%s", current ? '*' : ' ',
            step->number, step->flags & CKPT_CHECKPOINT ? 'C' : '-',
            step->flags & CKPT_OUTPUT ? 'O' : '-', step->flags & CKPT_FAILED ? 'F' : '-',
-           step->flags & CKPT_PINNED ? 'P' : ' ', step->writers, step->entries,
-           cli_size(step->bytes).text, cli_size(step->stored_bytes).text,
-           cli_time(step->time_ns).text, more, *step->label ? "  " : "");
+           step->flags & CKPT_PINNED ? 'P' : ' ', step->flags & CKPT_LOCAL ? 'L' : ' ',
+           step->writers, step->entries, cli_size(step->bytes).text,
+           cli_size(step->stored_bytes).text, cli_time(step->time_ns).text, more,
+           *step->label ? "  " : "");
     inspect_print_name(step->label);
     putchar('\n');
 }

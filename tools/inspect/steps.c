@@ -159,6 +159,7 @@ static json_t *step_json(const ckpt_step *step, bool current) {
                              "stored_bytes", (json_int_t)step->stored_bytes,     //
                              "time", cli_time(step->time_ns).text);
     if (json && step->flags & CKPT_PINNED) (void)json_object_set_new(json, "pinned", json_true());
+    if (json && step->flags & CKPT_LOCAL) (void)json_object_set_new(json, "local", json_true());
     return json;
 }
 

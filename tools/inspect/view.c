@@ -24,14 +24,7 @@ ckpt_status inspect_select(inspect_view *view, const char *word) {
 
 ckpt_status inspect_select_number(inspect_view *view, int64_t number) {
     inspect_deselect(view);
-    ckpt_failure failure = {0};
-    ckpt_step step;
-    /* To a restart, a step that is only on the nodes is lost. Here it is merely out of reach. */
-    if (ckpt__remember(&failure, ckpt_select(view->container, number, &view->reader)) ==
-            CKPT_ECORRUPT &&
-        ckpt_find_step(view->container, number, &step) == CKPT_OK && step.flags & CKPT_LOCAL)
-        failure.status = CKPT_EIO;
-    return ckpt__recall(&failure);
+    return ckpt_select(view->container, number, &view->reader);
 }
 
 void inspect_deselect(inspect_view *view) {

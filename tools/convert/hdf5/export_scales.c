@@ -1,7 +1,7 @@
 #include "export_scales.h"
 
 #include "attribute.h"
-#include "axes.h"
+#include "coordinates.h"
 #include "export_sets.h"
 #include "scales.h"
 #include "tiling.h"
@@ -208,7 +208,7 @@ static ckpt_status attach(scale_maker *m, const char *array, hid_t dataset, cons
 static ckpt_status name_dimensions(scale_maker *m, const char *array, bool placed) {
     char place[EXPORT_NAME_BYTES];
     axes given;
-    CKPT_TRY(axes_read(m->e, array, &given));
+    CKPT_TRY(axes_read(m->e->reader, array, &given));
     if (placed != (given.origins + given.spacings > 0)) return CKPT_OK;
     CKPT_TRY(export_place(m->e, array, place));
     H5_SCOPED dataset = H5Dopen2(m->e->group, place, H5P_DEFAULT);

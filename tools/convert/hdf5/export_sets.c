@@ -1,6 +1,6 @@
 #include "export_sets.h"
 
-#include "axes.h"
+#include "coordinates.h"
 #include "tiling.h"
 #include "tools/common/globs.h"
 #include "util/paths.h"
@@ -53,7 +53,7 @@ static ckpt_status describe_text_or_half(const exporter *e, export_set *set) {
     block_survey blocks;
     uint64_t width = 0;
     bool is_text = set->entry.type == CKPT_TEXT;
-    CKPT_TRY(axes_read(e, set->name, &given));
+    CKPT_TRY(axes_read(e->reader, set->name, &given));
     if (is_text && given.named <= 0 && !set->entry.untiled) {
         CKPT_TRY(survey(e, set->name, set->whole.ndims - 1, &blocks));
         width = set->whole.shape[set->whole.ndims - 1];

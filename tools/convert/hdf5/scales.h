@@ -3,6 +3,8 @@
 #ifndef CKPT_TOOLS_HDF5_SCALES_H
 #define CKPT_TOOLS_HDF5_SCALES_H
 
+#include "tools/common/axes.h"
+
 /* Of a scale. */
 #define SCALE_CLASS "CLASS"
 #define SCALE_CLASS_VALUE "DIMENSION_SCALE"
@@ -13,11 +15,5 @@
 /* Of a dataset that has scales. */
 #define SCALES_LIST "DIMENSION_LIST"
 #define SCALES_IDS "_Netcdf4Coordinates"
-
-/* The same in a container. */
-#define AXES_NAMES "dims"
-#define AXES_ORIGIN "origin"
-#define AXES_SPACING "spacing"
-#define AXES_SEPARATORS " ,\t\r\n"
 
 #endif

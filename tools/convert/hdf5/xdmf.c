@@ -1,6 +1,6 @@
 #include "xdmf.h"
 
-#include "axes.h"
+#include "coordinates.h"
 #include "export_sets.h"
 #include "tiling.h"
 #include "util/paths.h"
@@ -225,7 +225,7 @@ static ckpt_status note_field(void *context, export_set *set) {
     int ndims = set->whole.ndims;
     if (ndims < 1 || ndims > SPACE_DIMS + 1 || !can_show(set)) return CKPT_OK;
     axes given;
-    CKPT_TRY(axes_read(s->e, set->name, &given));
+    CKPT_TRY(axes_read(s->e->reader, set->name, &given));
     bool has_components =
         ndims > SPACE_DIMS ||
         (ndims > 2 && (given.origins == ndims - 1 || given.spacings == ndims - 1));

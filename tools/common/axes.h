@@ -1,8 +1,13 @@
 /* What an array's attributes "dims", "origin" and "spacing" say of its axes, in C order. */
-#ifndef CKPT_TOOLS_HDF5_AXES_H
-#define CKPT_TOOLS_HDF5_AXES_H
+#ifndef CKPT_TOOLS_AXES_H
+#define CKPT_TOOLS_AXES_H
 
-#include "exporter.h"
+#include "ckpt_tools.h"
+
+#define AXES_NAMES "dims"
+#define AXES_ORIGIN "origin"
+#define AXES_SPACING "spacing"
+#define AXES_SEPARATORS " ,\t\r\n"
 
 enum { AXES_NAME_BYTES = 257 }; /* netCDF's limit, and a NUL */
 
@@ -15,12 +20,8 @@ typedef struct {
 } axes;
 
 /* A single origin or spacing holds for every axis. */
-ckpt_status axes_read(const exporter *e, const char *array, axes *out);
+ckpt_status axes_read(ckpt_reader *r, const char *array, axes *out);
 /* Whether the attributes place a grid of this many dimensions. */
 bool axes_are_placed(const axes *a, int ndims);
-/* Finds the coordinates of an axis: the chosen array of its name and length, in the directory of
- * `array` or the nearest above. `found` is its entry's name, or "". */
-ckpt_status axes_find_coordinates(const exporter *e, const char *array, const char *axis,
-                                  uint64_t length, char found[EXPORT_NAME_BYTES]);
 
 #endif

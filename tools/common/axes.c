@@ -1,10 +1,8 @@
 #include "axes.h"
 
-#include "scales.h"
-#include "tools/common/globs.h"
-
 #include <math.h>
 #include <stdio.h>
+#include <string.h>
 
 /* A NUL parts names too, as it does in a list of strings that from-hdf5 has read. */
 static int split_names(const char *text, size_t size, axes *a) {
@@ -42,9 +40,9 @@ static ckpt_status take_attr(void *context, const char *owner, const ckpt_attr *
     return CKPT_OK;
 }
 
-ckpt_status axes_read(const exporter *e, const char *array, axes *out) {
+ckpt_status axes_read(ckpt_reader *r, const char *array, axes *out) {
     *out = (axes){.spacing = {1, 1, 1, 1, 1, 1, 1, 1}};
-    return ckpt_each_attr_of(e->reader, array, take_attr, out);
+    return ckpt_each_attr_of(r, array, take_attr, out);
 }
 
 static bool suits(int count, int ndims) {
@@ -53,31 +51,4 @@ static bool suits(int count, int ndims) {
 
 bool axes_are_placed(const axes *a, int ndims) {
     return a->origins + a->spacings > 0 && suits(a->origins, ndims) && suits(a->spacings, ndims);
-}
-
-/* One that names its own axis otherwise merely happens to have the name. */
-static ckpt_status is_coordinates(const exporter *e, const char *name, const char *axis,
-                                  uint64_t length, bool *is_it) {
-    ckpt_entry entry;
-    axes own;
-    CKPT_TRY(export_probe_entry(e, name, &entry, is_it));
-    *is_it = *is_it && entry.is_array && entry.ndims == 1 && entry.shape[0] == length &&
-             ckpt_is_numeric(entry.type) && cli_is_chosen(e->call, name);
-    if (!*is_it) return CKPT_OK;
-    CKPT_TRY(axes_read(e, name, &own));
-    *is_it = own.named == 0 || (own.named == 1 && strcmp(own.name[0], axis) == 0);
-    return CKPT_OK;
-}
-
-ckpt_status axes_find_coordinates(const exporter *e, const char *array, const char *axis,
-                                  uint64_t length, char found[EXPORT_NAME_BYTES]) {
-    for (size_t end = strlen(array) + 1; end-- > 0;) {
-        bool is_it = false;
-        if ((end > 0 && array[end - 1] != '/') || end + strlen(axis) > CKPT_MAX_NAME) continue;
-        (void)snprintf(found, EXPORT_NAME_BYTES, "%.*s%s", (int)end, array, axis);
-        CKPT_TRY(is_coordinates(e, found, axis, length, &is_it));
-        if (is_it) return CKPT_OK;
-    }
-    found[0] = '\0';
-    return CKPT_OK;
 }
