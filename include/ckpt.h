@@ -392,8 +392,8 @@ CKPT_API ckpt_status ckpt_get_array_to(ckpt_reader *r, const char *name, ckpt_ty
 CKPT_API ckpt_status ckpt_get_rows(ckpt_reader *r, const char *name, ckpt_type type, uint64_t width,
                                    const int64_t *ids, size_t count, void *data, unsigned flags);
 /** The same for ragged rows. Fills in count + 1 offsets, and `values`, which has room for
- *  `capacity` of them; the fetch fails if that is too few. With `values` NULL it gives the offsets
- *  alone, and offsets[count] tells how much room a second call needs. */
+ *  `capacity` of them; the fetch fails if that is too few. With NULL and 0 for those two it gives
+ *  the offsets alone, and offsets[count] tells how much room a second call needs. */
 CKPT_API ckpt_status ckpt_get_ragged(ckpt_reader *r, const char *name, ckpt_type type,
                                      const int64_t *ids, size_t count, int64_t *offsets,
                                      void *values, uint64_t capacity, unsigned flags);

@@ -86,6 +86,9 @@ static ckpt_status get_ragged(ckpt_reader *r, ckpt_row_get get, ckpt_id_list lis
     if (list.count == 0 && get.offsets) *get.offsets = (int64_t)list.base;
     if (list.count == 0) return CKPT_OK;
     if (!get.offsets) return CKPT_FAIL(CKPT_EARG, "the list of offsets is NULL");
+    if (!get.set.data && get.capacity > 0)
+        return CKPT_FAIL(CKPT_EARG,
+                         "the values are NULL; for the offsets alone, pass a capacity of 0");
     list.total = stored.offsets.windows.units;
     return queue_get(r, get, list, 0);
 }

@@ -134,7 +134,7 @@ static get start_get(ckpt_reader *r, const array *a, rng *own) {
     if (a->ragged && rng_below(own, 4) == 0) g.data = NULL;
     int64_t *ids = g.expected.ids;
     CHECK_OK(a->ragged ? ckpt_get_ragged(r, a->name, type, ids, list.count, g.offsets, g.data,
-                                         g.expected.values, flags)
+                                         g.data ? g.expected.values : 0, flags)
                        : ckpt_get_rows(r, a->name, type, a->width, ids, list.count, g.data, flags));
     memset(ids, 0xEE, list.count * sizeof *ids);
     return g;

@@ -168,6 +168,9 @@ CASE(rows, ragged_rows_may_start_inside_their_values) {
     ckpt_get_ragged(r, "words", CKPT_TEXT, ids, 4, got, words, j->rank == 1 ? 6 : 7, 0);
     CHECK_ALL(j, ckpt_finish(r, true), CKPT_EARG);
     CHECK_ERROR_HAS("7 values, but there is room for 6");
+    r = select_step(c, 1);
+    CHECK_STATUS(ckpt_get_ragged(r, "words", CKPT_TEXT, ids, 4, got, NULL, 7, 0), CKPT_EARG);
+    CHECK_ALL(j, ckpt_finish(r, true), CKPT_EARG);
     CHECK_OK(ckpt_close(c));
 }
 
