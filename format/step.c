@@ -142,7 +142,10 @@ void ckpt__step_encode(ckpt_buffer *out, const ckpt_step_record *record) {
     ckpt__put_varint(out, (record->features.to_read & ~(uint32_t)CKPT_FEATURE_SUBFILES) |
                               (has_subfiles(&record->extents) ? CKPT_FEATURE_SUBFILES : 0));
     ckpt__put_le(out, (uint64_t)record->step.number, 8);
-    ckpt__summary_encode(out, &record->step);
+    /* A record outlasts the drain, so only the row is local (LOC-1). */
+    ckpt_step step = record->step;
+    step.flags &= ~(unsigned)CKPT_LOCAL;
+    ckpt__summary_encode(out, &step);
     ckpt__put_varint(out, record->chunk_bytes);
     ckpt__put_varint(out, record->align);
     put_extents(out, &record->extents);

@@ -85,6 +85,7 @@ static ckpt_status record_fate(salvager *s, const candidate *checked, ckpt_statu
     if (!checked->listed) row.step.flags |= CKPT_FAILED;
     ckpt_fate fate = checked->listed ? CKPT_RECOVERED : CKPT_RECOVERED_UNLISTED;
     if (status != CKPT_OK) fate = CKPT_LOST;
+    if (status != CKPT_OK && row.step.flags & CKPT_LOCAL) (void)ckpt__only_on_nodes(status);
     /* The remains of a step that was removed on purpose are no loss. */
     bool worth_telling = fate != CKPT_LOST || checked->listed || !s->scan.catalog_whole;
     if (worth_telling && hooks->judged)

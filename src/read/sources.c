@@ -33,11 +33,18 @@ ckpt_sources ckpt__sources_for(const ckpt_sources *s, size_t count) {
     return chosen;
 }
 
+/* A rank of `g` on that node, or else this one. */
+static int rank_on(const ckpt_sources *s, const ckpt_group *g, int node) {
+    if (node == s->nodes->index) return g->rank;
+    if (g == s->group) return s->nodes->first_ranks[node];
+    return g == s->nodes->leaders ? node : g->rank;
+}
+
 ckpt_origin ckpt__origin_of(const ckpt_sources *s, const ckpt_group *g, const ckpt_chunk *chunk) {
     const ckpt_extent *copy =
         s->holders ? ckpt__extent_find(&s->record->copies.extents, chunk->address) : NULL;
     if (copy && s->holders[copy->file.lane] != CKPT_NO_HOLDER)
-        return (ckpt_origin){chunk->address, g == s->group ? s->holders[copy->file.lane] : g->rank};
+        return (ckpt_origin){chunk->address, rank_on(s, g, s->holders[copy->file.lane])};
     if (s->unit == 0 || s->collective) return (ckpt_origin){chunk->address, g->rank};
     uint64_t cell_bytes = chunk->stored_size < TINY_CHUNK ? TINY_CELL : s->unit;
     uint64_t cell = ckpt__round_down(chunk->address, cell_bytes);

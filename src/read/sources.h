@@ -5,7 +5,7 @@
 
 #include "format/chunk.h"
 #include "format/step.h"
-#include "src/comm/group.h"
+#include "src/comm/nodes.h"
 
 /* Zeroed, every rank reads for itself, chunk by chunk. */
 typedef struct {
@@ -14,9 +14,10 @@ typedef struct {
     uint64_t unit;           /* the container's ckpt__file_read_unit() */
     bool collective;         /* they read in collective calls, and MPI-IO has its own agents */
     int agent;               /* the rank of this node that reads shared storage for this one */
-    /* Unless NULL, by lane of the record's copies: a rank of `group` that can read it,
-     * which is this one if it can; or CKPT_NO_HOLDER. */
+    /* Unless NULL, by lane of the record's copies: the index of the node that holds it, or
+     * CKPT_NO_HOLDER. */
     const int *holders;
+    const ckpt_nodes *nodes;
     const ckpt_step_record *record;
 } ckpt_sources;
 

@@ -126,7 +126,9 @@ static bool link_in_place(ckpt_reader *r, const ckpt_payload *payload, ckpt_rout
         ckpt__routes_place(&r->routes, route, ckpt__stage_ready(r->container)) != CKPT_OK)
         return false;
     (void)unlink(route->path);
-    return route->present = symlink(path.text, route->path) == 0;
+    /* A hard link outlasts a commit that takes the step off the node. */
+    return route->present =
+               link(path.text, route->path) == 0 || symlink(path.text, route->path) == 0;
 }
 
 /* Collective over `g`, with a local status. */

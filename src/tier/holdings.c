@@ -54,6 +54,19 @@ ckpt_bundle ckpt__holdings_bundle(const ckpt_holdings *h, size_t bundle) {
     return out;
 }
 
+/* The extents of a file fill it from its start (LOC-3), so its length costs a record as many
+ * addresses. */
+static ckpt_status check_dense(const ckpt_buffer *by_lane) {
+    const ckpt_extent *all = CKPT_ITEMS(ckpt_extent, *by_lane);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *by_lane); i++) {
+        bool goes_on = i > 0 && all[i].file.lane == all[i - 1].file.lane &&
+                       all[i].file.part == all[i - 1].file.part;
+        if (all[i].offset != (goes_on ? all[i - 1].offset + all[i - 1].length : 0))
+            return CKPT_FAIL(CKPT_ECORRUPT, "the step record's copies are malformed");
+    }
+    return CKPT_OK;
+}
+
 ckpt_status ckpt__holdings_init(ckpt_holdings *h, ckpt_container *c, const ckpt_shelf *shelf,
                                 ckpt_volume *v, const ckpt_step_record *record) {
     const ckpt_buffer *extents = &record->copies.extents;
@@ -64,6 +77,7 @@ ckpt_status ckpt__holdings_init(ckpt_holdings *h, ckpt_container *c, const ckpt_
     ckpt__buffer_add(&h->by_lane, extents->data, extents->size);
     CKPT_TRY(ckpt__buffer_status(&h->by_lane));
     ckpt__buffer_sort(&h->by_lane, sizeof(ckpt_extent), by_lane);
+    CKPT_TRY(check_dense(&h->by_lane));
     for (size_t lane = 0; lane < h->lanes; lane++) {
         ckpt_bundle bundle = ckpt__holdings_bundle(h, ckpt__bundle_of(lane, false));
         ckpt_status status = ckpt__buffer_status(&bundle.files);
@@ -74,42 +88,50 @@ ckpt_status ckpt__holdings_init(ckpt_holdings *h, ckpt_container *c, const ckpt_
     return CKPT_OK;
 }
 
-/* The sum of this rank's share of a bundle; or, if that cannot be read, a wrong one. */
-static uint64_t sum_share(const ckpt_holdings *h, size_t index, uint8_t *buffer) {
+/* The sum of this rank's share of a bundle; or, if that cannot be read, a wrong one. A lack of
+ * memory says nothing about the files, and is left in `trouble`. */
+static uint64_t sum_share(const ckpt_holdings *h, size_t index, uint8_t *buffer,
+                          ckpt_failure *trouble) {
     const ckpt_group *node = h->container->nodes.node;
     ckpt_bundle bundle = ckpt__holdings_bundle(h, index);
     uint64_t each = ckpt__round_up(bundle.length / (uint64_t)node->size + 1, SCRUB_BYTES), sum = 0;
     uint64_t end = ckpt__min(bundle.length, each * (uint64_t)(node->rank + 1));
     for (uint64_t at = each * (uint64_t)node->rank; at < end; at += SCRUB_BYTES) {
         ckpt_slice bytes = {buffer, ckpt__min(SCRUB_BYTES, end - at)};
-        if (ckpt__bundle_read(&bundle, at, bytes.size, buffer) != CKPT_OK) break;
+        ckpt_status status = ckpt__bundle_read(&bundle, at, bytes.size, buffer);
+        if (status == CKPT_ENOMEM) ckpt__remember(trouble, status);
+        if (status != CKPT_OK) break;
         sum += ckpt__bundle_sum(&bundle, at, bytes);
     }
     ckpt__bundle_free(&bundle);
     return sum;
 }
 
-void ckpt__holdings_find_here(ckpt_holdings *h) {
+ckpt_status ckpt__holdings_find_here(ckpt_holdings *h) {
     uint64_t here = (uint64_t)h->container->nodes.index + 1;
-    for (size_t index = 0; index < 2 * h->lanes; index++) {
+    for (size_t index = 0; index < 2 * h->lanes && h->shelf; index++) {
         ckpt_bundle bundle = ckpt__holdings_bundle(h, index);
+        ckpt_status status = ckpt__buffer_status(&bundle.files);
         h->holders[index] = bundle.length > 0 && ckpt__bundle_is_present(&bundle) ? here : 0;
         ckpt__bundle_free(&bundle);
+        CKPT_TRY(status);
     }
+    return CKPT_OK;
 }
 
 ckpt_agreed ckpt__holdings_find(ckpt_holdings *h, ckpt_status status, bool scrub) {
     ckpt_container *c = h->container;
     uint8_t *buffer = scrub ? malloc(SCRUB_BYTES) : NULL;
+    if (status == CKPT_OK && c->nodes.leaders) status = ckpt__holdings_find_here(h);
     ckpt_agreed all = ckpt__agree(&c->group, scrub && !buffer ? CKPT_NO_MEMORY() : status);
     size_t bundles = all.status == CKPT_OK ? 2 * h->lanes : 0;
     uint64_t here = (uint64_t)c->nodes.index + 1;
-    if (bundles > 0 && c->nodes.leaders && h->shelf) ckpt__holdings_find_here(h);
+    ckpt_failure trouble = {0};
     ckpt__broadcast(c->nodes.node, h->holders, bundles * sizeof *h->holders, 0);
     for (size_t index = 0; index < bundles; index++) {
         if (h->holders[index] == 0) continue;
         const uint64_t recorded = CKPT_ITEMS(uint64_t, h->record->copies.sums)[index];
-        uint64_t sum = scrub ? sum_share(h, index, buffer) : recorded;
+        uint64_t sum = scrub ? sum_share(h, index, buffer, &trouble) : recorded;
         if (scrub) ckpt__reduce(c->nodes.node, &sum, 1, CKPT_SUM);
         h->holders[index] = sum != recorded ? 0 : here + (index / 2 + 1 == here ? PREFERRED : 0);
     }
@@ -117,7 +139,7 @@ ckpt_agreed ckpt__holdings_find(ckpt_holdings *h, ckpt_status status, bool scrub
     for (size_t index = 0; index < bundles; index++)
         h->holders[index] %= PREFERRED;
     free(buffer);
-    return all;
+    return all.status == CKPT_OK && scrub ? ckpt__agree(&c->group, ckpt__recall(&trouble)) : all;
 }
 
 void ckpt__holdings_assume(ckpt_holdings *h) {

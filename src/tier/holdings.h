@@ -27,7 +27,7 @@ ckpt_status ckpt__holdings_init(ckpt_holdings *h, ckpt_container *c, const ckpt_
  */
 ckpt_agreed ckpt__holdings_find(ckpt_holdings *h, ckpt_status status, bool scrub);
 /* Local. Looks on this node alone, and reads nothing. */
-void ckpt__holdings_find_here(ckpt_holdings *h);
+ckpt_status ckpt__holdings_find_here(ckpt_holdings *h);
 /* Local. Takes each lane's data to be on the node of its number, where this job has written it. */
 void ckpt__holdings_assume(ckpt_holdings *h);
 void ckpt__holdings_free(ckpt_holdings *h);

@@ -111,6 +111,12 @@ void ckpt__ledger_surplus(const ckpt_ledger *l, const ckpt_container *c, uint64_
     }
 }
 
+void ckpt__ledger_superseded(const ckpt_ledger *l, uint64_t serial, ckpt_buffer *dropped) {
+    for (size_t i = 0; i < count_of(l) && entry_at(l, i)->id.serial < serial; i++)
+        if (entry_at(l, i)->flags & CKPT_LOCAL && !must_drain(entry_at(l, i)))
+            ckpt__buffer_add(dropped, &entry_at(l, i)->number, sizeof(int64_t));
+}
+
 void ckpt__ledger_trim(ckpt_ledger *l, uint64_t room) {
     for (size_t i = count_of(l); i-- > 0;) {
         bool fits = room > 0 && ckpt__role(entry_at(l, i)->flags) >= CKPT_ROLE_KEPT;
@@ -139,7 +145,9 @@ static ckpt_status find_restart_point(const ckpt_ledger *l, ckpt_container *c,
         ckpt_step step = rows.rows.size > 0 ? ckpt__rows_at(&rows, 0)->step : (ckpt_step){0};
         ckpt__rows_free(&rows);
         CKPT_TRY(status);
-        if (!(step.flags & CKPT_LOCAL)) return CKPT_OK;
+        if (!(step.flags & CKPT_LOCAL) &&
+            (step.flags == 0 || !ckpt__is_refused(&c->refusals, &step)))
+            return CKPT_OK;
         ckpt_ledger_entry *entry = ckpt__ledger_find(l, step.serial);
         if (entry && !entry->given_up && !is_refused(c, entry)) *found = entry;
         from.found = !*found && step.number > INT64_MIN;
@@ -160,4 +168,47 @@ ckpt_status ckpt__ledger_next(ckpt_ledger *l, ckpt_container *c, ckpt_ledger_ent
     }
     l->is_owed = checkpoint && *next != checkpoint;
     return CKPT_OK;
+}
+
+/* ---- Steps that must go straight to the container ---- */
+
+/* Tells whether a checkpoint other than `old` is both current and in the container. */
+static ckpt_status has_other_restart_point(ckpt_catalog *k, const ckpt_step *old, bool *has) {
+    ckpt_current current;
+    ckpt_rows rows = {0};
+    CKPT_TRY(k->ops->current(k, &current));
+    ckpt_status status = current.found ? ckpt__catalog_find(k, current.number, &rows) : CKPT_OK;
+    *has = rows.rows.size > 0 && current.number != old->number &&
+           !(ckpt__rows_at(&rows, 0)->step.flags & CKPT_LOCAL);
+    ckpt__rows_free(&rows);
+    return status;
+}
+
+/* Only the step's own row says which checkpoints it has abandoned (CAT-5), and local_keep would
+ * remove that row before them. Tells whether all of them go with its commit. */
+static ckpt_status abandons_nothing(ckpt_container *c, const ckpt_step_record *record,
+                                    bool *nothing) {
+    ckpt_rows rows = {0};
+    ckpt_query skipped = ckpt__query_highest(CKPT_ROLE_KEPT, INT64_MAX);
+    skipped.box.low[CKPT_BY_SERIAL] = record->step.serial - record->skipped;
+    skipped.limit = 0;
+    ckpt_status status = c->catalog->ops->query(c->catalog, &skipped, &rows);
+    *nothing = true;
+    for (size_t i = 0; i < ckpt__rows_count(&rows); i++) {
+        const ckpt_step *step = &ckpt__rows_at(&rows, i)->step;
+        *nothing &= step->number == record->step.number ||
+                    (step->flags & CKPT_LOCAL && ckpt__is_refused(&c->refusals, step));
+    }
+    ckpt__rows_free(&rows);
+    return status;
+}
+
+ckpt_status ckpt__may_be_local(ckpt_container *c, const ckpt_step_record *record,
+                               const ckpt_row *old, bool *may) {
+    const ckpt_volume *own = c->catalog->volume;
+    *may = !(own && own->file.draft_path);
+    if (*may && old && ckpt__role(old->step.flags) >= CKPT_ROLE_KEPT &&
+        !(old->step.flags & CKPT_LOCAL) && !ckpt__is_refused(&c->refusals, &old->step))
+        CKPT_TRY(has_other_restart_point(c->catalog, &old->step, may));
+    return *may && record->skipped > 0 ? abandons_nothing(c, record, may) : CKPT_OK;
 }

@@ -33,6 +33,8 @@ bool ckpt__ledger_has_undrained(const ckpt_ledger *l);
  * may stay. The one of the serial `busy` does not. */
 void ckpt__ledger_surplus(const ckpt_ledger *l, const ckpt_container *c, uint64_t room,
                           uint64_t busy, ckpt_buffer *dropped);
+/* The same for all that are older than `serial`. */
+void ckpt__ledger_superseded(const ckpt_ledger *l, uint64_t serial, ckpt_buffer *dropped);
 /* Forgets the drained steps but for the checkpoints among the newest `room`. */
 void ckpt__ledger_trim(ckpt_ledger *l, uint64_t room);
 /* Enters a step that has been committed. Room for it has been reserved. */
@@ -40,5 +42,10 @@ void ckpt__ledger_add(ckpt_ledger *l, const ckpt_step_record *record, uint64_t d
 /* Gives the step to drain next, or NULL: the oldest of those that keep=N cannot remove and, if one
  * is owed, the checkpoint that a restart would take. */
 ckpt_status ckpt__ledger_next(ckpt_ledger *l, ckpt_container *c, ckpt_ledger_entry **next);
+
+/* Tells whether a step that has been started may go to the nodes: losing it there must leave the
+ * container its restart point. `old` is the step of its number, or NULL. */
+ckpt_status ckpt__may_be_local(ckpt_container *c, const ckpt_step_record *record,
+                               const ckpt_row *old, bool *may);
 
 #endif

@@ -1,6 +1,7 @@
 #include "tier.h"
 
 #include "recover.h"
+#include "src/volume/lease.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -35,7 +36,9 @@ ckpt_agreed ckpt__tier_open(ckpt_container *c) {
     CKPT_TRY_ALL(ckpt__agree(&c->group, status));
     c->timing.drains = c->setup.options.drain > 0;
     ckpt__broadcast(c->nodes.node, &c->tier->shelf.root, sizeof(ckpt_path), 0);
-    if (c->mode != CKPT_READ) sweep(c, c->setup.options.local_keep, true);
+    c->tier->may_be_due = true;
+    /* A dead job's spares are of the lanes that its nodes had, so this job may never use them. */
+    if (c->mode != CKPT_READ) sweep(c, c->setup.options.local_keep, false);
     return CKPT_ALL_OK;
 }
 
@@ -55,6 +58,7 @@ static void forget_drain(ckpt_tier *t) {
 static ckpt_status read_record(ckpt_container *c) {
     ckpt_tier *t = c->tier;
     ckpt_rows rows = {0};
+    if (c->catalog->volume) CKPT_TRY(ckpt__lease_check(c->catalog->volume));
     ckpt_status status = c->catalog->ops->locate(c->catalog, t->draining.number, &t->volume, &rows);
     if (status == CKPT_OK)
         status = rows.rows.size > 0
@@ -74,6 +78,10 @@ static ckpt_agreed start_drain(ckpt_container *c) {
     ckpt_tier *t = c->tier;
     ckpt_loaded_record *loaded = &t->loaded;
     bool leader = ckpt__is_leader(c);
+    ckpt_volume *own = c->catalog->volume;
+    /* The claim stops the step's writer, and tells the next job of this one's writes (LOC-6). */
+    if (t->draining.inherited && own)
+        CKPT_TRY_ALL(ckpt__after_change(c, own, leader ? ckpt__volume_claim(own) : CKPT_OK));
     CKPT_TRY_ALL(ckpt__share_volume(c, leader ? read_record(c) : CKPT_OK, &t->volume));
     CKPT_TRY_ALL(ckpt__share_buffer(&c->group, CKPT_OK, &loaded->frame));
     ckpt_status status =
@@ -190,10 +198,10 @@ ckpt_agreed ckpt__tier_tend(ckpt_container *c, ckpt_tending how) {
     ckpt_tier *t = c->tier;
     /* A step that is being written has its own view of the free space. */
     if (!t || c->writer || c->background) return CKPT_ALL_OK;
-    bool waits = how == CKPT_TEND_TO_THE_END;
+    bool waits = how == CKPT_TEND_TO_THE_END || c->setup.options.no_threads;
     do {
-        if (is_writer(c) && t->is_draining && how != CKPT_TEND_QUIETLY &&
-            (waits || has_drain_ended(c)))
+        if (is_writer(c) && t->is_draining &&
+            (waits || (how != CKPT_TEND_QUIETLY && has_drain_ended(c))))
             end_drain(c, how != CKPT_TEND_BEFORE_CHANGE);
         while (is_writer(c) && !t->is_draining && t->may_be_due && start_next(c)) {
         }
@@ -247,11 +255,6 @@ void ckpt__tier_after_commit(ckpt_container *c, const ckpt_step_record *record) 
     ckpt_ledger *l = &t->ledger;
     t->has_committed |= record != NULL;
     if (record && ckpt__is_leader(c)) ckpt__ledger_add(l, record, c->setup.options.drain);
-    uint64_t is_gone =
-        t->is_draining && ckpt__is_leader(c) &&
-        (ckpt__ledger_refresh(l, c) != CKPT_OK || !ckpt__ledger_find(l, t->draining.id.serial));
-    if (t->is_draining) ckpt__broadcast(&c->group, &is_gone, sizeof is_gone, 0);
-    if (is_gone) ckpt__tier_pause(c, INT64_MIN, INT64_MAX);
     ckpt__tier_after_edit(c);
 }
 
@@ -280,8 +283,9 @@ static ckpt_status drop_undrained(ckpt_container *c) {
     CKPT_TRY(ckpt__ledger_refresh(l, c));
     CKPT_TRY(k->ops->current(k, &current));
     ckpt_status status = current.found ? ckpt__catalog_find(k, current.number, &rows) : CKPT_OK;
-    if (rows.rows.size > 0 && !(ckpt__rows_at(&rows, 0)->step.flags & CKPT_LOCAL))
-        ckpt__ledger_surplus(l, c, 0, 0, &numbers);
+    const ckpt_step *step = rows.rows.size > 0 ? &ckpt__rows_at(&rows, 0)->step : NULL;
+    if (step && !(step->flags & CKPT_LOCAL) && !ckpt__is_refused(&c->refusals, step))
+        ckpt__ledger_superseded(l, step->serial, &numbers);
     ckpt__buffer_clear(&rows.rows);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, numbers) && status == CKPT_OK; i++)
         status = ckpt__catalog_find(k, CKPT_ITEMS(int64_t, numbers)[i], &rows);
@@ -306,6 +310,8 @@ ckpt_agreed ckpt__tier_drain_all(ckpt_container *c, bool with_checkpoint) {
 }
 
 ckpt_agreed ckpt__tier_close(ckpt_container *c) {
+    /* A doomed handle's drain must end before its lock does. */
+    if (!is_writer(c)) ckpt__tier_pause(c, INT64_MIN, INT64_MAX);
     if (!is_writer(c)) return CKPT_ALL_OK;
     ckpt_failure outcome = {0};
     ckpt__remember(&outcome, ckpt__tier_drain_all(c, c->setup.options.drain > 0).status);

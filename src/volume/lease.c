@@ -1,5 +1,8 @@
 #include "lease.h"
 
+#include "query.h"
+#include "usage.h"
+
 #include <time.h>
 
 enum { QUARANTINE_SECONDS = 30 * 60 };
@@ -61,6 +64,9 @@ ckpt_status ckpt__lease_take(ckpt_volume *v) {
         v->lease.fenced = true;
         v->lease.quarantine_ends = seconds_now() + QUARANTINE_SECONDS;
     }
+    /* A drain does not look at the header while it runs. */
+    if (v->lease.fenced && v->header.features.to_read & CKPT_FEATURE_LOCAL)
+        v->lease.quarantine_ends = seconds_now() + QUARANTINE_SECONDS;
     /* A job that died may have left either header in memory only, and we are about to build on it.
      */
     v->file.dirty = v->lease.unclean || !v->headers_equal;
@@ -123,8 +129,23 @@ ckpt_status ckpt__volume_claim(ckpt_volume *v) {
     return takes_over && !v->lease.fenced ? ckpt__volume_cut(v, 0) : CKPT_OK;
 }
 
+/* The space of a step whose record is lost is never freed. */
+static ckpt_status add_local_steps(ckpt_volume *v, ckpt_buffer *ranges) {
+    if (!(v->header.features.to_read & CKPT_FEATURE_LOCAL)) return CKPT_OK;
+    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    ckpt_rows rows = {0};
+    ckpt_status status = ckpt__volume_query(v, &all, &rows);
+    for (size_t i = 0; i < ckpt__rows_count(&rows) && status == CKPT_OK; i++)
+        if (ckpt__rows_at(&rows, i)->step.flags & CKPT_LOCAL &&
+            ckpt__step_usage(v, ckpt__rows_at(&rows, i), ranges) == CKPT_ENOMEM)
+            status = CKPT_ENOMEM;
+    ckpt__rows_free(&rows);
+    return status;
+}
+
 /* A node that is cut off from storage keeps a dead job's writes, and delivers them when it is back.
- * So all that was free below the `end` of the fenced file stays unused for a while (WRT-15). */
+ * So all that was free below the `end` of the fenced file, or that its drain may have been writing,
+ * stays unused for a while (WRT-15). */
 static ckpt_status keep_quarantine(ckpt_volume *v, uint64_t end, ckpt_space *space) {
     ckpt_buffer *ranges = &v->lease.quarantined;
     if (v->lease.quarantine_ends == 0 || seconds_now() >= v->lease.quarantine_ends) return CKPT_OK;
@@ -133,6 +154,7 @@ static ckpt_status keep_quarantine(ckpt_volume *v, uint64_t end, ckpt_space *spa
         ckpt__buffer_clear(ranges);
         ckpt__buffer_add(ranges, v->catalog.holes.data, v->catalog.holes.size);
         if (tail.length > 0) ckpt__buffer_add(ranges, &tail, sizeof tail);
+        CKPT_TRY(add_local_steps(v, ranges));
     }
     for (size_t i = 0; i < CKPT_COUNT(ckpt_range, *ranges); i++) {
         ckpt_range range = CKPT_ITEMS(ckpt_range, *ranges)[i];

@@ -125,26 +125,14 @@ static ckpt_status check_number(ckpt_writer *w, unsigned flags, ckpt_rows *rows)
     return CKPT_FAIL(CKPT_EEXIST, "this number is taken; pass CKPT_REPLACE, or truncate first");
 }
 
-/* A step that is only on the nodes must not take the place of the restart point in the container.
- */
-static ckpt_status check_may_be_local(ckpt_container *c, const ckpt_row *old, unsigned flags,
-                                      uint64_t *may) {
-    const ckpt_volume *own = c->catalog->volume;
-    ckpt_current current = {0};
-    *may = c->tier && !(flags & CKPT_NOT_LOCAL) && !(own && own->file.draft_path);
-    if (*may && old && !(old->step.flags & CKPT_LOCAL) &&
-        !ckpt__is_refused(&c->refusals, &old->step))
-        CKPT_TRY(c->catalog->ops->current(c->catalog, &current));
-    if (current.found && old && current.number == old->step.number) *may = false;
-    return CKPT_OK;
-}
-
 static ckpt_status open_step(ckpt_writer *w, unsigned flags, ckpt_rows *rows, step_start *out) {
     ckpt_container *c = w->container;
     CKPT_TRY(check_number(w, flags, rows));
     const ckpt_row *old = ckpt__rows_count(rows) > 0 ? ckpt__rows_at(rows, 0) : NULL;
-    CKPT_TRY(check_may_be_local(c, old, flags, &out->may_be_local));
     CKPT_TRY(ckpt__catalog_start(c->catalog, old, &w->record, &w->volume));
+    bool may_be_local = c->tier && !(flags & CKPT_NOT_LOCAL);
+    if (may_be_local) CKPT_TRY(ckpt__may_be_local(c, &w->record, old, &may_be_local));
+    out->may_be_local = may_be_local;
     if (w->base && w->base->serial > 0) {
         ckpt__buffer_clear(&rows->rows);
         CKPT_TRY(ckpt__catalog_find(c->catalog, w->base->number, rows));
@@ -307,7 +295,10 @@ static ckpt_agreed publish_step(ckpt_writer *w) {
         status = ckpt__catalog_prepare(c->catalog, &addition);
     if (status == CKPT_OK) status = ckpt__file_sync(&w->volume->file);
     if (status == CKPT_OK) status = ckpt__lane_sync(&w->lane);
-    ckpt_agreed all = ckpt__agree(&c->group, status);
+    uint64_t ends_drain = c->tier && c->tier->is_draining &&
+                          ckpt__rows_have(&addition.removed, c->tier->draining.number);
+    ckpt_agreed all = ckpt__agree_sum(&c->group, status, &ends_drain, 1);
+    if (all.status == CKPT_OK && ends_drain) ckpt__tier_pause(c, INT64_MIN, INT64_MAX);
     if (all.status == CKPT_OK && ckpt__is_leader(c))
         status = ckpt__catalog_publish(c->catalog, &addition);
     if (all.status == CKPT_OK) all = ckpt__after_change(c, w->volume, status);

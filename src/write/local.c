@@ -24,6 +24,15 @@ static ckpt_agreed describe_copies(ckpt_writer *w) {
     return CKPT_ALL_OK;
 }
 
+/* Taking stripes is only advice, and no write follows here that would fail or lengthen the file. A
+ * file that is shorter than its mark does not open (LOC-5). */
+static ckpt_status cover(ckpt_file *container, ckpt_range last) {
+    uint64_t size = 0;
+    CKPT_TRY(ckpt__file_size(container, &size));
+    if (size >= last.offset + last.length) return CKPT_OK;
+    return ckpt__file_allocate(container, last.offset, last.length);
+}
+
 /* Rank 0. Each extent takes whole stripes, so that no two nodes drain into one. */
 static ckpt_status place_in_container(ckpt_writer *w, ckpt_buffer *places) {
     const ckpt_buffer *copies = &w->record.copies.extents;
@@ -32,6 +41,7 @@ static ckpt_status place_in_container(ckpt_writer *w, ckpt_buffer *places) {
         total += ckpt__round_up(CKPT_ITEMS(ckpt_extent, *copies)[i].length, stripe);
     CKPT_TRY(ckpt__stream_allocate(&w->stream, total, places));
     ckpt_range *place = CKPT_ITEMS(ckpt_range, *places);
+    CKPT_TRY(cover(&w->volume->file, place[CKPT_COUNT(ckpt_range, *places) - 1]));
     for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *copies); i++) {
         const ckpt_extent *copy = &CKPT_ITEMS(ckpt_extent, *copies)[i];
         for (uint64_t done = 0, length = 0; done < copy->length; done += length) {

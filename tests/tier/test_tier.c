@@ -17,3 +17,11 @@ Test(tier, steps_are_drained_and_both_tiers_stay_bounded) {
 Test(tier, a_crash_at_any_storage_call_loses_no_acknowledged_step) {
     run_group(4, "crashes");
 }
+
+Test(tier, local_steps_do_no_harm_to_the_rest_of_a_history) {
+    run_group(4, "histories");
+}
+
+Test(tier, every_way_of_reading_finds_a_local_step) {
+    run_group(4, "readers");
+}

@@ -1,0 +1,193 @@
+/* What local steps may do to the rest of a history: replacing, going back, and closing. */
+#include "allocation.h"
+#include "ckpt_tools.h"
+#include "src/read/reader.h"
+#include "src/tier/tier.h"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+static const char machines[] = "aabc";
+
+static void check_without_nodes(const job *j, int number, size_t refused) {
+    allocation a = open_on(j, "xy", CKPT_READ, "");
+    check_restart_is(&a, number, refused);
+    close_on(j, &a);
+}
+
+CASE(histories, two_numbers_in_turn_always_leave_one_in_the_container) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "drain=0");
+    write_step(&a, 1, CKPT_CHECKPOINT | CKPT_NOT_LOCAL, ONLY_ARRAY);
+    write_step(&a, 2, CKPT_CHECKPOINT, ONLY_ARRAY);
+    write_step(&a, 1, CKPT_CHECKPOINT | CKPT_REPLACE, ONLY_ARRAY);
+    CHECK_TEXT(listing(&a), "1 2*");
+    write_step(&a, 2, CKPT_CHECKPOINT | CKPT_REPLACE | CKPT_NOT_LOCAL, ONLY_ARRAY);
+    write_step(&a, 1, CKPT_CHECKPOINT | CKPT_REPLACE, ONLY_ARRAY);
+    CHECK_TEXT(listing(&a), "1* 2");
+    close_on(j, &a);
+}
+
+CASE(histories, an_abandoned_checkpoint_stays_abandoned) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "drain=0");
+    write_step(&a, 1, CKPT_CHECKPOINT | CKPT_NOT_LOCAL, ONLY_ARRAY);
+    write_step(&a, 2, CKPT_CHECKPOINT | CKPT_NOT_LOCAL, ONLY_ARRAY);
+    CHECK_OK(ckpt_set_current(a.c, 1));
+    for (int number = 3; number <= 6; number++)
+        write_step(&a, number, CKPT_CHECKPOINT, ONLY_ARRAY);
+    close_on(j, &a);
+    check_without_nodes(j, 3, 2);
+}
+
+CASE(histories, a_close_keeps_the_local_checkpoint_that_the_job_fell_back_to) {
+    for (int drain = 0; drain <= 1; drain++) {
+        start_afresh(j);
+        allocation a = open_on(j, machines, CKPT_CREATE, "drain=0 local_keep=3");
+        write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+        write_step(&a, 2, CKPT_CHECKPOINT | CKPT_NOT_LOCAL, ONLY_ARRAY);
+        ckpt__tier_free(a.c); /* so the close tidies nothing, as if the job had died */
+        close_on(j, &a);
+        a = open_on(j, machines, CKPT_APPEND, text("drain=%d", drain));
+        ckpt_reader *r = NULL;
+        CHECK_OK(ckpt_restart(a.c, &r));
+        CHECK_STATUS(ckpt_finish(r, false), CKPT_EREJECTED);
+        check_restart_is(&a, 1, 1);
+        close_on(j, &a);
+        a = open_on(j, machines, CKPT_READ, "");
+        CHECK_TEXT(listing(&a), drain ? "1 2" : "1* 2");
+        close_on(j, &a);
+    }
+}
+
+CASE(histories, choosing_an_older_checkpoint_can_be_undone) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "drain=0");
+    write_step(&a, 1, CKPT_CHECKPOINT | CKPT_NOT_LOCAL, ONLY_ARRAY);
+    write_step(&a, 2, CKPT_CHECKPOINT, ONLY_ARRAY);
+    CHECK_OK(ckpt_set_current(a.c, 1));
+    close_on(j, &a);
+    a = open_on(j, machines, CKPT_APPEND, "");
+    CHECK_OK(ckpt_set_current(a.c, 2));
+    check_restart_is(&a, 2, 0);
+    close_on(j, &a);
+}
+
+CASE(histories, without_threads_a_commit_drains_its_step) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "threads=off");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    CHECK_TEXT(listing(&a), "1");
+    close_on(j, &a);
+}
+
+CASE(histories, waiting_drains_the_output_that_a_dead_job_left) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "");
+    write_step(&a, 1, CKPT_OUTPUT, ONLY_ARRAY);
+    ckpt__tier_free(a.c);
+    close_on(j, &a);
+    a = open_on(j, machines, CKPT_APPEND, "");
+    CHECK_OK(ckpt_wait(a.c));
+    CHECK_TEXT(listing(&a), "1");
+    close_on(j, &a);
+}
+
+CASE(histories, jobs_that_die_on_shuffled_nodes_pile_up_no_spares) {
+    static const char *const orders[] = {"abcd", "bcda", "cdab", "dabc"};
+    for (int i = 0; i < (int)LENGTH_OF(orders); i++) {
+        allocation a = open_on(j, orders[i], CKPT_APPEND, "drain=0 local_keep=1");
+        write_step(&a, 2 * i + 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+        write_step(&a, 2 * i + 2, CKPT_CHECKPOINT, ONLY_ARRAY);
+        ckpt__tier_free(a.c);
+        close_on(j, &a);
+        CHECK_BELOW((uint64_t)count_files(local_dir(j, 'a')), 5);
+        meet(j);
+    }
+}
+
+static ckpt_tier *slow_tier;
+
+/* The first drain gets to the directory of its subfiles only once it has been told to stop. */
+static ckpt_status make_directory_late(const ckpt_driver *d, const char *path, bool is_private) {
+    if (!is_private && slow_tier) {
+        while (!atomic_load(&slow_tier->drain.cancelled))
+            usleep(1000);
+        slow_tier = NULL;
+    }
+    return ckpt__posix_driver.make_directory(d, path, is_private);
+}
+
+CASE(histories, a_step_that_is_replaced_in_its_drain_leaves_no_subfile) {
+    allocation a = open_on(j, "ab", CKPT_CREATE, "subfiles=node");
+    if (a.c) slow_tier = a.c->tier;
+    if (a.c) a.c->setup.driver.make_directory = make_directory_late;
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    write_step(&a, 1, CKPT_CHECKPOINT | CKPT_REPLACE, ONLY_ARRAY);
+    close_on(j, &a);
+    CHECK_EQ(count_files(text("%s.d", j->path)), 2);
+}
+
+static void ignore_advice(const ckpt_driver *d, ckpt_descriptor *file, ckpt_advice advice,
+                          uint64_t offset, uint64_t size) {
+    (void)d, (void)file, (void)advice, (void)offset, (void)size;
+}
+
+CASE(histories, the_container_covers_a_local_step_though_it_cannot_allocate) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "drain=0 align=64K");
+    a.c->setup.driver.advise = ignore_advice;
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    close_on(j, &a);
+    a = open_on(j, machines, CKPT_READ, "");
+    check_restart_is(&a, 1, 0);
+    close_on(j, &a);
+}
+
+CASE(histories, the_late_writes_of_a_dead_jobs_drain_hit_no_later_step) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "drain=0");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    close_on(j, &a);
+    a = open_on(j, machines, CKPT_APPEND, "drain=0");
+    ckpt_lease *lease = &a.c->catalog->volume->lease;
+    lease->fenced = true;
+    lease->quarantine_ends = INT64_MAX;
+    ckpt_reader *r = select_step(a.c, 1);
+    ckpt_extent late =
+        *ckpt__extent_find(&r->contents.record.extents,
+                           CKPT_ITEMS(ckpt_extent, r->contents.record.copies.extents)->address);
+    CHECK_OK(ckpt_finish(r, true));
+    CHECK_OK(ckpt_drop(a.c, 1));
+    write_step(&a, 2, CKPT_CHECKPOINT | CKPT_NOT_LOCAL, ONLY_ARRAY);
+    close_on(j, &a);
+    if (leads(j)) {
+        int fd = open(j->path, O_WRONLY);
+        CHECK(pwrite(fd, test_alloc(late.length), late.length, (off_t)late.offset) > 0);
+        CHECK(close(fd) == 0);
+    }
+    meet(j);
+    check_without_nodes(j, 2, 0);
+}
+
+CASE(histories, a_job_claims_the_container_before_it_drains_anothers_step) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "drain=0");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    close_on(j, &a);
+    a = open_on(j, machines, CKPT_APPEND, "");
+    check_restart_is(&a, 1, 0);
+    CHECK(a.c->tier->is_draining && a.c->catalog->volume->header.job != 0);
+    close_on(j, &a);
+}
+
+CASE(histories, salvage_takes_a_drained_step_for_drained) {
+    job rescued = with_file(j, "rescued.ckpt");
+    allocation a = open_on(j, machines, CKPT_CREATE, "");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    close_on(j, &a);
+    if (leads(j)) {
+        size_t size = 0;
+        char *bytes = read_file(j->path, &size);
+        for (size_t at = 0; at < size; at += CKPT_SECTOR_BYTES)
+            if (memcmp(bytes + at, "CKPTCATL", 8) == 0) bytes[at]++;
+        write_file(j->path, bytes, size);
+    }
+    meet(j);
+    a = (allocation){*j, open_container(&rescued, CKPT_CREATE, NULL)};
+    CHECK_OK(ckpt_salvage(j->path, a.c, &(ckpt_salvage_hooks){0}));
+    CHECK_TEXT(listing(&a), "1");
+    CHECK_OK(ckpt_close(a.c));
+}
