@@ -121,6 +121,13 @@ CKPT_API ckpt_status ckpt_check_idle(const char *path);
 typedef ckpt_status (*ckpt_file_visitor)(void *context, const char *file, const int64_t *number);
 /** Visits the files that `path` names: itself, or those of its series by ascending number. */
 CKPT_API ckpt_status ckpt_each_file(const char *path, ckpt_file_visitor visit, void *context);
+/** Renames a file that no job is writing. If it is a container, its subfiles move first, so after a
+ *  crash the same call finishes the move. Those of a container that it replaces are removed.
+ * Without `replace`, CKPT_EEXIST if `to` exists. The caller syncs the directories of the two names.
+ */
+CKPT_API ckpt_status ckpt_rename(const char *from, const char *to, bool replace);
+/** Removes the step that a dead job left unfinished or pending in a series, with its subfiles. */
+CKPT_API ckpt_status ckpt_discard_draft(const char *series);
 
 /* ---- The state of a container ---- */
 
@@ -282,9 +289,10 @@ CKPT_API ckpt_status ckpt_put_block_source(ckpt_writer *w, const char *name, ckp
 
 typedef struct {
     ckpt_status status; /**< CKPT_ECORRUPT, or CKPT_EIO for bytes that storage would not give. */
-    const char *entry;  /**< The entry that is lost; NULL if the damage is to a record or index. */
+    const char *entry;  /**< The entry that is lost; NULL for a record, an index or a subfile. */
     const char *message;
     bool repairable; /**< Nothing is lost: reads heal it, and ckpt_repair() mends it. */
+    bool of_subfile; /**< A subfile is missing or short. The entries in it get no findings. */
 } ckpt_finding;
 
 /** Zeroed, or a NULL pointer, is the default. The functions are called one at a time. */
@@ -315,7 +323,8 @@ CKPT_API ckpt_status ckpt_verify_pending(ckpt_container *c, bool *whole, int64_t
 
 /* ---- Editing ---- */
 
-/** In bytes, summed over the container's files. The catalog is taken to keep its size. */
+/** In bytes, summed over the container's files and subfiles. The catalog is taken to keep its size.
+ */
 typedef struct {
     uint64_t length;       /**< Now. */
     uint64_t freed;        /**< What only the removed steps use. */
@@ -338,7 +347,9 @@ CKPT_API ckpt_status ckpt_mark_failed(ckpt_container *c, int64_t number);
 CKPT_API ckpt_status ckpt_drain(ckpt_container *c);
 /** Collective. Rewrites the container without its free space, in a new file beside it that takes
  *  its name once it is whole and durable. Until then a failure leaves the old file as it was.
- *  Stored bytes, serials, owner and permissions stay, and `c` goes on in the new file. */
+ *  Stored bytes, serials, owner and permissions stay, and `c` goes on in the new file. Subfiles
+ * stay too, unless `c` was opened with subfiles=0. That folds them into the container, or into each
+ * file of a series. */
 CKPT_API ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter);
 /** Collective over both containers, which have the same ranks. Adds the steps that rank 0 names to
  *  `to`, in the order of their commits, and checks every byte. Blocks, writers, attributes, labels,
@@ -393,7 +404,8 @@ typedef struct {
 } ckpt_salvage_hooks;
 
 /** Collective. Fills `to`, a new container of one file, with the sound steps of the damaged file at
- *  `path`, which is only read. CKPT_ECORRUPT if there is none. After a failure, discard `to`. */
+ *  `path`, which is only read. CKPT_ECORRUPT if there is none. The result has no subfiles. After a
+ *  failure, discard `to`. */
 CKPT_API ckpt_status ckpt_salvage(const char *path, ckpt_container *to,
                                   const ckpt_salvage_hooks *hooks);
 
@@ -429,6 +441,22 @@ typedef struct {
 CKPT_API ckpt_status ckpt_each_map(ckpt_container *c,
                                    void (*visit)(void *context, const ckpt_map *map),
                                    void *context);
+
+typedef struct {
+    const char *path;
+    const char *root;  /**< The directory beside the container that holds all of its subfiles. */
+    uint64_t length;   /**< As far as the step uses it. */
+    bool is_inherited; /**< An earlier step wrote it. */
+    bool is_lost;      /**< It is missing, too short, or does not open. */
+    const char
+        *why; /**< Describes that loss. NULL if an earlier subfile's description covers it. */
+} ckpt_subfile_info;
+
+typedef ckpt_status (*ckpt_subfile_visitor)(void *context, const ckpt_subfile_info *subfile);
+/** Visits the subfiles that a step lists; none while it has CKPT_LOCAL. Reads its record, but no
+ * index and no payload. */
+CKPT_API ckpt_status ckpt_each_subfile(ckpt_container *c, int64_t number,
+                                       ckpt_subfile_visitor visit, void *context);
 
 typedef enum {
     CKPT_RAW_FILE,    /**< `value` is the path of the file that holds the rest, with its NUL. */

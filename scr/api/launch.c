@@ -2,11 +2,11 @@
 
 #include "paths.h"
 #include "util/fd.h"
-#include "util/safe_create.h"
 
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #define LAUNCH_FILE CKPT_SCR_HIDDEN "/launch.scr"
 
@@ -59,14 +59,18 @@ static ckpt_status move_aside(const ckpt_scr_job *job) {
     ckpt_status status = CKPT_EEXIST;
     for (unsigned number = 1; status == CKPT_EEXIST; number++) {
         (void)snprintf(name, sizeof name, "scr.old-%u.ckpt", number);
-        status = ckpt__rename_in(AT_FDCWD, container_path(job).text,
-                                 ckpt__scr_join(job->settings.prefix, name).text, false);
+        status = ckpt_rename(container_path(job).text,
+                             ckpt__scr_join(job->settings.prefix, name).text, false);
     }
     CKPT_TRY(status);
     ckpt__scr_say(CKPT_SCR_HIDDEN
                   " was removed, so this run starts afresh. The old datasets are in %s; "
                   "to go back to them, rename it to " CKPT_SCR_CONTAINER " between runs",
                   name);
+    char root[sizeof name + sizeof CKPT_SCR_SUBFILES];
+    (void)snprintf(root, sizeof root, "%s.d", name);
+    if (access(ckpt__scr_join(job->settings.prefix, root).text, F_OK) == 0)
+        ckpt__scr_say("their subfiles are in %s, which must then become " CKPT_SCR_SUBFILES, root);
     return ckpt__sync_path(job->settings.prefix);
 }
 

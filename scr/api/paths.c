@@ -61,7 +61,8 @@ const char *ckpt__scr_name_in(const char *prefix, const char *path) {
 }
 
 bool ckpt__scr_is_reserved(const char *name) {
-    return below(CKPT_SCR_CONTAINER, name) || below(CKPT_SCR_HIDDEN, name);
+    return below(CKPT_SCR_CONTAINER, name) || below(CKPT_SCR_SUBFILES, name) ||
+           below(CKPT_SCR_HIDDEN, name);
 }
 
 size_t ckpt__scr_parent_length(const char *path) {

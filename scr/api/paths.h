@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #define CKPT_SCR_CONTAINER "scr.ckpt"
+#define CKPT_SCR_SUBFILES CKPT_SCR_CONTAINER ".d"
 #define CKPT_SCR_HIDDEN ".scr"
 
 /* A path with room for a directory and a name, so that it is the system that refuses a long one. */

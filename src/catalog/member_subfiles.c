@@ -9,26 +9,22 @@
 typedef struct {
     const char *path;
     ckpt_path root, tombstone;
+    ckpt_path draft; /* in which its subfiles are folded */
 } member_names;
 
-static ckpt_status name_member(const char *path, member_names *out) {
-    char *tombstone = ckpt__hidden_sibling(path, "old");
-    if (!tombstone) return CKPT_NO_MEMORY();
-    (void)snprintf(out->tombstone.text, PATH_MAX, "%s", tombstone);
-    free(tombstone);
-    out->path = path;
-    return ckpt__subfile_root(&(ckpt_file){.path = (char *)path}, &out->root);
+static ckpt_status name_sibling(const char *path, const char *suffix, ckpt_path *out) {
+    char *sibling = ckpt__hidden_sibling(path, suffix);
+    if (!sibling) return CKPT_NO_MEMORY();
+    (void)snprintf(out->text, PATH_MAX, "%s", sibling);
+    free(sibling);
+    return CKPT_OK;
 }
 
-static ckpt_status read_nonce(const ckpt_setup *setup, const char *path, uint64_t *nonce) {
-    ckpt_file file;
-    ckpt_header header;
-    ckpt_status status =
-        ckpt__file_init(&file, &setup->driver, &setup->options, path, CKPT_ACCESS_READ);
-    if (status == CKPT_OK) status = ckpt__file_read_header(&file, &header, &(bool){false});
-    if (status == CKPT_OK) *nonce = ckpt__own_nonce(&header);
-    ckpt__file_free(&file);
-    return status;
+static ckpt_status name_member(const char *path, member_names *out) {
+    CKPT_TRY(name_sibling(path, "old", &out->tombstone));
+    CKPT_TRY(name_sibling(path, "new", &out->draft));
+    out->path = path;
+    return ckpt__subfile_root(&(ckpt_file){.path = (char *)path}, &out->root);
 }
 
 /* Removes the directories with this nonce, in the bits of `mask`, unless the member may own them:
@@ -36,7 +32,7 @@ static ckpt_status read_nonce(const ckpt_setup *setup, const char *path, uint64_
 static ckpt_status remove_unowned(const ckpt_setup *setup, const member_names *names,
                                   uint64_t nonce, uint64_t mask) {
     uint64_t own = ~nonce;
-    ckpt_status status = read_nonce(setup, names->path, &own);
+    ckpt_status status = ckpt__read_own_nonce(setup, names->path, &own);
     if (status == CKPT_ECORRUPT || (status == CKPT_OK && ((own ^ nonce) & mask) == 0))
         return CKPT_OK;
     if (status != CKPT_ENOENT) CKPT_TRY(status);
@@ -47,11 +43,17 @@ static ckpt_status remove_unowned(const ckpt_setup *setup, const member_names *n
 static ckpt_status clear_tombstone(const ckpt_setup *setup, const member_names *names) {
     const char *tombstone = names->tombstone.text;
     uint64_t nonce = 0;
-    ckpt_status status = read_nonce(setup, tombstone, &nonce);
+    ckpt_status status = ckpt__read_own_nonce(setup, tombstone, &nonce);
     if (status == CKPT_OK) status = remove_unowned(setup, names, nonce, CKPT_TAG_MASK);
     if (status != CKPT_ENOENT && status != CKPT_ECORRUPT) CKPT_TRY(status);
     CKPT_TRY(setup->driver.remove(&setup->driver, tombstone));
     return ckpt__sync_directory_of(&setup->driver, &setup->options, tombstone);
+}
+
+static ckpt_status sync_removal(const ckpt_setup *setup, const char *path) {
+    return ckpt__context(ckpt__sync_directory_of(&setup->driver, &setup->options, path),
+                         "the outcome is unknown, since a power loss could bring %s back",
+                         ckpt__path_base(path));
 }
 
 ckpt_status ckpt__member_remove(ckpt_members *m, const char *path, bool held) {
@@ -61,12 +63,12 @@ ckpt_status ckpt__member_remove(ckpt_members *m, const char *path, bool held) {
     CKPT_TRY(name_member(path, &names));
     if (ckpt__is_absent(driver, names.root.text)) {
         CKPT_TRY(driver->remove(driver, path));
-        return ckpt__sync_directory_of(driver, &setup->options, path);
+        return sync_removal(setup, path);
     }
     if (ckpt__exists(driver, names.tombstone.text)) CKPT_TRY(clear_tombstone(setup, &names));
     ckpt_status status = driver->rename(driver, path, names.tombstone.text, true);
     if (status == CKPT_ENOENT) return CKPT_OK;
-    if (status == CKPT_OK) status = ckpt__sync_directory_of(driver, &setup->options, path);
+    if (status == CKPT_OK) status = sync_removal(setup, path);
     if (status == CKPT_OK && !held && clear_tombstone(setup, &names) == CKPT_OK)
         ckpt__remove_empty_root(driver, names.root.text);
     else
@@ -98,7 +100,7 @@ static ckpt_status each_root(ckpt_members *m, root_visitor visit, uint64_t nonce
     root_search search = {.pattern = &m->pattern};
     char path[PATH_MAX];
     (void)snprintf(path, sizeof path, "%.*s", (int)m->pattern.name_at, m->pattern.text);
-    ckpt_status status = driver->list(driver, path, add_root, &search);
+    ckpt_status status = driver->list(driver, path[0] ? path : ".", add_root, &search);
     if (status == CKPT_OK) status = ckpt__buffer_status(&search.numbers);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, search.numbers); i++) {
         member_names names;
@@ -120,13 +122,15 @@ static ckpt_status remove_drafted(ckpt_members *m, const member_names *names, ui
     for (size_t i = 0; i < CKPT_COUNT(ckpt_subfile, ids); i++)
         is_suspect |= CKPT_ITEMS(ckpt_subfile, ids)[i].nonce == nonce;
     ckpt__buffer_free(&ids);
-    return status == CKPT_OK && is_suspect ? remove_unowned(m->setup, names, nonce, UINT64_MAX)
-                                           : status;
+    if (status != CKPT_OK || !is_suspect) return status;
+    CKPT_TRY(remove_unowned(m->setup, names, nonce, UINT64_MAX));
+    ckpt__remove_empty_root(&m->setup->driver, names->root.text);
+    return CKPT_OK;
 }
 
 ckpt_status ckpt__remove_dead_draft(ckpt_members *m, const char *path) {
     uint64_t nonce = 0;
-    ckpt_status status = read_nonce(m->setup, path, &nonce);
+    ckpt_status status = ckpt__read_own_nonce(m->setup, path, &nonce);
     if (status == CKPT_OK) status = each_root(m, remove_drafted, nonce);
     if (status != CKPT_ENOENT && status != CKPT_ECORRUPT) CKPT_TRY(status);
     return m->setup->driver.remove(&m->setup->driver, path);
@@ -137,6 +141,8 @@ static ckpt_status sweep_root(ckpt_members *m, const member_names *names, uint64
     const ckpt_setup *setup = m->setup;
     if (ckpt__exists(&setup->driver, names->tombstone.text))
         CKPT_TRY(clear_tombstone(setup, names));
+    if (ckpt__exists(&setup->driver, names->draft.text) && ckpt__check_idle(names->path) == CKPT_OK)
+        CKPT_TRY(setup->driver.remove(&setup->driver, names->draft.text));
     ckpt_volume *v = NULL;
     ckpt_status status = ckpt__volume_open(setup, names->path, CKPT_ACCESS_READ, &v);
     if (status == CKPT_OK) status = ckpt__sweep_subfiles(v, false);

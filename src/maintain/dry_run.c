@@ -3,6 +3,7 @@
 #include "src/container/container.h"
 #include "src/volume/space.h"
 #include "src/volume/usage.h"
+#include "subfile_list.h"
 
 /* Sorts the ranges, and gives the size of their union and where it ends. */
 static uint64_t measure(ckpt_buffer *ranges, uint64_t *end) {
@@ -48,6 +49,35 @@ static ckpt_status predict_file(ckpt_volume *v, const ckpt_rows *all, const ckpt
     return CKPT_OK;
 }
 
+/* A subfile goes or stays whole. */
+static ckpt_status add_subfiles(ckpt_volume *v, const ckpt_rows *all, const ckpt_rows *gone,
+                                ckpt_dry_run_result *out) {
+    ckpt_path root;
+    if (ckpt__subfile_root(&v->file, &root) != CKPT_OK ||
+        ckpt__is_absent(v->file.driver, root.text))
+        return CKPT_OK;
+    ckpt_buffer list = {0};
+    for (size_t i = 0, merged_size = 0; i < ckpt__rows_count(all); i++) {
+        const ckpt_row *row = ckpt__rows_at(all, i);
+        ckpt_loaded_record loaded = {0};
+        if (ckpt__record_load(&loaded, v, row) == CKPT_OK)
+            ckpt__subfile_list_add(&list, &loaded.record.extents,
+                                   !ckpt__rows_have(gone, row->step.number));
+        ckpt__record_unload(&loaded);
+        if (list.size > 2 * merged_size && ckpt__subfile_list_merge(&list) == CKPT_OK)
+            merged_size = list.size;
+    }
+    ckpt_status status = ckpt__subfile_list_merge(&list);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_listed_subfile, list); i++) {
+        const ckpt_listed_subfile *file = &CKPT_ITEMS(ckpt_listed_subfile, list)[i];
+        out->length += file->length;
+        *(file->is_marked ? &out->length_after : &out->freed) += file->length;
+        if (file->is_marked) out->compacted += file->length;
+    }
+    ckpt__buffer_free(&list);
+    return status;
+}
+
 typedef struct {
     const ckpt_catalog *catalog;
     const ckpt_rows *gone;
@@ -68,7 +98,9 @@ static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckp
     } else if (v->file.is_open && ckpt__file_size(&v->file, &file.length) == CKPT_OK) {
         file.freed = ckpt__rows_have(f->gone, number) ? file.length : 0;
         file.compacted = file.length_after = file.length - file.freed;
+        if (opened == CKPT_OK) status = ckpt__volume_query(v, &everything, &all);
     }
+    if (status == CKPT_OK) status = add_subfiles(v, &all, f->gone, &file);
     f->sum->length += file.length;
     f->sum->freed += file.freed;
     f->sum->length_after += file.length_after;

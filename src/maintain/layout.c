@@ -33,6 +33,7 @@ static ckpt_status add_step(ckpt_volume *v, ckpt_layout *layout, size_t row) {
     const ckpt_buffer *extents = &loaded.record.extents;
     for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(ckpt_extent, *extents); i++) {
         ckpt_extent extent = CKPT_ITEMS(ckpt_extent, *extents)[i];
+        layout->end_address = ckpt__max(layout->end_address, extent.address + extent.length);
         if (ckpt__in_subfile(&extent)) continue;
         area = (ckpt_area){ckpt__sectors_at(extent.offset, extent.length), CKPT_AREA_EXTENT, row,
                            extent};

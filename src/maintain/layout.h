@@ -22,8 +22,9 @@ typedef struct {
 /* Zeroed is empty. */
 typedef struct {
     ckpt_rows rows;
-    ckpt_buffer areas; /* ckpt_area, by offset. They overlap only in a damaged file */
-    size_t unreadable; /* steps whose record is lost, so that their extents are missing */
+    ckpt_buffer areas;    /* ckpt_area, by offset. They overlap only in a damaged file */
+    size_t unreadable;    /* steps whose record is lost, so that their extents are missing */
+    uint64_t end_address; /* of all extents, those in subfiles too, which have no area */
 } ckpt_layout;
 
 /* Free `layout` whatever the outcome. */

@@ -30,13 +30,14 @@ static ckpt_status add_page(void *context, const ckpt_pointer *page) {
         if (!extent) return CKPT_FAIL(CKPT_ECORRUPT, "an index page lies in no extent");
         uint64_t skip = at - extent->address;
         ckpt_range part = {extent->offset + skip, ckpt__min(end - at, extent->length - skip)};
+        at += part.length;
+        if (ckpt__in_subfile(extent)) continue;
         size_t count = CKPT_COUNT(ckpt_range, *finder->ranges);
         ckpt_range *last = count > 0 ? &CKPT_ITEMS(ckpt_range, *finder->ranges)[count - 1] : NULL;
         if (last && end_of(*last) == part.offset)
             last->length += part.length;
         else
             ckpt__buffer_add(finder->ranges, &part, sizeof part);
-        at += part.length;
     }
     return ckpt__buffer_status(finder->ranges);
 }

@@ -7,8 +7,16 @@
 #include "src/volume/query.h"
 
 typedef struct {
-    uint64_t from, to, length; /* whole sectors */
+    uint64_t from, to, length; /* whole sectors, but for `from` and `length` in a subfile */
+    ckpt_subfile file;         /* that `from` lies in */
 } ckpt_move;
+
+/* What becomes of the extents in subfiles. */
+typedef enum {
+    CKPT_LEAVE_SUBFILES,
+    CKPT_FOLD_SUBFILES, /* they move into the new file; one that is missing or short is a failure */
+    CKPT_FOLD_WHAT_IS_LEFT /* the same, but what a subfile lacks is left out */
+} ckpt_folding;
 
 /* Zeroed is empty. */
 typedef struct {
@@ -19,8 +27,8 @@ typedef struct {
 
 /* Places the steps of `rows`, which are sorted, in the empty volume `to`, and writes their records.
  * Any part of an extent beyond the end of `from` is left out. Free `out` whatever the outcome. */
-ckpt_status ckpt__relocate(ckpt_volume *from, const ckpt_rows *rows, ckpt_volume *to,
-                           ckpt_relocation *out);
+ckpt_status ckpt__relocate(ckpt_volume *from, const ckpt_rows *rows, ckpt_folding folding,
+                           ckpt_volume *to, ckpt_relocation *out);
 void ckpt__relocation_free(ckpt_relocation *relocation);
 
 #endif

@@ -4,6 +4,7 @@
 
 #include "compact.h"
 #include "src/volume/usage.h"
+#include "util/paths.h"
 
 #include <stdlib.h>
 
@@ -15,12 +16,17 @@ typedef struct {
 /* Rank 0. */
 static ckpt_status open_source(ckpt_container *c, const char *path, ckpt_volume **out,
                                source_facts *facts) {
-    CKPT_TRY(ckpt__volume_new(&c->setup, path, CKPT_ACCESS_READ, out));
+    /* Its subfiles lie beside the file itself, and not beside a link to it. */
+    ckpt_arena arena = {0};
+    ckpt_status status = ckpt__path_resolve(&arena, path, &path);
+    if (status == CKPT_OK) status = ckpt__volume_new(&c->setup, path, CKPT_ACCESS_READ, out);
+    ckpt__arena_free(&arena);
+    CKPT_TRY(status);
     ckpt_volume *v = *out;
     CKPT_TRY(ckpt__file_open(&v->file));
     CKPT_TRY(ckpt__file_size(&v->file, &facts->length));
     ckpt_header header;
-    ckpt_status status = ckpt__file_read_header(&v->file, &header, &v->headers_equal);
+    status = ckpt__file_read_header(&v->file, &header, &v->headers_equal);
     if (ckpt__is_lost(status)) return CKPT_OK;
     CKPT_TRY(status);
     v->header = header;
@@ -53,7 +59,7 @@ static ckpt_status scan_part(ckpt_volume *v, ckpt_range part, ckpt_meter meter,
     ckpt_status status = buffer ? CKPT_OK : CKPT_NO_MEMORY();
     for (uint64_t done = 0; done < part.length && status == CKPT_OK; done += CKPT_BULK_BYTES) {
         size_t size = ckpt__min(CKPT_BULK_BYTES, part.length - done);
-        status = ckpt__read_what_is_left(v, part.offset + done, buffer, size);
+        status = ckpt__read_what_is_left(&v->file, part.offset + done, buffer, size);
         if (status == CKPT_OK) note_hits(part.offset + done, buffer, size, found);
         ckpt__meter_advance(meter, size);
     }

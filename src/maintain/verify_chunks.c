@@ -2,6 +2,7 @@
 #include "verify_chunks.h"
 
 #include "src/read/threads.h"
+#include "subfile_list.h"
 #include "verify_share.h"
 
 #include <inttypes.h>
@@ -28,6 +29,8 @@ struct ckpt_chunk_checker {
     ckpt_region region;
     ckpt_loader loader;
     ckpt_report *report;
+    ckpt_gauge subfiles;
+    bool is_past_healing; /* parity has failed to make up for a subfile */
     /* Of the round. The last entry may go on in the next. */
     ckpt_wants wants;
     entry *first, *last;
@@ -171,8 +174,35 @@ ckpt_status ckpt__checker_begin_entry(ckpt_chunk_checker *c, ckpt_slice name) {
     return add_entry(c, &(const entry){0}, name);
 }
 
+static ckpt_status try_to_heal(ckpt_chunk_checker *c, const ckpt_chunk *chunk) {
+    const uint8_t *stored = NULL;
+    ckpt_status status = ckpt__load(&c->loader, chunk, 0, NULL, &stored);
+    c->is_past_healing = ckpt__is_lost(status);
+    return ckpt__report_subfile(c->report, status);
+}
+
+/* Deals with a chunk that lies in what a subfile lacks. That is one finding for the subfile, and
+ * none for its entries, of which there may be millions. */
+static ckpt_status check_present(ckpt_chunk_checker *c, const ckpt_chunk *chunk, bool *is_lost) {
+    ckpt_contents *step = c->loader.step;
+    ckpt_place place = ckpt__store_locate(&step->store, chunk->address, chunk->stored_size);
+    if (place.subfile.serial == 0 || place.root || step->row.step.flags & CKPT_LOCAL)
+        return CKPT_OK;
+    ckpt_measure measure;
+    ckpt_status status = ckpt__gauge_subfile(&c->subfiles, &step->volume->file, place.subfile,
+                                             place.offset + place.size, &measure);
+    *is_lost = ckpt__is_lost(status);
+    if (*is_lost && ckpt__has_parity(&step->record.parity) && !c->is_past_healing)
+        return try_to_heal(c, chunk);
+    if (status == CKPT_ECORRUPT && measure.is_news) status = ckpt__contents_diagnose(step);
+    *is_lost = ckpt__is_lost(status);
+    return *is_lost && !measure.is_news ? CKPT_OK : ckpt__report_subfile(c->report, status);
+}
+
 ckpt_status ckpt__checker_add(ckpt_chunk_checker *c, const ckpt_chunk *chunk, size_t raw_size) {
-    if (is_known_sound(c, chunk, raw_size)) {
+    bool is_settled = is_known_sound(c, chunk, raw_size);
+    if (!is_settled) CKPT_TRY(check_present(c, chunk, &is_settled));
+    if (is_settled) {
         advance(c, raw_size);
         return CKPT_OK;
     }
@@ -189,6 +219,7 @@ ckpt_status ckpt__checker_end(ckpt_chunk_checker *c, ckpt_status status) {
     if (status == CKPT_OK) status = finish_round(c, false);
     ckpt__wants_free(&c->wants);
     ckpt__loader_free(&c->loader);
+    ckpt__gauge_free(&c->subfiles);
     free(c);
     return status;
 }

@@ -134,9 +134,9 @@ static ckpt_status check_space(const ckpt_volume *v, const ckpt_layout *layout) 
         if (end > v->header.mark)
             return CKPT_FAIL(CKPT_ECORRUPT, "%s reaches past the high-water mark",
                              name_area(layout, area).text);
-        if (area->extent.address + area->extent.length > v->catalog.next_address)
-            return CKPT_FAIL(CKPT_ECORRUPT, "the catalog would hand out an address twice");
     }
+    if (layout->end_address > v->catalog.next_address)
+        return CKPT_FAIL(CKPT_ECORRUPT, "the catalog would hand out an address twice");
     if (covered == v->header.mark || v->catalog.holes_incomplete || layout->unreadable > 0)
         return CKPT_OK;
     return CKPT_FAIL(CKPT_ECORRUPT, "%" PRIu64 " bytes are neither in use nor listed as free",

@@ -21,6 +21,8 @@ ckpt_report ckpt__report_begin(const ckpt_verify_hooks *hooks);
 ckpt_status ckpt__report(ckpt_report *report, const char *entry, ckpt_status status);
 /* Reports the last error as damage that ckpt_repair() mends. */
 void ckpt__report_repairable(ckpt_report *report);
+/* The same for a subfile that is missing or short. */
+ckpt_status ckpt__report_subfile(ckpt_report *report, ckpt_status status);
 /* Reports `status` likewise, and gives the outcome of the whole check. */
 ckpt_status ckpt__report_end(ckpt_report *report, ckpt_status status);
 

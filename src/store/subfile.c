@@ -78,9 +78,13 @@ ckpt_status ckpt__subfiles_sync(const ckpt_file *container, const ckpt_buffer *e
     return CKPT_OK;
 }
 
-static ckpt_status explain_missing(const ckpt_file *f, const char *root) {
+static ckpt_status explain_missing(const ckpt_file *f, const char *root, ckpt_subfile id) {
+    ckpt_path directory;
+    CKPT_TRY(ckpt__subfile_directory(root, id, &directory));
     if (ckpt__exists(f->driver, root))
-        return CKPT_FAIL(CKPT_ECORRUPT, "its subfile %s is missing", f->path);
+        return CKPT_FAIL(CKPT_ECORRUPT, "its subfile %s is missing%s", f->path,
+                         ckpt__exists(f->driver, directory.text) ? ""
+                                                                 : ", and so is its directory");
     return CKPT_FAIL(CKPT_ECORRUPT,
                      "its subfile %s is missing, and so is the directory %s, which must be copied "
                      "or moved with the container",
@@ -111,7 +115,7 @@ ckpt_status ckpt__subfile_open(ckpt_open_subfiles *open, const ckpt_file *contai
     CKPT_TRY(ckpt__subfile_path(root, id, &path));
     CKPT_TRY(find_or_add(open, container, path.text, out));
     ckpt_status status = ckpt__file_open(*out);
-    return status == CKPT_ENOENT ? explain_missing(*out, root)
+    return status == CKPT_ENOENT ? explain_missing(*out, root, id)
                                  : ckpt__context(status, "subfile %s", path.text);
 }
 

@@ -48,6 +48,18 @@ static ckpt_status write_empty(ckpt_volume *v, ckpt_buffer *frame, ckpt_buffer *
     return ckpt__volume_write_sectors(v, 0, image, 1);
 }
 
+/* With the tag, the new container's sweeps find the subfiles of the old one (WRT-18). */
+static ckpt_status inherit_tag(ckpt_header *header, ckpt_file *replaced) {
+    ckpt_header old;
+    ckpt_path root;
+    ckpt_status status = ckpt__file_read_header(replaced, &old, &(bool){false});
+    if (status == CKPT_OK) memcpy(header->uuid, old.uuid, CKPT_TAG_BYTES);
+    bool matters = status != CKPT_ECORRUPT && status != CKPT_EVERSION &&
+                   ckpt__subfile_root(replaced, &root) == CKPT_OK &&
+                   !ckpt__is_absent(replaced->driver, root.text);
+    return matters ? status : CKPT_OK;
+}
+
 ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const char *draft_path,
                                 uint64_t zone_end, const ckpt_header *model, ckpt_volume *replaced,
                                 ckpt_volume **out) {
@@ -64,10 +76,7 @@ ckpt_status ckpt__volume_create(const ckpt_setup *setup, const char *path, const
         memcpy(v->header.uuid, model->uuid, sizeof model->uuid);
     else
         CKPT_TRY(fill_randomly(v->header.uuid, sizeof v->header.uuid));
-    ckpt_header old;
-    if (!model && replaced &&
-        ckpt__file_read_header(&replaced->file, &old, &(bool){false}) == CKPT_OK)
-        memcpy(v->header.uuid, old.uuid, CKPT_TAG_BYTES);
+    if (!model && replaced) CKPT_TRY(inherit_tag(&v->header, &replaced->file));
     CKPT_TRY(setup->driver.remove(&setup->driver, draft_path));
     ckpt_buffer frame = {0}, image = {0};
     ckpt_status status = write_empty(v, &frame, &image);

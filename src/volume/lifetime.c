@@ -1,6 +1,6 @@
 #include "lifetime.h"
 
-#include "draft.h"
+#include "lease.h"
 #include "usage.h"
 #include "util/table.h"
 
@@ -86,6 +86,17 @@ ckpt_status ckpt__remove_by_nonce(const ckpt_setup *setup, const char *root, uin
     /* Even if it finds none, a job that died may have removed them in memory only. */
     if (status != CKPT_OK || setup->options.skip_sync) return status;
     return driver->sync_directory(driver, root);
+}
+
+ckpt_status ckpt__read_own_nonce(const ckpt_setup *setup, const char *path, uint64_t *nonce) {
+    ckpt_file file;
+    ckpt_header header;
+    ckpt_status status =
+        ckpt__file_init(&file, &setup->driver, &setup->options, path, CKPT_ACCESS_READ);
+    if (status == CKPT_OK) status = ckpt__file_read_header(&file, &header, &(bool){false});
+    if (status == CKPT_OK) *nonce = ckpt__own_nonce(&header);
+    ckpt__file_free(&file);
+    return status;
 }
 
 /* ---- What steps list ---- */
@@ -247,8 +258,8 @@ static ckpt_status find_suspects(survey *s, ckpt_buffer *ids) {
     ckpt_subfile *all = CKPT_ITEMS(ckpt_subfile, *ids);
     size_t kept = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_subfile, *ids); i++)
-        if (((all[i].nonce ^ ckpt__own_nonce(&v->header)) & CKPT_TAG_MASK) == 0 &&
-            all[i].serial < end && !is_whole(s, all[i], &(ckpt_path){""}))
+        if (ckpt__same_tag(all[i].nonce, ckpt__own_nonce(&v->header)) && all[i].serial < end &&
+            !is_whole(s, all[i], &(ckpt_path){""}))
             all[kept++] = all[i];
     ids->size = kept * sizeof *all;
     return CKPT_OK;

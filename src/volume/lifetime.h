@@ -20,6 +20,8 @@ void ckpt__remove_empty_root(const ckpt_driver *driver, const char *root);
 /* Durably removes each step's directory whose nonce equals `nonce` in the bits of `mask`. */
 ckpt_status ckpt__remove_by_nonce(const ckpt_setup *setup, const char *root, uint64_t nonce,
                                   uint64_t mask);
+/* Gives ckpt__own_nonce() of the container at `path`. */
+ckpt_status ckpt__read_own_nonce(const ckpt_setup *setup, const char *path, uint64_t *nonce);
 
 /* ---- A volume's own root ---- */
 

@@ -88,6 +88,10 @@ ckpt_status ckpt__volume_follow(const ckpt_setup *setup, ckpt_slice description,
 #define CKPT_TAG_MASK (~(uint64_t)UINT32_MAX)
 enum { CKPT_TAG_BYTES = 4 };
 
+static inline bool ckpt__same_tag(uint64_t a, uint64_t b) {
+    return ((a ^ b) & CKPT_TAG_MASK) == 0;
+}
+
 /* The nonce of the one step that a series' draft is made for. It has the container's tag. */
 uint64_t ckpt__own_nonce(const ckpt_header *header);
 /* The nonce for the subfiles of the job's `nth` step. */

@@ -44,22 +44,23 @@ static ckpt_status make_directory(const ckpt_lane *lane) {
     const ckpt_driver *driver = &setup->driver;
     ckpt_path directory;
     CKPT_TRY(ckpt__subfile_directory(lane->root.text, lane->id, &directory));
-    /* Only a draft's header can tell the next job whose directory this is (WRT-19). */
+    /* Only a draft can tell the next job whose directory this is, so its header and its name, which
+     * lies beside the root's, are durable first (WRT-19). */
     if (lane->main->volume->file.draft_path) CKPT_TRY(ckpt__file_sync(&lane->main->volume->file));
     CKPT_TRY(driver->make_directory(driver, lane->root.text, false));
+    CKPT_TRY(ckpt__sync_directory_of(driver, &setup->options, lane->root.text));
     CKPT_TRY(driver->make_directory(driver, directory.text, false));
-    CKPT_TRY(ckpt__sync_directory_of(driver, &setup->options, directory.text));
-    return ckpt__sync_directory_of(driver, &setup->options, lane->root.text);
+    return ckpt__sync_directory_of(driver, &setup->options, directory.text);
 }
 
-/* Rank 0 of the lane. A subfile is no more open than its container. Its name is made durable
- * now, so that a background commit needs nothing more than its thread does. */
+/* Rank 0 of the lane. A subfile is no more open than its container, which a caller may restrict
+ * between flushes. Its name is made durable now, so that a background commit needs nothing more
+ * than its thread does. */
 static ckpt_status make_room(ckpt_lane *lane, uint64_t size) {
     ckpt_file *f = &lane->file;
-    if (!f->is_open) {
-        CKPT_TRY(ckpt__file_copy_permissions(&lane->main->volume->file, f, true));
-        CKPT_TRY(ckpt__sync_directory_of(f->driver, f->descriptor.options, f->path));
-    }
+    bool is_new = !f->is_open;
+    CKPT_TRY(ckpt__file_copy_permissions(&lane->main->volume->file, f, true));
+    if (is_new) CKPT_TRY(ckpt__sync_directory_of(f->driver, f->descriptor.options, f->path));
     if (lane->group->size > 1 && !lane->main->terrain.is_shared)
         ckpt__file_advise(&lane->file, CKPT_WILL_WRITE, lane->stream.end, size);
     return CKPT_OK;

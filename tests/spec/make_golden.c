@@ -191,6 +191,20 @@ static void make_incremental(const maker *m) {
     CHECK_OK(ckpt_close(c));
 }
 
+/* Ranks 0 and 1 share a lane. Step 2 inherits from step 1, which is gone, and step 3 outgrows its
+ * first window of addresses. */
+static void make_subfiles(const maker *m) {
+    ckpt_container *c = open_together(m, "subfiles.ckpt", "subfiles=2 incremental=on keep=2");
+    for (uint64_t number = 1, rank = (uint64_t)m->rank; number <= 3; number++) {
+        ckpt_writer *w = begin(c, (int64_t)number, NULL, CKPT_CHECKPOINT, RANKS);
+        put_noise(w, text("new.%d", m->rank), 10 * number + rank, 21, 0);
+        CHECK_OK(ckpt_flush(w));
+        put_noise(w, text("state.%d", m->rank), number < 3 ? rank : 50 + rank, 5000, 0);
+        CHECK_OK(ckpt_commit(w, true));
+    }
+    CHECK_OK(ckpt_close(c));
+}
+
 static void make_history(const maker *m) {
     ckpt_container *c = open_alone(m, "history.ckpt", "");
     add_step(c, INT64_MIN, CKPT_OUTPUT, 10);
@@ -282,6 +296,7 @@ int main(int argc, char **argv) {
     make_entries(&m);
     make_types(&m);
     make_vast(&m);
+    make_subfiles(&m);
     if (me.rank == 0) {
         make_tiny(&m);
         make_codecs(&m);

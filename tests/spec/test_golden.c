@@ -7,9 +7,9 @@
 
 #define GOLDEN SOURCE_DIR "/spec/golden"
 
-static const char *const names[] = {"branch",      "deep",       "empty",   "entries", "history",
-                                    "incremental", "lz4",        "pending", "series",  "tiny",
-                                    "types",       "unfinished", "vast",    "zlib",    "zstd"};
+static const char *const names[] = {
+    "branch", "deep",     "empty", "entries", "history",    "incremental", "lz4",  "pending",
+    "series", "subfiles", "tiny",  "types",   "unfinished", "vast",        "zlib", "zstd"};
 
 static bool is_series(const char *name) {
     return strcmp(name, "series") == 0;
@@ -66,7 +66,8 @@ Test(golden, every_feature_of_the_format_is_used) {
         "extents,"
         "index of three levels,catalog of two levels,hole between steps,no steps,output,"
         "failed step,checkpoint and output,checkpoint,pending step,unfinished pending step,"
-        "pinned step,abandoned checkpoint,f16,bf16,bool,array of text,shared array,vast array");
+        "pinned step,abandoned checkpoint,f16,bf16,bool,array of text,shared array,vast array,"
+        "subfile,inherited subfile,several lanes,subfile of several extents");
     for (const char *feature; (feature = strsep(&wanted, ",")) != NULL;)
         ASSERT_CONTAINS(used, text("\n%s\n", feature));
 }
@@ -75,7 +76,7 @@ Test(golden, each_can_be_appended_to) {
     for (size_t i = 0; i < LENGTH_OF(names); i++) {
         if (is_series(names[i])) continue;
         const char *path = scratch("%s.ckpt", names[i]);
-        copy_file(text("%s/%s.ckpt", GOLDEN, names[i]), path);
+        ASSERT_RAN(RUN_SHELL("cp -R --no-preserve=mode '%s'/%s.ckpt* .", GOLDEN, names[i]));
         ckpt_container *c = NULL;
         ckpt_writer *w = NULL;
         ASSERT_OK(ckpt_open_serial(path, CKPT_APPEND, "sync=off", &c));

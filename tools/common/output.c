@@ -3,7 +3,6 @@
 #include "ckpt_tools.h"
 #include "util/fd.h"
 #include "util/paths.h"
-#include "util/safe_create.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -16,7 +15,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { OPEN_DIRECTORIES = 16 };
+enum { OPEN_DIRECTORIES = 16, SUBFILE_DEPTH = 2 };
+
+static const char ROOT_SUFFIX[] = ".d";
 
 static ckpt_status join(char path[PATH_MAX], const char *directory, const char *name) {
     if (snprintf(path, PATH_MAX, "%s/%s", directory, name) < PATH_MAX) return CKPT_OK;
@@ -73,7 +74,7 @@ static ckpt_status check_old_series(const cli_output *output) {
     /* A step that a dead job left pending in the old series must not come back either. */
     char *pending_path = status == CKPT_OK ? ckpt__hidden_sibling(final_path, "new") : NULL;
     if (pending_path && access(pending_path, F_OK) == 0 &&
-        (!output->force || unlink(pending_path) != 0))
+        (!output->force || ckpt_discard_draft(final_path) != CKPT_OK))
         status = CKPT_FAIL(CKPT_EEXIST, "a job left a step of %s pending; --force removes it",
                            final_path);
     free(pending_path);
@@ -129,8 +130,38 @@ static ckpt_status restrict_child(const cli_output *output, const char *name) {
     return status;
 }
 
+/* Tells whether the child holds the subfiles of another, which moves them. */
+static bool is_subfile_root(const cli_output *output, const char *name) {
+    char path[PATH_MAX];
+    size_t length = strlen(name);
+    if (length < sizeof ROOT_SUFFIX ||
+        strcmp(name + length - strlen(ROOT_SUFFIX), ROOT_SUFFIX) != 0 ||
+        join(path, output->temporary_dir, name) != CKPT_OK)
+        return false;
+    path[strlen(path) - strlen(ROOT_SUFFIX)] = '\0';
+    return access(path, F_OK) == 0;
+}
+
+/* Subfiles may join a directory that exists, whose bits would not shield them. */
+static ckpt_status restrict_subfiles(const cli_output *output, const char *name, int depth) {
+    if (depth == 0) return restrict_child(output, name);
+    char path[PATH_MAX];
+    struct dirent **children = NULL;
+    CKPT_TRY(join(path, output->temporary_dir, name));
+    int count = scandir(path, &children, is_child, NULL);
+    ckpt_status status = count < 0 ? ckpt__fail_errno(errno, "cannot read %s", path) : CKPT_OK;
+    for (int i = 0; i < count; i++) {
+        if (status == CKPT_OK) status = join(path, name, children[i]->d_name);
+        if (status == CKPT_OK) status = restrict_subfiles(output, path, depth - 1);
+        free(children[i]);
+    }
+    free(children);
+    return status;
+}
+
 static ckpt_status prepare_child(const cli_output *output, const char *name) {
     char to[PATH_MAX];
+    if (is_subfile_root(output, name)) return restrict_subfiles(output, name, SUBFILE_DEPTH);
     CKPT_TRY(join(to, output->parent, name));
     CKPT_TRY(check_vacant(to, output->force));
     return restrict_child(output, name);
@@ -140,7 +171,9 @@ static ckpt_status move_child(const cli_output *output, const char *name) {
     char from[PATH_MAX], to[PATH_MAX];
     CKPT_TRY(join(from, output->temporary_dir, name));
     CKPT_TRY(join(to, output->parent, name));
-    return ckpt__rename_in(AT_FDCWD, from, to, output->force || is_empty_directory(to));
+    /* A root has gone with its container, whose name sorts before its own. */
+    if (access(from, F_OK) != 0 && errno == ENOENT) return CKPT_OK;
+    return ckpt_rename(from, to, output->force || is_empty_directory(to));
 }
 
 static ckpt_status sync_temporary_dir(const cli_output *output) {

@@ -45,7 +45,7 @@ static ckpt_status measure_again(edit *e, ckpt_container *c) {
 static ckpt_status open_and_edit(edit *e, const edit_kind *kind, ckpt_mode mode) {
     bool leader = e->call->rank == 0;
     ckpt_container *c = NULL;
-    CKPT_TRY(cli_open(e->call->operands[0], mode, NULL, &c));
+    CKPT_TRY(cli_open(e->call->operands[0], mode, cli_value(e->call, &cli_options_option), &c));
     if (e->dry_run) cli_warn_of_pending_step(e->call, c);
     free_plan(e);
     ckpt_status status =
@@ -305,9 +305,11 @@ const cli_command compact_command = {
     .operands = "FILE",
     .summary = "give the free space inside a container back to the file system",
     .details = "Builds a new file beside the real one, so it needs room for the steps that stay.\n"
-               "The owner and permissions are kept, and a symbolic link is followed.",
+               "The owner and permissions are kept, and a symbolic link is followed.\n"
+               "Subfiles stay as they are, unless --options subfiles=0 folds them into the file.",
     .examples = "ckpt-edit compact run.ckpt --dry-run\n"
+                "ckpt-edit compact run.ckpt --options subfiles=0\n"
                 "mpiexec -n 8 ckpt-edit compact run.ckpt",
-    .options = {&dry_run_option},
+    .options = {&cli_options_option, &dry_run_option},
     .run = run_compact,
 };

@@ -1,6 +1,7 @@
 #include "describe.h"
 
 #include "ckpt_tools.h"
+#include "subfiles.h"
 #include "tools/common/text.h"
 #include "util/error.h"
 
@@ -120,7 +121,9 @@ ckpt_status inspect_check_listing(ckpt_container *c) {
         if (inspect_is_unreadable(&steps[i]))
             return CKPT_FAIL(CKPT_ECORRUPT, "the file of step %" PRId64 " is damaged",
                              steps[i].number);
-    return CKPT_OK;
+    inspect_subfiles files;
+    inspect_sample_subfiles(c, &files);
+    return ckpt__recall(&files.loss);
 }
 
 void inspect_print_step_heading(const char *more) {

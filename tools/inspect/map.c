@@ -2,6 +2,7 @@
 #include "commands.h"
 #include "describe.h"
 #include "format/header.h"
+#include "subfiles.h"
 #include "tools/common/text.h"
 #include "view.h"
 
@@ -91,8 +92,27 @@ static void print_map(void *any_printed, const ckpt_map *map) {
     print_table(map);
 }
 
+static ckpt_status print_subfiles(ckpt_container *c) {
+    const ckpt_step *steps = NULL;
+    size_t count = 0, printed = 0;
+    ckpt_failure loss = {0};
+    CKPT_TRY(ckpt_list_steps(c, &steps, &count));
+    for (size_t i = 0; i < count; i++) {
+        inspect_subfiles files;
+        inspect_count_subfiles(c, steps[i].number, &files);
+        if (files.count == 0) continue;
+        printf("%s  ", printed++ == 0 ? "\nSubfiles, which the map leaves out:\n" : "");
+        inspect_print_subfiles(&files);
+        ckpt__remember(&loss, ckpt__recall(&files.loss));
+    }
+    return ckpt__recall(&loss);
+}
+
 static ckpt_status draw(inspect_view *view) {
-    return ckpt_each_map(view->container, print_map, &(bool){false});
+    ckpt_failure failure = {0};
+    ckpt__remember(&failure, ckpt_each_map(view->container, print_map, &(bool){false}));
+    ckpt__remember(&failure, print_subfiles(view->container));
+    return ckpt__recall(&failure);
 }
 
 static cli_exit run(const cli_call *call) {

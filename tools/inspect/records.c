@@ -101,9 +101,14 @@ static void print_step_record(const ckpt_step_record *record) {
     printf("  chunk_size %" PRIu64 ", align %" PRIu64 "\n", record->chunk_bytes, record->align);
     for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, record->extents); i++) {
         const ckpt_extent *extent = &CKPT_ITEMS(ckpt_extent, record->extents)[i];
-        printf("  extent: address %" PRIu64 ", offset %" PRIu64 ", length %" PRIu64
-               ", used %" PRIu64 ", age %" PRIu64 "\n",
-               extent->address, extent->offset, extent->length, extent->used, extent->age);
+        const ckpt_subfile *file = &extent->file;
+        printf("  extent: address %" PRIu64, extent->address);
+        if (ckpt__in_subfile(extent))
+            printf(", subfile %" PRIu64 "-%016" PRIx64 "/%" PRIu32, file->serial, file->nonce,
+                   file->lane);
+        if (file->part > 0) printf(".%" PRIu32, file->part);
+        printf(", offset %" PRIu64 ", length %" PRIu64 ", used %" PRIu64 ", age %" PRIu64 "\n",
+               extent->offset, extent->length, extent->used, extent->age);
     }
 }
 

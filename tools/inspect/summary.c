@@ -1,6 +1,7 @@
 /* ckpt-inspect FILE: the container on one screen. It reads no index and no payload. */
 #include "commands.h"
 #include "describe.h"
+#include "subfiles.h"
 #include "tools/common/text.h"
 #include "view.h"
 
@@ -66,6 +67,12 @@ static ckpt_status summarise(inspect_view *view) {
     CKPT_TRY(ckpt_get_state(c, &state));
     CKPT_TRY(print_totals(view, &state));
     CKPT_TRY(print_current(c));
+    inspect_subfiles files;
+    inspect_sample_subfiles(c, &files);
+    if (files.count > 0) {
+        printf("  subfiles ");
+        inspect_print_subfiles(&files);
+    }
     print_writer(&state);
     putchar('\n');
     return inspect_print_steps(c, MOST_ROWS);

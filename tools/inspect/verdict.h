@@ -18,7 +18,7 @@ typedef struct {
     ckpt_step step;
     inspect_outcome outcome;
     uint64_t lost_entries;
-    bool lost_index; /* or its record */
+    bool lost_subfile, lost_index; /* or its record */
 } inspect_checked_step;
 
 typedef struct {

@@ -45,7 +45,8 @@ static void on_finding(void *context, const ckpt_finding *finding) {
     verification *job = context;
     cli_progress_clear(&job->progress);
     if (job->checking && finding->entry) job->checking->lost_entries++;
-    if (job->checking && !finding->entry) job->checking->lost_index = true;
+    if (job->checking && !finding->entry)
+        *(finding->of_subfile ? &job->checking->lost_subfile : &job->checking->lost_index) = true;
     inspect_output_finding(&job->output, job->checking ? &job->checking->step : NULL, finding);
 }
 

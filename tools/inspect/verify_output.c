@@ -52,6 +52,8 @@ void inspect_output_step(const inspect_output *out, const inspect_checked_step *
         puts(": COULD NOT BE CHECKED");
     else if (checked->lost_index)
         puts(": DAMAGED: its index or record is lost");
+    else if (checked->lost_subfile)
+        puts(": DAMAGED: a subfile is missing or short");
     else
         printf(": DAMAGED: %" PRIu64 " of %s lost, %" PRIu64 " sound\n", checked->lost_entries,
                entries.text, step->entries - checked->lost_entries);

@@ -62,6 +62,7 @@ static bytes choose_header(bytes file) {
 }
 
 typedef struct {
+    const char *path;
     bytes file, header;
     FILE *out;
     bool in_full, has_current;
@@ -139,7 +140,8 @@ static void print_whole_step(const container *c, const step *s, summary about) {
 }
 
 static void print_row(const container *c, record row) {
-    step s = read_step(c->file, frame_body(c, take_pointer(&row.value), "CKPTSTEP", false));
+    step s =
+        read_step(c->path, c->file, frame_body(c, take_pointer(&row.value), "CKPTSTEP", false));
     summary about = take_summary(&row.value);
     require(s.number == number_of(row) && s.summary.serial == about.serial &&
                 s.summary.writers == about.writers,
@@ -178,7 +180,7 @@ static const step *try_pending(const container *c, FILE *nowhere) {
     }
     trial = &back;
     step *s = allocate(sizeof *s);
-    *s = read_step(c->file, frame_body(c, header_pointer(c, 88), "CKPTSTEP", false));
+    *s = read_step(c->path, c->file, frame_body(c, header_pointer(c, 88), "CKPTSTEP", false));
     print_contents(nowhere, s, false);
     trial = NULL;
     uses("pending step");
@@ -196,15 +198,13 @@ static void print_container(container *c, FILE *nowhere) {
     print_whole_step(c, pending, pending->summary);
 }
 
-static bytes read_whole(const char *path) {
+bytes read_whole(const char *path) {
     FILE *in = fopen(path, "rb");
     long size = in && fseek(in, 0, SEEK_END) == 0 ? ftell(in) : -1;
     uint8_t *data = size >= 0 && fseek(in, 0, SEEK_SET) == 0 ? allocate((uint64_t)size) : NULL;
-    if (!data || fread(data, 1, (size_t)size, in) != (size_t)size || fclose(in) != 0) {
-        perror(path);
-        exit(3);
-    }
-    return (bytes){data, (size_t)size};
+    bool is_read = data && fread(data, 1, (size_t)size, in) == (size_t)size;
+    if (in && fclose(in) != 0) is_read = false;
+    return is_read ? (bytes){data, (size_t)size} : (bytes){0};
 }
 
 int main(int argc, char **argv) {
@@ -218,7 +218,11 @@ int main(int argc, char **argv) {
     }
     container c = {.out = list_features ? nowhere : stdout, .in_full = in_full};
     for (int i = first; i < argc; i++) {
-        c.file = read_whole(argv[i]);
+        c.file = read_whole(c.path = argv[i]);
+        if (!c.file.at) {
+            perror(c.path);
+            return 3;
+        }
         print_container(&c, nowhere);
     }
     if (c.has_current) fprintf(c.out, "current %" PRId64 "\n", c.current);

@@ -21,7 +21,10 @@ bytes load_address(const void *context, pointer p) {
         if (e.age > 0) uses("inherited chunk");
         uint64_t here = e.address + e.length - address;
         if (here > p.length - done) here = p.length - done;
-        memcpy(data + done, slice(s->file, e.offset + address - e.address, here).at, here);
+        bytes file = e.subfile ? read_whole(e.subfile) : s->file;
+        require(file.at, "SUB-3");
+        if (e.subfile && e.offset > 0) uses("subfile of several extents");
+        memcpy(data + done, slice(file, e.offset + address - e.address, here).at, here);
         done += here;
     }
     require(done == p.length, "STP-2");

@@ -80,6 +80,7 @@ typedef struct {
 
 typedef struct {
     uint64_t address, offset, length, age;
+    const char *subfile; /* its path; NULL in the container */
 } extent;
 
 typedef struct {
@@ -93,7 +94,7 @@ typedef struct {
 } step;
 
 summary take_summary(bytes *b);
-step read_step(bytes file, bytes body);
+step read_step(const char *path, bytes file, bytes body);
 void print_contents(FILE *out, const step *s, bool in_full);
 
 /* The checked bytes at an address of the step `context`. */
@@ -107,6 +108,8 @@ _Noreturn void reject(const char *rule);
 #define require(holds, rule) ((holds) ? (void)0 : reject(rule))
 /* Ends the run. */
 void require_known(bool known, const char *what);
+/* NULL at `at` if it cannot be read. */
+bytes read_whole(const char *path);
 /* Records that the container uses a feature of the format. */
 void uses(const char *feature);
 

@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { ARRAY = 1, SHARED = 2, UNTILED = 4, TEXT = 13, STRINGS = 17, VAST_ARRAYS = 1024 };
+enum { SUBFILES = 512 };
 
 summary take_summary(bytes *b) {
     summary s;
@@ -23,12 +24,29 @@ summary take_summary(bytes *b) {
     return s;
 }
 
-step read_step(bytes file, bytes body) {
+/* SUB-1 and SUB-2. Links in the container's path are not resolved. */
+static const char *take_subfile(const char *container, const step *s, bytes *b) {
+    uint64_t serial = take_count(b);
+    if (serial == 0) return NULL;
+    require(s->to_read & SUBFILES, "SUB-1");
+    uint64_t nonce = take_fixed(b, 8), lane = take_count(b), part = take_count(b);
+    require(lane <= INT32_MAX && part <= INT32_MAX, "SUB-1");
+    size_t room = strlen(container) + 80;
+    char *path = allocate(room), suffix[24] = "";
+    if (part > 0) snprintf(suffix, sizeof suffix, ".%" PRIu64, part);
+    snprintf(path, room, "%s.d/%" PRIu64 "-%016" PRIx64 "/%" PRIu64 "%s", container, serial, nonce,
+             lane, suffix);
+    uses(serial == s->summary.serial ? "subfile" : "inherited subfile");
+    if (lane > 0) uses("several lanes");
+    return path;
+}
+
+step read_step(const char *path, bytes file, bytes body) {
     step s = {.file = file};
     take_varint(&body);
     take_varint(&body);
     s.to_read = take_varint(&body);
-    require_known((s.to_read & ~(uint64_t)VAST_ARRAYS) == 0, "feature of a step");
+    require_known((s.to_read & ~(uint64_t)(VAST_ARRAYS | SUBFILES)) == 0, "feature of a step");
     s.number = (int64_t)take_fixed(&body, 8);
     s.summary = take_summary(&body);
     s.chunk_size = take_count(&body);
@@ -40,13 +58,13 @@ step read_step(bytes file, bytes body) {
     for (uint64_t i = 0, end = 0; i < s.extent_count; i++) {
         extent *e = &s.extents[i];
         e->address = take_count(&body);
-        require(take_count(&body) == 0, "STP-1");
+        e->subfile = take_subfile(path, &s, &body);
         e->offset = take_count(&body);
         e->length = take_count(&body);
         require(take_count(&body) <= e->length, "STP-3");
         e->age = take_count(&body);
-        require(e->length > 0 && e->address >= end && e->offset % BLOCK == 0 &&
-                    e->offset >= 2 * BLOCK,
+        require(e->length > 0 && e->address >= end &&
+                    (e->subfile || (e->offset % BLOCK == 0 && e->offset >= 2 * BLOCK)),
                 "STP-1");
         end = e->address + e->length;
     }

@@ -1,0 +1,36 @@
+/* The subfiles that steps list, and whether each is there. Local. */
+#ifndef CKPT_SUBFILE_LIST_H
+#define CKPT_SUBFILE_LIST_H
+
+#include "src/store/subfile.h"
+#include "util/table.h"
+
+typedef struct {
+    ckpt_subfile id;
+    uint64_t length; /* up to the end of the last extent in it */
+    bool is_marked;
+} ckpt_listed_subfile;
+
+/* Adds the subfiles of these extents to `list`, in which a file may then occur several times. */
+void ckpt__subfile_list_add(ckpt_buffer *list, const ckpt_buffer *extents, bool mark);
+/* Sorts the list, and leaves each file once. It is marked if any of its occurrences was. */
+ckpt_status ckpt__subfile_list_merge(ckpt_buffer *list);
+int ckpt__subfile_order(const ckpt_subfile *a, const ckpt_subfile *b);
+
+/* Measures subfiles, and asks storage once for each. Zeroed, it knows nothing. */
+typedef struct {
+    ckpt_table known;
+} ckpt_gauge;
+
+typedef struct {
+    uint64_t size; /* 0 if it does not open */
+    bool is_news;  /* the last error describes a loss that no earlier call has */
+} ckpt_measure;
+
+/* CKPT_ECORRUPT if the subfile is missing or shorter than `length`, and CKPT_EIO if it does not
+ * open. The loss of a directory is news only for the first of its files. */
+ckpt_status ckpt__gauge_subfile(ckpt_gauge *gauge, const ckpt_file *container, ckpt_subfile id,
+                                uint64_t length, ckpt_measure *out);
+void ckpt__gauge_free(ckpt_gauge *gauge);
+
+#endif
