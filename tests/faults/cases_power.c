@@ -76,7 +76,9 @@ static ckpt_status judge(recording *r, size_t moment, state *found) {
 
 static bool acknowledges_a_change(const recording *r, size_t at) {
     uint64_t done = acts_done(r, at);
-    return acts_done(r, at + 1) > done && !same_state(&r->states[done], &r->states[done + 1]);
+    bool folds = r->s->prepared_with && r->s->acts[done].verb == COMPACT;
+    return acts_done(r, at + 1) > done &&
+           (folds || !same_state(&r->states[done], &r->states[done + 1]));
 }
 
 /* Once a change is acknowledged, it survives a power loss together with the loss of either header.
@@ -86,6 +88,7 @@ static ckpt_status judge_without_a_header(recording *r, size_t moment) {
     for (size_t copy = 0; copy < 2; copy++) {
         build_disk(&r->log, moment, ALL_LOST, &r->d);
         for (int i = 0; i < r->d.link_count; i++) {
+            if (r->d.links[i].file == DIRECTORY || !lies_in(r->d.links[i].name, "")) continue;
             ckpt_buffer *content = &r->d.contents[r->d.links[i].file];
             if (content->size >= CKPT_HEADERS_BYTES)
                 content->data[copy * CKPT_SECTOR_BYTES + 40] ^= 1;
@@ -213,11 +216,20 @@ static bool is_a_draft(const journal *log, size_t at) {
     return false;
 }
 
+static bool is_of_a_subfile(const journal *log, size_t at) {
+    const event *e = event_at(log, at);
+    for (size_t i = 0; i < at && e->inode != 0; i++)
+        if (event_at(log, i)->kind == CALL_CREATE && event_at(log, i)->file == e->file)
+            return !lies_in(event_at(log, i)->name, "");
+    return false;
+}
+
 /* A header that names a pending step promises nothing, since a restart checks all of that step. */
 static bool commits_by_header(const journal *log, size_t at) {
     const event *e = event_at(log, at);
     ckpt_header header;
-    if (e->kind != CALL_WRITE || e->offset >= CKPT_HEADERS_BYTES || is_a_draft(log, at))
+    if (e->kind != CALL_WRITE || e->offset >= CKPT_HEADERS_BYTES || is_a_draft(log, at) ||
+        is_of_a_subfile(log, at))
         return false;
     CHECK_OK(ckpt__header_decode((ckpt_slice){e->data, CKPT_SECTOR_BYTES}, &header));
     return header.pending.length == 0 || e->offset > 0;
@@ -230,18 +242,36 @@ static bool covers_a_change(recording *r, size_t sync) {
     return false;
 }
 
-/* The protocol needs a sync if anything builds on it before that rank's next one. */
+/* The protocol needs a sync if anything builds on it before the next one that covers as much. */
 static bool is_needed(const recording *r, size_t at) {
     const event *sync = event_at(&r->log, at);
     for (size_t i = at + 1; i < event_count(&r->log); i++) {
         const event *e = event_at(&r->log, i);
-        if (e->kind == sync->kind && e->rank == sync->rank) return false;
+        bool is_apart = is_of_a_subfile(&r->log, at) || is_of_a_subfile(&r->log, i)
+                            ? e->file != sync->file
+                            : strcmp(e->name, sync->name) != 0;
+        bool is_own = e->rank == sync->rank || e->kind == CALL_SYNC_DIRECTORY;
+        if (e->kind == sync->kind && is_own && !is_apart) return false;
         if (acknowledges_a_change(r, i)) return true;
         if (sync->kind == CALL_SYNC_DIRECTORY
                 ? e->kind == CALL_REMOVE
                 : e->kind == CALL_RENAME || commits_by_header(&r->log, i))
             return true;
     }
+    return false;
+}
+
+/* A sync of a root may serve only to keep subfiles from being left behind. */
+static bool leaks_without(recording *r, size_t sync) {
+    size_t end = event_count(&r->log);
+    for (size_t moment = sync + 1; moment <= end; moment++)
+        for (unsigned variant = ALL_LOST; variant < plain_variants(&r->log, moment); variant++) {
+            state found;
+            build_disk(&r->log, moment, variant, &r->d);
+            if (judge(r, moment, &found) == CKPT_OK &&
+                go_on(&r->bench, r->s, found, r->states[acts_done(r, moment) + 1]) == CKPT_EEXIST)
+                return true;
+        }
     return false;
 }
 
@@ -254,7 +284,7 @@ static bool turns_red_without(recording *r, size_t sync) {
             if (judge(r, moment, &(state){0}) != CKPT_OK) return true;
         }
     }
-    return false;
+    return leaks_without(r, sync);
 }
 
 CASE(power, leaving_out_any_needed_sync_turns_the_test_red) {

@@ -56,12 +56,25 @@ static void apply_write(ckpt_buffer *content, const event *e, fate outcome, rng 
 }
 
 static void unlink_name(disk *d, const char *name) {
-    for (int i = 0; i < d->link_count; i++)
-        if (strcmp(d->links[i].name, name) == 0) d->links[i] = d->links[--d->link_count];
+    size_t length = strlen(name);
+    int kept = 0;
+    for (int i = 0; i < d->link_count; i++) {
+        const char *other = d->links[i].name;
+        if (strncmp(other, name, length) != 0 || (other[length] && other[length] != '/'))
+            d->links[kept++] = d->links[i];
+    }
+    d->link_count = kept;
 }
 
 static void link_name(disk *d, const char *name, int file) {
+    bool has_parent = lies_in(name, "");
+    for (int i = 0; i < d->link_count; i++) {
+        has_parent |= lies_in(name, d->links[i].name);
+        if (file == DIRECTORY && strcmp(d->links[i].name, name) == 0) return;
+    }
+    if (!has_parent) return;
     unlink_name(d, name);
+    CHECK(d->link_count < MAX_FILES);
     memcpy(d->links[d->link_count].name, name, NAME_BYTES);
     d->links[d->link_count++].file = file;
 }
@@ -71,6 +84,7 @@ static void apply(disk *d, const event *e, fate outcome, rng *dice) {
     if (e->kind == CALL_WRITE) apply_write(&d->contents[e->file], e, outcome, dice);
     if (e->kind == CALL_RESIZE) resize(&d->contents[e->file], e->offset);
     if (e->kind == CALL_CREATE) link_name(d, e->name, e->file);
+    if (e->kind == CALL_MAKE_DIRECTORY) link_name(d, e->name, DIRECTORY);
     if (e->kind == CALL_REMOVE || e->kind == CALL_RENAME) unlink_name(d, e->name);
     if (e->kind == CALL_RENAME) link_name(d, e->new_name, e->file);
 }
@@ -91,7 +105,8 @@ void build_disk(const journal *log, size_t moment, unsigned variant, disk *d) {
 uint64_t disk_digest(const disk *d) {
     uint64_t digest = 1;
     for (int i = 0; i < d->link_count; i++) {
-        const ckpt_buffer *content = &d->contents[d->links[i].file];
+        int file = d->links[i].file;
+        const ckpt_buffer *content = file == DIRECTORY ? &(ckpt_buffer){0} : &d->contents[file];
         digest += (ckpt__checksum(d->links[i].name, strlen(d->links[i].name)) | 1) *
                   ckpt__checksum(content->data, content->size);
     }
@@ -102,8 +117,12 @@ void mount_disk(const disk *d, const char *dir) {
     remove_tree(dir);
     make_dirs(dir);
     for (int i = 0; i < d->link_count; i++) {
-        const ckpt_buffer *content = &d->contents[d->links[i].file];
-        write_file(text("%s/%s", dir, d->links[i].name), content->data, content->size);
+        const char *path = text("%s/%s", dir, d->links[i].name);
+        int file = d->links[i].file;
+        if (file == DIRECTORY)
+            make_dirs(path);
+        else
+            write_file(path, d->contents[file].data, d->contents[file].size);
     }
 }
 

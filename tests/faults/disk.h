@@ -1,22 +1,24 @@
-/* A journal of what all ranks did to one directory, and the disks that a power loss could leave.
+/* A journal of what all ranks did in and below one directory, and the disks that a power loss could
+ * leave.
  *
  * The disk keeps no more than it must. A sync covers only the writes of the rank that calls it, as
  * on separate nodes, and those of jobs that have ended. A change of name needs a sync of the
- * directory. Until then each change may be lost or kept, whatever happens to the others, and a
- * write may be torn: each sector old, new or garbage, out to the edges of its 4 KiB blocks. */
+ * directory that holds it, and all in a directory goes with that one's own name. Until then each
+ * change may be lost or kept, whatever happens to the others, and a write may be torn: each sector
+ * old, new or garbage, out to the edges of its 4 KiB blocks. */
 #ifndef CKPT_TESTS_DISK_H
 #define CKPT_TESTS_DISK_H
 
 #include "tests/faults/spy.h"
 #include "util/bytes.h"
 
-enum { NAME_BYTES = 64, MAX_FILES = 32, ACKNOWLEDGED = -1 };
+enum { NAME_BYTES = 64, MAX_FILES = 48, DIRECTORY = -1, ACKNOWLEDGED = -1 };
 
 typedef struct {
     int kind; /* a call_kind, or ACKNOWLEDGED with the number of finished acts in `offset` */
     int rank, job, file;
     uint64_t inode, offset, size;
-    char name[NAME_BYTES], new_name[NAME_BYTES];
+    char name[NAME_BYTES], new_name[NAME_BYTES]; /* below the directory, which itself is "" */
     const uint8_t *data;
     size_t synced_by; /* the event that makes it durable, or SIZE_MAX */
 } event;
@@ -41,14 +43,16 @@ void start_recording(const job *j);
 void stop_recording(const job *j, journal *log);
 void acknowledge(int acts);
 void free_journal(journal *log);
+/* Whether the name is directly in that directory. */
+bool lies_in(const char *name, const char *directory);
 /* Works out `synced_by` as if the event `omitted` (SIZE_MAX: none) had not happened. */
 void trace_syncs(journal *log, size_t omitted);
 
 typedef struct {
     struct {
         char name[NAME_BYTES];
-        int file;
-    } links[MAX_FILES];
+        int file;       /* or DIRECTORY */
+    } links[MAX_FILES]; /* a directory comes before what it holds */
     int link_count;
     ckpt_buffer contents[MAX_FILES];
 } disk;

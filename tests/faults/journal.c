@@ -1,6 +1,5 @@
 /* Records storage calls. All ranks append to one file, which puts their events in order. */
 #include "tests/faults/disk.h"
-#include "util/paths.h"
 
 #include <fcntl.h>
 #include <stdio.h>
@@ -16,12 +15,20 @@ static void append(event e) {
     CHECK(writev(record_fd, parts, 2) == (ssize_t)(sizeof e + e.size));
 }
 
+/* Every name in the directory has ".ckpt" in it, and no name below those has. */
 static void copy_name(char name[NAME_BYTES], const char *path) {
-    if (path) CHECK(snprintf(name, NAME_BYTES, "%s", ckpt__path_base(path)) < NAME_BYTES);
+    const char *start = NULL;
+    for (const char *at = path; at && (at = strstr(at, ".ckpt")) != NULL; at++)
+        start = at;
+    if (!start) return;
+    while (start > path && start[-1] != '/')
+        start--;
+    int length = (int)strlen(start) - (start[strlen(start) - 1] == '/');
+    CHECK(snprintf(name, NAME_BYTES, "%.*s", length, start) < NAME_BYTES);
 }
 
 static void record(const storage_call *call) {
-    if (call->kind == CALL_OPEN || call->kind == CALL_READ) return;
+    if (call->kind == CALL_OPEN || call->kind == CALL_READ || call->kind == CALL_LIST) return;
     event e = {(int)call->kind, .offset = call->offset, .size = call->size, .data = call->data};
     struct stat info;
     if (call->kind <= CALL_RESIZE) {
@@ -82,9 +89,15 @@ void free_journal(journal *log) {
     ckpt__arena_free(&log->bytes);
 }
 
+bool lies_in(const char *name, const char *directory) {
+    const char *slash = strrchr(name, '/');
+    size_t length = slash ? (size_t)(slash - name) : 0;
+    return strlen(directory) == length && strncmp(name, directory, length) == 0;
+}
+
 static bool covers(const event *sync, const event *change) {
     if (change->kind != CALL_WRITE && change->kind != CALL_RESIZE)
-        return sync->kind == CALL_SYNC_DIRECTORY;
+        return sync->kind == CALL_SYNC_DIRECTORY && lies_in(change->name, sync->name);
     return sync->kind == CALL_SYNC && sync->file == change->file &&
            (sync->rank == change->rank || sync->job > change->job);
 }
@@ -100,15 +113,20 @@ void trace_syncs(journal *log, size_t omitted) {
     }
 }
 
+/* With no `content`, it is a directory. */
 static void add_durable_file(journal *log, const char *name, uint64_t inode,
                              const ckpt_buffer *content) {
-    event created = {CALL_CREATE, .inode = inode};
+    event created = {content ? CALL_CREATE : CALL_MAKE_DIRECTORY, .inode = content ? inode : 0};
+    event synced = {.kind = CALL_SYNC_DIRECTORY};
+    const char *slash = strrchr(name, '/');
     copy_name(created.name, name);
+    if (slash) memcpy(synced.name, name, (size_t)(slash - name));
     add_event(log, created);
+    add_event(log, synced);
+    if (!content) return;
     add_event(log, (event){CALL_WRITE, .inode = inode, .size = content->size,
                            .data = ckpt__arena_copy(&log->bytes, content->data, content->size)});
     add_event(log, (event){CALL_SYNC, .inode = inode});
-    add_event(log, (event){.kind = CALL_SYNC_DIRECTORY});
 }
 
 journal inherit_journal(const journal *past, size_t moment, const disk *d, const char *dir) {
@@ -120,10 +138,12 @@ journal inherit_journal(const journal *past, size_t moment, const disk *d, const
     for (int i = 0; i < d->link_count; i++) {
         struct stat info;
         CHECK(stat(text("%s/%s", dir, d->links[i].name), &info) == 0);
-        if (past)
-            log.inodes[d->links[i].file] = info.st_ino;
-        else
-            add_durable_file(&log, d->links[i].name, info.st_ino, &d->contents[d->links[i].file]);
+        int file = d->links[i].file;
+        if (!past)
+            add_durable_file(&log, d->links[i].name, info.st_ino,
+                             file == DIRECTORY ? NULL : &d->contents[file]);
+        else if (file != DIRECTORY)
+            log.inodes[file] = info.st_ino;
     }
     return log;
 }

@@ -95,6 +95,21 @@ static ckpt_status spy_sync_directory(const ckpt_driver *d, const char *director
     return after(&call, before(&call, NULL));
 }
 
+static ckpt_status spy_make_directory(const ckpt_driver *d, const char *path, bool is_private) {
+    storage_call call = {CALL_MAKE_DIRECTORY, .path = path};
+    CKPT_TRY(before(&call, NULL));
+    bool is_new = access(path, F_OK) != 0;
+    ckpt_status status = real.make_directory(d, path, is_private);
+    return is_new ? after(&call, status) : status;
+}
+
+static ckpt_status spy_list(const ckpt_driver *d, const char *directory,
+                            void (*visit)(void *context, const char *name), void *context) {
+    storage_call call = {CALL_LIST, .path = directory};
+    CKPT_TRY(before(&call, NULL));
+    return after(&call, real.list(d, directory, visit, context));
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 __typeof__(ckpt__open) __real_ckpt__open, __wrap_ckpt__open;
 __typeof__(pread64) __wrap_pread64;
@@ -115,6 +130,8 @@ ckpt_status __wrap_ckpt__open(ckpt_group group, const ckpt_driver *driver, const
     spied.rename = spy_rename;
     spied.remove = spy_remove;
     spied.sync_directory = spy_sync_directory;
+    spied.make_directory = spy_make_directory;
+    spied.list = spy_list;
     return __real_ckpt__open(group, &spied, path, mode, options, out);
 }
 

@@ -15,6 +15,8 @@ typedef enum {
     CALL_RENAME,
     CALL_REMOVE,
     CALL_SYNC_DIRECTORY,
+    CALL_MAKE_DIRECTORY, /* it has succeeded only if there was none */
+    CALL_LIST,
 } call_kind;
 
 typedef struct {

@@ -2,9 +2,11 @@
 #include "tests/faults/story.h"
 
 #include "ckpt_tools.h"
+#include "tests/support/stray_subfiles.h"
 #include "tests/support/verify_whole.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #define APPENDING(...)                                                                             \
@@ -40,6 +42,21 @@ const story stories[] = {
     {"series replace", 2, APPENDING({REPLACE, 1, 7}), .series = true},
     {"series set current", 2, APPENDING({SET_CURRENT, 1, 0}), .series = true},
     {"series truncate", 3, APPENDING({TRUNCATE, 1, 0}), .series = true},
+    {"subfiles under keep", 1, APPENDING({COMMIT, 2, 2}), .options = "subfiles=2", .keep = 1},
+    {"incremental subfiles", 1,
+     APPENDING({RESTART, 0, 0}, {COMMIT, 2, 2}, {DROP, 1, 0}, {DROP, 2, 0}),
+     .options = "subfiles=1 incremental=on chunk=4096"},
+    {"background subfiles", 0, APPENDING({BACKGROUND, 1, 1}), .options = "subfiles=2"},
+    {"overwrite subfiles", 1, .acts = {{OPEN, CKPT_OVERWRITE, 0}, {COMMIT, 1, 7}, {CLOSE, 0, 0}},
+     .options = "subfiles=1"},
+    {"fold subfiles", 1, APPENDING({COMPACT, 0, 0}), .options = "subfiles=0",
+     .prepared_with = "subfiles=2"},
+    {"series subfiles under keep", 1, APPENDING({BACKGROUND, 2, 2}), .options = "subfiles=1",
+     .keep = 1, .series = true},
+    {"series replace subfiles", 2, APPENDING({REPLACE, 1, 7}, {DROP, 2, 0}),
+     .options = "subfiles=1", .series = true},
+    {"series fold subfiles", 1, APPENDING({COMPACT, 0, 0}), .options = "subfiles=0",
+     .prepared_with = "subfiles=1", .series = true},
 };
 const size_t story_count = LENGTH_OF(stories);
 
@@ -144,7 +161,9 @@ void prepare(const job *j, const story *s) {
         make_dirs(j->dir);
     }
     meet(j);
-    if (s->prepared > 0) append_samples(j, text("%s keep=0", options_of(j, s)), 1, s->prepared);
+    const char *further = s->prepared_with ? s->prepared_with : "";
+    if (s->prepared > 0)
+        append_samples(j, text("%s %s keep=0", options_of(j, s), further), 1, s->prepared);
     meet(j);
 }
 
@@ -308,7 +327,10 @@ ckpt_status go_on(const job *j, const story *s, state found, state in_flight) {
     CKPT_TRY(ckpt_open(j->comm, j->path, CKPT_APPEND, "io=posix", &c));
     CHECK_OK(perform(j, NULL, &c, last));
     CHECK_OK(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}));
+    ckpt_failure stray = {0};
+    ckpt__remember(&stray, check_no_stray_subfiles(c, text("%s/*.d", j->dir)));
     CHECK_OK(ckpt_close(c));
+    CKPT_TRY(ckpt__recall(&stray));
 
     found.exists = true;
     const story keeping_all = {.series = s->series};
@@ -328,6 +350,10 @@ void copy_folder(const char *from, const char *to) {
     remove_tree(to);
     make_dirs(to);
     char *rest = list_dir(from);
-    for (const char *name = NULL; (name = strsep(&rest, " ")) && *name;)
-        copy_file(text("%s/%s", from, name), text("%s/%s", to, name));
+    for (const char *name = NULL; (name = strsep(&rest, " ")) && *name;) {
+        struct stat info;
+        CHECK(stat(text("%s/%s", from, name), &info) == 0);
+        (S_ISDIR(info.st_mode) ? copy_folder : copy_file)(text("%s/%s", from, name),
+                                                          text("%s/%s", to, name));
+    }
 }

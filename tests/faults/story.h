@@ -34,6 +34,7 @@ typedef struct {
     int prepared; /* the container starts with steps 1 to this; 0: it is absent */
     act acts[MAX_ACTS];
     const char *options;
+    const char *prepared_with; /* further options for the first steps */
     int keep;
     bool series;
     bool removes_late; /* keep=N acts on a dead job's step only when that is recovered */
@@ -68,8 +69,8 @@ ckpt_status perform(const job *j, const char *options, ckpt_container **c, act a
 /* Collective. Reads every byte of every step, and checks what a restart offers. */
 ckpt_status observe(const job *j, state *found);
 /* For a job of one. Appends step MAX_STEP of LAST_VERSION, and fails unless the container then
- * holds that and `found`, verifies, and has no file of the library's beside it. Opening it may
- * complete a dead job's commit, and so turn `found` into `in_flight`. */
+ * holds that and `found`, verifies, and has no needless file of the library's beside it. Opening it
+ * may complete a dead job's commit, and so turn `found` into `in_flight`. */
 ckpt_status go_on(const job *j, const story *s, state found, state in_flight);
 /* Makes `to` hold the files of `from` and nothing else. */
 void copy_folder(const char *from, const char *to);

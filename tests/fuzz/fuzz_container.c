@@ -20,10 +20,12 @@ enum {
     SAMPLE_BYTES = 3 * SPARSE_BLOCK,
     NEW_STEP = 777,
     MOST_OFFERS = 1000,
+    MOST_SUBFILES = 12,
     MOST_GROWTH = 16 << 20
 };
 
-static char directory[PATH_MAX], path[PATH_MAX + 16], rescue_path[PATH_MAX + 16];
+static char directory[PATH_MAX], path[PATH_MAX + 16], root[PATH_MAX + 16],
+    rescue_path[PATH_MAX + 16];
 
 static void insist(bool holds, const char *promise) {
     if (holds) return;
@@ -40,6 +42,7 @@ static void make_directory(void) {
     (void)snprintf(directory, sizeof directory, "%s/ckpt-fuzz.XXXXXX", base ? base : "/tmp");
     insist(mkdtemp(directory) && atexit(remove_directory) == 0, "there is a scratch directory");
     (void)snprintf(path, sizeof path, "%s/a.ckpt", directory);
+    (void)snprintf(root, sizeof root, "%s/a.ckpt.d", directory);
     (void)snprintf(rescue_path, sizeof rescue_path, "%s/b.ckpt", directory);
 }
 
@@ -58,6 +61,28 @@ static void write_container(const uint8_t *data, size_t size) {
     }
     insist(fclose(out) == 0 && truncate(path, (off_t)data[0] * SPARSE_BLOCK) == 0,
            "the scratch file is written");
+}
+
+/* The first few subfiles that the input lists exist, at most a few sectors long. */
+static ckpt_status make_subfile(void *left, const ckpt_subfile_info *subfile) {
+    if (--*(int *)left < 0) return CKPT_ELIMIT;
+    FILE *out = ckpt__make_parents(subfile->path) == CKPT_OK ? fopen(subfile->path, "wb") : NULL;
+    off_t length = (off_t)ckpt__min(subfile->length, (uint64_t)2 * SAMPLE_BYTES);
+    insist(out && fclose(out) == 0 && truncate(subfile->path, length) == 0, "a subfile is made");
+    return CKPT_OK;
+}
+
+static void make_subfiles(void) {
+    ckpt_container *c = NULL;
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    int left = MOST_SUBFILES;
+    insist(ckpt__remove_tree(root) == CKPT_OK, "the last input's subfiles go");
+    if (ckpt_open_serial(path, CKPT_READ, NULL, &c) == CKPT_OK)
+        (void)ckpt_list_steps(c, &steps, &count);
+    for (size_t i = 0; i < count; i++)
+        (void)ckpt_each_subfile(c, steps[i].number, make_subfile, &left);
+    (void)ckpt_close(c);
 }
 
 /* ---- Reading ---- */
@@ -196,9 +221,10 @@ static void salvage_container(void) {
     (void)unlink(rescue_path);
 }
 
-static void change_container(bool sound, bool rebuild) {
+static void change_container(bool sound, bool rebuild, bool in_subfiles) {
     ckpt_container *c = NULL;
-    const char *options = "sync=off chunk=4096 incremental=on keep=2";
+    const char *options = in_subfiles ? "sync=off chunk=4096 incremental=on keep=2 subfiles=1"
+                                      : "sync=off chunk=4096 incremental=on keep=2 subfiles=0";
     if (ckpt_open_serial(path, CKPT_APPEND, options, &c) != CKPT_OK) return;
     /* Opening may have committed a pending step. */
     sound = sound && is_sound(c);
@@ -219,10 +245,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (!path[0]) make_directory();
     if (size == 0) return 0;
     write_container(data, size);
+    make_subfiles();
     bool sound = read_container();
     /* These two take longer than all the rest together. */
     bool rebuild = size % 8 == 0;
     if (rebuild) salvage_container();
-    change_container(sound, rebuild);
+    change_container(sound, rebuild, size % 3 == 1);
     return 0;
 }

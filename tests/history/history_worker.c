@@ -3,11 +3,13 @@
  * compared with the model, and the container is verified. Rank 0 prints what it does. */
 #include "ckpt_tools.h"
 #include "tests/history/model.h"
+#include "tests/support/stray_subfiles.h"
 #include "tests/support/verify_whole.h"
 #include "tests/support/worker.h"
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { OPERATIONS = 12 };
 
@@ -47,7 +49,9 @@ static const char *random_options(const job *j) {
     const char *align = ONE_OF(j, "align=4096", "align=16K", "");
     const char *io = ONE_OF(j, "io=posix", "io=mpiio", "aggregators=1");
     bool incremental = !ckpt_is_series(j->story->path) && below(j, 3) > 0;
-    return text("sync=off %s %s %s %s incremental=%s", codec, chunk, align, io,
+    const char *subfiles =
+        ONE_OF(j, "", "", "", "subfiles=0", "subfiles=node", "subfiles=2", "subfiles=4");
+    return text("sync=off %s %s %s %s %s incremental=%s", codec, chunk, align, io, subfiles,
                 incremental ? "on" : "off");
 }
 
@@ -62,6 +66,10 @@ static void check_afresh(const model *m, const char *path) {
     CHECK_OK(ckpt_open_serial(path, CKPT_READ, NULL, &c));
     check_contents(m, c);
     CHECK_OK(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}));
+    const char *field = strchr(path, '%');
+    CHECK_OK(check_no_stray_subfiles(
+        c, field ? text("%.*s*%s.d", (int)(field - path), path, strchr(field, 'T') + 1)
+                 : text("%s.d", path)));
     CHECK_OK(ckpt_close(c));
 }
 

@@ -84,6 +84,26 @@ Test(long_history, opening_appending_and_finding_read_little_more_at_100000_step
     }
 }
 
+Test(long_history, a_commit_that_removes_subfiles_reads_no_more_after_many_steps) {
+    const char *options = "sync=off align=4096 subfiles=1 incremental=on keep=2";
+    uint64_t calls[2];
+    for (int i = 0; i < 2; i++) {
+        const char *path = scratch("%d.ckpt", i);
+        int64_t outputs = i == 0 ? 5 : 400;
+        reads count = {0};
+        ckpt_container *c = open_counting(path, options, &count);
+        for (int64_t number = 0; number < outputs; number++)
+            append(c, number);
+        add_checkpoints(c, outputs, outputs + 4);
+        count = (reads){0};
+        add_checkpoints(c, outputs + 5, outputs + 5);
+        calls[i] = count.calls;
+        ASSERT_OK(ckpt_close(c));
+    }
+    /* The longer catalog has two more levels, and is read before and after the change. */
+    cr_assert_leq(calls[1], calls[0] + 6, "%d against %d", (int)calls[1], (int)calls[0]);
+}
+
 static void commit_empty(ckpt_container *c, int64_t number, unsigned flags) {
     ckpt_writer *w = NULL;
     ASSERT_OK(ckpt_begin(c, number, NULL, flags | CKPT_REPLACE, &w));

@@ -179,6 +179,26 @@ CASE(removing_the_hidden_directory_starts_afresh) {
     end();
 }
 
+CASE(starting_afresh_moves_the_subfiles_aside_too) {
+    CHECK(setenv("CKPT_OPTIONS", "subfiles=2", 1) == 0);
+    for (int campaign = 1; campaign <= 2; campaign++) {
+        ALONE(remove_tree(".scr"));
+        begin("");
+        write_dataset("a", CKPT, campaign);
+        end();
+    }
+    ALONE(make_dirs("elsewhere"), CHECK(rename("scr.old-1.ckpt", "elsewhere/scr.ckpt") == 0),
+          CHECK(rename("scr.old-1.ckpt.d", "elsewhere/scr.ckpt.d") == 0));
+    begin("");
+    restart_from("a", 2);
+    end();
+    CHECK(chdir("elsewhere") == 0);
+    begin("");
+    restart_from("a", 1);
+    end();
+    CHECK(unsetenv("CKPT_OPTIONS") == 0);
+}
+
 static unsigned mode_of(const char *path) {
     struct stat info;
     CHECK(stat(path, &info) == 0);

@@ -1,4 +1,4 @@
-add_library(test_support STATIC support.c files.c run.c verify_whole.c)
+add_library(test_support STATIC support.c files.c run.c stray_subfiles.c verify_whole.c)
 target_link_libraries(test_support PUBLIC ckpt_core)
 ckpt_define_strings(test_support PUBLIC
   SOURCE_DIR="${PROJECT_SOURCE_DIR}"

@@ -1,0 +1,37 @@
+/* Each node writes a file of its own, which other nodes then read, remove and fold. */
+#include "tests/cluster/fixture.h"
+
+TestSuite(subfiles, .init = use_default_clients);
+
+/* How many files or directories the roots hold, with themselves. */
+static const char *count_of(const char *kind) {
+    const char *command = text("find . -path '*.ckpt.d*' -type %s | wc -l", kind);
+    return run_with(alone_on("n0"), LIST("sh", "-c", command)).out;
+}
+
+static void live_through(const char *path, const char *directories) {
+    const char *options = "options=subfiles=node keep=2";
+    run_result job = run_with(across("n0,n1,n2"), JOB(path, options, "append", "commit=1",
+                                                      "commit=2", "commit=3", "die-writing=4"));
+    cr_assert(job.status > 0 && strstr(job.out, "committed 3\n"), "%s", job.report);
+    await_all_ranks();
+    ASSERT_PRINTED(run_with(across("n0,n2"), JOB(path, options, "label=b", "take-over", "restart",
+                                                 "commit=4", "list", "restart")),
+                   "restarted from 3a\ncommitted 4\nsteps 3a 4b\nrestarted from 4b\n");
+    cr_assert_str_eq(count_of("f"), "5\n");
+    cr_assert_str_eq(count_of("d"), directories);
+    ASSERT_RAN(run_with(alone_on("n1"), LIST("ckpt-inspect", "verify", path)));
+
+    ASSERT_RAN(
+        run_with(across("n0,n1"), LIST("ckpt-edit", "compact", path, "--options", "subfiles=0")));
+    cr_assert_str_eq(count_of("d"), "0\n");
+    ASSERT_PRINTED(run_with(across("n2,n1"), JOB(path, "read", "restart")), "restarted from 4b\n");
+}
+
+Test(subfiles, of_a_container_outlive_a_killed_job_and_stay_bounded) {
+    live_through("run.ckpt", "3\n");
+}
+
+Test(subfiles, of_a_series_outlive_a_killed_job_and_stay_bounded) {
+    live_through("run.%T.ckpt", "4\n");
+}
