@@ -33,7 +33,8 @@ static long number_after(const char *output, const char *words) {
 Test(slurm, a_job_saves_at_the_signal_requeues_itself_and_resumes) {
     write_text(scratch("heat"), solver);
     cr_assert_eq(chmod(scratch("heat"), 0700), 0);
-    run_result session = RUN(SOURCE_DIR "/tests/cluster/slurm", "sh", "-ec", user);
+    const char *beside_slurm = SOURCE_DIR "/tests/cluster/slurm";
+    run_result session = RUN(beside_slurm, "sh", "-ec", user);
     ASSERT_RAN(session);
     long stopped_at = number_after(session.out, "stopped at step ");
     cr_assert_gt(stopped_at, 0);

@@ -16,15 +16,15 @@ double __wrap_ckpt__clock(void) { /* NOLINT */
 
 static unsigned reductions, broadcasts;
 
-int MPI_Allreduce(const void *from, void *to, int count, MPI_Datatype type, MPI_Op op,
+int MPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op,
                   MPI_Comm comm) {
     reductions++;
-    return PMPI_Allreduce(from, to, count, type, op, comm);
+    return PMPI_Allreduce(sendbuf, recvbuf, count, datatype, op, comm);
 }
 
-int MPI_Bcast(void *data, int count, MPI_Datatype type, int root, MPI_Comm comm) {
+int MPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
     broadcasts++;
-    return PMPI_Bcast(data, count, type, root, comm);
+    return PMPI_Bcast(buffer, count, datatype, root, comm);
 }
 
 typedef enum { GO_ON, SAVE, SAVE_AND_STOP } answer;
