@@ -4,6 +4,9 @@
 
 #include <isa-l/erasure_code.h>
 #include <stdlib.h>
+#if defined(__x86_64__)
+#include <immintrin.h>
+#endif
 
 ckpt_status ckpt__code_check(ckpt_code code) {
     (void)code;
@@ -31,7 +34,26 @@ ckpt_status ckpt__code_weights(ckpt_code code, const int *sources, int target, u
     return CKPT_OK;
 }
 
+#if defined(__x86_64__)
+/* Gives how many bytes it has added. ISA-L's own XOR takes only aligned buffers. */
+__attribute__((target("avx2"))) static size_t add_plainly(ckpt_slice bytes, uint8_t *sum) {
+    size_t at = 0;
+#pragma GCC unroll 4
+    for (; bytes.size - at >= sizeof(__m256i); at += sizeof(__m256i))
+        _mm256_storeu_si256((void *)(sum + at),
+                            _mm256_xor_si256(_mm256_loadu_si256((const void *)(sum + at)),
+                                             _mm256_loadu_si256((const void *)(bytes.data + at))));
+    return at;
+}
+#endif
+
 void ckpt__code_add(uint8_t weight, ckpt_slice bytes, uint8_t *sum) {
+#if defined(__x86_64__)
+    size_t done = weight == 1 && __builtin_cpu_supports("avx2") ? add_plainly(bytes, sum) : 0;
+    bytes = (ckpt_slice){bytes.data + done, bytes.size - done};
+    sum += done;
+#endif
+    if (weight == 0 || bytes.size == 0) return;
     uint8_t table[32];
     ec_init_tables(1, 1, &weight, table);
     ec_encode_data_update((int)bytes.size, 1, 1, 0, table, (uint8_t *)bytes.data, &sum);

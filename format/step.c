@@ -17,6 +17,12 @@ const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t addres
     return NULL;
 }
 
+int ckpt__subfile_order(const ckpt_subfile *a, const ckpt_subfile *b) {
+    if (a->serial != b->serial) return ckpt__order(a->serial, b->serial);
+    if (a->nonce != b->nonce) return ckpt__order(a->nonce, b->nonce);
+    return a->lane != b->lane ? ckpt__order(a->lane, b->lane) : ckpt__order(a->part, b->part);
+}
+
 static int by_address(const void *a, const void *b) {
     return ckpt__order(((const ckpt_extent *)a)->address, ((const ckpt_extent *)b)->address);
 }

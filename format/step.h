@@ -37,6 +37,7 @@ static inline bool ckpt__in_subfile(const ckpt_extent *extent) {
     return extent->file.serial > 0;
 }
 
+int ckpt__subfile_order(const ckpt_subfile *a, const ckpt_subfile *b);
 void ckpt__extents_sort(ckpt_buffer *extents);
 /* In a table sorted by address: the extent that holds `address`, or NULL. */
 const ckpt_extent *ckpt__extent_find(const ckpt_buffer *extents, uint64_t address);

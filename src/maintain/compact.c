@@ -48,13 +48,16 @@ typedef struct {
 /* Fills the buffer from `skip` bytes into the move. A subfile lacks the padding of its extents. */
 static ckpt_status read_move(mover *m, const ckpt_move *move, uint64_t skip, size_t size) {
     ckpt_file *source = &m->steps->volume->file;
+    ckpt_status status = CKPT_OK;
     if (move->file.serial > 0)
-        CKPT_TRY(ckpt__subfile_open(&m->subfiles, source, NULL, move->file, &source));
-    size_t stored = ckpt__min(size, move->length - skip);
+        status = ckpt__subfile_open(&m->subfiles, source, NULL, move->file, &source);
+    size_t stored = status == CKPT_OK ? ckpt__min(size, move->length - skip) : 0;
     memset(m->buffer + stored, 0, size - stored);
-    ckpt_status status = m->steps->damaged
-                             ? ckpt__read_what_is_left(source, move->from + skip, m->buffer, stored)
-                             : ckpt__file_read(source, move->from + skip, m->buffer, stored);
+    /* Salvage takes a step without one of its subfiles only if parity makes up for that. */
+    if (status != CKPT_OK) return m->steps->damaged && ckpt__is_lost(status) ? CKPT_OK : status;
+    status = m->steps->damaged
+                 ? ckpt__read_what_is_left(source, move->from + skip, m->buffer, stored)
+                 : ckpt__file_read(source, move->from + skip, m->buffer, stored);
     return move->file.serial > 0 ? ckpt__context(status, "subfile %s", source->path) : status;
 }
 
@@ -113,6 +116,20 @@ static ckpt_status start_draft(ckpt_container *c, const ckpt_step_set *steps, ck
     return ckpt__relocate(steps->volume, &steps->rows, folding, *draft, relocation);
 }
 
+/* The copy has put the twins of the old records over those of the new. */
+static ckpt_status renew_twins(ckpt_volume *draft, const ckpt_rows *rows) {
+    ckpt_buffer frame = {0};
+    ckpt_status status = CKPT_OK;
+    for (size_t i = 0; i < ckpt__rows_count(rows) && status == CKPT_OK; i++) {
+        const ckpt_row *row = ckpt__rows_at(rows, i);
+        if (row->twin == 0) continue;
+        status = ckpt__volume_read_frame(draft, CKPT_FRAME_STEP, &row->record, false, &frame);
+        if (status == CKPT_OK) status = ckpt__volume_write_sectors(draft, row->twin, &frame, 1);
+    }
+    ckpt__buffer_free(&frame);
+    return status;
+}
+
 /* Rank 0. */
 static ckpt_status install_draft(ckpt_volume *old, const ckpt_step_set *steps, ckpt_volume *draft,
                                  const ckpt_relocation *relocation) {
@@ -122,6 +139,7 @@ static ckpt_status install_draft(ckpt_volume *old, const ckpt_step_set *steps, c
                           .next_serial = steps->next_serial,
                           .next_address = steps->next_address};
     ckpt_header header;
+    CKPT_TRY(renew_twins(draft, &relocation->rows));
     CKPT_TRY(ckpt__change_prepare(draft, &change, &header));
     header.job = 0;
     CKPT_TRY(ckpt__volume_publish(draft, &header));

@@ -13,7 +13,8 @@ typedef struct {
     ckpt_folding folding;
     ckpt_gauge subfiles;
     ckpt_buffer
-        pieces; /* ckpt_move, by file and `from`, none overlapping; `to` is 0 until placed */
+        pieces;      /* ckpt_move, by file and `from`, none overlapping; `to` is 0 until placed */
+    size_t in_order; /* so many of the first pieces have been placed */
     ckpt_space space;
     ckpt_relocation *out;
 } relocator;
@@ -35,13 +36,23 @@ static ckpt_status find_end(relocator *r, const ckpt_extent *extent, uint64_t *e
     return ckpt__is_lost(status) && r->folding == CKPT_FOLD_WHAT_IS_LEFT ? CKPT_OK : status;
 }
 
-static ckpt_status clip_extents(relocator *r, ckpt_buffer *extents) {
+/* Parity makes up for lost bytes only if they keep their place. It cannot be far longer than the
+ * file that is left, which bounds what a record can make us write. */
+static bool may_be_healed(const relocator *r, const ckpt_step_record *record,
+                          const ckpt_extent *extent) {
+    return ckpt__has_parity(&record->parity) &&
+           extent->length / (2 * CKPT_MOST_PARITY_CELLS) <= r->from_length;
+}
+
+static ckpt_status clip_extents(relocator *r, ckpt_step_record *record) {
+    ckpt_buffer *extents = &record->extents;
     ckpt_extent *table = CKPT_ITEMS(ckpt_extent, *extents);
     size_t kept = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *extents); i++) {
         ckpt_extent extent = table[i];
         uint64_t end = 0;
         CKPT_TRY(find_end(r, &extent, &end));
+        if (may_be_healed(r, record, &extent)) end = CKPT_MAX_SIZE;
         if (extent.offset >= end) continue;
         extent.length = ckpt__min(extent.length, end - extent.offset);
         extent.used = ckpt__min(extent.used, extent.length);
@@ -58,7 +69,7 @@ static ckpt_status visit_record(relocator *r, const ckpt_row *row, record_visito
         loaded.record.features.to_read & CKPT_FEATURE_SUBFILES)
         status =
             CKPT_FAIL(CKPT_EBUSY, "its subfiles are still on the nodes; drain or drop it first");
-    if (status == CKPT_OK) status = clip_extents(r, &loaded.record.extents);
+    if (status == CKPT_OK) status = clip_extents(r, &loaded.record);
     if (status == CKPT_ECORRUPT)
         status = CKPT_FAIL(status, "%s; drop this step first, or use `ckpt-edit salvage`",
                            ckpt_last_error());
@@ -133,7 +144,23 @@ static ckpt_status place_extent(relocator *r, ckpt_extent *extent) {
     return ckpt__buffer_status(&r->out->moves);
 }
 
+/* Parity outlasts a burst only while its step's extents keep their order in the file (PAR-5). So
+ * all pieces up to the step's last are placed in their old order. */
+static ckpt_status place_in_order(relocator *r, const ckpt_buffer *extents) {
+    uint64_t last = 0;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, *extents); i++)
+        if (!ckpt__in_subfile(&CKPT_ITEMS(ckpt_extent, *extents)[i]))
+            last = ckpt__max(last, CKPT_ITEMS(ckpt_extent, *extents)[i].offset);
+    for (; r->in_order < CKPT_COUNT(ckpt_move, r->pieces); r->in_order++) {
+        const ckpt_move *piece = &CKPT_ITEMS(ckpt_move, r->pieces)[r->in_order];
+        if (piece->file.serial > 0 || piece->from > last) break;
+        CKPT_TRY(place_extent(r, &(ckpt_extent){.offset = piece->from}));
+    }
+    return CKPT_OK;
+}
+
 static ckpt_status place_step(relocator *r, ckpt_step_record *record) {
+    if (ckpt__has_parity(&record->parity)) CKPT_TRY(place_in_order(r, &record->extents));
     for (size_t i = 0; i < CKPT_COUNT(ckpt_extent, record->extents); i++)
         CKPT_TRY(place_extent(r, &CKPT_ITEMS(ckpt_extent, record->extents)[i]));
     ckpt_pointer place;

@@ -299,9 +299,11 @@ static ckpt_status repair(mender *m) {
     ckpt_failure losses = {0};
     ckpt_status status = c->catalog->ops->each_volume(c->catalog, mend_catalog, m);
     if (status == CKPT_OK) status = ckpt__catalog_list(c->catalog, &rows);
+    /* A step that is only on the nodes has nothing here to mend. */
     for (size_t i = 0; i < ckpt__rows_count(&rows); i++)
-        ckpt__buffer_add(&patients, &(patient){.step = ckpt__rows_at(&rows, i)->step},
-                         sizeof(patient));
+        if (!(ckpt__rows_at(&rows, i)->step.flags & CKPT_LOCAL))
+            ckpt__buffer_add(&patients, &(patient){.step = ckpt__rows_at(&rows, i)->step},
+                             sizeof(patient));
     if (status == CKPT_OK) status = mend_steps(m, &patients, &losses);
     ckpt__buffer_free(&patients);
     ckpt__rows_free(&rows);

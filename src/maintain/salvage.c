@@ -69,7 +69,8 @@ static const candidate *next_candidate(salvager *s) {
 /* Checks every page and chunk of a step. Rank 0 alone has the row. */
 static ckpt_agreed check_step(salvager *s, ckpt_volume *v, const ckpt_row *row) {
     ckpt_contents step = {0};
-    ckpt_status status = row ? ckpt__contents_open_unlisted(&step, v, &row->record) : CKPT_OK;
+    ckpt_status status = row ? ckpt__volume_read_record(v, row, &step.frame) : CKPT_OK;
+    if (row && status == CKPT_OK) status = ckpt__contents_decode(&step, v, NULL);
     if (row && status == CKPT_OK) status = ckpt__check_features(&step.record.features, true);
     if (row && status == CKPT_OK && step.row.step.number != row->step.number)
         status = CKPT_FAIL(CKPT_ECORRUPT, "the catalog and the step record disagree");
@@ -138,13 +139,24 @@ static ckpt_agreed check_result(salvager *s) {
     return all;
 }
 
+/* The steps were copied with their damage, which is now mended where parity has made up for it. */
+static ckpt_agreed mend_result(salvager *s) {
+    uint64_t with_parity = 0;
+    for (size_t i = 0; i < ckpt__rows_count(&s->taken.rows); i++)
+        with_parity += ckpt__rows_at(&s->taken.rows, i)->twin > 0;
+    CKPT_TRY_ALL(ckpt__agree_sum(&s->to->group, CKPT_OK, &with_parity, 1));
+    bool can_mend = with_parity > 0 && ckpt__code_check((ckpt_code){2, 2}) == CKPT_OK;
+    return CKPT_SAME_ON_ALL(can_mend ? ckpt_repair(s->to, NULL) : CKPT_OK);
+}
+
 static ckpt_agreed salvage(salvager *s, const char *path) {
     bool leader = ckpt__is_leader(s->to);
     CKPT_TRY_ALL(ckpt__salvage_scan(s->to, path, s->hooks->meter, &s->taken.volume, &s->scan));
     CKPT_TRY_ALL(take_sound_steps(s, leader ? choose_candidates(s) : CKPT_OK));
     CKPT_TRY_ALL(
         ckpt__rebuild(s->to, leader ? choose_current(s) : CKPT_OK, &s->taken, s->hooks->meter));
-    return check_result(s);
+    CKPT_TRY_ALL(check_result(s));
+    return mend_result(s);
 }
 
 ckpt_status ckpt_salvage(const char *path, ckpt_container *to, const ckpt_salvage_hooks *hooks) {

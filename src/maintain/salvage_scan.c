@@ -34,7 +34,7 @@ static ckpt_status open_source(ckpt_container *c, const char *path, ckpt_volume 
     return ckpt__check_features(&header.features, true);
 }
 
-/* A hit of the scan: the start of a record, or of the second copy of a catalog. */
+/* A hit of the scan: the start of a record, or of its second copy. */
 typedef struct {
     uint64_t offset;
     ckpt_frame frame;
@@ -47,8 +47,9 @@ static void note_hits(uint64_t offset, const uint8_t *data, size_t size, ckpt_bu
         seen.offset = offset + at;
         if (!ckpt__frame_peek((ckpt_slice){data + at, size - at}, &seen.frame)) continue;
         const ckpt_pointer *self = &seen.frame.self;
-        bool is_copy = seen.frame.kind == CKPT_FRAME_CATALOG &&
-                       seen.offset == self->at + ckpt__padded(self->length);
+        bool is_copy = seen.frame.kind == CKPT_FRAME_CATALOG
+                           ? seen.offset == self->at + ckpt__padded(self->length)
+                           : seen.offset < self->at;
         if (seen.offset == self->at || is_copy) ckpt__buffer_add(found, &seen, sizeof seen);
     }
 }
@@ -68,8 +69,7 @@ static ckpt_status scan_part(ckpt_volume *v, ckpt_range part, ckpt_meter meter,
 }
 
 static ckpt_status read_hit(ckpt_volume *v, const hit *seen, ckpt_buffer *frame) {
-    return ckpt__volume_read_frame(v, seen->frame.kind, &seen->frame.self,
-                                   seen->offset != seen->frame.self.at, frame);
+    return ckpt__volume_read_copy(v, seen->frame.kind, &seen->frame.self, seen->offset, frame);
 }
 
 /* Keeps the hits of whole records of this container. Without a header, the first of them says
@@ -80,6 +80,7 @@ static ckpt_status keep_sound(ckpt_volume *v, bool knows_uuid, ckpt_buffer *hits
     size_t count = CKPT_COUNT(hit, *hits), kept = 0;
     for (size_t i = 0; i < count; i++) {
         if (i + 1 < count && all[i].offset + all[i].frame.self.length > all[i + 1].offset) continue;
+        if (!knows_uuid && all[i].offset < all[i].frame.self.at) continue;
         if (!knows_uuid) memcpy(v->header.uuid, all[i].frame.uuid, CKPT_UUID_BYTES);
         ckpt_status status = read_hit(v, &all[i], &v->catalog_frame);
         if (ckpt__is_damage(status)) continue;
@@ -143,11 +144,16 @@ static ckpt_status read_catalog(ckpt_volume *v, bool has_header, const ckpt_buff
     return list_rows(&v->rows, v->rows.root, result);
 }
 
-static ckpt_status add_if_unlisted(ckpt_volume *v, const ckpt_pointer *place,
-                                   ckpt_scan_result *result) {
+/* A twin counts only if its record is lost, and only in the place that it names itself. */
+static ckpt_status add_if_unlisted(ckpt_volume *v, const hit *seen, ckpt_scan_result *result) {
+    const ckpt_pointer *place = &seen->frame.self;
+    uint64_t twin = seen->offset != place->at ? seen->offset : 0;
     ckpt_loaded_record loaded = {0};
-    ckpt_status status = ckpt__record_load(&loaded, v, &(ckpt_row){.record = *place});
-    if (status == CKPT_OK) {
+    bool is_spare = twin > 0 && ckpt__volume_read_frame(v, CKPT_FRAME_STEP, place, false,
+                                                        &loaded.frame) == CKPT_OK;
+    ckpt_status status = ckpt__record_load(&loaded, v, &(ckpt_row){.record = *place, .twin = twin});
+    if (status == CKPT_OK && !is_spare &&
+        (twin == 0 || twin == ckpt__twin_offset(&loaded.record, place->length))) {
         ckpt_row row = ckpt__row_of(&loaded.record, place);
         const ckpt_row *listed = ckpt__rows_find(&result->listed, row.step.number);
         if (!listed || memcmp(&listed->record, place, sizeof *place) != 0)
@@ -171,8 +177,8 @@ static ckpt_status interpret(ckpt_volume *v, bool has_header, ckpt_buffer *hits,
         return CKPT_FAIL(CKPT_ECORRUPT, "is not a ckpt container, or no record of one is left");
     CKPT_TRY(read_catalog(v, has_header, hits, result));
     for (size_t i = 0; i < CKPT_COUNT(hit, *hits); i++) {
-        const ckpt_frame *frame = &CKPT_ITEMS(hit, *hits)[i].frame;
-        if (frame->kind == CKPT_FRAME_STEP) CKPT_TRY(add_if_unlisted(v, &frame->self, result));
+        const hit *seen = &CKPT_ITEMS(hit, *hits)[i];
+        if (seen->frame.kind == CKPT_FRAME_STEP) CKPT_TRY(add_if_unlisted(v, seen, result));
     }
     ckpt__buffer_sort(&result->others.rows, sizeof(ckpt_row), by_number_newest_first);
     return CKPT_OK;

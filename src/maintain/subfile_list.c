@@ -13,12 +13,6 @@ void ckpt__subfile_list_add(ckpt_buffer *list, const ckpt_buffer *extents, bool 
     }
 }
 
-int ckpt__subfile_order(const ckpt_subfile *a, const ckpt_subfile *b) {
-    if (a->serial != b->serial) return ckpt__order(a->serial, b->serial);
-    if (a->nonce != b->nonce) return ckpt__order(a->nonce, b->nonce);
-    return a->lane != b->lane ? ckpt__order(a->lane, b->lane) : ckpt__order(a->part, b->part);
-}
-
 static int by_id(const void *a, const void *b) {
     return ckpt__subfile_order(&((const ckpt_listed_subfile *)a)->id,
                                &((const ckpt_listed_subfile *)b)->id);

@@ -15,7 +15,6 @@ typedef struct {
 void ckpt__subfile_list_add(ckpt_buffer *list, const ckpt_buffer *extents, bool mark);
 /* Sorts the list, and leaves each file once. It is marked if any of its occurrences was. */
 ckpt_status ckpt__subfile_list_merge(ckpt_buffer *list);
-int ckpt__subfile_order(const ckpt_subfile *a, const ckpt_subfile *b);
 
 /* Measures subfiles, and asks storage once for each. Zeroed, it knows nothing. */
 typedef struct {

@@ -172,7 +172,9 @@ ckpt_status ckpt__verify_data(ckpt_reader *r, ckpt_report *report) {
 
 static ckpt_status check_with_parity(ckpt_reader *r, ckpt_report *report) {
     CKPT_TRY(ckpt__verify_data(r, report));
-    if (!ckpt__has_parity(&r->contents.record.parity) || r->contents.is_pending) return CKPT_OK;
+    if (!ckpt__has_parity(&r->contents.record.parity) || r->contents.is_pending ||
+        r->contents.row.step.flags & CKPT_LOCAL)
+        return CKPT_OK;
     /* Parity would not match data that is damaged. */
     if (report->verdict.status == CKPT_OK)
         CKPT_TRY(ckpt__check_parity(&r->contents, false, report));

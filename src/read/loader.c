@@ -88,12 +88,13 @@ ckpt_status ckpt__load(ckpt_loader *l, const ckpt_chunk *chunk, size_t size, voi
     if (chunk->address != l->sequential.offset + l->sequential.length)
         l->sequential = (ckpt_range){chunk->address, 0};
     l->sequential.length += chunk->stored_size;
+    uint64_t healed = l->learned ? l->step->healed : 0;
     CKPT_TRY(load_raw(l, chunk, size, into, bytes));
     l->last = *chunk;
     l->last_size = size;
     l->last_bytes = into ? NULL : *bytes;
     /* A step that inherited a healed chunk would take its damage for data. */
-    return l->learned && l->step->healed == 0
+    return l->learned && l->step->healed == healed
                ? ckpt__reuse_note(l->learned, ckpt__hash(*bytes, size), chunk)
                : CKPT_OK;
 }

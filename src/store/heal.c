@@ -15,6 +15,7 @@ typedef struct {
     ckpt_range columns;
     int member;
     size_t at; /* among the wanted bytes */
+    size_t suspect;
 } piece;
 
 /* The members that are wrong, in the columns below `split` and in the others. */
@@ -23,12 +24,12 @@ typedef struct {
     uint64_t split;
 } guess;
 
-/* A group that has some of the pieces, and whose columns there are not all sound. */
+/* A group that has some of the pieces. */
 typedef struct {
     ckpt_cells cells;
     ckpt_members own; /* they have pieces */
     ckpt_survey survey;
-    bool is_wrong;
+    bool is_wrong;            /* in the columns of those */
     size_t first, end, tried; /* among the guesses */
 } suspect;
 
@@ -71,23 +72,24 @@ static ckpt_status cut_into_pieces(healer *h) {
         uint64_t within = run->position + skip - k * group.first, column = within % group.cell;
         size =
             ckpt__min(h->addresses.length - at, ckpt__min(run->length - skip, group.cell - column));
-        piece part = {{group.first + column, size}, (int)(within / group.cell), at};
+        piece part = {{group.first + column, size}, (int)(within / group.cell), .at = at};
         ckpt__buffer_add(&h->pieces, &part, sizeof part);
     }
     return ckpt__buffer_status(&h->pieces);
 }
 
-static suspect *suspect_of(healer *h, const piece *part) {
-    for (size_t i = 0; i < CKPT_COUNT(suspect, h->suspects); i++)
-        if (is_in(&CKPT_ITEMS(suspect, h->suspects)[i], part))
-            return &CKPT_ITEMS(suspect, h->suspects)[i];
+/* Notes the piece's group in it. NULL if there is no memory. */
+static suspect *find_suspect(healer *h, piece *part) {
+    for (; part->suspect < CKPT_COUNT(suspect, h->suspects); part->suspect++)
+        if (is_in(&CKPT_ITEMS(suspect, h->suspects)[part->suspect], part))
+            return &CKPT_ITEMS(suspect, h->suspects)[part->suspect];
     suspect *group = ckpt__buffer_extend(&h->suspects, sizeof *group);
     if (group) *group = (suspect){.cells = ckpt__parity_group(h->parity, part->columns.offset)};
     return group;
 }
 
-static ckpt_status examine(healer *h, const piece *part, uint8_t *scratch) {
-    suspect *group = suspect_of(h, part);
+static ckpt_status examine(healer *h, piece *part, uint8_t *scratch) {
+    suspect *group = find_suspect(h, part);
     if (!group) return CKPT_NO_MEMORY();
     int m = h->parity->code.parity;
     uint8_t *sums[CKPT_MOST_PARITY_CELLS];
@@ -145,22 +147,25 @@ static void add_bursts(healer *h, const piece *part) {
 }
 
 /* The likeliest come first. */
-static void list_guesses(healer *h, suspect *group) {
+static void add_corrections(healer *h, const suspect *group) {
     ckpt_code code = h->parity->code;
     ckpt_members known = group->survey.unreadable, present = group->survey.present;
-    group->first = group->tried = CKPT_COUNT(guess, h->guesses);
-    if (!group->is_wrong) add_guess(h, (guess){0});
-    if (group->is_wrong && known && __builtin_popcountll(known) <= code.parity)
-        add_sets(h, group, known, present & ~known, group->first + MOST_SETS);
-    for (int first = 0; group->is_wrong && first < code.data + code.parity; first++)
+    if (known && __builtin_popcountll(known) <= code.parity)
+        add_sets(h, group, known, present & ~known, CKPT_COUNT(guess, h->guesses) + MOST_SETS);
+    for (int first = 0; first < code.data + code.parity; first++)
         if (in_a_row(code, first) & group->own)
             add_guess(h, (guess){.above = in_a_row(code, first)});
-    if (group->is_wrong) add_sets(h, group, 0, present, CKPT_COUNT(guess, h->guesses) + MOST_SETS);
-    for (size_t i = 0; group->is_wrong && i < CKPT_COUNT(piece, h->pieces); i++)
+    add_sets(h, group, 0, present, CKPT_COUNT(guess, h->guesses) + MOST_SETS);
+    for (size_t i = 0; i < CKPT_COUNT(piece, h->pieces); i++)
         if (is_in(group, &CKPT_ITEMS(piece, h->pieces)[i]))
             add_bursts(h, &CKPT_ITEMS(piece, h->pieces)[i]);
-    /* All that is wrong may lie in other members. */
-    if (group->is_wrong) add_guess(h, (guess){0});
+}
+
+static void list_guesses(healer *h, suspect *group) {
+    group->first = group->tried = CKPT_COUNT(guess, h->guesses);
+    if (group->is_wrong) add_corrections(h, group);
+    /* Nothing may be wrong with the pieces themselves. */
+    add_guess(h, (guess){0});
     group->end = CKPT_COUNT(guess, h->guesses);
 }
 
@@ -185,11 +190,12 @@ static void correct(const healer *h, ckpt_members wrong, int member, size_t at, 
         ckpt__code_add(weights[j], (ckpt_slice){h->syndromes[j] + at, size}, data + at);
 }
 
-static void apply_guesses(healer *h, uint8_t *data) {
+static void apply_guesses(const healer *h, uint8_t *data) {
     memcpy(data, h->raw, h->addresses.length);
     for (size_t i = 0; i < CKPT_COUNT(piece, h->pieces); i++) {
         const piece *part = &CKPT_ITEMS(piece, h->pieces)[i];
-        guess now = CKPT_ITEMS(guess, h->guesses)[suspect_of(h, part)->tried];
+        guess now =
+            CKPT_ITEMS(guess, h->guesses)[CKPT_ITEMS(suspect, h->suspects)[part->suspect].tried];
         uint64_t first = part->columns.offset, size = part->columns.length;
         size_t below = now.split > first ? ckpt__min(now.split - first, size) : 0;
         correct(h, now.below, part->member, part->at, below, data);

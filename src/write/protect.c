@@ -15,23 +15,16 @@ typedef struct {
     uint64_t length; /* on the line */
 } subfile;
 
-static int compare_files(ckpt_subfile a, ckpt_subfile b) {
-    int order = ckpt__order(a.serial, b.serial);
-    if (order == 0) order = ckpt__order(a.nonce, b.nonce);
-    if (order == 0) order = ckpt__order(a.lane, b.lane);
-    return order != 0 ? order : ckpt__order(a.part, b.part);
-}
-
 static int by_place(const void *a, const void *b) {
     const ckpt_extent *x = a, *y = b;
-    int order = compare_files(x->file, y->file);
+    int order = ckpt__subfile_order(&x->file, &y->file);
     return order != 0 ? order : ckpt__order(x->offset, y->offset);
 }
 
 static int longest_first(const void *a, const void *b) {
     const subfile *x = a, *y = b;
     int order = ckpt__order(y->length, x->length);
-    return order != 0 ? order : compare_files(x->first->file, y->first->file);
+    return order != 0 ? order : ckpt__subfile_order(&x->first->file, &y->first->file);
 }
 
 /* Lays extents on the line from `position` on. */
@@ -59,7 +52,7 @@ static uint64_t end_of_line(const ckpt_parity *p) {
 static ckpt_status add_subfiles(ckpt_parity *p, const ckpt_extent *first, const ckpt_extent *end) {
     ckpt_buffer files = {0};
     for (const ckpt_extent *next = first; first < end; first = next) {
-        while (next < end && compare_files(next->file, first->file) == 0)
+        while (next < end && ckpt__subfile_order(&next->file, &first->file) == 0)
             next++;
         ckpt__buffer_add(&files, &(subfile){first, next, length_of(first, next)}, sizeof(subfile));
     }

@@ -1,6 +1,7 @@
 /* Power loss. A story is recorded once. Then, at every moment of it, each disk that could be left
  * must hold every acknowledged change, and take a further step. The ranks share out the disks.
  * A story's name after the claim runs that story alone. */
+#include "ckpt_tools.h"
 #include "format/header.h"
 #include "tests/faults/disk.h"
 #include "tests/faults/story.h"
@@ -14,6 +15,7 @@ typedef struct {
     state states[MAX_ACTS + 1]; /* by the number of finished acts */
     state fallback;             /* also allowed until a change is acknowledged */
     job bench;                  /* this rank alone, in a directory of its own */
+    bool repairs;               /* the second act does */
     disk d;
 } recording;
 
@@ -21,6 +23,7 @@ static void record_acts(const job *j, recording *r, const act *acts, state first
     ckpt_container *c = NULL;
     const char *options = options_of(j, r->s);
     r->states[0] = r->fallback = first;
+    r->repairs = acts[1].verb == REPAIR;
     meet(j);
     acknowledge(0);
     for (int done = 0; acts[done].verb != THE_END; done++) {
@@ -62,11 +65,30 @@ static uint64_t acts_done(const recording *r, size_t moment) {
     return done;
 }
 
+/* Healing would hide bytes that a commit or a finished repair has failed to make durable. */
+static ckpt_status verify_parity(const recording *r, size_t moment) {
+    if (!r->s->options || !strstr(r->s->options, "parity")) return CKPT_OK;
+    if (r->s->damaged && (!r->repairs || acts_done(r, moment) < 2)) return CKPT_OK;
+    ckpt_container *c = NULL;
+    ckpt_failure outcome = {0};
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    ckpt_status status = ckpt_open_serial(r->bench.path, CKPT_READ, NULL, &c);
+    if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
+    CHECK_OK(ckpt_list_steps(c, &steps, &count));
+    for (size_t i = 0; i < count; i++)
+        ckpt__remember(&outcome,
+                       ckpt_verify_step(c, steps[i].number, &(ckpt_verify_hooks){.threads = 1}));
+    CHECK_OK(ckpt_close(c));
+    return ckpt__recall(&outcome);
+}
+
 /* Mounts the disk that has been built, and tells what is wrong with it. */
 static ckpt_status judge(recording *r, size_t moment, state *found) {
     const state *before = &r->states[acts_done(r, moment)];
     mount_disk(&r->d, r->bench.dir);
     CKPT_TRY(observe(&r->bench, found));
+    CKPT_TRY(verify_parity(r, moment));
     if (is_between(r->s, found, before, before + 1)) return CKPT_OK;
     if (same_state(before, &r->states[0]) && is_between(r->s, found, &r->fallback, before))
         return CKPT_OK;

@@ -53,3 +53,37 @@ CASE(sectors, keep_removes_a_step_whose_record_is_unreadable) {
     CHECK_OK(verify_whole(c, NULL));
     CHECK_OK(ckpt_close(c));
 }
+
+#ifdef CKPT_HAVE_ISAL
+/* A disk maps a bad block elsewhere once all of it is written. */
+static ckpt_status fail_until_rewritten(const storage_call *call, size_t *transferred) {
+    if (call->kind == CALL_WRITE && call->offset <= bad_block * BLOCK &&
+        call->offset + call->size >= (bad_block + 1) * BLOCK)
+        bad_block = UINT32_MAX;
+    return fail_bad_block(call, transferred);
+}
+
+CASE(sectors, parity_makes_up_for_any_unreadable_block_and_repair_rewrites_it) {
+    set_spy((spy){0});
+    append_samples(j, "parity=4+1 align=4096 chunk=4096 sync=off", 1, 1);
+    uint64_t first = find_bytes(j->path, "CKPTSTEP", 8) / BLOCK, end = file_size(j->path) / BLOCK;
+    ckpt_container *c = open_container(j, CKPT_READ, NULL);
+    /* The twin follows the data. */
+    first -= find_step(c, 1).stored_bytes / BLOCK;
+    CHECK_OK(ckpt_close(c));
+    for (uint64_t block = first; block < end; block++) {
+        note_case("block %d", (int)block);
+        bad_block = block;
+        set_spy((spy){.before = fail_until_rewritten});
+        c = open_container(j, CKPT_APPEND, "sync=off");
+        check_restart(j, c, 1);
+        CHECK_STATUS(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}), CKPT_ECORRUPT);
+        CHECK_ERROR_HAS("can mend this");
+        CHECK_OK(ckpt_repair(c, NULL));
+        CHECK(j->rank > 0 || bad_block == UINT32_MAX);
+        set_spy((spy){0});
+        CHECK_OK(verify_whole(c, NULL));
+        CHECK_OK(ckpt_close(c));
+    }
+}
+#endif

@@ -2,6 +2,7 @@
 #include "tests/faults/story.h"
 
 #include "ckpt_tools.h"
+#include "src/read/reader.h"
 #include "tests/support/stray_subfiles.h"
 #include "tests/support/verify_whole.h"
 
@@ -37,6 +38,14 @@ const story stories[] = {
     {"compact", 3, .acts = APPENDING({DROP, 1, 0}, {COMPACT, 0, 0}, {COMMIT, 4, 4})},
     {"restart", 2, .acts = {{OPEN, CKPT_READ, 0}, {RESTART, 0, 0}, {CLOSE, 0, 0}}},
     {"every kind of put and read", 0, .acts = APPENDING({ELABORATE, 1, 1}, {BROWSE, 1, 0})},
+#ifdef CKPT_HAVE_ISAL
+    {"commit with parity", 1, APPENDING({COMMIT, 2, 2}),
+     .options = "parity=2+1 align=4096 aggregators=8"},
+    {"background commit with parity", 0, APPENDING({BACKGROUND, 1, 1}), .options = "parity=3+2"},
+    {"repair", 2, APPENDING({REPAIR, 0, 0}), .options = "parity=4+1", .damaged = true},
+    {"repair of a subfile", 1, APPENDING({REPAIR, 0, 0}), .options = "parity=2+1 subfiles=2",
+     .damaged = true},
+#endif
     {"series commit", 2, APPENDING({COMMIT, 3, 3}), .keep = 2, .series = true},
     {"series background commit", 1, APPENDING({BACKGROUND, 2, 2}, {COMMIT, 3, 3}), .series = true},
     {"series replace", 2, APPENDING({REPLACE, 1, 7}), .series = true},
@@ -155,6 +164,39 @@ const char *options_of(const job *stage, const story *s) {
     return text("%s keep=%d stage_dir=\"%s\"", s->options ? s->options : "", s->keep, routed);
 }
 
+static void spoil_sector(ckpt_file *f, uint64_t offset) {
+    CHECK_OK(
+        ckpt__file_write(f, offset, random_bytes(offset, CKPT_SECTOR_BYTES), CKPT_SECTOR_BYTES));
+}
+
+/* Step 1 loses a sector of data, or a subfile, and its record. Step 2 loses parity and its twin.
+ * All goes through the driver, so that the journal has it. */
+static void damage(const job *j, const story *s) {
+    job one = alone(j);
+    ckpt_container *c = open_container(&one, CKPT_APPEND, "io=posix");
+    for (int number = 1; number <= s->prepared; number++) {
+        ckpt_contents step = {0};
+        CHECK_OK(ckpt__open_step_here(c, number, &step));
+        ckpt_file *f = &step.volume->file;
+        uint64_t first = CKPT_ITEMS(ckpt_extent, step.record.extents)->address;
+        ckpt_place place =
+            ckpt__store_locate(&step.store, number == 1 ? first : step.record.parity.address, 1);
+        ckpt_path root, path;
+        if (place.file) {
+            spoil_sector(f, place.offset);
+        } else {
+            CHECK_OK(ckpt__subfile_root(f, &root));
+            CHECK_OK(ckpt__subfile_path(root.text, place.subfile, &path));
+            CHECK_OK(f->driver->remove(f->driver, path.text));
+            CHECK_OK(ckpt__sync_directory_of(f->driver, &c->setup.options, path.text));
+        }
+        spoil_sector(f, number == 1 ? step.row.record.at : step.row.twin);
+        CHECK_OK(ckpt__file_sync(f));
+        ckpt__contents_close(&step);
+    }
+    CHECK_OK(ckpt_close(c));
+}
+
 void prepare(const job *j, const story *s) {
     if (leads(j)) {
         remove_tree(j->dir);
@@ -164,6 +206,7 @@ void prepare(const job *j, const story *s) {
     const char *further = s->prepared_with ? s->prepared_with : "";
     if (s->prepared > 0)
         append_samples(j, text("%s %s keep=0", options_of(j, s), further), 1, s->prepared);
+    if (leads(j) && s->damaged) damage(j, s);
     meet(j);
 }
 
@@ -271,6 +314,7 @@ static ckpt_status call(const job *j, const char *options, ckpt_container **c, a
     case DROP: return ckpt_drop(*c, a.number);
     case SET_CURRENT: return ckpt_set_current(*c, a.number);
     case COMPACT: return ckpt_compact(*c, (ckpt_meter){0});
+    case REPAIR: return ckpt_repair(*c, NULL);
     case RESTART: return restart_from_current(j, *c);
     default: give_up("no such act");
     }
@@ -325,6 +369,7 @@ ckpt_status go_on(const job *j, const story *s, state found, state in_flight) {
     act last = {COMMIT, MAX_STEP, LAST_VERSION};
     ckpt_container *c = NULL;
     CKPT_TRY(ckpt_open(j->comm, j->path, CKPT_APPEND, "io=posix", &c));
+    if (s->damaged) CHECK_OK(ckpt_repair(c, NULL));
     CHECK_OK(perform(j, NULL, &c, last));
     CHECK_OK(verify_whole(c, &(ckpt_verify_hooks){.threads = 1}));
     ckpt_failure stray = {0};

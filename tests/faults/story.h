@@ -20,6 +20,7 @@ typedef enum {
     DROP,
     SET_CURRENT,
     COMPACT,
+    REPAIR,
     RESTART,
     BROWSE, /* every other kind of read, of a step that ELABORATE wrote */
 } verb;
@@ -37,6 +38,7 @@ typedef struct {
     const char *prepared_with; /* further options for the first steps */
     int keep;
     bool series;
+    bool damaged;      /* the first steps are, within what their parity makes up for */
     bool removes_late; /* keep=N acts on a dead job's step only when that is recovered */
 } story;
 

@@ -1,3 +1,6 @@
+if(NOT TARGET PkgConfig::CKPT_ISAL)
+  return()
+endif()
 file(GLOB cases CONFIGURE_DEPENDS cases_*.c)
 ckpt_add_worker(parity_worker ${cases} harm.c LIBRARIES test_cases)
-ckpt_add_test(parity test_parity.c DEPENDS parity_worker ckpt-inspect ckpt-edit)
+ckpt_add_test(parity test_layout.c test_parity.c test_tools.c DEPENDS parity_worker ckpt-inspect ckpt-edit)

@@ -73,3 +73,76 @@ CASE(writing, an_empty_step_has_a_twin) {
     CHECK_OK(repair(j->path));
     CHECK_EQ(health_of(j->path, 1), SOUND);
 }
+
+CASE(writing, an_incremental_step_does_not_inherit_what_a_restart_had_to_heal) {
+    const char *options = "sync=off parity=8+1 incremental=on chunk=16K";
+    ckpt_container *c = open_container(j, CKPT_CREATE, options);
+    write_step(j, c, small, 1);
+    CHECK_OK(ckpt_close(c));
+    if (leads(j)) flip_byte(j->path, anatomy_of(j->path, 1).first + SECTOR);
+    meet(j);
+    ckpt_reader *r = NULL;
+    c = open_container(j, CKPT_APPEND, options);
+    CHECK_OK(ckpt_restart(c, &r));
+    CHECK_OK(get_step(j, r, small));
+    write_step(j, c, small, 2);
+    CHECK_BELOW(find_step(c, 2).stored_bytes, find_step(c, 1).stored_bytes);
+    CHECK_OK(ckpt_close(c));
+    CHECK_OK(read_step(j, small, 2));
+    if (!leads(j)) return;
+    CHECK_OK(repair(j->path));
+    CHECK(health_of(j->path, 1) == SOUND && health_of(j->path, 2) == SOUND);
+}
+
+CASE(writing, compaction_keeps_the_parity_and_may_fold_the_subfiles) {
+    const char *const before[] = {"", "incremental=on chunk=16K", "subfiles=3", "subfiles=3"};
+    for (size_t i = 0; i < LENGTH_OF(before); i++) {
+        note_case("%zu", i);
+        ckpt_container *c =
+            open_container(j, CKPT_OVERWRITE, text("sync=off keep=2 parity=4+1 %s", before[i]));
+        for (int64_t number = 1; number <= 4; number++)
+            write_step(j, c, small, number);
+        CHECK_OK(ckpt_close(c));
+        c = open_container(j, CKPT_APPEND, i == 3 ? "sync=off subfiles=0" : "sync=off");
+        CHECK_OK(ckpt_compact(c, (ckpt_meter){0}));
+        CHECK_OK(ckpt_close(c));
+        CHECK_EQ(anatomy_of(j->path, 4).subfile_count, i == 2 ? 3 : 0);
+        check_protected(j, small, 3);
+        check_protected(j, small, 4);
+    }
+}
+
+CASE(writing, keep_bounds_the_file) {
+    ckpt_container *c = open_container(j, CKPT_CREATE, "sync=off keep=2 parity=4+2 align=4096");
+    rng r = {7};
+    uint64_t largest = 0;
+    for (int64_t number = 1; number <= 40; number++) {
+        write_step(j, c, (content){100 * KIB + rng_below(&r, 100 * KIB), 5}, number);
+        largest = ckpt__max(largest, find_step(c, number).stored_bytes * 3 / 2);
+        CHECK_BELOW(file_size(j->path), 4 * largest + 200 * KIB);
+    }
+    CHECK_OK(ckpt_close(c));
+}
+
+CASE(writing, a_bad_value_of_the_option_is_refused) {
+    const char *const values[] = {"on",  "16",    "0+1", "16+0", "33+1",
+                                  "4+9", "4+1+1", "+1",  "4+",   "4+-1"};
+    for (size_t i = 0; i < LENGTH_OF(values); i++) {
+        CHECK_ALL(j,
+                  ckpt_open(j->comm, j->path, CKPT_CREATE, text("parity=%s", values[i]),
+                            &(ckpt_container *){0}),
+                  CKPT_EARG);
+        CHECK_ERROR_HAS("such as 16+1");
+    }
+}
+
+CASE(writing, a_local_step_has_its_parity_once_it_is_drained) {
+    if (leads(j)) make_dirs(text("%s/node", j->dir));
+    meet(j);
+    ckpt_container *c =
+        open_container(j, CKPT_CREATE, text("sync=off parity=4+1 local_dir=\"%s/node\"", j->dir));
+    write_step(j, c, small, 1);
+    CHECK_OK(ckpt_repair(c, NULL));
+    CHECK_OK(ckpt_close(c));
+    check_protected(j, small, 1);
+}

@@ -4,6 +4,7 @@
 
 #include "ckpt_tools.h"
 #include "tests/api/job.h"
+#include "util/bytes.h"
 
 enum { SECTOR = 4096, KIB = 1 << 10, MIB = 1 << 20 };
 

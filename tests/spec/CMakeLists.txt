@@ -9,8 +9,8 @@ target_link_libraries(test_craft PUBLIC test_support)
 
 ckpt_add_test(damage test_damage.c LIBRARIES test_describe DEPENDS ckpt-inspect ckpt-edit)
 
-# These need every codec.
-if(TARGET PkgConfig::CKPT_ZSTD AND TARGET PkgConfig::CKPT_LZ4)
+# These need every codec, and parity.
+if(TARGET PkgConfig::CKPT_ZSTD AND TARGET PkgConfig::CKPT_LZ4 AND TARGET PkgConfig::CKPT_ISAL)
   file(GLOB reader_sources CONFIGURE_DEPENDS reader/*)
   ckpt_add_program(spec_reader ${reader_sources}
     LIBRARIES test_print)

@@ -234,6 +234,24 @@ static void make_branch(const maker *m) {
     CHECK_OK(ckpt_close(c));
 }
 
+static void make_parity(const maker *m) {
+    ckpt_container *c = open_alone(m, "parity.ckpt", "parity=3+1");
+    ckpt_writer *w = begin(c, 1, NULL, CKPT_CHECKPOINT, 1);
+    put_noise(w, "state", 1, 20000, 0);
+    for (int i = 0; i < 20; i++)
+        put_noise(w, text("%0400d", i), (uint64_t)i, 4, 0);
+    CHECK_OK(ckpt_commit(w, true));
+    CHECK_OK(ckpt_close(c));
+    c = open_alone(m, "parity.ckpt", "parity=4+2 incremental=on");
+    for (int64_t number = 2; number <= 3; number++) {
+        w = begin(c, number, NULL, CKPT_CHECKPOINT, 1);
+        put_noise(w, "fixed", 9, 14000, 0);
+        put_noise(w, "state", (uint64_t)number, 5000, 0);
+        CHECK_OK(ckpt_commit(w, true));
+    }
+    CHECK_OK(ckpt_close(c));
+}
+
 /* Long labels and names fill pages quickly. */
 static void make_deep_trees(const maker *m) {
     enum { STEPS = 12, FILES = 40, NAME = 2000 };
@@ -304,6 +322,7 @@ int main(int argc, char **argv) {
         make_history(&m);
         make_branch(&m);
         make_deep_trees(&m);
+        make_parity(&m);
         make_pending(&m);
         make_series(&m);
     }

@@ -7,9 +7,10 @@
 
 #define GOLDEN SOURCE_DIR "/spec/golden"
 
-static const char *const names[] = {
-    "branch", "deep",     "empty", "entries", "history",    "incremental", "lz4",  "pending",
-    "series", "subfiles", "tiny",  "types",   "unfinished", "vast",        "zlib", "zstd"};
+static const char *const names[] = {"branch",      "deep", "empty",  "entries",    "history",
+                                    "incremental", "lz4",  "parity", "pending",    "series",
+                                    "subfiles",    "tiny", "types",  "unfinished", "vast",
+                                    "zlib",        "zstd"};
 
 static bool is_series(const char *name) {
     return strcmp(name, "series") == 0;
@@ -66,10 +67,54 @@ Test(golden, every_feature_of_the_format_is_used) {
         "extents,"
         "index of three levels,catalog of two levels,hole between steps,no steps,output,"
         "failed step,checkpoint and output,checkpoint,pending step,unfinished pending step,"
+        "parity,several members of parity,twin,"
         "pinned step,abandoned checkpoint,f16,bf16,bool,array of text,shared array,vast array,"
         "subfile,inherited subfile,several lanes,subfile of several extents");
     for (const char *feature; (feature = strsep(&wanted, ",")) != NULL;)
         ASSERT_CONTAINS(used, text("\n%s\n", feature));
+}
+
+Test(golden, both_readers_heal_a_damaged_sector_or_record) {
+    const char *path = scratch("parity.ckpt");
+    size_t size = 0, healed = 0;
+    const char *file = read_file(GOLDEN "/parity.ckpt", &size);
+    for (size_t at = (size_t)((char *)memmem(file, size, random_bytes(1, 64), 64) - file);
+         at < size; at += 4096) {
+        write_file(path, file, size);
+        flip_byte(path, at + 20);
+        char *content = describe_container(path);
+        cr_assert_str_eq(content, expected("parity"));
+        free(content);
+        /* The second reader reports parity that is wrong by itself. */
+        run_result second = RUN("spec_reader", path);
+        cr_assert(strcmp(second.out, expected("parity")) == 0 || strstr(second.err, "PAR-"), "%s",
+                  second.report);
+        healed +=
+            second.status == 0 && strstr(RUN("spec_reader", "--features", path).out, "healed");
+    }
+    cr_assert_geq(healed, 12);
+}
+
+Test(golden, the_second_reader_agrees_with_the_parity_of_large_steps_and_of_subfiles) {
+    enum { BYTES = (4 << 20) + 300000 };
+    const char *const *options = LIST("parity=2+2", "parity=2+1 subfiles=1 incremental=on");
+    for (int i = 0; options[i]; i++) {
+        const char *path = scratch("%d.ckpt", i);
+        ckpt_container *c = NULL;
+        ASSERT_OK(ckpt_open_serial(path, CKPT_CREATE, text("sync=off %s", options[i]), &c));
+        for (int number = 1; number <= 1 + 2 * i; number++) {
+            ckpt_writer *w = NULL;
+            ASSERT_OK(ckpt_begin(c, number, NULL, CKPT_CHECKPOINT, &w));
+            for (int file = 1; file <= number; file++)
+                ASSERT_OK(ckpt_put_file(w, text("%d", file), random_bytes((uint64_t)file, BYTES),
+                                        i == 0 ? BYTES : 9000 * (size_t)file, 0));
+            ASSERT_OK(ckpt_commit(w, true));
+        }
+        ASSERT_OK(ckpt_close(c));
+        run_result second = RUN("spec_reader", "--features", path);
+        ASSERT_RAN(second);
+        ASSERT_CONTAINS(second.out, "several bands");
+    }
 }
 
 Test(golden, each_can_be_appended_to) {

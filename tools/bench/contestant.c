@@ -19,8 +19,8 @@ const bench_contestant bench_blosc2 = {.name = "blosc2"};
 #endif
 
 const bench_contestant *const bench_contestants[] = {
-    &bench_ckpt,   &bench_adios2,  &bench_hdf5,      &bench_blosc2, &bench_plain,
-    &bench_device, &bench_by_hand, &bench_alltoallv, NULL};
+    &bench_ckpt,   &bench_adios2,  &bench_hdf5,      &bench_blosc2,    &bench_plain,
+    &bench_device, &bench_by_hand, &bench_alltoallv, &bench_no_parity, NULL};
 
 bench_path bench_path_of(const bench_session *s, const char *name) {
     bench_path path;

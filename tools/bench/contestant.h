@@ -44,7 +44,7 @@ typedef struct {
 } bench_contestant;
 
 extern const bench_contestant bench_ckpt, bench_adios2, bench_hdf5, bench_blosc2, bench_plain,
-    bench_device, bench_by_hand, bench_alltoallv;
+    bench_device, bench_by_hand, bench_alltoallv, bench_no_parity;
 /* Takes the place of bench_ckpt, and its name, in rows that go through the SCR interface. */
 extern const bench_contestant bench_scr;
 /* Ends with NULL. ckpt is first. */

@@ -60,6 +60,10 @@ const bench_row bench_rows[] = {
     {"21-get-hdf5", "Get them, beside a point selection", BENCH_READ_CACHED,
      {.layout = BENCH_SHUFFLED}, .rivals = "hdf5", .target = 2},
 
+    {"23", "Write a 3-D array with parity=16+1", BENCH_WRITE,
+     {.layout = BENCH_SLABS}, .options = "parity=16+1", .rivals = "no-parity",
+     .yardsticks = "device", .target = 0.87},
+
     {"odd-write", "Write odd extents at an odd address", BENCH_WRITE,
      {.layout = BENCH_SLABS, .odd = true}, .rivals = LIBRARIES, .yardsticks = "plain device"},
     {"odd-read", "Read odd extents at an odd address", BENCH_READ_CACHED,
@@ -112,6 +116,7 @@ const bench_row bench_rows[] = {
 bool bench_row_matches(const bench_row *row, const char *word) {
     const char *group = isdigit((unsigned char)row->id[0]) ? "main" : "wide";
     if (row->data.layout == BENCH_SHUFFLED) group = "wide"; /* HDF5 takes minutes over these */
+    if (bench_listed(row->rivals, "no-parity")) group = "wide";
     if (row->for_cluster) group = "cluster";
     size_t half = strcspn(row->id, "-");
     return strcasecmp(word, "all") == 0 || strcasecmp(word, group) == 0 ||

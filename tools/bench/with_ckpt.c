@@ -9,17 +9,26 @@ static ckpt_container **container(const bench_session *s) {
     return s->state;
 }
 
-static ckpt_status open_container(bench_session *s) {
+static ckpt_status open_with(bench_session *s, const char *overrides) {
     const bench_row *row = s->row;
     char *options = NULL;
-    if (asprintf(&options, "%s%s %s %s", row->codec ? "codec=" : "", row->codec ? row->codec : "",
-                 row->options ? row->options : "", s->options) < 0)
+    if (asprintf(&options, "%s%s %s %s %s", row->codec ? "codec=" : "",
+                 row->codec ? row->codec : "", row->options ? row->options : "", s->options,
+                 overrides) < 0)
         options = NULL;
     ckpt_status status = ckpt_open(s->comm, bench_path_of(s, "data.ckpt").text,
                                    s->writing ? CKPT_CREATE : CKPT_READ, options, container(s));
     if (!options) status = CKPT_NO_MEMORY();
     free(options);
     return status;
+}
+
+static ckpt_status open_container(bench_session *s) {
+    return open_with(s, "");
+}
+
+static ckpt_status open_without_parity(bench_session *s) {
+    return open_with(s, "parity=off");
 }
 
 static ckpt_status put(const bench_session *s, ckpt_writer *w, const bench_piece *piece) {
@@ -87,3 +96,12 @@ const bench_contestant bench_ckpt = {.name = "ckpt",
                                      .settle = settle,
                                      .read_last_step = read_last_step,
                                      .close = close_container};
+
+const bench_contestant bench_no_parity = {.name = "no-parity",
+                                          .settings = {"default"},
+                                          .state_size = sizeof(ckpt_container *),
+                                          .open = open_without_parity,
+                                          .write_step = write_step,
+                                          .settle = settle,
+                                          .read_last_step = read_last_step,
+                                          .close = close_container};

@@ -4,13 +4,13 @@
 #include "tools/common/parallel.h"
 
 static const cli_command *const commands[] = {
-    &truncate_command, &drop_command, &current_command, &pin_command, &unpin_command,
-    &compact_command,  &copy_command, &salvage_command, NULL,
+    &truncate_command, &drop_command,   &current_command, &pin_command,     &unpin_command,
+    &compact_command,  &repair_command, &copy_command,    &salvage_command, NULL,
 };
 
 static const cli_tool tool = {
     .name = "ckpt-edit",
-    .summary = "Edit, compact, copy and salvage ckpt containers, alone or under mpiexec",
+    .summary = "Edit, compact, repair, copy and salvage ckpt containers, alone or under mpiexec",
     .commands = commands,
 };
 

@@ -94,6 +94,21 @@ static void print_catalog(const ckpt_catalog_record *catalog) {
         printf("  hole at %" PRIu64 ", length %" PRIu64 "\n", holes[i].offset, holes[i].length);
 }
 
+static void print_parity(const ckpt_parity *p) {
+    if (!ckpt__has_parity(p)) return;
+    printf("  parity %d+%d: address %" PRIu64 ", twin %" PRIu64 "\n", p->code.data, p->code.parity,
+           p->address, p->twin);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_band, p->bands); i++) {
+        const ckpt_band *band = &CKPT_ITEMS(ckpt_band, p->bands)[i];
+        printf("  band: cell %" PRIu64 ", groups %" PRIu64 "\n", band->cell, band->groups);
+    }
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_run, p->runs); i++) {
+        const ckpt_run *run = &CKPT_ITEMS(ckpt_run, p->runs)[i];
+        printf("  run: position %" PRIu64 ", address %" PRIu64 ", length %" PRIu64 "\n",
+               run->position, run->address, run->length);
+    }
+}
+
 static void print_step_record(const ckpt_step_record *record) {
     printf("record of ");
     print_summary(&record->step);
@@ -110,6 +125,7 @@ static void print_step_record(const ckpt_step_record *record) {
         printf(", offset %" PRIu64 ", length %" PRIu64 ", used %" PRIu64 ", age %" PRIu64 "\n",
                extent->offset, extent->length, extent->used, extent->age);
     }
+    print_parity(&record->parity);
 }
 
 static void print_slice(ckpt_slice text) {

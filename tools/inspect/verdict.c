@@ -16,13 +16,15 @@ static const inspect_checked_step *step_at(const inspect_verdict *verdict, size_
 inspect_outcome inspect_overall(const inspect_verdict *verdict) {
     if (verdict->records == OUTCOME_DAMAGED || verdict->counts[OUTCOME_DAMAGED] > 0)
         return OUTCOME_DAMAGED;
-    return verdict->counts[OUTCOME_UNCHECKED] > 0 ? OUTCOME_UNCHECKED : verdict->records;
+    if (verdict->records == OUTCOME_UNCHECKED || verdict->counts[OUTCOME_UNCHECKED] > 0)
+        return OUTCOME_UNCHECKED;
+    return verdict->counts[OUTCOME_REPAIRABLE] > 0 ? OUTCOME_REPAIRABLE : OUTCOME_SOUND;
 }
 
 const ckpt_step *inspect_newest_sound(const inspect_verdict *verdict) {
     const inspect_checked_step *checked = NULL;
     for (size_t i = 0; (checked = step_at(verdict, i)) != NULL; i++)
-        if (checked->outcome == OUTCOME_SOUND && inspect_is_offered(&checked->step))
+        if (inspect_is_readable(checked->outcome) && inspect_is_offered(&checked->step))
             return &checked->step;
     return NULL;
 }
@@ -51,7 +53,7 @@ static void advise_restart(const adviser *a) {
     const inspect_checked_step *checked = NULL;
     for (size_t i = 0; (checked = step_at(verdict, i)) != NULL; i++) {
         if (!verdict->has_current || checked->step.number != verdict->current ||
-            checked->outcome == OUTCOME_SOUND || checked->outcome == OUTCOME_REMOVED)
+            inspect_is_readable(checked->outcome) || checked->outcome == OUTCOME_REMOVED)
             continue;
         if (sound && !verdict->is_series)
             advise(a, "restart from the newest sound checkpoint", "ckpt-edit current %s %" PRId64,
@@ -85,7 +87,7 @@ static void advise_new_copy(const adviser *a, const char *purpose, const char *v
 static void advise_salvage(const adviser *a) {
     const inspect_verdict *verdict = a->verdict;
     const char *name = ckpt__path_base(a->path);
-    if (!verdict->is_series && verdict->counts[OUTCOME_SOUND] == 0 && !verdict->opens)
+    if (!verdict->is_series && inspect_count_readable(verdict) == 0 && !verdict->opens)
         advise_new_copy(a, "search it for steps, if it was a container and no better copy exists",
                         "salvage", name);
     else if (!verdict->is_series)
@@ -117,6 +119,9 @@ void inspect_each_advice(const inspect_verdict *verdict, inspect_advice_visitor 
     char file[CLI_ESCAPED_BYTES];
     (void)snprintf(file, sizeof file, "%s%s", *verdict->path == '-' ? "./" : "", verdict->path);
     adviser a = {verdict, file, CLI_QUOTED(file), visit, context};
+    if (verdict->opens && verdict->counts[OUTCOME_REPAIRABLE] > 0)
+        advise(&a, "mend the repairable steps in place", "ckpt-edit repair %s", a.file);
+    if (inspect_overall(verdict) == OUTCOME_REPAIRABLE) return;
     if (verdict->opens && !verdict->is_complete)
         advise(&a, "find the newest sound checkpoint", "ckpt-inspect verify %s --first-sound",
                a.file);

@@ -8,6 +8,7 @@
 
 typedef enum {
     OUTCOME_SOUND,
+    OUTCOME_REPAIRABLE, /* damaged, but reads heal all of it */
     OUTCOME_DAMAGED,
     OUTCOME_UNCHECKED, /* an I/O error, or a newer format */
     OUTCOME_REMOVED,   /* by a writer, meanwhile */
@@ -19,6 +20,7 @@ typedef struct {
     inspect_outcome outcome;
     uint64_t lost_entries;
     bool lost_subfile, lost_index; /* or its record */
+    bool has_repairable;
 } inspect_checked_step;
 
 typedef struct {
@@ -34,13 +36,22 @@ typedef struct {
     size_t counts[OUTCOMES];
 } inspect_verdict;
 
+static inline bool inspect_is_readable(inspect_outcome outcome) {
+    return outcome == OUTCOME_SOUND || outcome == OUTCOME_REPAIRABLE;
+}
+
+static inline size_t inspect_count_readable(const inspect_verdict *verdict) {
+    return verdict->counts[OUTCOME_SOUND] + verdict->counts[OUTCOME_REPAIRABLE];
+}
+
 static inline bool inspect_is_offered(const ckpt_step *step) {
     return (step->flags & (CKPT_CHECKPOINT | CKPT_FAILED)) == CKPT_CHECKPOINT;
 }
 
-/* Damaged if anything is; else unchecked if anything is; else sound. */
+/* Damaged if anything is; else unchecked, or else repairable, if anything is; else sound. */
 inspect_outcome inspect_overall(const inspect_verdict *verdict);
-/* NULL if there is none among the steps that were checked. */
+/* It may be repairable, since a restart would take it. NULL if there is none among the steps that
+ * were checked. */
 const ckpt_step *inspect_newest_sound(const inspect_verdict *verdict);
 
 typedef void (*inspect_advice_visitor)(void *context, const char *purpose, const char *command);

@@ -44,8 +44,9 @@ static ckpt_status obey(verification *job, request given, int64_t number) {
 static void on_finding(void *context, const ckpt_finding *finding) {
     verification *job = context;
     cli_progress_clear(&job->progress);
+    if (job->checking && finding->repairable) job->checking->has_repairable = true;
     if (job->checking && finding->entry) job->checking->lost_entries++;
-    if (job->checking && !finding->entry)
+    if (job->checking && !finding->entry && !finding->repairable)
         *(finding->of_subfile ? &job->checking->lost_subfile : &job->checking->lost_index) = true;
     inspect_output_finding(&job->output, job->checking ? &job->checking->step : NULL, finding);
 }
@@ -56,6 +57,10 @@ static void on_advance(void *context, uint64_t bytes) {
 
 static inspect_outcome judge(verification *job, ckpt_status status) {
     if (status == CKPT_OK) return OUTCOME_SOUND;
+    const inspect_checked_step *step = job->checking;
+    if (status == CKPT_ECORRUPT && step && step->has_repairable && !step->lost_index &&
+        !step->lost_subfile && step->lost_entries == 0)
+        return OUTCOME_REPAIRABLE;
     if (status == CKPT_ECORRUPT) return OUTCOME_DAMAGED;
     if (job->checking && (status == CKPT_ESTALE || status == CKPT_ENOENT)) return OUTCOME_REMOVED;
     /* The library reports only damage and I/O errors as findings, so any other failure is reported
@@ -121,7 +126,8 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
     bool stops_early = cli_has(job->call, &first_sound_option);
     for (size_t i = 0; i < count && !stops_early; i++)
         job->progress.total += steps[i].bytes;
-    for (size_t i = 0; i < count && !(stops_early && job->verdict.counts[OUTCOME_SOUND] > 0); i++) {
+    for (size_t i = 0; i < count && !(stops_early && inspect_count_readable(&job->verdict) > 0);
+         i++) {
         inspect_checked_step checked = {.step = steps[i]};
         uint64_t done_after = job->progress.done + steps[i].bytes;
         if (stops_early) job->progress.total = done_after;
@@ -210,7 +216,7 @@ static cli_exit run(const cli_call *call) {
     (void)ckpt_close(job.container);
     ckpt__buffer_free(&job.verdict.steps);
     if (outcome != CLI_SOUND || overall == OUTCOME_SOUND) return outcome;
-    return overall == OUTCOME_DAMAGED ? CLI_DAMAGED : CLI_FAILED;
+    return overall == OUTCOME_UNCHECKED ? CLI_FAILED : CLI_DAMAGED;
 }
 
 const cli_command inspect_verify = {

@@ -5,7 +5,8 @@
 
 #include <inttypes.h>
 
-static const char *const outcome_names[OUTCOMES] = {"sound", "damaged", "unchecked", "removed"};
+static const char *const outcome_names[OUTCOMES] = {"sound", "repairable", "damaged", "unchecked",
+                                                    "removed"};
 
 inspect_output inspect_output_begin(bool json) {
     if (json) printf("{\"findings\": ");
@@ -19,10 +20,10 @@ static json_t *optional_number(bool exists, int64_t number) {
 void inspect_output_finding(inspect_output *out, const ckpt_step *step,
                             const ckpt_finding *finding) {
     if (out->json) {
-        json_t *value =
-            json_pack("{so so so}", "step", optional_number(step, step ? step->number : 0), "entry",
-                      finding->entry ? cli_json_text(finding->entry) : json_null(), "message",
-                      cli_json_text(finding->message));
+        json_t *value = json_pack(
+            "{so so so sb}", "step", optional_number(step, step ? step->number : 0), "entry",
+            finding->entry ? cli_json_text(finding->entry) : json_null(), "message",
+            cli_json_text(finding->message), "repairable", finding->repairable);
         ckpt__remember(&out->failure, cli_json_add(&out->array, value));
         return;
     }
@@ -46,6 +47,9 @@ void inspect_output_step(const inspect_output *out, const inspect_checked_step *
     if (checked->outcome == OUTCOME_SOUND)
         printf(": sound (%s, %s)%s\n", entries.text, cli_size(step->bytes).text,
                step->flags & CKPT_FAILED ? ", but marked as failed" : "");
+    else if (checked->outcome == OUTCOME_REPAIRABLE)
+        printf(": REPAIRABLE: damaged, but nothing is lost (%s, %s)\n", entries.text,
+               cli_size(step->bytes).text);
     else if (checked->outcome == OUTCOME_REMOVED)
         puts(": removed by a writer meanwhile");
     else if (checked->outcome == OUTCOME_UNCHECKED)

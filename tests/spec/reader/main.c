@@ -25,6 +25,10 @@ void reject(const char *rule) {
     exit(1);
 }
 
+bool is_on_trial(void) {
+    return trial != NULL;
+}
+
 void require_known(bool known, const char *what) {
     if (known) return;
     fprintf(stderr, "too new: unknown %s\n", what);
@@ -81,10 +85,9 @@ static bool frame_is_sound(const container *c, bytes frame, pointer p, const cha
            checksum(slice(frame, 16, frame.size - 16)) == p.checksum;
 }
 
-static bytes frame_body(const container *c, pointer p, const char *magic, bool stored_twice) {
+static bytes frame_body(const container *c, pointer p, const char *magic, uint64_t twin) {
     bytes frame = slice(c->file, p.place, p.length);
-    if (stored_twice && !frame_is_sound(c, frame, p, magic))
-        frame = slice(c->file, p.place + padded(p.length), p.length);
+    if (twin > 0 && !frame_is_sound(c, frame, p, magic)) frame = slice(c->file, twin, p.length);
     require(frame_is_sound(c, frame, p, magic), "FRM-1");
     take(&frame, FRAME_HEAD);
     return frame;
@@ -99,7 +102,8 @@ static bytes load_catalog_page(const void *context, pointer p) {
 }
 
 static records read_catalog(container *c) {
-    bytes body = frame_body(c, header_pointer(c, 64), "CKPTCATL", true);
+    pointer place = header_pointer(c, 64);
+    bytes body = frame_body(c, place, "CKPTCATL", place.place + padded(place.length));
     bool has_current = take_varint(&body) & 1;
     int64_t current = (int64_t)take_fixed(&body, 8);
     if (has_current) c->current = current;
@@ -139,10 +143,30 @@ static void print_whole_step(const container *c, const step *s, summary about) {
     print_contents(c->out, s, c->in_full);
 }
 
+/* PAR-6. Gives 0 if the row names none. */
+static uint64_t twin_of(bytes extensions) {
+    for (uint64_t tag; extensions.size > 0 && (tag = take_varint(&extensions)) != 0;) {
+        bytes value = take_blob(&extensions);
+        if (tag == 3) return take_fixed(&value, 8);
+    }
+    return 0;
+}
+
+static void check_parity(const container *c, const step *s, pointer place, uint64_t twin) {
+    require(*s->parity.healed || parity_matches(s), "PAR-4");
+    if (twin == 0) return;
+    bytes copy = load_unchecked(s, s->parity.twin, place.length);
+    require(twin < place.place && compare(copy, slice(c->file, twin, place.length)) == 0 &&
+                frame_is_sound(c, copy, place, "CKPTSTEP"),
+            "PAR-6");
+    uses("twin");
+}
+
 static void print_row(const container *c, record row) {
-    step s =
-        read_step(c->path, c->file, frame_body(c, take_pointer(&row.value), "CKPTSTEP", false));
+    pointer place = take_pointer(&row.value);
     summary about = take_summary(&row.value);
+    uint64_t twin = twin_of(row.value);
+    step s = read_step(c->path, c->file, frame_body(c, place, "CKPTSTEP", twin));
     require(s.number == number_of(row) && s.summary.serial == about.serial &&
                 s.summary.writers == about.writers,
             "STP-4");
@@ -167,6 +191,7 @@ static void print_row(const container *c, record row) {
         uses("abandoned checkpoint");
     }
     print_whole_step(c, &s, about);
+    if (s.parity.m > 0) check_parity(c, &s, place, twin);
 }
 
 /* PND-2. NULL if there is no pending step, or it is not whole. */
@@ -180,7 +205,7 @@ static const step *try_pending(const container *c, FILE *nowhere) {
     }
     trial = &back;
     step *s = allocate(sizeof *s);
-    *s = read_step(c->path, c->file, frame_body(c, header_pointer(c, 88), "CKPTSTEP", false));
+    *s = read_step(c->path, c->file, frame_body(c, header_pointer(c, 88), "CKPTSTEP", 0));
     print_contents(nowhere, s, false);
     trial = NULL;
     uses("pending step");

@@ -9,8 +9,8 @@
 enum { ZERO, RAW, ZLIB, ZSTD, LZ4 };
 enum { INLINE_CHUNKS = 4, CHUNKS_PER_PART = 64 };
 
-bytes load_address(const void *context, pointer p) {
-    const step *s = context;
+bytes load_unchecked(const step *s, uint64_t address_of_first, uint64_t length) {
+    pointer p = {address_of_first, length, 0};
     uint8_t *data = allocate(p.length);
     uint64_t done = 0;
     for (size_t i = 0; i < s->extent_count && done < p.length; i++) {
@@ -28,8 +28,15 @@ bytes load_address(const void *context, pointer p) {
         done += here;
     }
     require(done == p.length, "STP-2");
-    require(checksum((bytes){data, done}) == p.checksum, "the checksum of a chunk or page");
     return (bytes){data, done};
+}
+
+bytes load_address(const void *context, pointer p) {
+    const step *s = context;
+    bytes found = load_unchecked(s, p.place, p.length);
+    if (checksum(found) != p.checksum && s->parity.healed) found = heal(s, p);
+    require(checksum(found) == p.checksum, "the checksum of a chunk or page");
+    return found;
 }
 
 static bool decodes(uint64_t codec, bytes stream, uint8_t *out, size_t size) {

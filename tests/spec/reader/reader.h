@@ -79,6 +79,22 @@ typedef struct {
 } summary;
 
 typedef struct {
+    uint64_t cell, groups;
+} band;
+
+typedef struct {
+    uint64_t position, address, length;
+} run;
+
+typedef struct {
+    uint64_t k, m, twin, address; /* m is 0 without parity */
+    band *bands;
+    run *runs;
+    size_t band_count, run_count;
+    bool *healed; /* NULL if it is not to be used */
+} layout;
+
+typedef struct {
     uint64_t address, offset, length, age;
     const char *subfile; /* its path; NULL in the container */
 } extent;
@@ -90,6 +106,7 @@ typedef struct {
     uint64_t to_read, chunk_size;
     extent *extents;
     size_t extent_count;
+    layout parity;
     records index;
 } step;
 
@@ -99,13 +116,22 @@ void print_contents(FILE *out, const step *s, bool in_full);
 
 /* The checked bytes at an address of the step `context`. */
 bytes load_address(const void *context, pointer p);
+bytes load_unchecked(const step *s, uint64_t address, uint64_t length);
 bytes take_payload(const step *s, bytes *b);
+
+/* ---- parity.c ---- */
+
+void take_parity(step *s, bytes extensions);
+bool parity_matches(const step *s);
+/* Bytes that the caller has yet to check. */
+bytes heal(const step *s, pointer p);
 
 /* ---- main.c ---- */
 
 /* Ends the run, or the trial of a pending step. */
 _Noreturn void reject(const char *rule);
 #define require(holds, rule) ((holds) ? (void)0 : reject(rule))
+bool is_on_trial(void);
 /* Ends the run. */
 void require_known(bool known, const char *what);
 /* NULL at `at` if it cannot be read. */

@@ -44,7 +44,7 @@ static const char *take_subfile(const char *container, const step *s, bytes *b) 
 step read_step(const char *path, bytes file, bytes body) {
     step s = {.file = file};
     take_varint(&body);
-    take_varint(&body);
+    bool has_parity = take_varint(&body) & 8192;
     s.to_read = take_varint(&body);
     require_known((s.to_read & ~(uint64_t)(VAST_ARRAYS | SUBFILES)) == 0, "feature of a step");
     s.number = (int64_t)take_fixed(&body, 8);
@@ -68,7 +68,9 @@ step read_step(const char *path, bytes file, bytes body) {
                 "STP-1");
         end = e->address + e->length;
     }
-    s.index = read_tree(take_blob(&body), load_address, &s);
+    bytes root = take_blob(&body);
+    if (has_parity) take_parity(&s, body);
+    s.index = read_tree(root, load_address, &s);
     if (s.index.levels > 1) uses("index of two levels");
     if (s.index.levels > 2) uses("index of three levels");
     return s;
