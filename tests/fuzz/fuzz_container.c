@@ -172,6 +172,7 @@ static bool read_container(void) {
     size_t count = 0;
     note(&v, ckpt_list_steps(c, &steps, &count));
     for (size_t i = 0; i < count; i++) {
+        v.verified = sound && !(steps[i].flags & CKPT_LOCAL);
         note(&v, ckpt_select(c, steps[i].number, &v.reader));
         if (v.reader) read_and_finish(&v);
     }
@@ -221,10 +222,12 @@ static void salvage_container(void) {
     (void)unlink(rescue_path);
 }
 
-static void change_container(bool sound, bool rebuild, bool in_subfiles) {
+static void change_container(bool sound, bool rebuild, bool in_subfiles, bool on_node) {
     ckpt_container *c = NULL;
-    const char *options = in_subfiles ? "sync=off chunk=4096 incremental=on keep=2 subfiles=1"
-                                      : "sync=off chunk=4096 incremental=on keep=2 subfiles=0";
+    char options[PATH_MAX + 100];
+    (void)snprintf(options, sizeof options,
+                   "sync=off chunk=4096 incremental=on keep=2 subfiles=%d %s%s", in_subfiles,
+                   on_node ? "threads=off local_dir=" : "", on_node ? directory : "");
     if (ckpt_open_serial(path, CKPT_APPEND, options, &c) != CKPT_OK) return;
     /* Opening may have committed a pending step. */
     sound = sound && is_sound(c);
@@ -250,6 +253,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     /* These two take longer than all the rest together. */
     bool rebuild = size % 8 == 0;
     if (rebuild) salvage_container();
-    change_container(sound, rebuild, size % 3 == 1);
+    change_container(sound, rebuild, size % 3 == 1, size % 5 < 2);
     return 0;
 }

@@ -15,6 +15,6 @@ if(TARGET PkgConfig::CKPT_ZSTD AND TARGET PkgConfig::CKPT_LZ4 AND TARGET PkgConf
   ckpt_add_program(spec_reader ${reader_sources}
     LIBRARIES test_print)
   ckpt_add_worker(make_golden make_golden.c)
-  ckpt_add_test(spec test_evolution.c test_golden.c
+  ckpt_add_test(spec test_evolution.c test_golden.c test_local.c
     LIBRARIES test_craft test_describe DEPENDS spec_reader make_golden ckpt-inspect ckpt-edit)
 endif()

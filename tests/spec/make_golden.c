@@ -6,6 +6,7 @@
 #include "ckpt_tools.h"
 #include "tests/support/worker.h"
 
+#include <stdio.h>
 #include <string.h>
 
 enum { RANKS = 3, CHUNK = 4096 };
@@ -135,6 +136,47 @@ static void make_vast(const maker *m) {
         CHECK_OK(ckpt_commit(w, true));
     }
     CHECK_OK(ckpt_close(c));
+}
+
+static bool ranks_are_nodes;
+
+int MPI_Comm_split_type(MPI_Comm comm, int split_type, int key, MPI_Info info, MPI_Comm *newcomm) {
+    if (!ranks_are_nodes) return PMPI_Comm_split_type(comm, split_type, key, info, newcomm);
+    int rank = 0;
+    MPI_Comm_rank(comm, &rank);
+    return PMPI_Comm_split(comm, rank, key, newcomm);
+}
+
+static char *only_entry_of(const char *directory) {
+    const char *name = list_dir(directory);
+    return text("%s/%.*s", directory, (int)strcspn(name, " \n"), name);
+}
+
+/* Step 1 is drained. The lanes are uneven, and outgrow their first windows of addresses. */
+static void make_local(const maker *m) {
+    static const char *const labels[] = {"partner", "xor", "rs:2"};
+    const char *node = path_of(m, text("node.%d", m->rank));
+    make_dirs(node);
+    ranks_are_nodes = true;
+    for (uint64_t number = 1, rank = (uint64_t)m->rank; number <= 3; number++) {
+        const char *label = labels[number - 1];
+        ckpt_container *c = open_together(
+            m, "local.ckpt", text("local_dir=%s redundancy=%s drain=%d", node, label, number == 1));
+        ckpt_writer *w = begin(c, (int64_t)number, label, CKPT_CHECKPOINT, RANKS);
+        put_noise(w, "input.deck", 7, 40, CKPT_SHARED);
+        put_noise(w, text("first.%d", m->rank), 10 * number + rank, 21, 0);
+        CHECK_OK(ckpt_flush(w));
+        put_noise(w, text("state.%d", m->rank), 100 * number + rank, 4500 * rank, 0);
+        CHECK_OK(ckpt_commit(w, true));
+        CHECK_OK(ckpt_close(c));
+    }
+    ranks_are_nodes = false;
+    /* The two directories above a node's files are named after the user and the container's path.
+     */
+    make_dirs(path_of(m, "local.nodes"));
+    CHECK(rename(only_entry_of(only_entry_of(node)), path_of(m, text("local.nodes/%d", m->rank))) ==
+          0);
+    remove_tree(node);
 }
 
 /* ---- By one ---- */
@@ -315,6 +357,7 @@ int main(int argc, char **argv) {
     make_types(&m);
     make_vast(&m);
     make_subfiles(&m);
+    make_local(&m);
     if (me.rank == 0) {
         make_tiny(&m);
         make_codecs(&m);

@@ -107,3 +107,11 @@ box parse_box(bytes b) {
     }
     return result;
 }
+
+bytes find_extension(bytes extensions, uint64_t wanted) {
+    for (uint64_t tag; extensions.size > 0 && (tag = take_varint(&extensions)) != 0;) {
+        bytes value = take_blob(&extensions);
+        if (tag == wanted) return value;
+    }
+    return (bytes){0};
+}

@@ -1,10 +1,11 @@
 /* Headers, frames, the catalog, a pending step and series (sections 2, 3, 5, 8 and 9).
  *
- *     spec_reader [--full | --features] FILE...
+ *     spec_reader [--node LOCAL_DIR]... [--full | --features] FILE...
  *
  * Prints the text that tests/spec/describe.h shows; with --full, long content too. --features lists
- * the parts of the format that the files use. Several files are a series, lowest first. No writer
- * may be running. Exit status: 1 damaged, 2 bad usage, 3 too new or unreadable. */
+ * the parts of the format that the files use. Several files are a series, lowest first. The content
+ * of a local step is read only if its nodes are given. No writer may be running. Exit status: 1
+ * damaged, 2 bad usage, 3 too new or unreadable. */
 #include "reader.h"
 
 #include "tests/spec/print.h"
@@ -15,6 +16,7 @@
 #include <string.h>
 
 enum { CHECKPOINT = 1, OUTPUT = 2, FAILED = 4, FRAME_HEAD = 56, MAX_FEATURES = 64 };
+enum { LOCAL_STEPS = 4096 };
 
 static jmp_buf *trial;
 static const char *features[MAX_FEATURES];
@@ -60,13 +62,14 @@ static bytes choose_header(bytes file) {
     bool a_valid = header_is_valid(a), b_valid = header_is_valid(b);
     require(a_valid || b_valid, "HDR-1");
     bytes header = !b_valid || (a_valid && field(a, 40, 8) >= field(b, 40, 8)) ? a : b;
-    require_known(field(header, 20, 4) == 0, "feature of the container");
+    require_known((field(header, 20, 4) & ~(uint64_t)LOCAL_STEPS) == 0, "feature of the container");
     require(file.size >= field(header, 48, 8), "HDR-4");
     return header;
 }
 
 typedef struct {
     const char *path;
+    const char **nodes; /* ends with NULL */
     bytes file, header;
     FILE *out;
     bool in_full, has_current;
@@ -145,11 +148,8 @@ static void print_whole_step(const container *c, const step *s, summary about) {
 
 /* PAR-6. Gives 0 if the row names none. */
 static uint64_t twin_of(bytes extensions) {
-    for (uint64_t tag; extensions.size > 0 && (tag = take_varint(&extensions)) != 0;) {
-        bytes value = take_blob(&extensions);
-        if (tag == 3) return take_fixed(&value, 8);
-    }
-    return 0;
+    bytes value = find_extension(extensions, 3);
+    return value.at ? take_fixed(&value, 8) : 0;
 }
 
 static void check_parity(const container *c, const step *s, pointer place, uint64_t twin) {
@@ -160,6 +160,21 @@ static void check_parity(const container *c, const step *s, pointer place, uint6
                 frame_is_sound(c, copy, place, "CKPTSTEP"),
             "PAR-6");
     uses("twin");
+}
+
+/* The container's parity is left to the drain (LOC-6). */
+static void print_local_step(const container *c, step *s, summary about) {
+    require(field(c->header, 20, 4) & LOCAL_STEPS, "LOC-1");
+    uses("local step");
+    s->parity.healed = NULL;
+    print_step(c->out, s->number, about.label.at, about.label.size, (unsigned)about.flags,
+               about.writers, about.time);
+    if (!c->nodes[0]) {
+        fprintf(c->out, "%" PRId64 " local\n", s->number);
+        return;
+    }
+    use_copies(s, c->path, c->nodes);
+    print_contents(c->out, s, c->in_full);
 }
 
 static void print_row(const container *c, record row) {
@@ -190,6 +205,12 @@ static void print_row(const container *c, record row) {
         require(take_fixed(&value, 8) < about.serial, "CAT-5");
         uses("abandoned checkpoint");
     }
+    require(!(s.summary.flags & LOCAL), "LOC-1");
+    if (about.flags & LOCAL) {
+        print_local_step(c, &s, about);
+        return;
+    }
+    if (s.copies.count > 0) uses("drained step");
     print_whole_step(c, &s, about);
     if (s.parity.m > 0) check_parity(c, &s, place, twin);
 }
@@ -233,15 +254,18 @@ bytes read_whole(const char *path) {
 }
 
 int main(int argc, char **argv) {
+    const char **nodes = allocate((size_t)argc * sizeof *nodes);
+    for (size_t i = 0; argc > 2 && strcmp(argv[1], "--node") == 0; argc -= 2, argv += 2)
+        nodes[i++] = argv[2];
     bool in_full = argc > 1 && strcmp(argv[1], "--full") == 0;
     bool list_features = argc > 1 && strcmp(argv[1], "--features") == 0;
     int first = in_full || list_features ? 2 : 1;
     FILE *nowhere = fopen("/dev/null", "w");
     if (first >= argc || !nowhere) {
-        fputs("usage: spec_reader [--full | --features] FILE...\n", stderr);
+        fputs("usage: spec_reader [--node LOCAL_DIR]... [--full | --features] FILE...\n", stderr);
         return 2;
     }
-    container c = {.out = list_features ? nowhere : stdout, .in_full = in_full};
+    container c = {.nodes = nodes, .out = list_features ? nowhere : stdout, .in_full = in_full};
     for (int i = first; i < argc; i++) {
         c.file = read_whole(c.path = argv[i]);
         if (!c.file.at) {

@@ -8,7 +8,7 @@ enum { PARITY_TAG = 3, MOST_MEMBERS = 40 };
 
 /* ---- PAR-1 ---- */
 
-static uint8_t times(uint8_t a, uint8_t b) {
+uint8_t times(uint8_t a, uint8_t b) {
     unsigned product = 0;
     for (unsigned shifted = a; b > 0; b >>= 1) {
         if (b & 1) product ^= shifted;
@@ -25,7 +25,7 @@ static uint8_t divided(uint8_t a, uint8_t b) {
     return quotient;
 }
 
-static uint8_t weight(const layout *l, uint64_t parity_member, uint64_t data_member) {
+uint8_t weight(const layout *l, uint64_t parity_member, uint64_t data_member) {
     return divided((uint8_t)(l->k ^ data_member), (uint8_t)((l->k + parity_member) ^ data_member));
 }
 
@@ -33,11 +33,7 @@ static uint8_t weight(const layout *l, uint64_t parity_member, uint64_t data_mem
 
 void take_parity(step *s, bytes extensions) {
     layout *l = &s->parity;
-    bytes b = {0};
-    for (uint64_t tag; !b.at && extensions.size > 0 && (tag = take_varint(&extensions)) != 0;) {
-        bytes value = take_blob(&extensions);
-        if (tag == PARITY_TAG) b = value;
-    }
+    bytes b = find_extension(extensions, PARITY_TAG);
     l->k = take_count(&b);
     l->m = take_count(&b);
     require(l->k >= 1 && l->m >= 1 && l->k + l->m <= MOST_MEMBERS, "PAR-2");

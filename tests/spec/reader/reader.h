@@ -13,7 +13,7 @@ enum { BLOCK = 4096, MAX_DIMS = 8 };
 
 /* ---- bytes.c: section 1 ---- */
 
-enum { PINNED = 32 };
+enum { LOCAL = 16, PINNED = 32 };
 
 typedef struct {
     const uint8_t *at;
@@ -48,6 +48,8 @@ pointer take_pointer(bytes *b);
 /* Up to a NUL, which is taken too. */
 bytes take_string(bytes *b);
 box parse_box(bytes b);
+/* ENC-2. NULL at `at` if there is none. */
+bytes find_extension(bytes extensions, uint64_t wanted);
 
 /* ---- tree.c: section 4 ---- */
 
@@ -100,6 +102,18 @@ typedef struct {
 } extent;
 
 typedef struct {
+    extent extent;
+    uint64_t lane, part;
+} lane_extent;
+
+typedef struct {
+    uint64_t layout, set_size, most_data, most_parity, lanes, nonce;
+    bytes sums;
+    lane_extent *all;
+    size_t count; /* 0 if the step was never on nodes */
+} copies;
+
+typedef struct {
     bytes file;
     int64_t number;
     summary summary;
@@ -107,6 +121,7 @@ typedef struct {
     extent *extents;
     size_t extent_count;
     layout parity;
+    copies copies;
     records index;
 } step;
 
@@ -121,10 +136,20 @@ bytes take_payload(const step *s, bytes *b);
 
 /* ---- parity.c ---- */
 
+uint8_t times(uint8_t a, uint8_t b);
+/* Parity members are counted from 0 here. Only the layout's K is used. */
+uint8_t weight(const layout *l, uint64_t parity_member, uint64_t data_member);
 void take_parity(step *s, bytes extensions);
 bool parity_matches(const step *s);
 /* Bytes that the caller has yet to check. */
 bytes heal(const step *s, pointer p);
+
+/* ---- local.c ---- */
+
+void take_copies(step *s, bytes extensions);
+/* Checks the step's files under the local directories `nodes`, which end with NULL, and has its
+ * addresses read from them. */
+void use_copies(step *s, const char *container, const char *const *nodes);
 
 /* ---- main.c ---- */
 

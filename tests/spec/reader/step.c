@@ -13,7 +13,7 @@ enum { SUBFILES = 512 };
 summary take_summary(bytes *b) {
     summary s;
     s.serial = take_count(b);
-    s.flags = take_varint(b) & (7 | PINNED);
+    s.flags = take_varint(b) & (7 | LOCAL | PINNED);
     s.writers = take_count(b);
     s.entries = take_count(b);
     s.total_bytes = take_count(b);
@@ -70,6 +70,7 @@ step read_step(const char *path, bytes file, bytes body) {
     }
     bytes root = take_blob(&body);
     if (has_parity) take_parity(&s, body);
+    take_copies(&s, body);
     s.index = read_tree(root, load_address, &s);
     if (s.index.levels > 1) uses("index of two levels");
     if (s.index.levels > 2) uses("index of three levels");
