@@ -87,6 +87,18 @@ Test(local, the_library_rebuilds_any_lost_node_from_the_golden_parity) {
     }
 }
 
+/* Version 1.0 knows no bit of `to_read`. */
+Test(local, the_drain_command_leaves_a_container_that_any_reader_opens) {
+    install(GOLDEN, "1", "a");
+    run_result drain = RUN("ckpt-edit", "drain", "local.ckpt", "--options", "local_dir=a");
+    ASSERT_RAN(drain);
+    ASSERT_CONTAINS(drain.out, "removed the older local step 2\ndrained step 3");
+    run_result second = RUN("spec_reader", "local.ckpt");
+    ASSERT_RAN(second);
+    ASSERT_CONTAINS(second.out, strstr(expected(), "\n3 file "));
+    cr_assert_arr_eq(read_file(scratch("local.ckpt"), NULL) + 20, (char[4]){0}, 4);
+}
+
 Test(local, the_second_reader_agrees_with_the_sum_of_a_lane_of_several_files) {
     enum { BYTES = (4 << 20) + 5 };
     ckpt_container *c = NULL;

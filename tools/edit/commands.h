@@ -6,7 +6,7 @@
 #include "tools/common/cli.h"
 
 extern const cli_command truncate_command, drop_command, current_command, pin_command,
-    unpin_command, compact_command, repair_command, copy_command, salvage_command;
+    unpin_command, compact_command, repair_command, drain_command, copy_command, salvage_command;
 
 extern const cli_option dry_run_option;
 

@@ -4,8 +4,10 @@
 #include "tools/common/parallel.h"
 
 static const cli_command *const commands[] = {
-    &truncate_command, &drop_command,   &current_command, &pin_command,     &unpin_command,
-    &compact_command,  &repair_command, &copy_command,    &salvage_command, NULL,
+    &truncate_command, &drop_command,  &current_command,
+    &pin_command,      &unpin_command, &compact_command,
+    &repair_command,   &drain_command, &copy_command,
+    &salvage_command,  NULL,
 };
 
 static const cli_tool tool = {
