@@ -163,6 +163,9 @@ CKPT_API ckpt_status ckpt_hold_steps(ckpt_container *c);
 CKPT_API ckpt_status ckpt_peek(ckpt_container *c, int64_t number, ckpt_reader **out);
 /** Accepts NULL. */
 CKPT_API void ckpt_end_peek(ckpt_reader *r);
+/** Collective. As ckpt_select(), but a step that is not drained, and that this job's nodes cannot
+ *  give whole, is CKPT_ECORRUPT. */
+CKPT_API ckpt_status ckpt_select_whole(ckpt_container *c, int64_t number, ckpt_reader **out);
 
 /** One block of an array, as it was put. */
 typedef struct {
@@ -248,6 +251,10 @@ enum {
     CKPT_MOVABLE = 1 << 14
 };
 
+/** Collective. Gives this step its own `redundancy`, `set_size` and `drain`, in place of those of
+ *  the open; CKPT_OPTIONS still overrides them. `drain=1` has a checkpoint drained, and `drain=0`
+ *  leaves it to ckpt_close(). A failure also fails the commit. */
+CKPT_API ckpt_status ckpt_step_options(ckpt_writer *w, const char *options);
 /** Records another job's rank count and time in the step. Every rank passes the same values. */
 CKPT_API void ckpt_set_origin(ckpt_writer *w, int writers, int64_t time_ns);
 /** Records this rank's later puts as those of `writer`. One writer's blocks of an array must all

@@ -16,10 +16,6 @@
 
 enum { FIRST_PAUSE_NS = 100 * 1000, LONGEST_PAUSE_NS = 200 * 1000 * 1000 };
 
-static const char *cache_base(const ckpt_scr_settings *settings) {
-    return *settings->cache_base ? settings->cache_base : "/dev/shm";
-}
-
 /* This job holds the container's lock, so whatever is staged in the prefix was left by a dead
  * run. */
 void ckpt__scr_sweep_prefix(const ckpt_scr_settings *settings) {
@@ -28,7 +24,7 @@ void ckpt__scr_sweep_prefix(const ckpt_scr_settings *settings) {
 }
 
 void ckpt__scr_sweep_node(const ckpt_scr_settings *settings) {
-    ckpt__stage_sweep(cache_base(settings));
+    ckpt__stage_sweep(ckpt__scr_cache_base(settings));
 }
 
 static ckpt_status make_stage(ckpt_scr_area *area, const char *base) {
@@ -45,7 +41,7 @@ ckpt_status ckpt__scr_area_open(ckpt_scr_area *area, const ckpt_scr_settings *se
     *area = (ckpt_scr_area){.sharers = node ? node : world, .place = world->rank};
     ckpt_status status = CKPT_OK;
     if (node && node->rank == 0)
-        status = ckpt__context(make_stage(area, cache_base(settings)), "SCR_CACHE_BASE");
+        status = ckpt__context(make_stage(area, ckpt__scr_cache_base(settings)), "SCR_CACHE_BASE");
     else if (world->rank == 0)
         status = make_stage(area, ckpt__scr_join(settings->prefix, PREFIX_STAGE).text);
     CKPT_TRY(ckpt__scr_agree(world, status));
@@ -116,6 +112,12 @@ void ckpt__scr_area_adopt(ckpt_scr_area *area, const char *path) {
 ckpt_status ckpt__scr_area_create(ckpt_scr_area *area, const char *name, ckpt_scr_content content) {
     const char *path = NULL;
     CKPT_TRY(ckpt__scr_area_prepare(area, name, &path));
+    ckpt_scr_path original;
+    if (content.find && content.find(content.context, &original) &&
+        symlink(original.text, path) == 0) {
+        ckpt__scr_area_adopt(area, path);
+        return CKPT_OK;
+    }
     int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", path);
     ckpt__scr_area_adopt(area, path);

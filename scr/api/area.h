@@ -44,6 +44,8 @@ void ckpt__scr_area_adopt(ckpt_scr_area *area, const char *path);
 typedef struct {
     ckpt_status (*write)(const void *context, int fd);
     const void *context;
+    /* May be NULL. Tells whether a read-only file has that content, so that a link will do. */
+    bool (*find)(const void *context, ckpt_scr_path *path);
 } ckpt_scr_content;
 
 /* Creates and adopts a file that no other rank creates. */

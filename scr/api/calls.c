@@ -3,6 +3,7 @@
 #include "scr.h"
 #pragma GCC visibility pop
 
+#include "cache.h"
 #include "datasets.h"
 #include "lifecycle.h"
 #include "output.h"
@@ -181,6 +182,7 @@ int SCR_Route_file(const char *name, char *file) {
 
 int SCR_Need_checkpoint(int *flag) {
     if (!enter(__func__, IDLE)) return refuse_flag(flag);
+    if (!restart.reader) ckpt__scr_tend(&job, false);
     bool due = job.world.rank == 0 &&
                (ckpt__checkpoint_is_due(&job.schedule, &job.settings.intervals, ckpt__clock()) ||
                 ckpt__scr_halt_reason(&job.settings));
@@ -196,6 +198,7 @@ static int start_writing(const char *call, phase next, const char *name, int fla
     if (!enter(call, IDLE)) return SCR_FAILURE;
     ckpt__scr_withdraw(&restart);
     ckpt__scr_forbid_fresh_start(&job);
+    ckpt__scr_tend(&job, false);
     now = next;
     return result(call, ckpt__scr_start_output(&job, &output, checked_name(call, name), flags));
 }
@@ -313,6 +316,7 @@ static int manage(const char *call, ckpt_status (*action)(ckpt_scr_job *, const 
     ckpt__scr_from_root(&job.world, agreed, sizeof agreed);
     if (!*agreed) return SCR_SUCCESS;
     ckpt__scr_withdraw(&restart);
+    ckpt__scr_tend(&job, true);
     return result(call, action(&job, agreed));
 }
 

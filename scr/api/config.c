@@ -1,5 +1,6 @@
 #include "config.h"
 
+#include "levels.h"
 #include "paths.h"
 
 #include <math.h>
@@ -17,21 +18,35 @@ static const char *from_environment(const char *key) {
     return value && *value ? value : NULL;
 }
 
+const ckpt_kv *ckpt__scr_values(const ckpt_scr_config *config, ckpt_scr_query query) {
+    if (!query.key) return NULL;
+    const ckpt_kv *node = ckpt__scr_table_find(&config->user, query);
+    if (!node) node = ckpt__scr_table_find(&config->program, query);
+    return node ? node : ckpt__scr_table_find(&config->system, query);
+}
+
 /* The value of a setting. NULL if no source sets it, or if the highest source that does gives
  * several values. */
 static const char *look_up(ckpt_scr_config *config, ckpt_scr_query query, bool *several) {
     const char *value = query.child ? NULL : from_environment(query.key);
     if (value) value = ckpt__scr_expand(value, &config->texts);
-    const ckpt_kv *node = ckpt__scr_table_find(&config->user, query);
-    if (!node) node = ckpt__scr_table_find(&config->program, query);
-    if (!node) node = ckpt__scr_table_find(&config->system, query);
+    const ckpt_kv *node = ckpt__scr_values(config, query);
     *several = !value && node && node->count > 1;
     return value || !node || *several ? value : node->children[0]->key;
 }
 
-static const char *text_of(ckpt_scr_config *config, const char *key) {
+static const char *name_of(ckpt_scr_query query) {
+    return query.child ? query.child : query.key;
+}
+
+bool ckpt__scr_is_set(ckpt_scr_config *config, ckpt_scr_query query) {
     bool several = false;
-    const char *value = look_up(config, (ckpt_scr_query){.key = key}, &several);
+    return look_up(config, query, &several) || several;
+}
+
+const char *ckpt__scr_text(ckpt_scr_config *config, ckpt_scr_query query) {
+    bool several = false;
+    const char *key = name_of(query), *value = look_up(config, query, &several);
     if (several)
         (void)ckpt__remember(&config->refusal,
                              CKPT_FAIL(CKPT_EARG, "%s is given several values; keep one", key));
@@ -39,8 +54,9 @@ static const char *text_of(ckpt_scr_config *config, const char *key) {
 }
 
 /* A path that begins with "~/" is in the home directory. */
-static const char *path_of(ckpt_scr_config *config, const char *key) {
-    const char *path = text_of(config, key), *home = from_environment("HOME");
+const char *ckpt__scr_path_setting(ckpt_scr_config *config, ckpt_scr_query query) {
+    const char *key = name_of(query), *path = ckpt__scr_text(config, query);
+    const char *home = from_environment("HOME");
     if (!path || path[0] != '~') return path;
     if (home && (path[1] == '/' || path[1] == '\0'))
         return ckpt__scr_keep(&config->texts,
@@ -48,6 +64,10 @@ static const char *path_of(ckpt_scr_config *config, const char *key) {
     (void)ckpt__remember(&config->refusal,
                          CKPT_FAIL(CKPT_EARG, "%s=%s: write the path in full", key, path));
     return path;
+}
+
+static const char *path_of(ckpt_scr_config *config, const char *key) {
+    return ckpt__scr_path_setting(config, (ckpt_scr_query){.key = key});
 }
 
 static void load(ckpt_scr_config *config, ckpt_kvtree *table, const char *path, bool named) {
@@ -123,9 +143,10 @@ static bool is_digit(char letter) {
 /* SCR takes any text for the number that it begins with, so "true" is 0 and "1,000" is 1. Here the
  * evident meaning counts, and what has none is refused. Parsed by hand, since strtod() follows the
  * program's locale. */
-static double number_of(ckpt_scr_config *config, const char *key, double unset) {
+double ckpt__scr_number(ckpt_scr_config *config, ckpt_scr_query query, double unset) {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on"};
-    const char *text = text_of(config, key), *at = text ? text + strspn(text, " \t") : "";
+    const char *key = name_of(query), *text = ckpt__scr_text(config, query);
+    const char *at = text ? text + strspn(text, " \t") : "";
     if (!*at) return unset;
     size_t length = strcspn(at, " \t\r\n");
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
@@ -147,6 +168,10 @@ static double number_of(ckpt_scr_config *config, const char *key, double unset) 
     return negative ? -number : fmin(number, MAX_NUMBER);
 }
 
+static double number_of(ckpt_scr_config *config, const char *key, double unset) {
+    return ckpt__scr_number(config, (ckpt_scr_query){.key = key}, unset);
+}
+
 static bool is_on(ckpt_scr_config *config, const char *key, bool unset) {
     return number_of(config, key, unset) != 0;
 }
@@ -159,8 +184,6 @@ static void read_numbers(ckpt_scr_config *config, ckpt_scr_settings *s) {
     s->enabled = is_on(config, "SCR_ENABLE", true);
     s->debug = is_on(config, "SCR_DEBUG", false);
     s->fetch = is_on(config, "SCR_FETCH", true);
-    s->write_on_node = !is_on(config, "SCR_CACHE_BYPASS", true);
-    s->read_on_node = s->write_on_node && !is_on(config, "SCR_FETCH_BYPASS", false);
     s->wants_real_paths = is_on(config, "SCR_CACHE_BYPASS", false) || !s->fetch;
     s->unpack_at_init = !s->fetch || is_on(config, "SCR_GLOBAL_RESTART", false) ||
                         is_on(config, "SCR_FLUSH_ON_RESTART", false);
@@ -177,7 +200,7 @@ static void read_numbers(ckpt_scr_config *config, ckpt_scr_settings *s) {
     if (s->end_time == 0) s->end_time = ckpt__allocation_end();
 }
 
-static ckpt_status copy_setting(char *to, const char *key, const char *value) {
+ckpt_status ckpt__scr_copy_setting(char *to, const char *key, const char *value) {
     if (value && strchr(value, '\r'))
         return CKPT_FAIL(
             CKPT_EARG, "%s holds a carriage return; save the job script with Unix line ends", key);
@@ -202,14 +225,23 @@ static ckpt_status read_texts(ckpt_scr_config *config, ckpt_scr_settings *s) {
     };
     for (size_t i = 0; i < sizeof texts / sizeof *texts; i++) {
         bool is_path = texts[i].to == s->prefix || texts[i].to == s->cache_base;
-        const char *value = (is_path ? path_of : text_of)(config, texts[i].key);
+        const char *value = (is_path ? ckpt__scr_path_setting : ckpt__scr_text)(
+            config, (ckpt_scr_query){.key = texts[i].key});
         for (const char *const *other = texts[i].otherwise; !value && *other; other++)
             value = from_environment(*other);
-        CKPT_TRY(copy_setting(texts[i].to, texts[i].key, value));
+        CKPT_TRY(ckpt__scr_copy_setting(texts[i].to, texts[i].key, value));
     }
     ckpt_scr_path prefix;
     CKPT_TRY(ckpt__scr_resolve(s->prefix, &prefix));
-    return copy_setting(s->prefix, "SCR_PREFIX", prefix.text);
+    return ckpt__scr_copy_setting(s->prefix, "SCR_PREFIX", prefix.text);
+}
+
+/* A bad number is the cause of whatever else is wrong with a level, so it is named first. */
+static ckpt_status read_cache(ckpt_scr_config *config, ckpt_scr_settings *settings) {
+    (void)ckpt__remember(&config->refusal, ckpt__scr_read_levels(config, settings));
+    CKPT_TRY(ckpt__recall(&config->refusal));
+    ckpt__scr_report_idle(config, settings);
+    return CKPT_OK;
 }
 
 ckpt_status ckpt__scr_read_settings(ckpt_scr_config *config, const ckpt_scr_world *world,
@@ -221,7 +253,7 @@ ckpt_status ckpt__scr_read_settings(ckpt_scr_config *config, const ckpt_scr_worl
         read_numbers(config, settings);
         status = ckpt__recall(&config->failure);
         if (status == CKPT_OK) status = read_texts(config, settings);
-        if (status == CKPT_OK && settings->enabled) status = ckpt__recall(&config->refusal);
+        if (status == CKPT_OK && settings->enabled) status = read_cache(config, settings);
     }
     CKPT_TRY(ckpt__scr_agree(world, status));
     ckpt__scr_from_root(world, settings, sizeof *settings);

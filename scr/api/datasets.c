@@ -202,7 +202,7 @@ static ckpt_status dispose_of_own_files(ckpt_scr_job *job, ckpt_reader *r, remov
 
 static ckpt_status dispose_of_files(ckpt_scr_job *job, int64_t id, removal how) {
     ckpt_reader *r = NULL;
-    ckpt_status status = ckpt_select(job->container, id, &r);
+    ckpt_status status = ckpt_select_whole(job->container, id, &r);
     if (status == CKPT_OK) return dispose_of_own_files(job, r, how);
     if (status != CKPT_ECORRUPT) return status;
     CKPT_SCR_SAY_ONCE(&job->world, "the files of dataset %" PRId64 " are unknown: %s", id,
@@ -252,7 +252,7 @@ static const ckpt_step *find_surplus(ckpt_scr_job *job, int64_t id) {
     int64_t valid = 0;
     while (count-- > 0) {
         const ckpt_step *step = &steps[count];
-        unsigned kind = step->flags & (CKPT_CHECKPOINT | CKPT_FAILED | CKPT_PINNED);
+        unsigned kind = step->flags & (CKPT_CHECKPOINT | CKPT_FAILED | CKPT_PINNED | CKPT_LOCAL);
         if (step->number > id || kind != CKPT_CHECKPOINT) continue;
         if (++valid > job->settings.prefix_size && !(step->flags & CKPT_OUTPUT)) return step;
     }
@@ -283,6 +283,8 @@ ckpt_status ckpt__scr_make_current(ckpt_scr_job *job, const char *name) {
     CKPT_TRY(ckpt_set_current(job->container, id));
     ckpt__scr_steps_update(job, id);
     job->next_id = id + 1;
+    job->latest_is_unplaced &= job->latest == id;
+    job->latest = id;
     job->highest_offer = INT64_MAX;
     job->resize_refusal.status = CKPT_OK;
     return job->settings.drop_after_current ? drop_after(job, id) : CKPT_OK;
@@ -326,7 +328,7 @@ ckpt_status ckpt__scr_resume_placing(ckpt_scr_job *job) {
     ckpt_failure failure = {0};
     ckpt_reader *r = NULL;
     if (step && step->serial > (uint64_t)after &&
-        ckpt__remember(&failure, ckpt_select(job->container, step->number, &r)) == CKPT_OK) {
+        ckpt__remember(&failure, ckpt_select_whole(job->container, step->number, &r)) == CKPT_OK) {
         (void)ckpt__remember(&failure, ckpt__scr_unpack_all(job, r, CKPT_SCR_REPLACE));
         (void)ckpt_finish(r, true);
     }

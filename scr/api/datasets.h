@@ -32,7 +32,7 @@ ckpt_status ckpt__scr_drop_id(ckpt_scr_job *job, int64_t id);
 ckpt_status ckpt__scr_drop(ckpt_scr_job *job, const char *name);
 ckpt_status ckpt__scr_delete(ckpt_scr_job *job, const char *name);
 ckpt_status ckpt__scr_purge(ckpt_scr_job *job);
-/* Applies SCR_PREFIX_SIZE, counting down from the checkpoint `id`. */
+/* Applies SCR_PREFIX_SIZE, counting the drained checkpoints from `id` down. */
 ckpt_status ckpt__scr_trim(ckpt_scr_job *job, int64_t id);
 
 /* A run that is killed between a commit and the last move would leave old and new files mixed at

@@ -2,6 +2,7 @@
 
 #include "ckpt_tools.h"
 #include "paths.h"
+#include "steps.h"
 #include "util/name.h"
 
 ckpt_status ckpt__scr_find_file(ckpt_reader *r, const char *name, ckpt_entry *entry) {
@@ -37,6 +38,8 @@ static ckpt_status find_file_or_directory(ckpt_reader *r, const char *name, ckpt
 
 ckpt_status ckpt__scr_history_find(const ckpt_scr_job *job, ckpt_scr_history *history, int64_t id,
                                    const char *name, ckpt_reader **r, ckpt_entry *entry) {
+    /* Nor does SCR have the files of a checkpoint at their real paths before its flush. */
+    if (ckpt__scr_is_local(job, id)) return CKPT_ENOENT;
     if (!history->view)
         CKPT_TRY(ckpt_open_serial(ckpt__scr_join(job->settings.prefix, CKPT_SCR_CONTAINER).text,
                                   CKPT_READ, NULL, &history->view));

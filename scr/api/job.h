@@ -28,9 +28,13 @@ typedef struct {
     ckpt_buffer scr_files; /* uint64_t, sorted: hashes of the names that it lists as valid */
     ckpt_schedule schedule;
     int64_t next_id;
-    int64_t checkpoints;   /* SCR's checkpoint counter */
-    int64_t highest_offer; /* this run has given up on the checkpoints above this id */
-    int64_t refused_ns;    /* the time of the last of them */
+    int64_t checkpoints;     /* SCR's checkpoint counter */
+    int64_t draining;        /* the id of the checkpoint that is being drained; or 0 */
+    int64_t latest;          /* that of the last one that this run wrote or restarted from; or 0 */
+    bool latest_is_unplaced; /* its files are due at their real paths once it is flushed */
+    bool has_bypassed;       /* the user has been told that the cache fails */
+    int64_t highest_offer;   /* this run has given up on the checkpoints above this id */
+    int64_t refused_ns;      /* the time of the last of them */
     uint64_t
         inherited_serial; /* steps up to this one are from earlier runs, which SCR_FETCH=0 hides */
     ckpt_failure machine_failure; /* why the last restart failed, if the machine was the cause */

@@ -1,7 +1,9 @@
 #include "launch.h"
 
+#include "ckpt_tools.h"
 #include "paths.h"
 #include "util/fd.h"
+#include "util/paths.h"
 
 #include <errno.h>
 #include <stdio.h>
@@ -16,12 +18,22 @@ static ckpt_scr_path container_path(const ckpt_scr_job *job) {
     return ckpt__scr_join(job->settings.prefix, CKPT_SCR_CONTAINER);
 }
 
+/* Appends an option whose value is a path, and gives the new end. */
+static char *add_path(char *end, const char *key, const char *path) {
+    const char *quote = strchr(path, '"') ? "" : "\"";
+    return end + sprintf(end, " %s=%s%s%s", key, quote, path, quote);
+}
+
 static ckpt_status open_container(ckpt_scr_job *job) {
-    const char *base = job->settings.cache_base;
-    /* An option's value cannot hold a blank. */
-    char options[sizeof "stage_dir=" + SCR_MAX_FILENAME] = "";
-    if (*base && !strpbrk(base, " \t\r\n,"))
-        (void)snprintf(options, sizeof options, "stage_dir=%s", base);
+    const ckpt_scr_settings *settings = &job->settings;
+    char options[3 * SCR_MAX_FILENAME] = "", *end = options;
+    if (*settings->cache_base) end = add_path(end, "stage_dir", settings->cache_base);
+    if (settings->has_cache) {
+        /* If this fails, so does the first dataset, which then says why. */
+        if (job->node.rank == 0) (void)ckpt__make_directories(ckpt__scr_cache_base(settings));
+        end = add_path(end, "local_dir", ckpt__scr_cache_base(settings));
+        (void)sprintf(end, " local_keep=%d drain=%d", settings->cache_size, settings->flush > 0);
+    }
     return ckpt_open(job->world.comm, container_path(job).text, CKPT_APPEND, options,
                      &job->container);
 }
@@ -46,10 +58,10 @@ static bool was_written_here(const ckpt_scr_job *job) {
         if (!last || steps[i].serial > last->serial) last = &steps[i];
     ckpt_reader *r = NULL;
     ckpt_scr_descriptor descriptor;
-    bool here = last && ckpt_select(c, last->number, &r) == CKPT_OK &&
+    bool here = last && ckpt_peek(c, last->number, &r) == CKPT_OK &&
                 ckpt__scr_get_descriptor(r, &descriptor) == CKPT_OK && descriptor.home &&
                 strcmp(descriptor.home, job->home) == 0;
-    if (r) (void)ckpt_finish(r, true);
+    ckpt_end_peek(r);
     (void)ckpt_close(c);
     return here;
 }

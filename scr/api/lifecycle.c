@@ -1,5 +1,6 @@
 #include "lifecycle.h"
 
+#include "cache.h"
 #include "datasets.h"
 #include "launch.h"
 #include "scripts.h"
@@ -66,7 +67,9 @@ ckpt_status ckpt__scr_job_open(ckpt_scr_job *job, ckpt_scr_config *config) {
 }
 
 ckpt_status ckpt__scr_job_close(ckpt_scr_job *job) {
-    ckpt_status status = ckpt_close(job->container);
+    ckpt_failure failure = {0};
+    (void)ckpt__remember(&failure, ckpt__scr_flush_last(job));
+    (void)ckpt__remember(&failure, ckpt_close(job->container));
     ckpt__buffer_free(&job->steps);
     ckpt__buffer_free(&job->scr_files);
     ckpt__kvtree_free(&job->labels);
@@ -75,5 +78,5 @@ ckpt_status ckpt__scr_job_close(ckpt_scr_job *job) {
     MPI_Comm_free(&job->node.comm);
     MPI_Comm_free(&job->world.comm);
     *job = (ckpt_scr_job){0};
-    return status;
+    return ckpt__recall(&failure);
 }

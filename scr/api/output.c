@@ -1,7 +1,9 @@
 #include "output.h"
 
+#include "cache.h"
 #include "ckpt_tools.h"
 #include "datasets.h"
+#include "levels.h"
 #include "owners.h"
 #include "scr/metadata/descriptor.h"
 #include "scr/metadata/pack.h"
@@ -34,11 +36,13 @@ static void name_output(ckpt_scr_output *output, const char *name) {
         (void)snprintf(output->name, sizeof output->name, "scr.dataset.%" PRId64, output->id);
 }
 
-/* Collective. Frees the output's id of any dataset with another name, whose files must stay. */
+/* Collective. Frees the output's id of any dataset with another name, whose files must stay, unless
+ * they never left the nodes. */
 static ckpt_status vacate_id(ckpt_scr_job *job, const ckpt_scr_output *output) {
     const ckpt_step *holder = ckpt__scr_step(job, output->id);
-    return holder && strcmp(holder->label, output->name) != 0 ? ckpt__scr_preserve(job, output->id)
-                                                              : CKPT_OK;
+    return holder && !(holder->flags & CKPT_LOCAL) && strcmp(holder->label, output->name) != 0
+               ? ckpt__scr_preserve(job, output->id)
+               : CKPT_OK;
 }
 
 /* After a restart from an older checkpoint, ids are used again. SCR then forgets the dataset that
@@ -85,7 +89,10 @@ ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, c
     job->schedule.started = ckpt__clock();
     choose_id(job, output, name);
     list_recent(job, output);
-    const ckpt_scr_world *node = job->settings.write_on_node ? &job->node : NULL;
+    output->level = ckpt__scr_level_of(&job->settings, output->flags, job->checkpoints + 1);
+    output->is_cached = output->level->on_node && output->flags == CKPT_CHECKPOINT;
+    output->is_flushed = !output->is_cached || ckpt__scr_is_flushed(job, job->checkpoints + 1);
+    const ckpt_scr_world *node = output->level->on_node ? &job->node : NULL;
     return ckpt__remember(&output->failure,
                           ckpt__scr_area_open(&output->area, &job->settings, &job->world, node));
 }
@@ -113,7 +120,7 @@ static void describe(const ckpt_scr_job *job, const ckpt_scr_output *output, ckp
         .job_name = if_set(job->settings.job_name),
         .cluster = if_set(job->settings.cluster)};
     (void)ckpt__scr_put_descriptor(w, &descriptor);
-    if (goes_to_real_paths(job, output))
+    if (output->is_flushed && goes_to_real_paths(job, output))
         (void)ckpt_put_attr(w, NULL, CKPT_SCR_ATTR_PLACED, CKPT_U8, &(uint8_t){1}, 1);
 }
 
@@ -135,15 +142,36 @@ static ckpt_status put(const ckpt_scr_job *job, ckpt_writer *w, ckpt_scr_route *
         return ckpt_put_path(w, route->name, ckpt__scr_join(job->settings.prefix, route->name).text,
                              flags);
     if (route->size > SMALL_FILE_BYTES)
-        return ckpt_put_path(w, route->name, route->staged, flags | CKPT_UNCHANGING);
+        return ckpt_put_path(w, route->name, route->staged,
+                             flags | CKPT_UNCHANGING | (route->to_place ? 0 : CKPT_MOVABLE));
     return ckpt_put_file_source(w, route->name, (ckpt_source){read_staged, route}, route->size,
                                 flags);
+}
+
+static ckpt_status begin_step(ckpt_scr_job *job, const ckpt_scr_output *output, ckpt_writer **w) {
+    unsigned flags =
+        output->flags | CKPT_REPLACE | CKPT_ANY_ROLE | (output->is_cached ? 0 : CKPT_NOT_LOCAL);
+    /* The library would skip a checkpoint that is due while another is being drained. */
+    if (output->is_cached && output->is_flushed) ckpt__scr_tend(job, true);
+    ckpt_status status = ckpt_begin(job->container, output->id, output->name, flags, w);
+    if (status != CKPT_OK && job->draining > 0) {
+        /* That may have been the drain's failure, which must not cost this dataset too. */
+        CKPT_SCR_SAY_ONCE(&job->world, "%s", ckpt_last_error());
+        status = ckpt_begin(job->container, output->id, output->name, flags, w);
+    }
+    if (status != CKPT_OK || !output->is_cached) return status;
+    char options[sizeof output->level->scheme + sizeof " drain=0"];
+    (void)snprintf(options, sizeof options, "%s drain=%d", output->level->scheme,
+                   output->is_flushed);
+    (void)ckpt_step_options(*w, options);
+    return CKPT_OK;
 }
 
 /* Packs the output as a step. The commit reports any failure of the puts before it. */
 static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
     size_t count = 0;
-    const char *label = ckpt__scr_label(job, output->name);
+    /* A cached checkpoint replaces those of its name once it is drained. */
+    const char *label = output->is_cached ? NULL : ckpt__scr_label(job, output->name);
     const ckpt_step *steps = label ? ckpt__scr_steps(job, &count) : NULL;
     ckpt_buffer same_name = {0};
     for (size_t i = 0; i < count; i++)
@@ -151,8 +179,7 @@ static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
             ckpt__scr_append(&same_name, &steps[i].number, sizeof(int64_t));
 
     ckpt_writer *w = NULL;
-    ckpt_status status = ckpt_begin(job->container, output->id, output->name,
-                                    output->flags | CKPT_REPLACE | CKPT_ANY_ROLE, &w);
+    ckpt_status status = begin_step(job, output, &w);
     if (status == CKPT_OK) {
         ckpt_failure failure = {0};
         (void)ckpt__remember(
@@ -169,6 +196,7 @@ static ckpt_status pack(ckpt_scr_job *job, ckpt_scr_output *output) {
     for (size_t i = 0; i < CKPT_COUNT(int64_t, same_name) && status == CKPT_OK; i++)
         ckpt__scr_steps_update(job, CKPT_ITEMS(int64_t, same_name)[i]);
     ckpt__buffer_free(&same_name);
+    ckpt__scr_steps_follow(job);
     return status;
 }
 
@@ -208,7 +236,8 @@ static bool has_real_file(const char *prefix, const char *name, const listing *p
 }
 
 /* Chooses the files that go to their real paths, and gives whether there are any. A file also goes
- * there if an older version, which is not SCR's, would otherwise be taken for it. */
+ * there if an older version, which is not SCR's, would otherwise be taken for it. None goes before
+ * its checkpoint is flushed. */
 static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *output) {
     const char *prefix = job->settings.prefix;
     ckpt_scr_route *routes = CKPT_ITEMS(ckpt_scr_route, output->routes);
@@ -220,11 +249,11 @@ static bool choose_files_to_place(const ckpt_scr_job *job, ckpt_scr_output *outp
         siblings = i > 0 && ckpt__scr_same_parent(routes[i - 1].name, name) ? siblings + 1 : 0;
         if (siblings == 0) parent = (listing){0};
         if (siblings == MANY_SIBLINGS && !all) list_real_parent(prefix, name, &parent);
-        routes[i].to_place =
-            !routes[i].in_place &&
-            (all || routes[i].unrouted ||
-             (has_real_file(prefix, name, &parent) && !ckpt__scr_is_scr_file(job, name)));
-        any |= routes[i].to_place;
+        bool wanted = !routes[i].in_place &&
+                      (all || routes[i].unrouted ||
+                       (has_real_file(prefix, name, &parent) && !ckpt__scr_is_scr_file(job, name)));
+        routes[i].to_place = wanted && output->is_flushed;
+        any |= wanted;
     }
     return any;
 }
@@ -271,7 +300,7 @@ static ckpt_status unstage(ckpt_scr_job *job, ckpt_scr_output *output, bool comm
     placing p = {.prefix = job->settings.prefix,
                  .files = output->area.files,
                  .conflict = committed ? CKPT_SCR_REPLACE : CKPT_SCR_YIELD};
-    bool keeps_files = committed || !job->settings.write_on_node;
+    bool keeps_files = committed || !output->level->on_node;
     for (size_t i = 0; keeps_files && i < CKPT_COUNT(ckpt_scr_route, output->routes); i++) {
         const ckpt_scr_route *route = &CKPT_ITEMS(ckpt_scr_route, output->routes)[i];
         if (route->to_place) place(&p, route->staged, route->name);
@@ -285,12 +314,16 @@ static ckpt_status unstage(ckpt_scr_job *job, ckpt_scr_output *output, bool comm
 
 /* ---- Completing ---- */
 
-static void note_checkpoint(ckpt_scr_job *job, int64_t id) {
+static void note_checkpoint(ckpt_scr_job *job, const ckpt_scr_output *output, bool is_unplaced) {
+    int64_t id = job->latest = output->id;
+    job->latest_is_unplaced = is_unplaced;
     job->checkpoints++;
     job->machine_failure.status = CKPT_OK;
     job->highest_offer = INT64_MAX;
     if (job->world.rank == 0) ckpt__scr_halt_record(&job->settings, CKPT_SCR_CHECKPOINTED);
-    if (ckpt__scr_trim(job, id) != CKPT_OK)
+    if (output->is_cached)
+        ckpt__scr_note_cached(job, id, output->is_flushed);
+    else if (ckpt__scr_trim(job, id) != CKPT_OK)
         CKPT_SCR_SAY_ONCE(&job->world, "SCR_PREFIX_SIZE: %s", ckpt_last_error());
 }
 
@@ -304,7 +337,8 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
     /* Every rank must have closed its files before any rank looks at them. */
     MPI_Barrier(world->comm);
     (void)ckpt__remember(failure, ckpt__scr_collect_files(job, output));
-    bool places = ckpt__scr_any(world, choose_files_to_place(job, output));
+    bool wants_places = ckpt__scr_any(world, choose_files_to_place(job, output));
+    bool places = wants_places && output->is_flushed;
     ckpt_status status = ckpt__scr_agree(world, ckpt__recall(failure));
     if (status == CKPT_OK) status = give_up_overwritten(job, output);
     if (status == CKPT_OK && places) status = ckpt__scr_begin_placing(job);
@@ -324,7 +358,7 @@ ckpt_status ckpt__scr_complete_output(ckpt_scr_job *job, ckpt_scr_output *output
     if (committed)
         CKPT_SCR_DEBUG(job, "stored \"%s\" as dataset %" PRId64, output->name, output->id);
     if (output->flags & CKPT_CHECKPOINT) {
-        if (committed) note_checkpoint(job, output->id);
+        if (committed) note_checkpoint(job, output, wants_places && !places);
         ckpt__checkpoint_ended(&job->schedule, ckpt__clock());
     }
     ckpt__buffer_free(&output->routes);

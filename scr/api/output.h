@@ -32,6 +32,9 @@ typedef struct {
     int64_t id;
     char name[SCR_MAX_FILENAME];
     unsigned flags; /* step flags */
+    const ckpt_scr_level *level;
+    bool is_cached;  /* it is committed to the nodes */
+    bool is_flushed; /* it is due in the prefix, now or by a drain */
     int64_t created_us;
     ckpt_scr_area area;
     ckpt_buffer routes;      /* ckpt_scr_route */

@@ -47,7 +47,7 @@ static ckpt_status mirror_real_path(ckpt_scr_job *job, ckpt_scr_output *output,
 
 static ckpt_status add_route(ckpt_scr_job *job, ckpt_scr_output *output, const char *name,
                              ckpt_scr_path *path) {
-    bool mirrors = !job->settings.write_on_node;
+    bool mirrors = !output->level->on_node;
     struct stat info = {0};
     /* A pipe or a device is written directly: a link to /dev/null is how users discard an output.
      */
@@ -146,7 +146,7 @@ static ckpt_status add_found(void *context, const char *name, const struct stat 
 /* Under SCR a program may ignore the routed path, since it is the real one. */
 static bool was_written_in_place(const ckpt_scr_job *job, const ckpt_scr_route *route,
                                  bool staged) {
-    if (job->settings.write_on_node || (staged && !route->seeded)) return false;
+    if (staged && !route->seeded) return false;
     struct stat info;
     return ckpt__stat_afresh(ckpt__scr_join(job->settings.prefix, route->name).text, &info) == 0 &&
            S_ISREG(info.st_mode) && !same_stamp(route->real, stamp_of(&info));
@@ -161,7 +161,7 @@ static ckpt_status collect(const ckpt_scr_job *job, ckpt_scr_output *output, ckp
     if (cause == 0 && S_ISREG(info.st_mode) && route.flags & CKPT_SCR_SHARED &&
         ckpt__stat_afresh(route.staged, &info) != 0)
         cause = errno;
-    route.in_place = was_written_in_place(job, &route, cause == 0);
+    route.in_place = !output->level->on_node && was_written_in_place(job, &route, cause == 0);
     if (cause == 0 && !S_ISLNK(info.st_mode)) ckpt__privacy_note(&output->privacy, &info);
     struct stat real;
     if (route.in_place && stat(ckpt__scr_join(job->settings.prefix, route.name).text, &real) == 0)

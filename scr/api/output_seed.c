@@ -61,9 +61,9 @@ static ckpt_status seed_file(const seeding *s, const char *name, ckpt_scr_conten
 static ckpt_status seed_from_dataset(void *context, const ckpt_entry *entry) {
     const seeding *s = context;
     if (entry->is_array) return CKPT_OK;
-    return seed_file(
-        s, entry->name,
-        (ckpt_scr_content){write_earlier, &(ckpt_scr_stored){s->reader, entry, &s->privacy}});
+    return seed_file(s, entry->name,
+                     (ckpt_scr_content){write_earlier, .context = &(ckpt_scr_stored){
+                                                           s->reader, entry, &s->privacy}});
 }
 
 static ckpt_status seed_from_real_path(void *context, const char *name, const struct stat *info) {

@@ -13,7 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { PIECE_BYTES = 4 << 20, SEND_BYTES = 1 << 30 };
+enum { PIECE_BYTES = 4 << 20, SEND_BYTES = 1 << 30, SMALLEST_LINKED = 1 << 20 };
 
 /* ---- Contents ---- */
 
@@ -25,7 +25,19 @@ static ckpt_status write_stored(const void *context, int fd) {
 }
 
 ckpt_scr_content ckpt__scr_stored_content(const ckpt_scr_stored *file) {
-    return (ckpt_scr_content){write_stored, file};
+    return (ckpt_scr_content){write_stored, .context = file};
+}
+
+static bool find_stored(const void *context, ckpt_scr_path *path) {
+    const ckpt_scr_stored *file = context;
+    return file->entry->size >= SMALLEST_LINKED &&
+           ckpt_file_in_place(file->reader, file->entry->name, path->text, sizeof path->text) ==
+               CKPT_OK &&
+           *path->text;
+}
+
+ckpt_scr_content ckpt__scr_content_to_read(const ckpt_scr_stored *file) {
+    return (ckpt_scr_content){write_stored, file, find_stored};
 }
 
 static ckpt_status write_copy(const void *context, int fd) {
@@ -44,7 +56,7 @@ static ckpt_status write_copy(const void *context, int fd) {
 }
 
 ckpt_scr_content ckpt__scr_file_content(const char *path) {
-    return (ckpt_scr_content){write_copy, path};
+    return (ckpt_scr_content){write_copy, .context = path};
 }
 
 /* Reads the stored file through. If there is a `copy`, stops with CKPT_EMISMATCH where it differs.

@@ -24,6 +24,8 @@ typedef struct {
 /* Two sources of content: a stored file, verified; and the file at `path`, with its permissions. */
 ckpt_scr_content ckpt__scr_stored_content(const ckpt_scr_stored *file);
 ckpt_scr_content ckpt__scr_file_content(const char *path);
+/* A stored file that will only be read, and so may be given in place. */
+ckpt_scr_content ckpt__scr_content_to_read(const ckpt_scr_stored *file);
 
 /* Moves a staged file; across file systems it is copied. */
 ckpt_status ckpt__scr_place(const char *staged, const char *real, ckpt_scr_conflict conflict);

@@ -1,5 +1,6 @@
 #include "restart.h"
 
+#include "cache.h"
 #include "ckpt_tools.h"
 #include "datasets.h"
 #include "scr/metadata/descriptor.h"
@@ -36,7 +37,7 @@ static ckpt_status stage_own_files(const ckpt_scr_job *job, ckpt_scr_restart *re
         ckpt_scr_stored file = {restart->reader, &CKPT_ITEMS(ckpt_entry, list)[i],
                                 &restart->privacy};
         status = (restart->on_node ? ckpt__scr_area_create_once : ckpt__scr_area_create)(
-            &restart->area, file.entry->name, ckpt__scr_stored_content(&file));
+            &restart->area, file.entry->name, ckpt__scr_content_to_read(&file));
     }
     ckpt__buffer_free(&list);
     if (status == CKPT_ENOSPC && restart->on_node)
@@ -48,7 +49,9 @@ static ckpt_status unpack(ckpt_scr_job *job, ckpt_scr_restart *restart, int64_t 
     restart->at_real_paths = job->settings.unpack_at_init;
     restart->privacy = ckpt__scr_container_privacy(job);
     restart->on_node = job->settings.read_on_node;
-    CKPT_TRY(ckpt_select(job->container, id, &restart->reader));
+    ckpt__scr_flush_for_restart(job, id);
+    CKPT_TRY(ckpt_select_whole(job->container, id, &restart->reader));
+    ckpt__scr_steps_follow(job); /* on another layout of ranks, that has drained it */
     int writers = ckpt_reader_step(restart->reader)->writers;
     if (writers != job->world.size)
         restart->writers_read = ckpt__scr_allocated(calloc((size_t)bitmap_bytes(writers), 1));
@@ -83,6 +86,7 @@ static void give_up_on(ckpt_scr_job *job, int64_t id, bool for_good) {
 
 ckpt_status ckpt__scr_offer(ckpt_scr_job *job, ckpt_scr_restart *restart, uint64_t too_old) {
     CKPT_TRY(ckpt__recall(&job->machine_failure));
+    ckpt__scr_tend(job, true);
     while (!restart->reader) {
         CKPT_TRY(ckpt__scr_import_older(job, next_candidate(job, too_old)));
         const ckpt_step *step = next_candidate(job, too_old);
@@ -95,9 +99,13 @@ ckpt_status ckpt__scr_offer(ckpt_scr_job *job, ckpt_scr_restart *restart, uint64
         ckpt__scr_withdraw(restart);
         if (failure.status != CKPT_ECORRUPT)
             return ckpt__context(ckpt__recall(&failure), "cannot unpack \"%s\"", name.text);
-        CKPT_SCR_SAY_ONCE(&job->world, "checkpoint \"%s\" is damaged, and is marked failed: %s",
-                          name.text, failure.message);
-        give_up_on(job, id, true);
+        /* A later job may have the nodes that this one lacks. */
+        bool for_good = !ckpt__scr_is_local(job, id);
+        CKPT_SCR_SAY_ONCE(&job->world, "checkpoint \"%s\" %s: %s", name.text,
+                          for_good ? "is damaged, and is marked failed"
+                                   : "is passed over, since these nodes do not have it",
+                          failure.message);
+        give_up_on(job, id, for_good);
     }
     return CKPT_OK;
 }
@@ -193,7 +201,10 @@ ckpt_status ckpt__scr_complete_restart(ckpt_scr_job *job, ckpt_scr_restart *rest
         if (world->rank == 0 && ckpt__scr_get_descriptor(restart->reader, &descriptor) == CKPT_OK &&
             descriptor.checkpoint > 0)
             job->checkpoints = descriptor.checkpoint;
+        ckpt__scr_from_root(world, &job->checkpoints, sizeof job->checkpoints);
         job->next_id = id + 1;
+        job->latest_is_unplaced &= job->latest == id;
+        job->latest = id;
         job->resize_refusal.status = CKPT_OK;
         CKPT_SCR_DEBUG(job, "restarted from \"%s\"", step->label);
         ckpt__scr_withdraw(restart);

@@ -26,7 +26,11 @@ static const char *find_broadcast(const ckpt_scr_restart *restart, const char *t
 static ckpt_status stage_on_demand(ckpt_scr_restart *restart, ckpt_reader *r,
                                    const ckpt_entry *entry) {
     ckpt_scr_stored file = {r, entry, &restart->privacy};
-    return ckpt__scr_area_create_once(&restart->area, entry->name, ckpt__scr_stored_content(&file));
+    ckpt_status status =
+        ckpt__scr_area_create_once(&restart->area, entry->name, ckpt__scr_content_to_read(&file));
+    if (status != CKPT_EIO || !(ckpt_reader_step(r)->flags & CKPT_LOCAL)) return status;
+    return ckpt__context(status, "another node's file needs SCR_Bcast_file or SCR_GLOBAL_RESTART=1 "
+                                 "until its checkpoint is flushed");
 }
 
 static void note_routed(ckpt_scr_restart *restart, const ckpt_entry *file) {

@@ -27,6 +27,11 @@ const ckpt_step *ckpt__scr_step(const ckpt_scr_job *job, int64_t id) {
     return at < count && steps[at].number == id ? &steps[at] : NULL;
 }
 
+bool ckpt__scr_is_local(const ckpt_scr_job *job, int64_t id) {
+    const ckpt_step *step = ckpt__scr_step(job, id);
+    return step && step->flags & CKPT_LOCAL;
+}
+
 int64_t ckpt__scr_fresh_id(const ckpt_scr_job *job) {
     size_t count = 0;
     const ckpt_step *steps = ckpt__scr_steps(job, &count);
@@ -96,4 +101,11 @@ void ckpt__scr_steps_update(ckpt_scr_job *job, int64_t id) {
     }
     found.step.label = found.label;
     if (found.status == CKPT_OK) insert(job, found.step);
+}
+
+void ckpt__scr_steps_follow(ckpt_scr_job *job) {
+    for (size_t i = CKPT_COUNT(ckpt_step, job->steps); i-- > 0;) {
+        const ckpt_step *step = &CKPT_ITEMS(ckpt_step, job->steps)[i];
+        if (step->flags & CKPT_LOCAL) ckpt__scr_steps_update(job, step->number);
+    }
 }

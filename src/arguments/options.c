@@ -2,6 +2,7 @@
 
 #include "durations.h"
 #include "format/step.h"
+#include "util/checksum.h"
 #include "util/signals.h"
 
 #include <ctype.h>
@@ -220,6 +221,20 @@ static ckpt_status apply_all(ckpt_options *options, const char *text, bool from_
         CKPT_TRY(ckpt__context(status, "option %s=%s", key, value));
     }
     return CKPT_OK;
+}
+
+ckpt_status ckpt__options_amend(const char *text, ckpt_options *options) {
+    ckpt_options before;
+    memcpy(&before, options, sizeof before);
+    CKPT_TRY(apply_all(options, text, true));
+    before.most_data = options->most_data;
+    before.most_parity = options->most_parity;
+    before.set_size = options->set_size;
+    before.drain = options->drain;
+    if (ckpt__checksum(&before, sizeof before) != ckpt__checksum(options, sizeof before))
+        return CKPT_FAIL(CKPT_EARG, "a step may have its own redundancy, set_size and drain only");
+    CKPT_TRY(apply_all(options, getenv("CKPT_OPTIONS"), false));
+    return check_tier(options);
 }
 
 ckpt_status ckpt__options_parse(const char *text, ckpt_options *options) {

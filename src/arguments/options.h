@@ -41,6 +41,8 @@ typedef struct {
 
 /* The defaults, then `text`, which may be NULL, then the variable CKPT_OPTIONS. */
 ckpt_status ckpt__options_parse(const char *text, ckpt_options *options);
+/* Applies the options that one step may have of its own, and then CKPT_OPTIONS again. */
+ckpt_status ckpt__options_amend(const char *text, ckpt_options *options);
 
 static inline const char *ckpt__hint_value(const char *key) {
     return key + strlen(key) + 1;

@@ -121,15 +121,23 @@ static ckpt_agreed organise_reads(ckpt_reader *r) {
     return unit > 0 ? ckpt__share_index(r) : CKPT_ALL_OK;
 }
 
-ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
+static ckpt_status select_step(ckpt_container *c, int64_t number, bool whole, ckpt_reader **out) {
     if (!c) return CKPT_NO_HANDLE("container");
     ckpt_reader *r = NULL;
     ckpt_status status = new_reader(c, out, &r);
     status = ckpt__agree_same(&c->group, status, &number, sizeof number, "the step number").status;
     if (status != CKPT_OK || !r) return ckpt__in_container(c, hand_over(r, status, out));
-    ckpt_agreed all = open_step(c, number, false, &r->contents);
+    ckpt_agreed all = open_step(c, number, whole, &r->contents);
     status = hand_over(r, all.status == CKPT_OK ? organise_reads(r).status : all.status, out);
     return status == CKPT_ENOENT ? ckpt__in_container(c, status) : ckpt__in_step(c, number, status);
+}
+
+ckpt_status ckpt_select(ckpt_container *c, int64_t number, ckpt_reader **out) {
+    return select_step(c, number, false, out);
+}
+
+ckpt_status ckpt_select_whole(ckpt_container *c, int64_t number, ckpt_reader **out) {
+    return select_step(c, number, true, out);
 }
 
 ckpt_status ckpt_peek(ckpt_container *c, int64_t number, ckpt_reader **out) {

@@ -249,12 +249,12 @@ void ckpt__tier_after_edit(ckpt_container *c) {
     (void)ckpt__tier_tend(c, CKPT_TEND_QUIETLY);
 }
 
-void ckpt__tier_after_commit(ckpt_container *c, const ckpt_step_record *record) {
+void ckpt__tier_after_commit(ckpt_container *c, const ckpt_step_record *record, uint64_t drain) {
     ckpt_tier *t = c->tier;
     if (!is_writer(c)) return;
     ckpt_ledger *l = &t->ledger;
     t->has_committed |= record != NULL;
-    if (record && ckpt__is_leader(c)) ckpt__ledger_add(l, record, c->setup.options.drain);
+    if (record && ckpt__is_leader(c)) ckpt__ledger_add(l, record, drain);
     ckpt__tier_after_edit(c);
 }
 

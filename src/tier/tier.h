@@ -61,8 +61,8 @@ void ckpt__tier_pause(ckpt_container *c, int64_t low, int64_t high);
 /* Rank 0, before a commit. Appends the numbers of the steps that local_keep removes with it. */
 ckpt_status ckpt__tier_before_commit(ckpt_container *c, const ckpt_step *step,
                                      ckpt_buffer *dropped);
-/* After a commit. With a NULL record, it has failed. */
-void ckpt__tier_after_commit(ckpt_container *c, const ckpt_step_record *record);
+/* After a commit. With a NULL record, it has failed. `drain` is the step's option. */
+void ckpt__tier_after_commit(ckpt_container *c, const ckpt_step_record *record, uint64_t drain);
 /* After an edit, which may have removed steps or pinned one. */
 void ckpt__tier_after_edit(ckpt_container *c);
 /* Notes that a step goes straight to the container, for the agreed reason `why`. */

@@ -78,7 +78,8 @@ static ckpt_agreed end_writer(ckpt_container *c, ckpt_writer *w, ckpt_agreed all
     ckpt_failure outcome;
     outcome.status = CKPT_OK;
     ckpt__remember(&outcome, all.status);
-    ckpt__tier_after_commit(c, all.status == CKPT_OK && w ? &w->record : NULL);
+    ckpt__tier_after_commit(c, all.status == CKPT_OK && w ? &w->record : NULL,
+                            w ? w->scheme.drain : 0);
     if (w) free_writer(w);
     (void)ckpt__recall(&outcome);
     return all;
@@ -95,6 +96,7 @@ static ckpt_status new_writer(ckpt_container *c, int64_t number, const char *lab
     if (!w) return CKPT_NO_MEMORY();
     w->container = c;
     w->acting_as = c->group.rank;
+    w->scheme = ckpt__scheme_of(&c->setup.options);
     w->record.chunk_bytes = c->setup.options.chunk_bytes;
     w->record.step = (ckpt_step){.number = number,
                                  .label = ckpt__arena_text(&w->arena, label),

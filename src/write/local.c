@@ -1,6 +1,8 @@
 /* The end of a step that has been written to the nodes: its parity there, and the places in the
  * container to which a drain will copy it. Those are taken now, so that the step's record never
- * changes, and a drain cannot bundle out of room that a later step has taken. */
+ * changes, and a drain cannot run out of room that a later step has taken. */
+#include "ckpt_tools.h"
+#include "src/arguments/checks.h"
 #include "src/tier/rebuild.h"
 #include "src/tier/recover.h"
 #include "src/tier/tier.h"
@@ -8,13 +10,24 @@
 
 #include <stdlib.h>
 
+ckpt_status ckpt_step_options(ckpt_writer *w, const char *options) {
+    if (!w) return CKPT_NO_HANDLE("writer");
+    ckpt_container *c = w->container;
+    ckpt_options amended = c->setup.options;
+    ckpt_status status = ckpt__options_amend(options, &amended);
+    ckpt_scheme scheme = ckpt__scheme_of(&amended);
+    status =
+        ckpt__agree_same(&c->group, status, &scheme, sizeof scheme, "the step's options").status;
+    if (status == CKPT_OK) w->scheme = scheme;
+    return ckpt__in_step(c, w->record.step.number, ckpt__remember(&w->failure, status));
+}
+
 /* Collective, with a local status. Fills in all but the parity's sums. */
 static ckpt_agreed describe_copies(ckpt_writer *w) {
     ckpt_container *c = w->container;
-    const ckpt_options *options = &c->setup.options;
     ckpt_copies *copies = &w->record.copies;
-    *copies = (ckpt_copies){ckpt__layout_of(c), options->set_size, options->most_data,
-                            options->most_parity, .extents = w->lane.extents};
+    *copies = (ckpt_copies){ckpt__layout_of(c), w->scheme.set_size, w->scheme.most_data,
+                            w->scheme.most_parity, .extents = w->lane.extents};
     w->lane.extents = (ckpt_buffer){0};
     ckpt__put_zeros(&copies->sums, 2 * (size_t)c->nodes.count * sizeof(uint64_t));
     CKPT_TRY_ALL(ckpt__agree(&c->group, ckpt__buffer_status(&copies->sums)));

@@ -46,6 +46,16 @@ static inline unsigned ckpt__width_of(const ckpt_item *item) {
     return item->block ? (unsigned)ckpt_type_size(item->block->type) : 1;
 }
 
+/* The options that a step may have of its own. */
+typedef struct {
+    uint64_t most_data, most_parity, set_size, drain;
+} ckpt_scheme;
+
+static inline ckpt_scheme ckpt__scheme_of(const ckpt_options *options) {
+    return (ckpt_scheme){options->most_data, options->most_parity, options->set_size,
+                         options->drain};
+}
+
 struct ckpt_writer {
     ckpt_container *container;
     ckpt_volume *volume;
@@ -73,6 +83,7 @@ struct ckpt_writer {
 
     ckpt_stream stream;
     ckpt_lane lane;
+    ckpt_scheme scheme;
     ckpt_record_list records; /* for the index, in no order */
     ckpt_record_builder builder;
     uint64_t lists;         /* of chunks, finished so far */

@@ -1,6 +1,7 @@
 /* SCR programs whose prefix is the working directory:
  *
  *     cluster_scr_worker rotate N     restarts if it can, and then writes N more checkpoints
+ *     cluster_scr_worker resume N     the same, but each rank reads its own file, not the next's
  *     cluster_scr_worker drop         writes a checkpoint, and has it unpacked by dropping it
  *     cluster_scr_worker share        the ranks take turns to write one small file
  *     cluster_scr_worker read-shared  restarts from that */
@@ -34,7 +35,7 @@ static const void *rank_bytes(long number, int rank) {
     return random_bytes((uint64_t)number << 8 | (uint64_t)rank, RANK_FILE_BYTES);
 }
 
-static void rotate(worker me, long more) {
+static void rotate(worker me, int shift, long more) {
     char name[SCR_MAX_FILENAME];
     int offered = 0;
     long last = 0;
@@ -42,7 +43,7 @@ static void rotate(worker me, long more) {
     if (offered) {
         SUCCEEDS(SCR_Start_restart(name));
         last = strtol(name, NULL, 10);
-        int next = (me.rank + 1) % me.size;
+        int next = (me.rank + shift) % me.size;
         expect(text("%ld/%d", last, next), rank_bytes(last, next), RANK_FILE_BYTES);
         SUCCEEDS(SCR_Complete_restart(1));
         if (me.rank == 0) printf("restarted from %ld\n", last);
@@ -56,7 +57,7 @@ static void rotate(worker me, long more) {
 }
 
 static void drop(worker me) {
-    rotate(me, 1);
+    rotate(me, 1, 1);
     SUCCEEDS(SCR_Drop("1"));
     const char *real = read_file(text("1/%d", me.rank), NULL);
     CHECK(file_size(text("1/%d", me.rank)) == RANK_FILE_BYTES);
@@ -94,7 +95,9 @@ int main(int argc, char **argv) {
     size_t size = (size_t)me.size * PART_BYTES;
     SUCCEEDS(SCR_Init());
     if (argc == 3 && strcmp(argv[1], "rotate") == 0) {
-        rotate(me, strtol(argv[2], NULL, 10));
+        rotate(me, 1, strtol(argv[2], NULL, 10));
+    } else if (argc == 3 && strcmp(argv[1], "resume") == 0) {
+        rotate(me, 0, strtol(argv[2], NULL, 10));
     } else if (argc == 2 && strcmp(argv[1], "drop") == 0) {
         drop(me);
     } else if (argc == 2 && strcmp(argv[1], "share") == 0) {

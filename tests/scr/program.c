@@ -57,8 +57,10 @@ void begin_asking(const char *settings) {
 void check_unstaged(void) {
     const char *places[] = {text("%s/.scr/stage", prefix), text("%s/cache", prefix)};
     MPI_Barrier(MPI_COMM_WORLD);
+    const char *checkpoints = text("ckpt-%d", (int)geteuid());
     for (size_t i = 0; i < LENGTH_OF(places); i++)
-        if (file_exists(places[i])) CHECK_TEXT(list_dir(places[i]), "");
+        if (file_exists(places[i]) && strcmp(list_dir(places[i]), checkpoints) != 0)
+            CHECK_TEXT(list_dir(places[i]), "");
     MPI_Barrier(MPI_COMM_WORLD);
 }
 
@@ -169,4 +171,5 @@ static void flip(const char *name, int version) {
 
 void damage(const char *name, int version) {
     ALONE(flip(name, version));
+    ALONE(remove_tree(text("%s/cache/ckpt-%d", prefix, (int)geteuid())));
 }

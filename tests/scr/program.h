@@ -67,7 +67,7 @@ void reject(const char *dataset);
 
 /* Such as "1:a 2:b! 3:c*": id and name, with ! if it is marked failed and * if it is current. */
 char *datasets(void);
-/* Flips a byte of that file in the container. */
+/* Flips a byte of that file in the container, and removes the node's copies. */
 void damage(const char *name, int version);
 
 #endif

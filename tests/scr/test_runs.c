@@ -238,7 +238,8 @@ Test(files, line_ends_marks_and_tabs_read_like_a_clean_file) {
         run_result run =
             RUN("scr_worker", "prints_answers", "SCR_FLUSH", "STORE=/a COUNT", "SCR_DEBUG");
         cr_assert_str_eq(run.out, "[2][3][0]");
-        cr_assert_str_empty(run.err, "%s", run.err);
+        cr_assert_str_eq(run.err, "SCR (ckpt): these settings have no effect: SCR_FLUSH, STORE "
+                                  "(without SCR_CACHE_BYPASS=0)\n");
     }
 }
 

@@ -240,3 +240,21 @@ CASE(drains, asking_what_is_due_completes_a_drain) {
     CHECK(a.c->timing.longest_drain > 0);
     close_on(j, &a);
 }
+
+CASE(drains, a_step_may_have_its_own_scheme_and_no_other_option) {
+    const char *const options[] = {"redundancy=partner", "drain=1", "codec=zlib", "set_size=1"};
+    allocation a = open_on(j, machines, CKPT_CREATE, "redundancy=none drain=0 local_keep=3");
+    for (int i = 0; i < (int)LENGTH_OF(options); i++) {
+        ckpt_writer *w = NULL;
+        ckpt_status expected = i < 2 ? CKPT_OK : CKPT_EARG;
+        CHECK_OK(ckpt_begin(a.c, i, NULL, CKPT_CHECKPOINT, &w));
+        put_step(&a, w, i, ONLY_ARRAY);
+        CHECK_ALL(&a.job, ckpt_step_options(w, options[i]), expected);
+        CHECK_ALL(&a.job, ckpt_commit(w, true), expected);
+    }
+    write_step(&a, 4, CKPT_CHECKPOINT, ONLY_ARRAY);
+    CHECK_OK(ckpt_wait(a.c));
+    CHECK_TEXT(listing(&a), "0* 1 4*");
+    CHECK_EQ(steps_on(j, 'a') + steps_on(j, 'b') + steps_on(j, 'c'), 2); /* b has no data */
+    close_on(j, &a);
+}
