@@ -22,14 +22,19 @@ static double number(const json_t *object, const char *key) {
 }
 
 Test(bench, every_row_runs_reads_back_and_leaves_no_file) {
-    run_result run = RUN_MPI(2, "ckpt-bench", "--rows", "all", SMALL, "--repeats", "1", "--json");
+    run_result run =
+        run_with((run_options){.ranks = 2, .env = LIST("SCR_CACHE_BASE=.")},
+                 LIST("ckpt-bench", "--rows", "all", SMALL, "--repeats", "1", "--json"));
     ASSERT_RAN(run);
     json_t *results = parsed(run.out);
     for (size_t i = 0; bench_rows[i].id; i++) {
         const json_t *row = nth(results, "rows", i), *ours = nth(row, "results", 0);
         cr_assert_str_eq(json_string_value(json_object_get(row, "row")), bench_rows[i].id);
-        bool lacks_codec = bench_rows[i].codec && json_object_get(ours, "skipped");
-        cr_assert(lacks_codec || number(ours, "stored_bytes") > 0);
+        bool may_skip = bench_rows[i].codec || bench_rows[i].loses_node;
+        if (bench_rows[i].redundancy && json_array_size(json_object_get(row, "results")) == 1)
+            continue; /* the build lacks ISA-L */
+        cr_assert((may_skip && json_object_get(ours, "skipped")) ||
+                  number(ours, "stored_bytes") > 0);
     }
     json_decref(results);
     cr_assert_str_empty(list_dir(scratch_dir()));

@@ -32,6 +32,13 @@ Test(scr_cache, a_campaign_outlives_the_nodes_that_its_copy_type_allows) {
     ASSERT_CONTAINS(last.err, "\"4\" is passed over");
 }
 
+Test(scr_cache, the_benchmark_restarts_without_a_node) {
+    run_result run = run_with(across("n0,n1,n2"), LIST("ckpt-bench", "--rows", "18-scr,18-put",
+                                                       "--size", "1M", "--repeats", "1"));
+    ASSERT_RAN(run);
+    ASSERT_CONTAINS(run.out, "as fast as sendrecv");
+}
+
 #ifdef CKPT_HAVE_ISAL
 Test(scr_cache, xor_outlives_one_node_of_three_and_reed_solomon_two) {
     configure("SCR_FLUSH=0");

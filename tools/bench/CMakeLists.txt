@@ -3,8 +3,9 @@ add_library(ckpt_bench_data STATIC layout.c rows.c values.c)
 target_compile_definitions(ckpt_bench_data PRIVATE CKPT_NO_MPI)
 target_link_libraries(ckpt_bench_data PUBLIC ckpt_core)
 
-ckpt_add_tool(ckpt-bench chart.c check.c contestant.c main.c probe.c race.c report.c run.c system.c
-  trial.c tune.c with_alltoallv.c with_ckpt.c with_device.c with_plain.c workspace.c
+ckpt_add_tool(ckpt-bench cache.c chart.c check.c contestant.c main.c probe.c race.c report.c run.c
+  system.c trial.c tune.c with_alltoallv.c with_ckpt.c with_device.c with_plain.c with_sendrecv.c
+  workspace.c
   LIBRARIES ckpt_bench_data ckpt_cli_mpi)
 
 if(CKPT_HAVE_HDF5)

@@ -20,7 +20,17 @@ const bench_contestant bench_blosc2 = {.name = "blosc2"};
 
 const bench_contestant *const bench_contestants[] = {
     &bench_ckpt,   &bench_adios2,  &bench_hdf5,      &bench_blosc2,    &bench_plain,
-    &bench_device, &bench_by_hand, &bench_alltoallv, &bench_no_parity, NULL};
+    &bench_device, &bench_by_hand, &bench_alltoallv, &bench_no_parity, &bench_sendrecv,
+    NULL};
+
+bool bench_has_scheme(const bench_row *row, int setting) {
+    (void)row, (void)setting;
+#ifdef CKPT_HAVE_ISAL
+    return true;
+#else
+    return !row->redundancy || bench_listed("none partner", row->redundancy);
+#endif
+}
 
 bench_path bench_path_of(const bench_session *s, const char *name) {
     bench_path path;

@@ -44,11 +44,14 @@ typedef struct {
 } bench_contestant;
 
 extern const bench_contestant bench_ckpt, bench_adios2, bench_hdf5, bench_blosc2, bench_plain,
-    bench_device, bench_by_hand, bench_alltoallv, bench_no_parity;
+    bench_device, bench_by_hand, bench_alltoallv, bench_no_parity, bench_sendrecv;
 /* Takes the place of bench_ckpt, and its name, in rows that go through the SCR interface. */
 extern const bench_contestant bench_scr;
 /* Ends with NULL. ckpt is first. */
 extern const bench_contestant *const bench_contestants[];
+
+/* For `suits`: whether this build has the row's redundancy. */
+bool bench_has_scheme(const bench_row *row, int setting);
 
 /* A path in the session's directory, which leaves room for any name that a workload uses. */
 typedef struct {

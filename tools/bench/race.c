@@ -2,6 +2,7 @@
  * of the machine or a heavy neighbour does not always fall on the same one. */
 #include "race.h"
 
+#include "cache.h"
 #include "system.h"
 #include "tools/common/parallel.h"
 #include "trial.h"
@@ -90,6 +91,7 @@ static ckpt_status read_once(race *r, const entrant *e, bench_cost *cost) {
 
 static void discard_files(const race *r, const entrant *e) {
     if (r->session.rank == 0) (void)ckpt__remove_tree(directory_of(r, e).text);
+    bench_empty_caches(r->session.comm, directory_of(r, e).text);
 }
 
 /* What the first round writes is also read back and checked, off the clock. */
@@ -223,6 +225,8 @@ ckpt_status bench_race(const cli_call *call, const bench_rules *rules, const ben
                           .options = rules->options,
                           .steps = row->many_steps ? rules->sizes.steps : 1U + twice}};
     r.session.data = &r.data;
+    /* From the third checkpoint on, each finds the space of one that has left the nodes. */
+    if (row->redundancy && twice) r.session.steps++;
     MPI_Comm_rank(comm, &r.session.rank);
     MPI_Comm_size(comm, &r.ranks);
     for (size_t i = 0; bench_contestants[i]; i++) {

@@ -8,6 +8,12 @@
 #define LIBRARIES "adios2 hdf5"
 
 /* clang-format off */
+#define ON_NODES(timing, layout_, scheme) \
+    timing, {.layout = (layout_)}, .is_local = true, .redundancy = (scheme), .rivals = "sendrecv"
+#define CHECKPOINT(scheme) ON_NODES(BENCH_HELD_UP_LATER, BENCH_RANK_FILES, scheme)
+#define RESTART(scheme) ON_NODES(BENCH_READ_CACHED, BENCH_RANK_FILES, scheme)
+#define SMALL_FILES ON_NODES(BENCH_HELD_UP_LATER, BENCH_SMALL_FILES, "partner")
+
 const bench_row bench_rows[] = {
     {"1", "Write a 3-D array", BENCH_WRITE,
      {.layout = BENCH_SLABS}, .rivals = LIBRARIES, .yardsticks = "plain device", .target = 2},
@@ -50,6 +56,45 @@ const bench_row bench_rows[] = {
     {"13", "Read it split along the fastest axis, cold", BENCH_READ_COLD,
      {.layout = BENCH_SLABS}, .read_as = BENCH_COLUMNS, .rivals = LIBRARIES, .target = 1.3,
      .for_cluster = true},
+
+    {"14-scr", "No redundancy, through libscr",
+     CHECKPOINT("none"), .through_scr = true, .target = 0.85},
+    {"14-put", "No redundancy, by ckpt_put_file",
+     CHECKPOINT("none"), .target = 2},
+    {"15-scr", "With a partner, through libscr",
+     CHECKPOINT("partner"), .through_scr = true, .target = 1.5},
+    {"15-put", "With a partner, by ckpt_put_file",
+     CHECKPOINT("partner"), .target = 2},
+    {"16-xor-scr", "With XOR, through libscr",
+     CHECKPOINT("xor"), .through_scr = true, .target = 2},
+    {"16-xor-put", "With XOR, by ckpt_put_file",
+     CHECKPOINT("xor"), .target = 2},
+    {"16-rs-scr", "With Reed-Solomon, through libscr",
+     CHECKPOINT("rs:2"), .through_scr = true, .target = 2},
+    {"16-rs-put", "With Reed-Solomon, by ckpt_put_file",
+     CHECKPOINT("rs:2"), .target = 2},
+    {"17-scr", "Restart from the nodes, through libscr",
+     RESTART("none"), .through_scr = true, .target = 0.85},
+    {"17-put", "Restart from the nodes, by ckpt_get_file",
+     RESTART("none"), .target = 1.5},
+    {"18-scr", "Lose a node, partner, through libscr",
+     RESTART("partner"), .loses_node = true, .through_scr = true, .target = 2},
+    {"18-put", "Lose a node, partner, by ckpt_get_file",
+     RESTART("partner"), .loses_node = true, .target = 2},
+    {"18-xor-scr", "Lose a node, XOR, through libscr",
+     RESTART("xor"), .loses_node = true, .through_scr = true, .target = 2},
+    {"18-xor-put", "Lose a node, XOR, by ckpt_get_file",
+     RESTART("xor"), .loses_node = true, .target = 2},
+    {"19-write", "Straight to the prefix, through libscr", BENCH_WRITE,
+     {.layout = BENCH_RANK_FILES}, .is_local = true, .through_scr = true,
+     .options = "subfiles=node", .rivals = "plain", .target = 1},
+    {"19-restart", "Restart from there, through libscr", BENCH_READ_CACHED,
+     {.layout = BENCH_RANK_FILES}, .is_local = true, .through_scr = true,
+     .options = "subfiles=node", .rivals = "plain", .target = 0.6},
+    {"20-scr", "Small files, partner, through libscr",
+     SMALL_FILES, .through_scr = true},
+    {"20-put", "Small files, partner, by ckpt_put_file",
+     SMALL_FILES},
 
     {"21-put", "Put rows by shuffled id", BENCH_WRITE,
      {.layout = BENCH_SHUFFLED}, .rivals = "alltoallv", .target = 1},
@@ -112,12 +157,14 @@ const bench_row bench_rows[] = {
     {0},
 };
 /* clang-format on */
+_Static_assert(sizeof bench_rows / sizeof *bench_rows <= BENCH_MOST_ROWS, "too many rows");
 
 bool bench_row_matches(const bench_row *row, const char *word) {
     const char *group = isdigit((unsigned char)row->id[0]) ? "main" : "wide";
     if (row->data.layout == BENCH_SHUFFLED) group = "wide"; /* HDF5 takes minutes over these */
     if (bench_listed(row->rivals, "no-parity")) group = "wide";
     if (row->for_cluster) group = "cluster";
+    if (row->is_local) group = "local";
     size_t half = strcspn(row->id, "-");
     return strcasecmp(word, "all") == 0 || strcasecmp(word, group) == 0 ||
            strcasecmp(word, row->id) == 0 ||

@@ -20,9 +20,12 @@ typedef struct {
     bench_kind data;
     bench_layout read_as; /* 0: as it was written */
     bool many_steps, routed, through_scr;
-    bool for_cluster;    /* meant for several nodes, so not one of the main rows */
-    const char *codec;   /* NULL, "zstd" or "lz4" */
-    const char *options; /* ckpt's; may be NULL */
+    bool for_cluster;       /* meant for several nodes, so not one of the main rows */
+    bool is_local;          /* one of the group "local" */
+    bool loses_node;        /* before each restart */
+    const char *redundancy; /* NULL unless the checkpoints stay on the nodes */
+    const char *codec;      /* NULL, "zstd" or "lz4" */
+    const char *options;    /* ckpt's; may be NULL */
     /* Names with a space between them. The ratio is the best rival's time over ckpt's; the
      * yardsticks run only for comparison, and may be NULL. */
     const char *rivals, *yardsticks;
@@ -30,11 +33,13 @@ typedef struct {
     const char *limit; /* a yardstick, 95% of whose speed is part of the target; may be NULL */
 } bench_row;
 
+enum { BENCH_MOST_ROWS = 128 };
+
 /* Ends with a row whose id is NULL. */
 extern const bench_row bench_rows[];
 
-/* Whether a word of --rows selects the row: its id or either half, "main", "cluster", "wide" or
- * "all". */
+/* Whether a word of --rows selects the row: its id or either half, "main", "cluster", "local",
+ * "wide" or "all". */
 bool bench_row_matches(const bench_row *row, const char *word);
 /* Whether `name` is one of the words in `list`, which may be NULL. */
 bool bench_listed(const char *list, const char *name);

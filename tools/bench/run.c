@@ -19,8 +19,8 @@
 enum { MOST_ITEMS = 10000000, IDLE_NAP_NS = 20000000 };
 
 static const cli_option
-    rows_option = {"rows", "LIST", "names or their halves, main, cluster, wide or all (main)",
-                   false},
+    rows_option = {"rows", "LIST",
+                   "names or their halves, main, cluster, local, wide or all (main)", false},
     contestants_option = {"contestants", "LIST", "who takes part (all that suit the row)", false},
     size_option = {"size", "SIZE", "bytes in the large array, over all ranks (1GiB)", false},
     files_option = {"files", "N", "small files, over all ranks (30000)", false},
@@ -33,8 +33,8 @@ static const cli_option
 typedef struct {
     const cli_call *call;
     bench_rules rules;
-    uint64_t rows;           /* bit i: bench_rows[i] */
-    ckpt_buffer rank_counts; /* of int */
+    bool rows[BENCH_MOST_ROWS]; /* which of bench_rows are chosen */
+    ckpt_buffer rank_counts;    /* of int */
     bench_path workspace;
 } plan;
 
@@ -45,10 +45,9 @@ static const char *value_or(const plan *p, const cli_option *option, const char 
 }
 
 static ckpt_status choose_rows(void *context, char *word) {
-    uint64_t matches = 0;
+    bool matches = false;
     for (size_t i = 0; bench_rows[i].id; i++)
-        matches |= (uint64_t)bench_row_matches(&bench_rows[i], word) << i;
-    ((plan *)context)->rows |= matches;
+        if (bench_row_matches(&bench_rows[i], word)) matches = ((plan *)context)->rows[i] = true;
     return matches
                ? CKPT_OK
                : CKPT_FAIL(CKPT_EARG, "--rows: there is no row '%s'; see ckpt-bench list", word);
@@ -170,7 +169,7 @@ static cli_exit run_rows(const plan *p, json_t *results) {
     cli_exit worst = CLI_SOUND;
     if (!cli_has(p->call, &cli_json_option)) bench_print_heading(results);
     for (size_t i = 0; bench_rows[i].id; i++) {
-        for (size_t j = 0; (p->rows >> i & 1) && j < CKPT_COUNT(int, p->rank_counts); j++) {
+        for (size_t j = 0; p->rows[i] && j < CKPT_COUNT(int, p->rank_counts); j++) {
             int ranks = CKPT_ITEMS(int, p->rank_counts)[j];
             cli_exit outcome = cli_report(p->call, run_row(p, &bench_rows[i], ranks, results));
             if (outcome == CLI_USAGE) return outcome;

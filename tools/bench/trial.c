@@ -2,6 +2,7 @@
  */
 #include "trial.h"
 
+#include "cache.h"
 #include "system.h"
 #include "tools/common/parallel.h"
 #include "tools/common/text.h"
@@ -106,6 +107,8 @@ ckpt_status bench_time_write(const bench_contestant *who, bench_session session,
         note(&t, ckpt__remove_tree(session.directory));
         note(&t, ckpt__make_directories(session.directory));
     }
+    if (session.row->redundancy)
+        note(&t, ckpt__make_directories(bench_cache_of(session.directory).text));
     if (agree(&t) == CKPT_OK) note(&t, bench_sync(session.directory));
     if (begin(&t)) write_steps(&t);
     if (bench_times_hold_up(session.row)) stop(&t);
@@ -124,6 +127,7 @@ ckpt_status bench_time_read(const bench_contestant *who, bench_session session, 
     if (!who->stores_no_values) bench_erase(session.data);
     if (session.row->timing == BENCH_READ_COLD) note(&t, bench_evict(session.directory));
     if (session.row->timing == BENCH_READ_CACHED) note(&t, bench_warm(session.directory));
+    if (session.row->loses_node) note(&t, bench_lose_node(session.comm, session.directory));
     if (begin(&t)) note(&t, who->read_last_step(&t.session));
     close_session(&t);
     stop(&t);

@@ -1,5 +1,5 @@
 /* ckpt, through its public interface. */
-#include "contestant.h"
+#include "cache.h"
 #include "system.h"
 
 #include <stdio.h>
@@ -11,8 +11,11 @@ static ckpt_container **container(const bench_session *s) {
 
 static ckpt_status open_with(bench_session *s, const char *overrides) {
     const bench_row *row = s->row;
-    char *options = NULL;
-    if (asprintf(&options, "%s%s %s %s %s", row->codec ? "codec=" : "",
+    char *options = NULL, local[PATH_MAX + 100] = "";
+    if (row->redundancy)
+        (void)snprintf(local, sizeof local, "local_dir=\"%s\" redundancy=%s drain=0 local_keep=1",
+                       bench_cache_of(s->directory).text, row->redundancy);
+    if (asprintf(&options, "%s %s%s %s %s %s", local, row->codec ? "codec=" : "",
                  row->codec ? row->codec : "", row->options ? row->options : "", s->options,
                  overrides) < 0)
         options = NULL;
@@ -89,6 +92,7 @@ static ckpt_status close_container(bench_session *s) {
 }
 
 const bench_contestant bench_ckpt = {.name = "ckpt",
+                                     .suits = bench_has_scheme,
                                      .settings = {"default"},
                                      .state_size = sizeof(ckpt_container *),
                                      .open = open_container,

@@ -1,6 +1,7 @@
-/* ckpt through the SCR interface with SCR_CACHE_BYPASS=0, and the same work done by hand: write the
- * files to node-local storage, put them by path, commit, and remove them. */
-#include "contestant.h"
+/* ckpt through the SCR interface, with SCR_CACHE_BYPASS=0 unless the row has options; and the same
+ * work done by hand: write the files to node-local storage, put them by path, commit, and remove
+ * them. */
+#include "cache.h"
 #include "scr.h"
 #include "system.h"
 #include "util/stage.h"
@@ -8,11 +9,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-static const char *cache_base(void) {
-    const char *base = getenv("SCR_CACHE_BASE");
-    return base && *base ? base : "/dev/shm";
-}
 
 /* ---- Through SCR ---- */
 
@@ -24,21 +20,48 @@ static bool *is_initialised(const bench_session *s) {
     return s->state;
 }
 
-/* The user's own settings would outrank the benchmark's, and could name a prefix in real use. */
-static void set(const char *key, const char *value) {
-    (void)setenv(key, value, true);
+static const char *copy_type(const char *redundancy) {
+    return !redundancy || strcmp(redundancy, "none") == 0 ? "SINGLE"
+           : strcmp(redundancy, "rs:2") == 0              ? "RS"
+                                                          : redundancy;
+}
+
+/* The user's own settings would outrank the benchmark's, and could name a prefix in real use. So
+ * the environment has the benchmark's for the length of SCR_Init(), unless they are NULL. */
+static ckpt_status initialise(const bench_session *s) {
+    const bench_row *row = s->row;
+    bench_path cache = bench_cache_of(s->directory);
+    struct {
+        const char *key, *value;
+        char *before;
+    } settings[] = {{"SCR_PREFIX", .value = s->directory},
+                    {"SCR_CONF_FILE", .value = "/dev/null"},
+                    {"SCR_PREFIX_PURGE", .value = "0"},
+                    {"SCR_CACHE_BASE", .value = cache.text},
+                    {"SCR_CACHE_BYPASS", .value = row->options ? "" : "0"},
+                    {"SCR_COPY_TYPE", .value = row->options ? "" : copy_type(row->redundancy)},
+                    {"SCR_FLUSH", .value = row->redundancy ? "0" : ""},
+                    {"CKPT_OPTIONS", .value = row->options}};
+    const size_t count = sizeof settings / sizeof *settings;
+    for (size_t i = 0; i < count; i++) {
+        const char *before = getenv(settings[i].key);
+        settings[i].before = before ? strdup(before) : NULL;
+        if (settings[i].value) (void)setenv(settings[i].key, settings[i].value, true);
+    }
+    int result = SCR_Init();
+    for (size_t i = 0; i < count; i++) {
+        (void)(settings[i].before ? setenv(settings[i].key, settings[i].before, true)
+                                  : unsetenv(settings[i].key));
+        free(settings[i].before);
+    }
+    return check(result, "SCR_Init");
 }
 
 static ckpt_status open_scr(bench_session *s) {
     int relation = MPI_UNEQUAL, offered = 0;
     MPI_Comm_compare(s->comm, MPI_COMM_WORLD, &relation);
     if (relation == MPI_UNEQUAL) return CKPT_FAIL(CKPT_EVERSION, "SCR's calls need all the ranks");
-    set("SCR_PREFIX", s->directory);
-    set("SCR_CONF_FILE", "/dev/null");
-    set("SCR_CACHE_BYPASS", "0");
-    set("SCR_CACHE_BASE", cache_base());
-    set("SCR_PREFIX_PURGE", "0");
-    CKPT_TRY(check(SCR_Init(), "SCR_Init"));
+    CKPT_TRY(initialise(s));
     *is_initialised(s) = true;
     return check(SCR_Have_restart(&offered, NULL), "SCR_Have_restart");
 }
@@ -73,6 +96,7 @@ static ckpt_status close_scr(bench_session *s) {
 }
 
 const bench_contestant bench_scr = {.name = "ckpt",
+                                    .suits = bench_has_scheme,
                                     .settings = {"SCR interface"},
                                     .state_size = sizeof(bool),
                                     .open = open_scr,
@@ -103,7 +127,7 @@ static bench_path staged(const ckpt_stage *stage, const bench_piece *piece) {
 static ckpt_status stage_and_put(const bench_data *data, ckpt_stage *stage, ckpt_writer *w) {
     ckpt_arena arena = {0};
     const char *unused = NULL;
-    ckpt_status status = ckpt__stage_path(stage, cache_base(),
+    ckpt_status status = ckpt__stage_path(stage, bench_cache_base(),
                                           data->count ? data->pieces->name : "", &arena, &unused);
     ckpt__arena_free(&arena);
     for (size_t i = 0; i < data->count && status == CKPT_OK; i++) {
