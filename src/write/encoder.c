@@ -57,12 +57,13 @@ static ckpt_status write_sums(const ckpt_encoder *e, ckpt_store *s) {
 
 ckpt_status ckpt__encoder_add(ckpt_encoder *e, ckpt_store *s, uint64_t address, ckpt_slice bytes) {
     size_t bands = CKPT_COUNT(ckpt_run, e->parity.runs);
-    if (bands == 0) return CKPT_OK;
+    uint64_t group = group_bytes(e);
+    if (bands == 0 || group == 0) return CKPT_OK;
     const ckpt_run *run = &CKPT_ITEMS(ckpt_run, e->parity.runs)[bands - 1];
     if (address != e->next) ckpt__encoder_leave(e);
     for (ckpt_cursor in = ckpt__cursor(bytes);
          in.left > 0 && address - run->address < run->length;) {
-        uint64_t skip = address - run->address, within = skip % group_bytes(e);
+        uint64_t skip = address - run->address, within = skip % group;
         ckpt_slice part = ckpt__take_bytes(&in, ckpt__min(in.left, e->cell - within % e->cell));
         if (within == 0) {
             e->column = (run->position + skip) / (uint64_t)e->parity.code.data;
@@ -72,7 +73,7 @@ ckpt_status ckpt__encoder_add(ckpt_encoder *e, ckpt_store *s, uint64_t address, 
         address += part.size;
         if (e->next == 0) continue;
         ckpt__code_spread(e->parity.code, (int)(within / e->cell), part, e->sums, within % e->cell);
-        e->next = within + part.size < group_bytes(e) ? address : 0;
+        e->next = within + part.size < group ? address : 0;
         if (e->next == 0) CKPT_TRY(write_sums(e, s));
     }
     return CKPT_OK;

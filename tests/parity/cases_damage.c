@@ -187,7 +187,7 @@ CASE(subfiles, every_set_of_m_lost_subfiles_is_survived_and_one_more_is_reported
         write_step(j, c, what, 1);
         CHECK_OK(ckpt_close(c));
         anatomy a = anatomy_of(j->path, 1);
-        const char *copies[4];
+        const char *copies[4] = {0};
         CHECK_EQ(a.subfile_count, 4);
         for (int i = 0; i < 4 && j->rank == 0; i++)
             copies[i] = copy_of(j, a.subfiles[i]);
