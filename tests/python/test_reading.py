@@ -214,7 +214,8 @@ def test_golden_files_read_as_the_tool_prints_them(golden):
         assert f.steps or golden.name == "empty.ckpt"
         for step in f.values():
             assert repr(step).startswith(f"<ckpt.Step {step.number} ")
-            for name in list(step)[:12]:
+            # The bytes of a step that was not drained are not in the file.
+            for name in [] if "local" in step.flags else list(step)[:12]:
                 entry = step[name]
                 assert all(isinstance(key, str) for key in entry.attrs)
                 if entry.size > 1 << 24 or getattr(entry, "untiled", False):
