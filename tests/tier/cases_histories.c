@@ -5,6 +5,7 @@
 #include "src/tier/tier.h"
 
 #include <fcntl.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 static const char machines[] = "aabc";
@@ -190,4 +191,67 @@ CASE(histories, salvage_takes_a_drained_step_for_drained) {
     CHECK_OK(ckpt_salvage(j->path, a.c, &(ckpt_salvage_hooks){0}));
     CHECK_TEXT(listing(&a), "1");
     CHECK_OK(ckpt_close(a.c));
+}
+
+static ckpt_status refuse_subfiles(const ckpt_driver *d, const char *path, bool is_private) {
+    return is_private ? ckpt__posix_driver.make_directory(d, path, is_private)
+                      : CKPT_FAIL(CKPT_ENOSPC, "the file system is full");
+}
+
+CASE(histories, a_job_without_local_dir_leaves_the_output_on_the_nodes_to_a_later_one) {
+    allocation a = open_on(j, machines, CKPT_CREATE, "drain=0 subfiles=node");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    a.c->setup.driver.make_directory = refuse_subfiles;
+    write_step(&a, 2, CKPT_OUTPUT, SMALL_FILES);
+    ckpt__tier_free(a.c);
+    close_on(j, &a);
+    a = (allocation){*j, open_container(j, CKPT_APPEND, "keep=1")};
+    write_step(&a, 3, CKPT_CHECKPOINT, ONLY_ARRAY);
+    CHECK_OK(ckpt_compact(a.c, (ckpt_meter){0}));
+    CHECK_TEXT(listing(&a), "2* 3");
+    CHECK_OK(ckpt_close(a.c));
+    a = open_on(j, "cba", CKPT_APPEND, "");
+    close_on(j, &a);
+    a = open_on(j, "xy", CKPT_READ, "");
+    if (a.c) CHECK_OK(read_step(&a, select_step(a.c, 2)));
+    close_on(j, &a);
+}
+
+/* Now and then the job dies. In the end, exactly the pinned steps and the last are left. */
+CASE(histories, pins_background_commits_and_holds_mix_with_drains) {
+    static const char *const layouts[] = {"", "subfiles=node", "io=collective", "codec=zlib:1"};
+    rng r = {6};
+    for (int round = 0; round < (soaking() ? 80 : 8); round++) {
+        job named = with_file(j, round % 8 < 4 ? "run.ckpt" : "run.%T.ckpt");
+        const char *options = text("keep=1 drain=2 %s", layouts[round % 4]), *lasting = "";
+        note_case("round %d", round);
+        start_afresh(j);
+        allocation a = open_on(&named, machines, CKPT_APPEND, options);
+        ckpt_container *backup = NULL;
+        for (int number = 1; number <= 12; number++) {
+            uint64_t act = rng_below(&r, 7);
+            ckpt_writer *w = NULL;
+            CHECK_OK(ckpt_begin(a.c, number, NULL,
+                                CKPT_CHECKPOINT | (act == 0 ? CKPT_NOT_LOCAL : 0), &w));
+            put_step(&a, w, number, ONLY_ARRAY);
+            CHECK_OK(ckpt_commit_async(w, true));
+            if (act == 1) CHECK_OK(ckpt_pin(a.c, number, true));
+            if (act == 1) lasting = text("%s%d ", lasting, number);
+            if (act == 2 && !backup) backup = open_container(&named, CKPT_READ, NULL);
+            if (act == 2) CHECK_OK(ckpt_hold_steps(backup));
+            if (act != 3) continue;
+            ckpt__tier_free(a.c);
+            close_on(j, &a);
+            a = open_on(&named, rng_below(&r, 2) ? "ccab" : machines, CKPT_APPEND, options);
+            check_restart_is(&a, number, 0);
+        }
+        CHECK_OK(ckpt_close(backup));
+        write_step(&a, 13, CKPT_CHECKPOINT, ONLY_ARRAY);
+        close_on(j, &a);
+        a = open_on(&named, "wxyz", CKPT_READ, "");
+        CHECK_TEXT(listing(&a), text("%s13", lasting));
+        for (char *rest = text("%s13", lasting); *rest;)
+            CHECK_OK(read_step(&a, select_step(a.c, strtol(rest, &rest, 10))));
+        close_on(j, &a);
+    }
 }
