@@ -7,7 +7,7 @@
 #include <signal.h>
 #include <sys/stat.h>
 
-enum { LARGE_BYTES = (4 << 20) + 123 };
+enum { BULK_BYTES = 100000, LARGE_BYTES = (4 << 20) + 123 };
 
 /* `machines` has a letter for each rank. */
 static void move_to(const char *machines) {
@@ -46,6 +46,8 @@ static char *own_file(const char *dataset) {
 static void write_named(const char *dataset, int version) {
     SUCCEEDS(SCR_Start_output(dataset, CKPT));
     put(own_file(dataset), version);
+    /* A node with only a sector or two has nothing in some groups, and so can be lost for free. */
+    write_file(routed(text("%s.bulk", own_file(dataset))), random_bytes(1, BULK_BYTES), BULK_BYTES);
     SUCCEEDS(SCR_Complete_output(1));
 }
 
