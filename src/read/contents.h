@@ -34,6 +34,7 @@ typedef struct {
     uint64_t healed;  /* chunks and pages so far */
     ckpt_witness witness;
     ckpt_buffer held;  /* ckpt_extent: the copies that this node has */
+    bool is_scrubbed;  /* they were read through, and had their sums, when the step was opened */
     bool is_scattered; /* a rank may find its own files on another node */
 } ckpt_contents;
 

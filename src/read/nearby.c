@@ -37,6 +37,7 @@ static ckpt_agreed find_holders(ckpt_container *c, ckpt_contents *step, ckpt_hol
     if (!shelf) return CKPT_ALL_OK;
     status = use_holdings(h, step);
     step->sources.group = &c->group;
+    step->is_scrubbed = is_local;
     step->is_scattered |= ckpt__layout_of(c) != step->record.copies.layout && c->nodes.count > 1;
     return ckpt__agree(&c->group, status);
 }

@@ -85,7 +85,8 @@ static bool lies_whole(ckpt_reader *r, const ckpt_payload *payload, ckpt_path *p
            info.is_sealed;
 }
 
-/* The file itself is checked, since other reads would go round its damage. */
+/* The file itself is checked, since other reads would go round its damage. A scrub has done that
+ * already. */
 static bool is_sound_in_place(ckpt_reader *r, const ckpt_payload *payload) {
     ckpt_buffer *bytes = &r->loader.scratch;
     ckpt_held_list held;
@@ -97,8 +98,11 @@ static bool is_sound_in_place(ckpt_reader *r, const ckpt_payload *payload) {
         size_t size = 0;
         if (ckpt__payload_chunk(r, payload, i, &held, &chunk, &size) != CKPT_OK) return false;
         if (i == 0) start = chunk.address;
-        if (chunk.address != start + i * chunk_bytes || chunk.pipeline.codec != CKPT_CODEC_NONE ||
-            ckpt__store_read(&r->contents.store, chunk.address, size, bytes->data) != CKPT_OK ||
+        if (chunk.address != start + i * chunk_bytes || chunk.pipeline.codec != CKPT_CODEC_NONE)
+            return false;
+        if (r->contents.is_scrubbed && ckpt__extent_find(&r->contents.held, chunk.address))
+            continue;
+        if (ckpt__store_read(&r->contents.store, chunk.address, size, bytes->data) != CKPT_OK ||
             !ckpt__is_sound(&(ckpt_pointer){chunk.address, size, chunk.checksum}, bytes->data))
             return false;
     }

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { PIECE_BYTES = 256 << 10 };
+enum { PIECE_BYTES = 256 << 10, SLOTS = 64 };
 
 /* One member that is to be made, and one of its sources. */
 typedef struct {
@@ -28,6 +28,7 @@ typedef struct {
 /* Of one piece of such a member: how many sources reach it, and how many of them have arrived. */
 typedef struct {
     uint8_t expected, arrived;
+    uint8_t slot; /* 1 more than the one that has their sum so far; 0 if the file has it */
 } piece_state;
 
 typedef struct {
@@ -38,6 +39,8 @@ typedef struct {
     ckpt_buffer members, pieces; /* target, piece_state */
     ckpt_buffer sources, made;   /* open_bundle */
     uint8_t *sum, *message;
+    uint8_t *slots[SLOTS]; /* for unfinished sums; each is allocated when first needed */
+    bool is_taken[SLOTS];
 } builder;
 
 /* In a message, this comes before the bytes. Its size keeps them aligned. */
@@ -172,25 +175,44 @@ static const target *find_member(const builder *b, const piece_header *head) {
     return member;
 }
 
-/* Sums build up in the file itself, so pieces may come in any order, and no rank waits for one. */
+/* Gives 1 more than a free slot, or 0. */
+static uint8_t take_slot(builder *b) {
+    for (int i = 0; i < SLOTS; i++) {
+        if (b->is_taken[i]) continue;
+        if (!b->slots[i] && !(b->slots[i] = malloc(PIECE_BYTES))) break;
+        b->is_taken[i] = true;
+        return (uint8_t)(i + 1);
+    }
+    return 0;
+}
+
+/* A sum that finds no slot builds up in the file itself, so pieces may come in any order, and no
+ * rank waits for one. */
 static ckpt_status add_piece(builder *b, piece_header head, ckpt_slice bytes) {
     const target *member = find_member(b, &head);
     open_bundle *made = find_bundle(&b->made, head.bundle);
     piece_state *state =
         &CKPT_ITEMS(piece_state, b->pieces)[member->first_piece + head.skip / PIECE_BYTES];
     uint64_t position = head.member_offset + head.skip;
-    ckpt_slice sum = {b->sum, ckpt__min(PIECE_BYTES, member->segment.length - head.skip)};
+    if (state->arrived == 0 && state->expected > 1) state->slot = take_slot(b);
+    uint8_t *room = state->slot ? b->slots[state->slot - 1] : b->sum;
+    ckpt_slice sum = {room, ckpt__min(PIECE_BYTES, member->segment.length - head.skip)};
     if (state->arrived == 0 && head.weight == 1 && bytes.size == sum.size) {
-        sum = bytes;
+        if (state->slot)
+            memcpy(room, bytes.data, bytes.size);
+        else
+            sum = bytes;
     } else {
         if (state->arrived == 0)
-            memset(b->sum, 0, sum.size);
-        else
-            CKPT_TRY(ckpt__bundle_read(&made->bundle, position, sum.size, b->sum));
-        ckpt__code_add((uint8_t)head.weight, bytes, b->sum);
+            memset(room, 0, sum.size);
+        else if (!state->slot)
+            CKPT_TRY(ckpt__bundle_read(&made->bundle, position, sum.size, room));
+        ckpt__code_add((uint8_t)head.weight, bytes, room);
     }
-    if (++state->arrived == state->expected)
-        made->sum += ckpt__bundle_sum(&made->bundle, position, sum);
+    bool is_whole = ++state->arrived == state->expected;
+    if (state->slot && !is_whole) return CKPT_OK;
+    if (state->slot) b->is_taken[state->slot - 1] = false;
+    if (is_whole) made->sum += ckpt__bundle_sum(&made->bundle, position, sum);
     return ckpt__bundle_write(&made->bundle, position, sum);
 }
 
@@ -289,6 +311,8 @@ ckpt_agreed ckpt__make_bundles(ckpt_holdings *h, const uint64_t *targets, uint64
     ckpt__buffer_free(&b.members);
     ckpt__buffer_free(&b.pieces);
     free(b.sum);
+    for (int i = 0; i < SLOTS; i++)
+        free(b.slots[i]);
     (void)ckpt__recall(&outcome);
     return all;
 }
