@@ -34,6 +34,7 @@ program fortran_worker
   case ('attributes'); call attributes()
   case ('files'); call files()
   case ('history'); call history()
+  case ('local_tier'); call local_tier()
   case ('bad_puts'); call bad_puts()
   case ('bad_gets'); call bad_gets()
   case default; error stop 'no such scenario'
@@ -324,6 +325,28 @@ contains
     call check(value == 1234, 'the root file')
     call ckpt_route_release(r, 'root')
     call finish()
+  end subroutine
+
+  ! The first container's local directory exists, and the second's does not.
+  subroutine local_tier()
+    character(*), parameter :: directories(0:1) = ['.     ', 'absent']
+    type(ckpt_container) :: tiered
+    type(ckpt_step) :: step
+    character(:), allocatable :: why
+    integer :: missing, bypassed
+    do missing = 0, 1
+      call ckpt_open(MPI_COMM_WORLD, achar(iachar('a') + missing), CKPT_CREATE, tiered, status, &
+                     options='drain=0 local_dir='//trim(directories(missing)))
+      call ckpt_begin(tiered, 1_int64, w, status, CKPT_CHECKPOINT)
+      call ckpt_put_file(w, achar(iachar('a') + rank), [rank], flags=CKPT_COPY)
+      call ckpt_commit(w, status)
+      call expect(CKPT_OK, 'commit')
+      call ckpt_find_step(tiered, 1_int64, step, status)
+      call ckpt_bypassed(tiered, bypassed, why)
+      call check((iand(step%flags, CKPT_LOCAL) == 0) .eqv. (missing == 1), 'the flag')
+      call check(bypassed == missing .and. (index(why, 'absent') > 0 .eqv. missing == 1), 'the bypass')
+      call ckpt_close(tiered, status)
+    end do
   end subroutine
 
   subroutine history()

@@ -42,6 +42,10 @@ Test(fortran, sections_of_ghosted_arrays_restart_on_other_rank_counts) {
     scenario(7, "read_section");
 }
 
+Test(fortran, a_program_learns_whether_its_step_is_local) {
+    scenario(2, "local_tier");
+}
+
 Test(fortran, every_type_and_rank_is_stored) {
     scenario(1, "types");
 }

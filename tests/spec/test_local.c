@@ -87,6 +87,24 @@ Test(local, the_library_rebuilds_any_lost_node_from_the_golden_parity) {
     }
 }
 
+Test(local, without_the_nodes_the_tools_call_no_step_damaged) {
+    install(GOLDEN, "", "");
+    ASSERT_CONTAINS(RUN("ckpt-inspect", "local.ckpt").out, "3 checkpoints, 2 only on the nodes\n");
+    run_result verify = RUN("ckpt-inspect", "verify", "local.ckpt");
+    ASSERT_RAN(verify);
+    ASSERT_CONTAINS(verify.out, "3 steps checked, 1 sound, 2 local\n");
+    ASSERT_CONTAINS(verify.out, "ckpt-edit drain local.ckpt");
+    cr_assert(!strstr(verify.out, "lost") && !strstr(verify.out, "ckpt-edit current"), "%s",
+              verify.out);
+
+    run_result copy = RUN("ckpt-edit", "copy", "local.ckpt", "copy.ckpt");
+    ASSERT_RAN(copy);
+    ASSERT_CONTAINS(copy.err, "leaves out 2 steps that are only on the nodes");
+    ASSERT_CONTAINS(RUN("ckpt-inspect", "verify", "copy.ckpt").out, "1 step checked, 1 sound\n");
+    ASSERT_CONTAINS(RUN("ckpt-edit", "copy", "local.ckpt", "last.ckpt", "--steps", "3").err,
+                    "only on the nodes that wrote it");
+}
+
 /* Version 1.0 knows no bit of `to_read`. */
 Test(local, the_drain_command_leaves_a_container_that_any_reader_opens) {
     install(GOLDEN, "1", "a");

@@ -2,6 +2,7 @@
 
 #include "ckpt_tools.h"
 #include "parse.h"
+#include "text.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -117,11 +118,23 @@ ckpt_status cli_choose_among(const ckpt_step *steps, size_t count, const char *l
     return status == CKPT_OK ? ckpt__buffer_status(numbers) : status;
 }
 
-ckpt_status cli_choose_steps(ckpt_container *c, const char *list, ckpt_buffer *numbers) {
+ckpt_status cli_choose_steps(const cli_call *call, ckpt_container *c, const char *list,
+                             ckpt_buffer *numbers) {
     const ckpt_step *steps = NULL;
     size_t count = 0;
     CKPT_TRY(ckpt_list_steps(c, &steps, &count));
-    return cli_choose_among(steps, count, list, numbers);
+    if (list) return cli_choose_among(steps, count, list, numbers);
+    size_t local = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (steps[i].flags & CKPT_LOCAL)
+            local++;
+        else
+            ckpt__buffer_add(numbers, &steps[i].number, sizeof(int64_t));
+    }
+    if (local > 0 && call->rank == 0)
+        cli_warn(call, "this leaves out %s only on the nodes; `ckpt-edit drain` adds the newest",
+                 cli_count(local, "step that is", "steps that are").text);
+    return ckpt__buffer_status(numbers);
 }
 
 void cli_warn_of_pending_step(const cli_call *call, ckpt_container *c) {

@@ -11,10 +11,12 @@ ckpt_status cli_choose_step(ckpt_container *c, const char *word, int64_t *number
 
 /* For --steps: a comma-separated list of words and inclusive ranges (10..20 or 10-20, ..20, 10..).
  * A range may end in a stride (0..900:100), which counts from its start, or from 0 if it has none.
- * A label chooses every step that bears it, and NULL every step. Adds each chosen step's int64_t
- * number to `numbers`, once and in ascending order. */
-ckpt_status cli_choose_steps(ckpt_container *c, const char *list, ckpt_buffer *numbers);
-/* The same among any steps, in their order. Only `number` and `label` are read. */
+ * A label chooses every step that bears it. NULL chooses all but the local steps, of which it
+ * warns. Adds each chosen step's int64_t number to `numbers`, once and in ascending order. */
+ckpt_status cli_choose_steps(const cli_call *call, ckpt_container *c, const char *list,
+                             ckpt_buffer *numbers);
+/* The same among any steps, in their order, where NULL chooses all. Only `number` and `label` are
+ * read. */
 ckpt_status cli_choose_among(const ckpt_step *steps, size_t count, const char *list,
                              ckpt_buffer *numbers);
 

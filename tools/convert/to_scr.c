@@ -217,7 +217,8 @@ static ckpt_status check_is_no_file(const char *path) {
 
 static ckpt_status prepare(export_job *job, const char *options) {
     const cli_call *call = job->call;
-    CKPT_TRY(cli_choose_steps(job->container, cli_value(call, &cli_steps_option), &job->numbers));
+    CKPT_TRY(
+        cli_choose_steps(call, job->container, cli_value(call, &cli_steps_option), &job->numbers));
     if (count_of(job) == 0) return CKPT_FAIL(CKPT_ENOENT, "%s holds no step", call->operands[0]);
     uint64_t bytes = 0;
     for (size_t i = 0; i < count_of(job); i++) {

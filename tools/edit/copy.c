@@ -16,7 +16,8 @@ typedef struct {
 
 static ckpt_status choose(copy_job *job) {
     cli_warn_of_pending_step(job->call, job->from);
-    CKPT_TRY(cli_choose_steps(job->from, cli_value(job->call, &cli_steps_option), &job->numbers));
+    CKPT_TRY(cli_choose_steps(job->call, job->from, cli_value(job->call, &cli_steps_option),
+                              &job->numbers));
     if (cli_has(job->call, &cli_only_option))
         return cli_measure_chosen(job->call, job->call->operands[0], &job->numbers, &job->bytes);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, job->numbers); i++) {

@@ -128,7 +128,7 @@ static ckpt_status plan_drop(edit *e, ckpt_container *c) {
     ckpt_buffer chosen = {0};
     ckpt_status status = CKPT_OK;
     for (size_t i = 1; i < e->call->operand_count && status == CKPT_OK; i++)
-        status = cli_choose_steps(c, e->call->operands[i], &chosen);
+        status = cli_choose_steps(e->call, c, e->call->operands[i], &chosen);
     ckpt__buffer_sort(&chosen, sizeof(int64_t), ascending);
     const int64_t *numbers = CKPT_ITEMS(int64_t, chosen);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, chosen) && status == CKPT_OK; i++)

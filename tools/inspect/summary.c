@@ -12,12 +12,13 @@ enum { MOST_ROWS = 12 };
 static ckpt_status print_totals(const inspect_view *view, const ckpt_state *state) {
     ckpt_container *c = view->container;
     const ckpt_step *steps = NULL;
-    size_t count = 0, checkpoints = 0, failed = 0;
+    size_t count = 0, checkpoints = 0, failed = 0, local = 0;
     uint64_t bytes = 0, stored = 0;
     CKPT_TRY(ckpt_list_steps(c, &steps, &count));
     for (size_t i = 0; i < count; i++) {
         checkpoints += (steps[i].flags & CKPT_CHECKPOINT) != 0;
         failed += (steps[i].flags & CKPT_FAILED) != 0;
+        local += (steps[i].flags & CKPT_LOCAL) != 0;
         bytes += steps[i].bytes;
         stored += steps[i].stored_bytes;
     }
@@ -28,6 +29,7 @@ static ckpt_status print_totals(const inspect_view *view, const ckpt_state *stat
            cli_count(checkpoints, "checkpoint", "checkpoints").text);
     if (count > checkpoints) printf(", %zu other", count - checkpoints);
     if (failed > 0) printf(", %zu marked as failed", failed);
+    if (local > 0) printf(", %zu only on the nodes", local);
     printf("\n  data     %s, stored in %s\n", cli_size(bytes).text, cli_size(stored).text);
     return CKPT_OK;
 }

@@ -53,7 +53,8 @@ static void advise_restart(const adviser *a) {
     const inspect_checked_step *checked = NULL;
     for (size_t i = 0; (checked = step_at(verdict, i)) != NULL; i++) {
         if (!verdict->has_current || checked->step.number != verdict->current ||
-            inspect_is_readable(checked->outcome) || checked->outcome == OUTCOME_REMOVED)
+            inspect_is_readable(checked->outcome) || checked->outcome == OUTCOME_REMOVED ||
+            checked->outcome == OUTCOME_LOCAL)
             continue;
         if (sound && !verdict->is_series)
             advise(a, "restart from the newest sound checkpoint", "ckpt-edit current %s %" PRId64,
@@ -115,10 +116,14 @@ static void advise_drop(const adviser *a) {
 
 void inspect_each_advice(const inspect_verdict *verdict, inspect_advice_visitor visit,
                          void *context) {
-    if (inspect_overall(verdict) == OUTCOME_SOUND) return;
     char file[CLI_ESCAPED_BYTES];
     (void)snprintf(file, sizeof file, "%s%s", *verdict->path == '-' ? "./" : "", verdict->path);
     adviser a = {verdict, file, CLI_QUOTED(file), visit, context};
+    if (verdict->opens && verdict->counts[OUTCOME_LOCAL] > 0)
+        advise(&a,
+               "bring the local steps into the container, on their nodes once the job has ended",
+               "ckpt-edit drain %s --options local_dir=DIR", a.file);
+    if (inspect_overall(verdict) == OUTCOME_SOUND) return;
     if (verdict->opens && verdict->counts[OUTCOME_REPAIRABLE] > 0)
         advise(&a, "mend the repairable steps in place", "ckpt-edit repair %s", a.file);
     if (inspect_overall(verdict) == OUTCOME_REPAIRABLE) return;

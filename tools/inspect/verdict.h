@@ -12,6 +12,7 @@ typedef enum {
     OUTCOME_DAMAGED,
     OUTCOME_UNCHECKED, /* an I/O error, or a newer format */
     OUTCOME_REMOVED,   /* by a writer, meanwhile */
+    OUTCOME_LOCAL,     /* its data is on nodes that are out of reach */
     OUTCOMES
 } inspect_outcome;
 

@@ -41,8 +41,13 @@ static ckpt_status obey(verification *job, request given, int64_t number) {
     return ckpt_verify_pending(job->container, &job->verdict.has_pending, &job->verdict.pending);
 }
 
+static bool is_out_of_reach(const verification *job, ckpt_status status) {
+    return status == CKPT_EIO && job->checking && job->checking->step.flags & CKPT_LOCAL;
+}
+
 static void on_finding(void *context, const ckpt_finding *finding) {
     verification *job = context;
+    if (is_out_of_reach(job, finding->status)) return;
     cli_progress_clear(&job->progress);
     if (job->checking && finding->repairable) job->checking->has_repairable = true;
     if (job->checking && finding->entry) job->checking->lost_entries++;
@@ -57,6 +62,7 @@ static void on_advance(void *context, uint64_t bytes) {
 
 static inspect_outcome judge(verification *job, ckpt_status status) {
     if (status == CKPT_OK) return OUTCOME_SOUND;
+    if (is_out_of_reach(job, status)) return OUTCOME_LOCAL;
     const inspect_checked_step *step = job->checking;
     if (status == CKPT_ECORRUPT && step && step->has_repairable && !step->lost_index &&
         !step->lost_subfile && step->lost_entries == 0)

@@ -5,8 +5,8 @@
 
 #include <inttypes.h>
 
-static const char *const outcome_names[OUTCOMES] = {"sound", "repairable", "damaged", "unchecked",
-                                                    "removed"};
+static const char *const outcome_names[OUTCOMES] = {"sound",     "repairable", "damaged",
+                                                    "unchecked", "removed",    "local"};
 
 inspect_output inspect_output_begin(bool json) {
     if (json) printf("{\"findings\": ");
@@ -52,6 +52,8 @@ void inspect_output_step(const inspect_output *out, const inspect_checked_step *
                cli_size(step->bytes).text);
     else if (checked->outcome == OUTCOME_REMOVED)
         puts(": removed by a writer meanwhile");
+    else if (checked->outcome == OUTCOME_LOCAL)
+        puts(": only on the nodes, so its data was not checked");
     else if (checked->outcome == OUTCOME_UNCHECKED)
         puts(": COULD NOT BE CHECKED");
     else if (checked->lost_index)

@@ -209,7 +209,7 @@ static ckpt_status prepare(export_job *job) {
     const cli_call *call = job->e.call;
     ckpt_buffer numbers = {0};
     ckpt_status status =
-        cli_choose_steps(job->container, cli_value(call, &cli_steps_option), &numbers);
+        cli_choose_steps(call, job->container, cli_value(call, &cli_steps_option), &numbers);
     uint64_t total = 0;
     for (size_t i = 0; status == CKPT_OK && i < CKPT_COUNT(int64_t, numbers); i++) {
         chosen_step chosen = {.number = CKPT_ITEMS(int64_t, numbers)[i]};
