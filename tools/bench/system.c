@@ -66,6 +66,7 @@ static ckpt_status each_file(const char *directory, file_action act, void *conte
     ckpt_status status = CKPT_OK;
     for (const FTSENT *entry = fts_read(tree); entry && status == CKPT_OK; entry = fts_read(tree)) {
         if (entry->fts_info == FTS_F) status = act_on(entry->fts_path, act, context);
+        if (status == CKPT_ENOENT) status = CKPT_OK; /* another node has just renamed it */
     }
     (void)fts_close(tree);
     return status;
