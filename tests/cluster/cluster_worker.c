@@ -72,7 +72,8 @@ static void list(const job *j) {
     CHECK_OK(ckpt_list_steps(j->c, &steps, &count));
     const char *line = "steps";
     for (size_t i = 0; i < count; i++)
-        line = text("%s %" PRId64 "%s%s", line, steps[i].number, steps[i].label, steps[i].flags & CKPT_LOCAL ? "*" : "");
+        line = text("%s %" PRId64 "%s%s", line, steps[i].number, steps[i].label,
+                    steps[i].flags & CKPT_LOCAL ? "*" : "");
     say(j, line);
 }
 

@@ -13,15 +13,16 @@ static void wipe(const char *node) {
 static void die_on(const char *nodes, const char *redundancy) {
     ASSERT_RAN(run_with(across("n0"), JOB("run.ckpt", "append", "commit=1")));
     const char *options = text("options=" LOCAL " drain=9 redundancy=%s", redundancy);
-    run_result job = run_with(across(nodes), JOB("run.ckpt", options, "append", "commit=2", "die-writing=3"));
+    run_result job =
+        run_with(across(nodes), JOB("run.ckpt", options, "append", "commit=2", "die-writing=3"));
     cr_assert(job.status > 0 && strstr(job.out, "committed 2\n"), "%s", job.report);
     await_all_ranks();
 }
 
 static void expect_restart(const char *nodes, const char *printed) {
-    ASSERT_PRINTED(run_with(across(nodes), JOB("run.ckpt", "options=" LOCAL, "take-over", "list",
-                                               "restart")),
-                   printed);
+    ASSERT_PRINTED(
+        run_with(across(nodes), JOB("run.ckpt", "options=" LOCAL, "take-over", "list", "restart")),
+        printed);
 }
 
 static void expect_in_container(const char *printed) {
@@ -49,15 +50,17 @@ Test(local_tier, the_last_node_drains_what_reed_solomon_has_kept) {
     die_on("n0,n1,n2", "rs:2");
     wipe("n0");
     wipe("n2");
-    run_result job = run_with(across("n1,n1"), LIST("ckpt-edit", "drain", "run.ckpt", "--options", LOCAL));
+    run_result job =
+        run_with(across("n1,n1"), LIST("ckpt-edit", "drain", "run.ckpt", "--options", LOCAL));
     ASSERT_PRINTED(job, "drained step 2 (a)\nthe current checkpoint is step 2\n");
     expect_in_container("restarted from 2a\n");
 }
 #endif
 
 Test(local_tier, a_drain_goes_on_beside_later_commits) {
-    ASSERT_RAN(run_with(across("n0,n1"), JOB("run.ckpt", "options=keep=2 " LOCAL, "append", "commit=1",
-                                             "commit=2", "commit=3", "commit=4", "close")));
+    ASSERT_RAN(
+        run_with(across("n0,n1"), JOB("run.ckpt", "options=keep=2 " LOCAL, "append", "commit=1",
+                                      "commit=2", "commit=3", "commit=4", "close")));
     wipe("n0");
     wipe("n1");
     expect_in_container("restarted from 4a\n");
