@@ -54,9 +54,8 @@ typedef struct {
 
 /* SCR_Config(). Collective over `world`; if that is NULL, local. */
 char *ckpt__scr_configure(ckpt_scr_config *config, const ckpt_scr_world *world, const char *text);
-/* Collective. Rank 0 works out the settings from all sources, and gives them to every rank. */
-ckpt_status ckpt__scr_read_settings(ckpt_scr_config *config, const ckpt_scr_world *world,
-                                    ckpt_scr_settings *settings);
+/* Rank 0. Reads the configuration files, unless the user's is still the one that was read. */
+void ckpt__scr_refresh(ckpt_scr_config *config);
 void ckpt__scr_config_free(ckpt_scr_config *config);
 
 static inline const char *ckpt__scr_cache_base(const ckpt_scr_settings *settings) {
@@ -66,6 +65,8 @@ static inline const char *ckpt__scr_cache_base(const ckpt_scr_settings *settings
 /* ---- One setting; rank 0. A query with no key is never set. A bad value is kept in `refusal` ----
  */
 
+/* A variable of the environment; NULL if it is unset or empty. */
+const char *ckpt__scr_variable(const char *key);
 bool ckpt__scr_is_set(ckpt_scr_config *config, ckpt_scr_query query);
 /* The node whose children are its values in the highest table that has any; or NULL. */
 const ckpt_kv *ckpt__scr_values(const ckpt_scr_config *config, ckpt_scr_query query);

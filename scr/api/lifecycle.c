@@ -4,6 +4,7 @@
 #include "datasets.h"
 #include "launch.h"
 #include "scripts.h"
+#include "settings.h"
 #include "takeover.h"
 #include "util/paths.h"
 
