@@ -9,9 +9,13 @@ ckpt_status inspect_plan_tour(inspect_tour *tour, const char *list, bool every) 
     if (list && word) return CKPT_FAIL(CKPT_EARG, "give --step or --steps, not both");
     if (!list && !word) cli_warn_of_pending_step(view->call, view->container);
     int64_t number = 0;
-    ckpt_status status = list || every
-                             ? cli_choose_steps(view->call, view->container, list, &tour->numbers)
-                             : cli_choose_step(view->container, word, &number);
+    const ckpt_step *steps = NULL;
+    size_t count = 0;
+    /* Local steps are toured too, so that one that cannot be read shows in the exit status. */
+    if (list || every)
+        CKPT_TRY(ckpt__context(ckpt_list_steps(view->container, &steps, &count), "%s", view->path));
+    ckpt_status status = list || every ? cli_choose_among(steps, count, list, &tour->numbers)
+                                       : cli_choose_step(view->container, word, &number);
     CKPT_TRY(ckpt__context(status, "%s", view->path));
     if (!list && !every) ckpt__buffer_add(&tour->numbers, &number, sizeof number);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, tour->numbers); i++) {
