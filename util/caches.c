@@ -43,17 +43,36 @@ static void forget_name(const char *path) {
 }
 
 /* NFS takes a missing name on trust even for a creation, until it sees that the directory has
- * changed. Opening the directory makes it look. */
+ * changed. Opening the directory makes it look. It is the first `length` bytes of `path`. */
+static bool look_into(const char *path, size_t length) {
+    char directory[PATH_MAX];
+    (void)snprintf(directory, sizeof directory, "%.*s", (int)length, path);
+    int fd = ckpt__open_fd(length > 0 ? directory : ".", O_RDONLY | O_DIRECTORY, 0);
+    if (fd >= 0) close(fd);
+    return fd >= 0;
+}
+
+/* Another node may have made one of the directories above `path`, or removed it and made it again.
+ */
+static void forget_directories(const char *path, size_t length) {
+    char directory[PATH_MAX];
+    for (size_t start = 0, end = 0; start < length; start = end + 1) {
+        end = start + strcspn(path + start, "/");
+        if (end == start) continue;
+        (void)look_into(path, start);
+        (void)snprintf(directory, sizeof directory, "%.*s", (int)end, path);
+        forget_name(directory);
+    }
+    (void)look_into(path, length);
+}
+
 static void forget_missing_name(const char *path) {
     size_t length = strlen(path);
     while (length > 1 && path[length - 1] == '/')
         length--;
     while (length > 0 && path[length - 1] != '/')
         length--;
-    char directory[PATH_MAX];
-    (void)snprintf(directory, sizeof directory, "%.*s", (int)length, path);
-    int fd = ckpt__open_fd(length > 0 ? directory : ".", O_RDONLY | O_DIRECTORY, 0);
-    if (fd >= 0) close(fd);
+    if (!look_into(path, length)) forget_directories(path, length);
     forget_name(path);
 }
 

@@ -35,3 +35,15 @@ Test(subfiles, of_a_container_outlive_a_killed_job_and_stay_bounded) {
 Test(subfiles, of_a_series_outlive_a_killed_job_and_stay_bounded) {
     live_through("run.%T.ckpt", "4\n");
 }
+
+TestSuite(subfiles_and_long_caches, .init = use_caching_clients);
+
+Test(subfiles_and_long_caches, a_root_that_is_made_again_is_found_by_writers_and_readers) {
+    for (const char *const *label = LIST("a", "b"); *label; label++) {
+        ASSERT_RAN(run_with(across("n0,n1"), JOB("run.ckpt", "options=subfiles=node",
+                                                 text("label=%s", *label), "append", "commit=1")));
+        ASSERT_PRINTED(run_with(across("n2"), JOB("run.ckpt", "read", "restart")),
+                       text("restarted from 1%s\n", *label));
+        ASSERT_RAN(run_with(alone_on("n0"), LIST("rm", "-r", "run.ckpt", "run.ckpt.d")));
+    }
+}
