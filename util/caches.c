@@ -86,11 +86,25 @@ static bool pause_for_caches(int *pauses) {
 }
 
 /* Under FUSE, an open may neither reach the server nor renew the file's size. A sync does the
- * first, and a forced statx the second. */
-static void renew_attributes(int fd) {
-    if (ckpt__file_system_of(fd) != CKPT_FUSE_MAGIC) return;
+ * first, and a forced statx the second. Gives false if the server then turns out to lack the file.
+ */
+static bool renew_attributes(int fd) {
+    errno = 0;
+    uint64_t system = ckpt__file_system_of(fd);
+    if (system == 0) return errno != ESTALE && errno != ENOENT;
+    if (system != CKPT_FUSE_MAGIC) return true;
     (void)fsync(fd);
-    (void)statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS, &(struct statx){0});
+    return statx(fd, "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_BASIC_STATS,
+                 &(struct statx){0}) == 0 ||
+           (errno != ESTALE && errno != ENOENT);
+}
+
+static int open_on_server(const char *path, int flags, unsigned mode) {
+    int fd = ckpt__open_fd(path, flags, mode);
+    if (fd < 0 || renew_attributes(fd)) return fd;
+    close(fd);
+    errno = ESTALE;
+    return -1;
 }
 
 int ckpt__open_afresh(const char *path, int flags, unsigned mode) {
@@ -106,9 +120,8 @@ int ckpt__open_afresh(const char *path, int flags, unsigned mode) {
     int pauses = 0;
     do {
         (is_missing ? forget_missing_name : forget_name)(path);
-        fd = ckpt__open_fd(path, flags, mode);
+        fd = open_on_server(path, flags, mode);
     } while (fd < 0 && errno == ESTALE && pause_for_caches(&pauses));
-    if (fd >= 0) renew_attributes(fd);
     return fd;
 }
 
@@ -163,7 +176,7 @@ ckpt_alias ckpt__alias_of(int fd) {
 void ckpt__revalidate(int fd, uint64_t offset, uint64_t size) {
     int fresh = ckpt__open_fd(ckpt__alias_of(fd).text, fcntl(fd, F_GETFL) & O_ACCMODE, 0);
     if (fresh < 0) return;
-    renew_attributes(fresh);
+    (void)renew_attributes(fresh);
     (void)posix_fadvise(fresh, (off_t)offset, (off_t)size, POSIX_FADV_DONTNEED);
     /* A descriptor may have a cache too. It keeps its number, of which a thread may hold a copy. */
     if (size == 0) (void)dup3(fresh, fd, O_CLOEXEC);

@@ -1,6 +1,7 @@
 /* KVTrees in files. */
 #include "kvtree_encoding.h"
 
+#include "util/caches.h"
 #include "util/fd.h"
 
 #include <errno.h>
@@ -39,7 +40,7 @@ ckpt_status ckpt__kvtree_read(ckpt_kvtree *tree, int fd, uint64_t offset) {
 
 ckpt_status ckpt__kvtree_load(ckpt_kvtree *tree, const char *path, uint64_t offset) {
     /* Without O_NONBLOCK, a FIFO under this name would stall the open. */
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    int fd = ckpt__open_afresh(path, O_RDONLY | O_NONBLOCK, 0);
     if (fd < 0) return ckpt__fail_errno(errno, "%s", path);
     ckpt_status status = ckpt__kvtree_read(tree, fd, offset);
     (void)close(fd);
@@ -59,7 +60,7 @@ ckpt_status ckpt__kvtree_write(const ckpt_kvtree *tree, int fd) {
 ckpt_status ckpt__kvtree_save(const ckpt_kvtree *tree, const char *path) {
     char temporary[2 * CKPT_MAX_NAME]; /* any longer path is too long for open() too */
     (void)snprintf(temporary, sizeof temporary, "%s.%ld.partial", path, (long)getpid());
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
+    int fd = ckpt__open_afresh(temporary, O_WRONLY | O_CREAT | O_NOFOLLOW, 0666);
     if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", path);
     ckpt_status status = ckpt__kvtree_write(tree, fd);
     (void)close(fd);
