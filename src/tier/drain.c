@@ -85,7 +85,7 @@ static ckpt_status walk_lane(const ckpt_holdings *h, size_t lane, ckpt_file *con
     uint64_t sum = 0;
     w.bundle.container = container;
     w.extents = ckpt__lane_extents(h, lane, &w.count);
-    w.buffer = calloc(1, CKPT_SLAB_BYTES);
+    uint8_t *buffer = w.buffer = calloc(1, CKPT_SLAB_BYTES);
     ckpt_status status = w.buffer ? ckpt__buffer_status(&w.bundle.files) : CKPT_NO_MEMORY();
     for (size_t i = 0; i < ckpt__bundle_files(&w.bundle) && status == CKPT_OK; i++) {
         w.file = ckpt__bundle_file(&w.bundle, i);
@@ -93,7 +93,7 @@ static ckpt_status walk_lane(const ckpt_holdings *h, size_t lane, ckpt_file *con
         ckpt__file_free(&w.subfile);
         w.subfile = (ckpt_file){0};
     }
-    free(w.buffer);
+    free(buffer);
     ckpt__bundle_free(&w.bundle);
     ckpt__store_close(&store);
     if (status == CKPT_OK && sum != CKPT_ITEMS(uint64_t, h->record->copies.sums)[index])
