@@ -1,6 +1,7 @@
 #include "halt.h"
 
 #include "paths.h"
+#include "util/caches.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -36,7 +37,7 @@ static const char *find_reason(const ckpt_kv *halt, int64_t end_time, int64_t no
 /* Opens the halt file, and reads it under a lock where the file system has them. */
 static ckpt_status open_halt_file(const ckpt_scr_settings *settings, int flags, int *fd,
                                   ckpt_kvtree *halt) {
-    *fd = open(ckpt__scr_join(settings->prefix, HALT_FILE).text, flags | O_CLOEXEC, 0666);
+    *fd = ckpt__open_afresh(ckpt__scr_join(settings->prefix, HALT_FILE).text, flags, 0666);
     if (*fd < 0) return ckpt__fail_errno(errno, "cannot open it");
     (void)flock(*fd, flags == O_RDONLY ? LOCK_SH : LOCK_EX);
     return ckpt__kvtree_read(halt, *fd, 0);
