@@ -12,6 +12,7 @@
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
 #include "tools/convert/commands.h"
+#include "util/caches.h"
 #include "xdmf.h"
 
 #include <errno.h>
@@ -185,13 +186,16 @@ static ckpt_status open_on_all_ranks(export_job *job, int fd) {
 /* Our own descriptor proves that every rank can open the file, without which Open MPI would hang,
  * and syncs it, which MPI_File_sync() may not. */
 static ckpt_status fill(export_job *job) {
-    int fd = open(job->path, O_RDWR | O_CLOEXEC);
+    int fd = ckpt__open_afresh(job->path, O_RDWR, 0);
     ckpt_status status = cli_agree(fd < 0 ? ckpt__fail_errno(errno, "cannot open") : CKPT_OK);
     if (status == CKPT_OK) status = cli_agree(open_on_all_ranks(job, fd));
     if (status == CKPT_OK) status = h5_close_written(&job->e.file, each_sound_step(job, fill_step));
     if (status == CKPT_OK && fsync(fd) != 0) status = ckpt__fail_errno(errno, "cannot sync");
+    status = cli_agree(status);
+    /* This node may hold pages of which others have since written a part. */
+    if (status == CKPT_OK) ckpt__revalidate(fd, 0, 0);
     if (fd >= 0) (void)close(fd);
-    return cli_agree(status);
+    return status;
 }
 
 static ckpt_status write_file(export_job *job) {
