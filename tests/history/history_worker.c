@@ -235,7 +235,8 @@ static void run_job(job *j) {
 int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
     CHECK(argc == 4);
-    setvbuf(stdout, NULL, _IOLBF, 0);
+    static char line[BUFSIZ]; /* MPICH leaves stdout with a buffer of one byte */
+    (void)setvbuf(stdout, line, _IOLBF, sizeof line);
     story s = {.random = {strtoull(argv[2], NULL, 10)}, .model = {.current = MODEL_NONE}};
     for (long left = strtol(argv[3], NULL, 10); left > 0; left--) {
         s.path = argv[1];

@@ -116,7 +116,8 @@ static ckpt_status restart(worker me, const char *options, int axis, uint32_t *u
 
 int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
-    (void)setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+    static char line[BUFSIZ]; /* MPICH leaves stdout with a buffer of one byte */
+    (void)setvbuf(stdout, line, _IOLBF, sizeof line);
     uint32_t *u = test_alloc(BYTES / me.size + 4 * (ROWS + COLUMNS));
     const char *given = argc > 2 ? argv[2] : "";
     bool writes = strcmp(given, "writing") == 0 || strcmp(given, "lying") == 0;

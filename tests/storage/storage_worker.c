@@ -86,7 +86,8 @@ static void check_step(const char *path, const char *options, const char *name, 
 int main(int argc, char **argv) {
     worker me = worker_start(&argc, &argv);
     words = argv + 3;
-    (void)setvbuf(stdout, NULL, _IOLBF, BUFSIZ);
+    static char line[BUFSIZ]; /* MPICH leaves stdout with a buffer of one byte */
+    (void)setvbuf(stdout, line, _IOLBF, sizeof line);
     MPI_Errhandler before = has_word("no-alias") ? MPI_ERRORS_ARE_FATAL : MPI_ERRORS_RETURN;
     MPI_Errhandler after = MPI_ERRHANDLER_NULL;
     MPI_File_set_errhandler(MPI_FILE_NULL, before);
