@@ -20,9 +20,9 @@ static void die_on(const char *nodes, const char *redundancy) {
 }
 
 static void expect_restart(const char *nodes, const char *printed) {
-    ASSERT_PRINTED(
-        run_with(across(nodes), JOB("run.ckpt", "options=" LOCAL, "take-over", "list", "restart")),
-        printed);
+    ASSERT_PRINTED(run_with(across(nodes), JOB("run.ckpt", text("options=%s", LOCAL), "take-over",
+                                               "list", "restart")),
+                   printed);
 }
 
 static void expect_in_container(const char *printed) {
@@ -59,8 +59,8 @@ Test(local_tier, the_last_node_drains_what_reed_solomon_has_kept) {
 
 Test(local_tier, a_drain_goes_on_beside_later_commits) {
     ASSERT_RAN(
-        run_with(across("n0,n1"), JOB("run.ckpt", "options=keep=2 " LOCAL, "append", "commit=1",
-                                      "commit=2", "commit=3", "commit=4", "close")));
+        run_with(across("n0,n1"), JOB("run.ckpt", text("options=keep=2 %s", LOCAL), "append",
+                                      "commit=1", "commit=2", "commit=3", "commit=4", "close")));
     wipe("n0");
     wipe("n1");
     expect_in_container("restarted from 4a\n");
