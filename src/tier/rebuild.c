@@ -248,7 +248,7 @@ static ckpt_status send_terms(builder *b, ckpt_exchange *exchange) {
             if (skip >= t->source.length) continue;
             any = true;
             CKPT_TRY(send_piece(b, exchange, t, skip));
-            if (exchange) ckpt__exchange_poll(exchange);
+            if (exchange) ckpt__exchange_keep_pace(exchange);
         }
     }
     return CKPT_OK;
