@@ -43,7 +43,7 @@ static void forget_name(const char *path) {
 }
 
 /* NFS takes a missing name on trust even for a creation, until it sees that the directory has
- * changed. Opening the directory makes it look. It is the first `length` bytes of `path`. */
+ * changed. Opening the directory, the first `length` bytes of `path`, makes NFS look. */
 static bool look_into(const char *path, size_t length) {
     char directory[PATH_MAX];
     (void)snprintf(directory, sizeof directory, "%.*s", (int)length, path);
