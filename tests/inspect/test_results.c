@@ -88,18 +88,33 @@ static const char *trace(const char *calls, const char *command) {
     return read_file(scratch("trace"), NULL);
 }
 
+Test(extract, names_every_one_of_many_small_files_with_few_descriptors) {
+    enum { FILES = 300 };
+    draft step = begin_step("a", NULL, 1, NULL);
+    for (int i = 0; i < FILES; i++)
+        ASSERT_OK(ckpt_put_file(step.w, text("d/%d", i), &i, sizeof i, CKPT_COPY));
+    commit_step(step);
+    ASSERT_RAN(RUN_SHELL(
+        "ulimit -n 200; ckpt-inspect extract a out && test $(ls out/d | wc -l) = %d", FILES));
+    for (int i = 0; i < FILES; i++) {
+        size_t size = 0;
+        const char *bytes = read_file(scratch("out/d/%d", i), &size);
+        cr_assert(size == sizeof i && memcmp(bytes, &i, size) == 0);
+    }
+}
+
 Test(extract, syncs_each_file_before_its_name_and_each_directory_after) {
     make_sample("a");
     const char *at = trace("fsync,/^rename", "ckpt-inspect extract a new/out");
     const char *order[] = {"/out/ckpt-partial",
-                           "\"config\"",
                            "/out/ckpt-partial",
+                           "\"config\"",
                            "\"grid.npy\"",
                            "/ranks/ckpt-partial",
+                           "/ranks/ckpt-partial",
+                           "/ranks/ckpt-partial",
                            "\"0\"",
-                           "/ranks/ckpt-partial",
                            "\"1\"",
-                           "/ranks/ckpt-partial",
                            "\"2\"",
                            "/ranks>)",
                            "/out>)",

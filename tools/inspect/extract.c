@@ -6,9 +6,11 @@
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "util/fd.h"
+#include "util/paths.h"
 #include "util/safe_create.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -19,12 +21,27 @@
 /* NumPy's format 1.0: magic, version and a 16-bit length, then a padded Python dictionary. */
 enum { NPY_PREAMBLE = 10, NPY_ALIGNMENT = 64, NPY_LONGEST_HEADER = 5 * NPY_ALIGNMENT };
 
+/* Files of one directory are written out together, and only then synced and named one by one. That
+ * spares each small file a wait for the disk. */
+enum { BATCH_FILES = 64, BATCH_BYTES = 16 << 20 };
+
+typedef struct {
+    ckpt_new_file file;
+    const char *entry;
+    uint64_t bytes;
+    int sync_error;
+} written_file;
+
 typedef struct {
     const inspect_view *view;
     const char *directory, *glob;
     int root;
     ckpt_privacy limit;
     char last[CKPT_MAX_NAME + 1]; /* the name last extracted, whose directories await a sync */
+    written_file batch[BATCH_FILES];
+    size_t batched;
+    uint64_t batched_bytes;
+    ckpt_arena names; /* of the batch */
     cli_progress progress;
     inspect_scan scan;
     uint64_t extracted, bytes, missed;
@@ -110,7 +127,7 @@ static ckpt_status sync_root(const extraction *job, bool is_new) {
     return CKPT_OK;
 }
 
-static ckpt_status extract_entry(extraction *job, const ckpt_entry *entry) {
+static ckpt_status add_to_batch(extraction *job, const ckpt_entry *entry) {
     char name[CKPT_MAX_NAME + sizeof NPY_SUFFIX];
     (void)snprintf(name, sizeof name, "%s%s", entry->name, entry->is_array ? NPY_SUFFIX : "");
     ckpt_box box = inspect_whole_box(entry);
@@ -118,34 +135,70 @@ static ckpt_status extract_entry(extraction *job, const ckpt_entry *entry) {
     if (entry->is_array) CKPT_TRY(check_npy_name(job, name));
     /* NumPy has no bfloat16, and a float holds each one exactly. */
     ckpt_type type = entry->type == CKPT_BF16 ? CKPT_F32 : inspect_element_type(entry);
-    ckpt_new_file file;
+
+    written_file *next = &job->batch[job->batched];
+    *next = (written_file){.entry = ckpt__arena_text(&job->names, entry->name),
+                           .bytes = inspect_bytes_in(entry, &box)};
+    const char *kept_name = ckpt__arena_text(&job->names, name);
+    if (!next->entry || !kept_name) return CKPT_NO_MEMORY();
     bool force = cli_has(job->view->call, &cli_force_option);
     if (force) CKPT_TRY(spare_containers(job, name));
-    CKPT_TRY(ckpt__create_below(job->root, name, force, &file));
-    ckpt_status status = cli_restrict(file.fd, &job->limit);
-    if (status == CKPT_OK && entry->is_array) status = write_npy_header(type, &box, file.fd, name);
-    if (status == CKPT_OK)
-        status = inspect_write_content(&job->scan, entry, &box, type, file.fd, name);
-    if (status == CKPT_OK && fsync(file.fd) != 0)
-        status = ckpt__fail_errno(errno, "cannot sync %s", name);
-    CKPT_TRY(ckpt__finish_below(&file, status));
-    job->bytes += inspect_bytes_in(entry, &box);
+    CKPT_TRY(ckpt__create_below(job->root, kept_name, force, &next->file));
+    int fd = next->file.fd;
+    ckpt_status status = cli_restrict(fd, &job->limit);
+    if (status == CKPT_OK && entry->is_array) status = write_npy_header(type, &box, fd, name);
+    if (status == CKPT_OK) status = inspect_write_content(&job->scan, entry, &box, type, fd, name);
+    if (status != CKPT_OK) return ckpt__finish_below(&next->file, status);
+    (void)sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    job->batched++;
+    job->batched_bytes += next->bytes;
     return CKPT_OK;
+}
+
+/* Gives CKPT_OK unless the failure would recur for every later entry. */
+static ckpt_status skip(extraction *job, const char *entry, ckpt_status status) {
+    if (status == CKPT_OK || status == CKPT_ENOSPC || status == CKPT_ENOMEM ||
+        status == CKPT_ESTALE)
+        return status;
+    cli_warn(job->view->call, "skipped %s: %s", entry, ckpt_last_error());
+    job->missed++;
+    if (job->worst == CKPT_OK || job->worst == CKPT_ECORRUPT) job->worst = status;
+    return CKPT_OK;
+}
+
+static ckpt_status name_file(extraction *job, written_file *written) {
+    int cause = written->sync_error;
+    ckpt_status status = ckpt__finish_below(
+        &written->file,
+        cause == 0 ? CKPT_OK : ckpt__fail_errno(cause, "cannot sync %s", written->file.name));
+    if (status != CKPT_OK) return skip(job, written->entry, status);
+    job->extracted++;
+    job->bytes += written->bytes;
+    return sync_directories(job, written->entry);
+}
+
+static ckpt_status finish_batch(extraction *job) {
+    ckpt_failure first = {0};
+    for (size_t i = 0; i < job->batched; i++)
+        if (fsync(job->batch[i].file.fd) != 0) job->batch[i].sync_error = errno;
+    for (size_t i = 0; i < job->batched; i++)
+        (void)ckpt__remember(&first, name_file(job, &job->batch[i]));
+    job->batched = job->batched_bytes = 0;
+    ckpt__arena_free(&job->names);
+    return ckpt__recall(&first);
+}
+
+static bool share_directory(const char *a, const char *b) {
+    size_t length = (size_t)(ckpt__path_base(a) - a);
+    return strncmp(a, b, length) == 0 && !strchr(b + length, '/');
 }
 
 static ckpt_status extract_or_report(void *context, const ckpt_entry *entry) {
     extraction *job = context;
-    ckpt_status status = extract_entry(job, entry);
-    if (status == CKPT_OK) {
-        job->extracted++;
-        return sync_directories(job, entry->name);
-    }
-    /* These failures would recur for every later entry. */
-    if (status == CKPT_ENOSPC || status == CKPT_ENOMEM || status == CKPT_ESTALE) return status;
-    cli_warn(job->view->call, "skipped %s: %s", entry->name, ckpt_last_error());
-    job->missed++;
-    if (job->worst == CKPT_OK || job->worst == CKPT_ECORRUPT) job->worst = status;
-    return CKPT_OK;
+    if (job->batched == 0 || job->batched == BATCH_FILES || job->batched_bytes >= BATCH_BYTES ||
+        !share_directory(job->batch->entry, entry->name))
+        CKPT_TRY(finish_batch(job));
+    return skip(job, entry->name, add_to_batch(job, entry));
 }
 
 static ckpt_status add_size(void *total, const ckpt_entry *entry) {
@@ -172,6 +225,7 @@ static ckpt_status extract(inspect_view *view) {
     ckpt_status status = cli_each_match(view->reader, job.glob, extract_or_report, &job);
     ckpt_failure first = {0};
     (void)ckpt__remember(&first, inspect_scan_end(&job.scan, status));
+    (void)ckpt__remember(&first, finish_batch(&job));
     (void)ckpt__remember(&first, sync_directories(&job, ""));
     (void)ckpt__remember(&first, sync_root(&job, is_new));
     status = ckpt__recall(&first);
