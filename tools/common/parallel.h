@@ -27,5 +27,9 @@ ckpt_status cli_agree_among(MPI_Comm comm, ckpt_status status);
  * only if every rank passes CKPT_OK. A rank on another node syncs what it wrote itself. */
 ckpt_status cli_shared_output_begin(cli_output *output, const char *final_path, bool force);
 ckpt_status cli_shared_output_end(cli_output *output, ckpt_status status);
+/* Creates a container, with the options of --options, as an output that has been begun. It is
+ * expected to get `steps` commits, of `bytes` in all. */
+ckpt_status cli_create(const cli_call *call, const cli_output *output, uint64_t steps,
+                       uint64_t bytes, ckpt_container **out);
 
 #endif

@@ -161,7 +161,7 @@ static ckpt_status begin_step(directory_job *job, ckpt_container *c, ckpt_writer
 static ckpt_status pack_step(directory_job *job, packing *p, ckpt_pack_totals *totals) {
     const cli_call *call = job->call;
     ckpt_writer *w;
-    CKPT_TRY(packing_open(p));
+    CKPT_TRY(packing_open(p, 1, (uint64_t)job->census.bytes));
     CKPT_TRY(begin_step(job, p->container, &w));
     job->share = ckpt__pack_share((int)job->census.writers, call->rank, call->ranks);
     ckpt_pack_plan plan = {.directory = job->origin.path,

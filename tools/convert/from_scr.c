@@ -156,7 +156,7 @@ static ckpt_status choose_current(conversion *job, const ckpt_step *own) {
 }
 
 static ckpt_status convert(conversion *job, int64_t *current, bool *has_current) {
-    CKPT_TRY(packing_open(&job->packing));
+    CKPT_TRY(packing_open(&job->packing, job->plan.queued, job->plan.bytes));
     ckpt_container *c = job->packing.container;
     CKPT_TRY(cli_agree(scr_plan_find_stored(&job->plan, c)));
     ckpt_step own;

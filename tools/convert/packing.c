@@ -57,15 +57,15 @@ static ckpt_status check_source_is_spared(const char *source, const char *path) 
                      path, source);
 }
 
-ckpt_status packing_open(packing *p) {
+ckpt_status packing_open(packing *p, uint64_t steps, uint64_t bytes) {
     const cli_call *call = p->call;
-    const char *path = call->operands[1], *options = cli_value(call, &cli_options_option);
+    const char *path = call->operands[1];
     ckpt_privacy limit = cli_access_of(call->operands[0]);
     if (cli_has(call, &append_option)) {
         /* A container that --append creates has its final name from the start, so the umask must
          * protect it. */
         umask(umask(0) | ckpt__privacy_denied_to_any(&limit));
-        return ckpt_open(MPI_COMM_WORLD, path, CKPT_APPEND, options, &p->container);
+        return cli_open(path, CKPT_APPEND, cli_value(call, &cli_options_option), &p->container);
     }
     bool force = cli_has(call, &cli_force_option);
     if (force) CKPT_TRY(cli_agree(check_source_is_spared(call->operands[0], path)));
@@ -75,7 +75,7 @@ ckpt_status packing_open(packing *p) {
     CKPT_TRY(status);
     p->is_new = true;
     p->output.limit = limit;
-    return ckpt_open(MPI_COMM_WORLD, p->output.path, CKPT_CREATE, options, &p->container);
+    return cli_create(call, &p->output, steps, bytes, &p->container);
 }
 
 ckpt_status packing_end(packing *p, ckpt_status status) {

@@ -22,8 +22,9 @@ typedef struct {
 
 /* Local. Reads the options; `bytes` is the size of the whole job. End `p` whatever the outcome. */
 ckpt_status packing_start(packing *p, const cli_call *call, uint64_t bytes);
-/* Collective. Opens the second operand, which must not replace a file under the first. */
-ckpt_status packing_open(packing *p);
+/* Collective. Opens the second operand, which must not replace a file under the first.
+ * `steps` and `bytes` are estimates, as for cli_create(). */
+ckpt_status packing_open(packing *p, uint64_t steps, uint64_t bytes);
 /* Collective. Closes the container. A new one gets its name only if `status` is CKPT_OK. */
 ckpt_status packing_end(packing *p, ckpt_status status);
 

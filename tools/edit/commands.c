@@ -4,7 +4,6 @@
 #include "tools/common/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 
 const cli_option dry_run_option = {.name = "dry-run",
                                    .help = "say what would happen, and change nothing"};
@@ -29,20 +28,9 @@ ckpt_status close_after(ckpt_container *c, ckpt_status status) {
     return ckpt__recall(&failure);
 }
 
-/* The whole result is synced before it gets its name. That covers this node's writes, so one
- * process need not sync each commit. */
-static ckpt_status create(const cli_call *call, const char *path, ckpt_container **out) {
-    const char *given = cli_value(call, &cli_options_option);
-    if (call->ranks > 1) return cli_open(path, CKPT_CREATE, given, out);
-    char *options = NULL;
-    if (asprintf(&options, "sync=off %s", given ? given : "") < 0) return CKPT_NO_MEMORY();
-    ckpt_status status = cli_open(path, CKPT_CREATE, options, out);
-    free(options);
-    return status;
-}
-
-ckpt_status make_container(const cli_call *call, const char *path,
+ckpt_status make_container(const cli_call *call, uint64_t commits, uint64_t bytes,
                            ckpt_status (*fill)(void *context, ckpt_container *to), void *context) {
+    const char *path = call->operands[1];
     CKPT_TRY(cli_agree(cli_check_distinct(call->operands[0], path)));
     cli_output output;
     CKPT_TRY(cli_shared_output_begin(&output, path, cli_has(call, &cli_force_option)));
@@ -51,7 +39,7 @@ ckpt_status make_container(const cli_call *call, const char *path,
     const ckpt_step *steps = NULL;
     size_t count = 0;
     ckpt_dry_run_result made = {0};
-    ckpt_status status = create(call, output.path, &to);
+    ckpt_status status = cli_create(call, &output, commits, bytes, &to);
     if (status == CKPT_OK) status = fill(context, to);
     if (status == CKPT_OK && call->rank == 0) status = ckpt_list_steps(to, &steps, &count);
     if (status == CKPT_OK && call->rank == 0) status = ckpt_dry_run(to, NULL, 0, &made);

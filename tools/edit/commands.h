@@ -18,9 +18,9 @@ void print_current(bool dry_run, bool found, int64_t number);
 /* Collective. Agrees on `status`, and closes `c`, which may be NULL. Gives the first failure. */
 ckpt_status close_after(ckpt_container *c, ckpt_status status);
 
-/* Collective. Has `fill` write a new container, which gets the name `path` only if all goes well.
- */
-ckpt_status make_container(const cli_call *call, const char *path,
+/* Collective. Has `fill` write a new container, which gets the name of the second operand only if
+ * all goes well. `commits` and `bytes` are estimates, as for cli_create(). */
+ckpt_status make_container(const cli_call *call, uint64_t commits, uint64_t bytes,
                            ckpt_status (*fill)(void *context, ckpt_container *to), void *context);
 
 #endif

@@ -51,7 +51,8 @@ static ckpt_status copy_once(copy_job *job) {
     ckpt_status status = cli_open(call->operands[0], CKPT_READ, NULL, &job->from);
     if (status == CKPT_OK) status = ckpt_hold_steps(job->from);
     if (status == CKPT_OK) status = cli_agree(call->rank == 0 ? choose(job) : CKPT_OK);
-    if (status == CKPT_OK) status = make_container(call, call->operands[1], fill, job);
+    if (status == CKPT_OK)
+        status = make_container(call, CKPT_COUNT(int64_t, job->numbers), job->bytes, fill, job);
     ckpt__buffer_free(&job->numbers);
     return close_after(job->from, status);
 }

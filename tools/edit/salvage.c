@@ -56,7 +56,7 @@ static ckpt_status fill(void *context, ckpt_container *to) {
 
 static cli_exit run_salvage(const cli_call *call) {
     salvage_job job = {.call = call};
-    ckpt_status status = make_container(call, call->operands[1], fill, &job);
+    ckpt_status status = make_container(call, 0, 0, fill, &job);
     if (status != CKPT_OK) return cli_report(call, status);
     if (job.any_unlisted)
         printf("to restart from a step that is marked as failed: ckpt-edit current %s STEP\n",

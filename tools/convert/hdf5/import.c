@@ -298,7 +298,8 @@ static ckpt_status import_file(import_run *run, const char *out) {
     CKPT_TRY(cli_agree(cli_check_distinct(run->im.input, out)));
     CKPT_TRY(cli_agree(ckpt__context(open_input(run), "%s", run->im.input)));
     packing target = {.call = call};
-    ckpt_status status = packing_open(&target);
+    ckpt_status status =
+        packing_open(&target, CKPT_COUNT(ckpt_step, run->steps), run->im.progress.total);
     run->container = target.container;
     return packing_end(&target, status == CKPT_OK ? convert_steps(run) : status);
 }
