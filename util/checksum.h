@@ -20,8 +20,10 @@ static inline uint64_t ckpt__checksum(const void *data, size_t size) {
 typedef struct ckpt_hasher ckpt_hasher;
 ckpt_hasher *ckpt__hasher_new(void);
 void ckpt__hasher_add(ckpt_hasher *hasher, const void *data, size_t size);
-/* Gives the checksum of what has been added, and starts again. */
-uint64_t ckpt__hasher_finish(ckpt_hasher *hasher);
+/* Gives the hash of what has been added, and starts again. */
+ckpt_hash ckpt__hasher_finish(ckpt_hasher *hasher);
+/* As ckpt__hash(), but a third faster on bytes that are in no cache. `hasher` must be empty. */
+ckpt_hash ckpt__hash_uncached(ckpt_hasher *hasher, const void *data, size_t size);
 /* Accepts NULL. */
 void ckpt__hasher_free(ckpt_hasher *hasher);
 

@@ -1,5 +1,7 @@
 #include "view.h"
 
+#include "util/memory.h"
+
 ckpt_view ckpt__view_of(const ckpt_bounds *box, const int64_t *stride, size_t element_size) {
     ckpt_view view = {.run = element_size};
     for (int d = 0; d < box->ndims; d++) {
@@ -72,6 +74,21 @@ static inline void copy_runs_of(size_t run, uint8_t *to, int64_t to_stride, cons
         memcpy(to + i * to_stride, from + i * from_stride, run);
 }
 
+/* Between runs of a few lines or more, the processor loses track of what to prefetch. */
+static void copy_long_runs(size_t run, uint8_t *to, int64_t to_stride, const uint8_t *from,
+                           int64_t from_stride, uint64_t count) {
+    enum { AHEAD_BYTES = 4 << 10 };
+    int64_t ahead = (int64_t)(AHEAD_BYTES / run + 1);
+    size_t asked = ckpt__min(run, AHEAD_BYTES);
+    for (int64_t i = 0; i < (int64_t)count; i++) {
+        if (i + ahead < (int64_t)count) {
+            ckpt__prefetch(to, (i + ahead) * to_stride, asked);
+            ckpt__prefetch(from, (i + ahead) * from_stride, asked);
+        }
+        memcpy(to + i * to_stride, from + i * from_stride, run);
+    }
+}
+
 /* With a constant size, the copy of a single element compiles to a move. */
 static void copy_runs(size_t run, uint8_t *to, int64_t to_stride, const uint8_t *from,
                       int64_t from_stride, uint64_t count) {
@@ -81,7 +98,7 @@ static void copy_runs(size_t run, uint8_t *to, int64_t to_stride, const uint8_t 
     case 4: copy_runs_of(4, to, to_stride, from, from_stride, count); break;
     case 8: copy_runs_of(8, to, to_stride, from, from_stride, count); break;
     case 16: copy_runs_of(16, to, to_stride, from, from_stride, count); break;
-    default: copy_runs_of(run, to, to_stride, from, from_stride, count); break;
+    default: copy_long_runs(run, to, to_stride, from, from_stride, count); break;
     }
 }
 
@@ -102,14 +119,28 @@ static row row_at(const ckpt_view *view, uint64_t position, size_t left) {
                  ckpt__min(view->count[last] - index[last], left / view->run)};
 }
 
-void ckpt__view_gather(const ckpt_view *view, const void *base, int64_t origin, uint64_t position,
-                       size_t size, void *out) {
+static void gather(const ckpt_view *view, const uint8_t *base, int64_t origin, uint64_t position,
+                   size_t size, uint8_t *out, bool is_for_another_core) {
+    enum { WORTH_BYPASSING = 512 };
     for (size_t done = 0; done < size;) {
         row next = row_at(view, position + done, size - done);
-        copy_runs(next.run, (uint8_t *)out + done, (int64_t)next.run,
-                  (const uint8_t *)base + (origin + next.offset), next.stride, next.count);
+        const uint8_t *from = base + (origin + next.offset);
+        if (is_for_another_core && next.run >= WORTH_BYPASSING && next.count > 1)
+            ckpt__hand_over_runs(out + done, from, next.run, next.stride, next.count);
+        else
+            copy_runs(next.run, out + done, (int64_t)next.run, from, next.stride, next.count);
         done += next.run * next.count;
     }
+}
+
+void ckpt__view_gather(const ckpt_view *view, const void *base, int64_t origin, uint64_t position,
+                       size_t size, void *out) {
+    gather(view, base, origin, position, size, out, false);
+}
+
+void ckpt__view_gather_message(const ckpt_view *view, const void *base, int64_t origin,
+                               uint64_t position, size_t size, void *out) {
+    gather(view, base, origin, position, size, out, true);
 }
 
 void ckpt__view_scatter(const ckpt_view *view, void *base, uint64_t position, size_t size,

@@ -31,6 +31,9 @@ uint64_t ckpt__view_bytes_below(const ckpt_view *view, uint64_t offset);
  * not exist as long as these bytes do. */
 void ckpt__view_gather(const ckpt_view *view, const void *base, int64_t origin, uint64_t position,
                        size_t size, void *out);
+/* The same into a message, which this core will not read again. */
+void ckpt__view_gather_message(const ckpt_view *view, const void *base, int64_t origin,
+                               uint64_t position, size_t size, void *out);
 void ckpt__view_scatter(const ckpt_view *view, void *base, uint64_t position, size_t size,
                         const void *in);
 

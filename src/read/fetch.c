@@ -6,6 +6,7 @@
 #include "fetch_plan.h"
 #include "src/comm/exchange.h"
 #include "threads.h"
+#include "util/memory.h"
 #include "window.h"
 
 #include <stdlib.h>
@@ -146,8 +147,9 @@ static ckpt_status serve(fetcher *f, const ckpt_request *request, uint64_t offse
         head.size = (uint32_t)ckpt__min(end - head.skip, PART_BYTES);
         if (is_own && !ckpt__buffer_reserve(scratch, head.size)) return CKPT_NO_MEMORY();
         uint8_t *room = is_own ? scratch->data : part_for(f, request, head);
-        ckpt__view_gather(s->view, bytes.data, s->origin - (int64_t)offset, s->position + head.skip,
-                          head.size, room);
+        (is_own ? ckpt__view_gather
+                : ckpt__view_gather_message)(s->view, bytes.data, s->origin - (int64_t)offset,
+                                             s->position + head.skip, head.size, room);
         if (is_own) CKPT_TRY(pass_part(f, request, head, room));
     }
     return CKPT_OK;
@@ -260,6 +262,7 @@ static ckpt_status read_in_order(fetcher *f) {
     for (size_t i = 0, window_end = 0; i < f->count && status == CKPT_OK; i = end_of_chunk(f, i)) {
         if (f->wants[i].read_by == CHECKED) continue;
         if (i >= window_end) window_end = open_window(f, i);
+        if (i + 1 < f->count) ckpt__prefetch_start(f->wants[i + 1].into, f->wants[i + 1].size);
         status = read_chunk(f, i);
     }
     ckpt__return_window(f->loader);

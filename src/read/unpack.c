@@ -4,6 +4,7 @@
 #include "reader.h"
 #include "src/arguments/checks.h"
 #include "util/fd.h"
+#include "util/huge_pages.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -37,6 +38,20 @@ static ckpt_status want_chunks(ckpt_reader *r, const ckpt_payload *payload, uint
     return CKPT_OK;
 }
 
+/* Points the wants at the copy, and prepares that. Huge pages would fill the holes of a sparse one.
+ */
+static void aim_at_copy(ckpt_buffer *wants, const ckpt_region *region, int fd) {
+    ckpt_want *all = CKPT_ITEMS(ckpt_want, *wants);
+    uint64_t size = 0;
+    bool is_dense = true;
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_want, *wants); i++) {
+        all[i].region = region;
+        size += all[i].size;
+        is_dense &= all[i].chunk.stored_size > 0;
+    }
+    if (is_dense && size >= CKPT_HUGE_PAGE) ckpt__make_huge_pages(fd, all->position, size);
+}
+
 /* Every rank of `g` writes the payload to its own `fd`, with holes for chunks of zeros. Rank 0
  * alone reads the index. */
 static ckpt_agreed copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload *payload, int fd,
@@ -50,9 +65,9 @@ static ckpt_agreed copy_chunks(ckpt_reader *r, ckpt_group *g, const ckpt_payload
         ckpt__buffer_clear(&wants.all);
         all = ckpt__share_buffer(
             g, g->rank == 0 ? want_chunks(r, payload, first, &wants.all) : CKPT_OK, &wants.all);
-        for (size_t i = 0; all.status == CKPT_OK && i < CKPT_COUNT(ckpt_want, wants.all); i++)
-            CKPT_ITEMS(ckpt_want, wants.all)[i].region = &region;
-        if (all.status == CKPT_OK) all = ckpt__fetch(&r->loader, g, &wants, CKPT_OK);
+        if (all.status != CKPT_OK) break;
+        aim_at_copy(&wants.all, &region, fd);
+        all = ckpt__fetch(&r->loader, g, &wants, CKPT_OK);
     }
     ckpt__wants_free(&wants);
     CKPT_TRY_ALL(all);
@@ -143,7 +158,7 @@ static ckpt_status make_copy(ckpt_reader *r, ckpt_group *g, const ckpt_payload *
     if (status == CKPT_OK) {
         /* The caller may still have an earlier copy open, so it is unlinked, not overwritten. */
         (void)unlink(route->path);
-        fd = ckpt__open_fd(route->path, O_WRONLY | O_CREAT | O_EXCL, 0600);
+        fd = ckpt__open_fd(route->path, O_RDWR | O_CREAT | O_EXCL, 0600);
         if (fd < 0) status = ckpt__fail_errno(errno, "cannot create %s", route->path);
     }
     status = copy_chunks(r, g, payload, fd, status).status;

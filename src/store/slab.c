@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 #include <sys/mman.h>
-#if defined(__x86_64__)
-#include <immintrin.h>
-#endif
 
 void ckpt__slabs_push(ckpt_slabs *slabs, ckpt_slab *slab) {
     slab->next = NULL;
@@ -38,28 +35,4 @@ void ckpt__slabs_free(ckpt_slabs *slabs) {
         munmap(slab->data, CKPT_SLAB_BYTES);
         free(slab);
     }
-}
-
-#if defined(__x86_64__)
-enum { LINE_BYTES = 64 };
-
-/* Takes from `in` up to the last whole cache line that it fills. */
-__attribute__((target("avx2"))) static void stream_lines(uint8_t *to, ckpt_cursor *in) {
-    ckpt_slice head = ckpt__take_bytes(in, ckpt__min(in->left, -(uintptr_t)to % LINE_BYTES));
-    ckpt_slice lines = ckpt__take_bytes(in, ckpt__round_down(in->left, LINE_BYTES));
-    memcpy(to, head.data, head.size);
-    for (size_t at = 0; at < lines.size; at += sizeof(__m256i))
-        _mm256_stream_si256((void *)(to + head.size + at),
-                            _mm256_loadu_si256((const void *)(lines.data + at)));
-    /* A mutex does not order these stores. */
-    _mm_sfence();
-}
-#endif
-
-void ckpt__slab_fill(uint8_t *to, ckpt_slice bytes) {
-    ckpt_cursor in = ckpt__cursor(bytes);
-#if defined(__x86_64__)
-    if (__builtin_cpu_supports("avx2")) stream_lines(to, &in);
-#endif
-    memcpy(to + bytes.size - in.left, in.at, in.left);
 }

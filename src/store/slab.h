@@ -28,7 +28,5 @@ void ckpt__slabs_push(ckpt_slabs *slabs, ckpt_slab *slab);
 /* Takes the first, or makes a new one if there is none. NULL if there is no memory. */
 ckpt_slab *ckpt__slabs_take(ckpt_slabs *slabs);
 void ckpt__slabs_free(ckpt_slabs *slabs);
-/* Copies past the processor's cache where it can, since the rank never reads the copy. */
-void ckpt__slab_fill(uint8_t *to, ckpt_slice bytes);
 
 #endif

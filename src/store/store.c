@@ -102,18 +102,32 @@ static ckpt_status start_slab(ckpt_store *s, uint64_t offset) {
     return CKPT_OK;
 }
 
+/* Gives the memory for the byte at `offset`, and cuts `*size` to what follows it in its slab. */
+static ckpt_status slab_room(ckpt_store *s, uint64_t offset, size_t *size, uint8_t **room) {
+    if (s->filling && s->filling->offset + s->filling->size != offset) finish_slab(s);
+    if (!s->filling) CKPT_TRY(start_slab(s, offset));
+    *size = ckpt__min(*size, CKPT_SLAB_BYTES - s->filling->size);
+    *room = s->filling->data + s->filling->size;
+    return CKPT_OK;
+}
+
 static ckpt_status write_through_slabs(ckpt_store *s, uint64_t offset, ckpt_slice bytes) {
-    for (ckpt_cursor in = ckpt__cursor(bytes); in.left > 0;) {
-        if (s->filling && s->filling->offset + s->filling->size != offset) finish_slab(s);
-        if (!s->filling) CKPT_TRY(start_slab(s, offset));
-        ckpt_slab *slab = s->filling;
-        ckpt_slice part = ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_SLAB_BYTES - slab->size));
-        ckpt__slab_fill(slab->data + slab->size, part);
-        slab->size += part.size;
-        offset += part.size;
-        if (slab->size == CKPT_SLAB_BYTES) finish_slab(s);
+    for (size_t done = 0, size = 0; done < bytes.size; done += size) {
+        uint8_t *room = NULL;
+        size = bytes.size - done;
+        CKPT_TRY(slab_room(s, offset + done, &size, &room));
+        if (room != bytes.data + done) memcpy(room, bytes.data + done, size);
+        s->filling->size += size;
+        if (s->filling->size == CKPT_SLAB_BYTES) finish_slab(s);
     }
     return CKPT_OK;
+}
+
+ckpt_status ckpt__store_room(ckpt_store *s, uint64_t address, size_t *size, uint8_t **room) {
+    ckpt_place place = ckpt__store_locate(s, address, *size);
+    if (!place.file) return outside();
+    *size = place.size;
+    return slab_room(s, place.offset, size, room);
 }
 
 ckpt_status ckpt__store_write_at(ckpt_store *s, uint64_t offset, ckpt_slice bytes) {

@@ -73,7 +73,10 @@ ckpt_slice ckpt__store_take(ckpt_store *s, uint64_t address, uint64_t size);
 /* May report that earlier bytes could not be written. `mode` changes only from NOW to BEHIND, or
  * when the store has been drained. */
 ckpt_status ckpt__store_write(ckpt_store *s, uint64_t address, ckpt_slice bytes);
-/* The same for bytes that have a place in the store's file, and no address yet. */
+/* Unless the mode is NOW, gives the memory that a write at `address` would copy to, and cuts
+ * `*size` to it. If that write comes next, and from this memory, it copies nothing. */
+ckpt_status ckpt__store_room(ckpt_store *s, uint64_t address, size_t *size, uint8_t **room);
+/* As ckpt__store_write(), for bytes that have a place in the store's file, and no address yet. */
 ckpt_status ckpt__store_write_at(ckpt_store *s, uint64_t offset, ckpt_slice bytes);
 /* Starts writeback of what CKPT_WRITE_NOW has written, so that a later sync has little left. */
 void ckpt__store_push(ckpt_store *s);

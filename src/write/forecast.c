@@ -27,7 +27,11 @@ static void take_sample(forecast *f, const ckpt_item *item, uint64_t offset, siz
     if (!ckpt__buffer_reserve(&w->scratch, 2 * size) || ckpt__input_begin(&in) != CKPT_OK) return;
     uint8_t *raw = w->scratch.data;
     if (ckpt__input_end(&in, ckpt__input_read(&in, offset, size, raw)) != CKPT_OK) return;
-    size_t stored = is_stored(w, ckpt__chunk_hash(raw, size)) ? size : 0, compressed = 0;
+    size_t stored = is_stored(w, ckpt__chunk_hash(&item->input, w->stream.hasher,
+                                                  (ckpt_slice){raw, size}))
+                        ? size
+                        : 0,
+           compressed = 0;
     ckpt_pipeline pipeline;
     if (stored > 0 && options->codec != CKPT_CODEC_NONE &&
         ckpt__compress(&w->container->coder, options->codec, options->level, ckpt__width_of(item),

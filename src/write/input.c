@@ -59,34 +59,37 @@ ckpt_status ckpt__input_copy(ckpt_input *in, ckpt_arena *arena) {
     return ckpt__input_memory(in, copy, in->size, NULL, 1, arena);
 }
 
-ckpt_hash ckpt__chunk_hash(const uint8_t *bytes, size_t size) {
-    bool zero = bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
-    return zero ? (ckpt_hash){0} : ckpt__hash(bytes, size);
+ckpt_hash ckpt__chunk_hash(const ckpt_input *in, ckpt_hasher *hasher, ckpt_slice bytes) {
+    if (bytes.data[0] == 0 && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0)
+        return (ckpt_hash){0};
+    /* Bytes that had to be read or gathered are in cache. */
+    return ckpt__input_in_place(in, 0) ? ckpt__hash_uncached(hasher, bytes.data, bytes.size)
+                                       : ckpt__hash(bytes.data, bytes.size);
 }
 
-static ckpt_status hash_chunks(ckpt_input *in, size_t chunk_bytes, ckpt_buffer *scratch,
-                               ckpt_hash *hashes) {
+static ckpt_status hash_chunks(ckpt_input *in, size_t chunk_bytes, ckpt_hasher *hasher,
+                               ckpt_buffer *scratch, ckpt_hash *hashes) {
     for (uint64_t offset = 0; offset < in->size; offset += chunk_bytes) {
-        size_t size = ckpt__min(chunk_bytes, in->size - offset);
-        const uint8_t *bytes = ckpt__input_in_place(in, offset);
-        if (!bytes) {
-            if (!ckpt__buffer_reserve(scratch, size)) return CKPT_NO_MEMORY();
-            CKPT_TRY(ckpt__input_read(in, offset, size, scratch->data));
-            bytes = scratch->data;
+        ckpt_slice bytes = {ckpt__input_in_place(in, offset),
+                            ckpt__min(chunk_bytes, in->size - offset)};
+        if (!bytes.data) {
+            if (!ckpt__buffer_reserve(scratch, bytes.size)) return CKPT_NO_MEMORY();
+            CKPT_TRY(ckpt__input_read(in, offset, bytes.size, scratch->data));
+            bytes.data = scratch->data;
         }
-        *hashes++ = ckpt__chunk_hash(bytes, size);
+        *hashes++ = ckpt__chunk_hash(in, hasher, bytes);
     }
     return CKPT_OK;
 }
 
-ckpt_status ckpt__input_hash(ckpt_input *in, size_t chunk_bytes, ckpt_buffer *scratch,
-                             ckpt_arena *arena) {
+ckpt_status ckpt__input_hash(ckpt_input *in, size_t chunk_bytes, ckpt_hasher *hasher,
+                             ckpt_buffer *scratch, ckpt_arena *arena) {
     ckpt_hash *hashes =
         ckpt__arena_alloc(arena, ckpt__chunk_count(in->size, chunk_bytes) * sizeof *hashes);
-    if (!hashes) return CKPT_NO_MEMORY();
+    if (!hashes || !hasher) return CKPT_NO_MEMORY();
     in->hashes = hashes;
     CKPT_TRY(ckpt__input_begin(in));
-    return ckpt__input_end(in, hash_chunks(in, chunk_bytes, scratch, hashes));
+    return ckpt__input_end(in, hash_chunks(in, chunk_bytes, hasher, scratch, hashes));
 }
 
 ckpt_status ckpt__input_changed(const ckpt_input *in) {

@@ -39,11 +39,11 @@ ckpt_status ckpt__input_path(ckpt_input *in, const char *path, ckpt_arena *arena
 /* Takes the bytes into `arena` now. */
 ckpt_status ckpt__input_copy(ckpt_input *in, ckpt_arena *arena);
 /* Fills in `hashes`, in `arena`. Bytes that are not contiguous in memory go through `scratch`. */
-ckpt_status ckpt__input_hash(ckpt_input *in, size_t chunk_bytes, ckpt_buffer *scratch,
-                             ckpt_arena *arena);
+ckpt_status ckpt__input_hash(ckpt_input *in, size_t chunk_bytes, ckpt_hasher *hasher,
+                             ckpt_buffer *scratch, ckpt_arena *arena);
 
 /* The hash of a chunk's raw bytes. A chunk of zeros, which is never stored, has the hash 0. */
-ckpt_hash ckpt__chunk_hash(const uint8_t *bytes, size_t size);
+ckpt_hash ckpt__chunk_hash(const ckpt_input *in, ckpt_hasher *hasher, ckpt_slice bytes);
 
 /* Call these before and after reading. The second gives `status` if that is a failure. */
 ckpt_status ckpt__input_begin(ckpt_input *in);

@@ -3,6 +3,7 @@
  * is one append. Elsewhere a rank reserves for many rounds at once, so that the number of
  * collectives does not depend on the bytes. */
 #include "src/sort/name_set.h"
+#include "util/memory.h"
 #include "writer.h"
 
 enum {
@@ -108,9 +109,10 @@ static ckpt_status pack_chunk(packer *p, ckpt_item *item, size_t size, ckpt_chun
     const ckpt_hash *hashes = item->input.hashes;
     ckpt_piece piece = {.size = size};
     if (!hashes) CKPT_TRY(read_raw(p, &item->input, size, &piece.data));
-    unplaced pending = {CKPT_COUNT(ckpt_chunk, p->chunks),
-                        hashes ? hashes[p->offset / p->options->chunk_bytes]
-                               : ckpt__chunk_hash(piece.data, size)};
+    unplaced pending = {
+        CKPT_COUNT(ckpt_chunk, p->chunks),
+        hashes ? hashes[p->offset / p->options->chunk_bytes]
+               : ckpt__chunk_hash(&item->input, w->stream.hasher, (ckpt_slice){piece.data, size})};
     if (item->shared) fold_digest(item, pending.raw, size);
     if ((pending.raw.low | pending.raw.high) == 0 || item->duplicate) return CKPT_OK;
     if (w->base &&
@@ -179,6 +181,8 @@ static ckpt_status write_round(packer *p) {
          (piece = piece_at(p, p->written)) != NULL && ckpt__stream_fits(p->stream, piece->size);) {
         const unplaced *pending = &CKPT_ITEMS(unplaced, p->unplaced)[p->written++];
         ckpt_chunk *chunk = &CKPT_ITEMS(ckpt_chunk, p->chunks)[pending->chunk];
+        const ckpt_piece *next = piece_at(p, p->written);
+        if (next) ckpt__prefetch_start(next->data, next->size);
         chunk->address = shift + ckpt__stream_write(p->stream, piece);
         chunk->checksum = piece->checksum;
         w->record.step.stored_bytes += chunk->stored_size;

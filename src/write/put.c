@@ -34,8 +34,8 @@ static ckpt_status queue(ckpt_writer *w, ckpt_item *item, unsigned flags) {
     if (flags & CKPT_COPY)
         CKPT_TRY(ckpt__input_copy(&item->input, &w->flush_arena));
     else if (!(flags & CKPT_UNCHANGING) && item->input.kind != CKPT_FROM_SOURCE)
-        CKPT_TRY(
-            ckpt__input_hash(&item->input, w->record.chunk_bytes, &w->scratch, &w->flush_arena));
+        CKPT_TRY(ckpt__input_hash(&item->input, w->record.chunk_bytes, w->stream.hasher,
+                                  &w->scratch, &w->flush_arena));
     item->writer = w->acting_as;
     /* An empty box only declares its array, so it must not become the copy that is stored. */
     item->shared = flags & CKPT_SHARED && (!item->block || item->input.size > 0);

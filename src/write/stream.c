@@ -6,7 +6,6 @@
 enum {
     LOCAL_TRANSFER = 256 << 10, /* stays in the second-level cache */
     SHARED_TRANSFER = 1 << 20,
-    SLAB_TRANSFER = 8 << 10, /* for a store that copies again, from the first-level cache */
     DIRECT_BYTES = 4 << 20,
     LEAD_IN_BYTES = 64
 };
@@ -119,8 +118,7 @@ static ckpt_agreed place_stripes(ckpt_stream *s, uint64_t length) {
 
 /* Gives the buffer that the next bytes go to, and how many more it takes before it is full. */
 static ckpt_buffer *next_buffer(ckpt_stream *s, size_t *room) {
-    bool copies_again = s->store.mode != CKPT_WRITE_NOW && !s->outlet.relays;
-    uint64_t transfer = copies_again ? SLAB_TRANSFER : s->outlet.transfer;
+    uint64_t transfer = s->outlet.transfer;
     if (s->at < s->head_end)
         *room = s->head_end - s->at;
     else if (s->at < s->body_end)
@@ -151,39 +149,60 @@ static void advance(ckpt_stream *s, ckpt_buffer *buffer, size_t size, size_t roo
     buffer->size = 0;
 }
 
-/* Hashes a part of the copy of a borrowed piece. After the last, fails if its bytes changed. */
-static void check_copy(ckpt_stream *s, const ckpt_piece *piece, ckpt_slice copy, bool is_last) {
-    bool whole = copy.size == piece->size;
-    if (!whole) ckpt__hasher_add(s->hasher, copy.data, copy.size);
-    if (!is_last) return;
-    uint64_t checksum =
-        whole ? ckpt__checksum(copy.data, copy.size) : ckpt__hasher_finish(s->hasher);
-    if (checksum != piece->checksum)
+/* Copies a part of a piece. After the last part of a borrowed one, fails if its bytes changed. */
+static void copy_part(ckpt_stream *s, const ckpt_piece *piece, size_t skip, size_t size,
+                      uint8_t *copy) {
+    if (piece->data)
+        memcpy(copy, piece->data + skip, size);
+    else
+        memset(copy, 0, size);
+    if (!piece->borrower) return;
+    bool is_whole = size == piece->size;
+    if (!is_whole) ckpt__hasher_add(s->hasher, copy, size);
+    if (skip + size < piece->size) return;
+    ckpt_hash hash = is_whole ? ckpt__hash(copy, size) : ckpt__hasher_finish(s->hasher);
+    if (hash.low != piece->checksum && s->failure.status == CKPT_OK)
         ckpt__remember(&s->failure,
                        ckpt__context(ckpt__input_changed(NULL), "entry \"%s\"", piece->borrower));
 }
 
-/* A piece without data is zeros. */
-uint64_t ckpt__stream_write(ckpt_stream *s, const ckpt_piece *piece) {
-    uint64_t address = s->at;
-    for (size_t done = 0, size = 0, room = 0; done < piece->size; done += size) {
-        ckpt_buffer *buffer = next_buffer(s, &room);
-        uint8_t *copy = buffer->data + buffer->size;
-        size = ckpt__min(room, piece->size - done);
-        if (piece->data && !piece->borrower && size == room && buffer == &s->tail &&
-            buffer->size == 0) {
-            s->at += size;
-            emit(s, (ckpt_slice){piece->data + done, size});
-            continue;
-        }
-        if (piece->data)
-            memcpy(copy, piece->data + done, size);
-        else
-            memset(copy, 0, size);
-        if (piece->borrower && s->failure.status == CKPT_OK)
-            check_copy(s, piece, (ckpt_slice){copy, size}, done + size == piece->size);
+/* If the store would copy the next bytes to memory of its own, gives that memory. It ends with
+ * the stripe, since the parity that a stripe completes may take the memory over. A sum needs whole
+ * sectors, which only the stream's own buffer gathers. */
+static uint8_t *room_in_store(ckpt_stream *s, size_t *size) {
+    if (s->store.mode == CKPT_WRITE_NOW || s->outlet.relays || s->run.length > 0 || s->keeps_sum ||
+        s->at < s->head_end || s->at >= s->body_end || s->tail.size > 0 ||
+        s->failure.status != CKPT_OK)
+        return NULL;
+    uint8_t *room = NULL;
+    *size = ckpt__min(*size, (s->body_end - s->at - 1) % stripe_of(s) + 1);
+    ckpt__remember(&s->failure, ckpt__store_room(&s->store, s->at, size, &room));
+    return room;
+}
+
+/* Writes the piece from `skip` on, as far as one buffer takes it, and gives how far that is. */
+static size_t write_part(ckpt_stream *s, const ckpt_piece *piece, size_t skip) {
+    size_t size = piece->size - skip, room = 0;
+    uint8_t *copy = room_in_store(s, &size);
+    ckpt_buffer *buffer = next_buffer(s, &room);
+    if (!copy) size = ckpt__min(size, room);
+    bool is_ready =
+        piece->data && !piece->borrower && size == room && buffer == &s->tail && buffer->size == 0;
+    if (copy || is_ready) {
+        if (copy) copy_part(s, piece, skip, size, copy);
+        s->at += size;
+        emit(s, (ckpt_slice){copy ? copy : piece->data + skip, size});
+    } else {
+        copy_part(s, piece, skip, size, buffer->data + buffer->size);
         advance(s, buffer, size, room);
     }
+    return size;
+}
+
+uint64_t ckpt__stream_write(ckpt_stream *s, const ckpt_piece *piece) {
+    uint64_t address = s->at;
+    for (size_t done = 0; done < piece->size;)
+        done += write_part(s, piece, done);
     return address;
 }
 

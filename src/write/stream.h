@@ -13,7 +13,7 @@
 #include "util/checksum.h"
 
 typedef struct {
-    const uint8_t *data;
+    const uint8_t *data; /* NULL for zeros */
     size_t size;
     uint64_t checksum;
     /* Unless NULL, the entry whose put borrowed these bytes from the caller. The stream then fails
@@ -52,7 +52,7 @@ typedef struct {
     bool keeps_sum; /* of what this rank has sent to the store: see ckpt__sum_sectors() */
     uint64_t sum;
     ckpt_buffer head, tail; /* the second also gathers the body, a transfer at a time */
-    ckpt_hasher *hasher;    /* of a borrowed piece that is copied in parts */
+    ckpt_hasher *hasher;    /* empty, except while a piece is copied in parts */
     ckpt_failure failure;   /* local; the next append or the caller agrees on it */
 } ckpt_stream;
 

@@ -1,1 +1,1 @@
-ckpt_add_test(structures test_alignment.c test_slab.c test_space.c test_tree.c)
+ckpt_add_test(structures test_alignment.c test_memory.c test_space.c test_tree.c)
