@@ -3,6 +3,7 @@
 #include "fd.h"
 #include "name.h"
 #include "paths.h"
+#include "util/caches.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -25,7 +26,13 @@ static int open_or_make(int parent, const char *name) {
     const int flags = O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC;
     int fd = openat(parent, name, flags);
     if (fd >= 0 || errno != ENOENT) return fd;
-    if (mkdirat(parent, name, 0777) != 0 && errno != EEXIST) return -1;
+    if (mkdirat(parent, name, ACCESSPERMS) != 0 && errno != EEXIST && errno != ESTALE) return -1;
+    fd = openat(parent, name, flags);
+    if (fd >= 0 || (errno != ENOENT && errno != ESTALE)) return fd;
+    /* Another node has made it at the same time, and this one does not see it yet. */
+    char path[sizeof(ckpt_alias) + NAME_MAX + 2];
+    (void)snprintf(path, sizeof path, "%s/%s", ckpt__alias_of(parent).text, name);
+    (void)ckpt__mkdir_afresh(path);
     return openat(parent, name, flags);
 }
 

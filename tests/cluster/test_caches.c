@@ -64,3 +64,15 @@ ON_BOTH_CLIENTS(a_small_scr_file_that_two_nodes_write_is_stored_whole) {
     ASSERT_RAN(run_with(across("n0,n1"), LIST("cluster_scr_worker", "share")));
     ASSERT_RAN(run_with(across("n2,n1"), LIST("cluster_scr_worker", "read-shared")));
 }
+
+/* Both ranks make the directory. Rank 1 creates the file that both steps have. */
+ON_BOTH_CLIENTS(to_scr_skips_a_step_whose_path_another_node_has_taken) {
+    ASSERT_RAN(
+        RUN_SHELL("for i in 0 1; do mkdir -p $i/d && printf $i | tee $i/d/rank_0.$i > $i/d/rank_1 "
+                  "&& ckpt-convert from-dir $i run.ckpt --append || exit; done"));
+    run_result result =
+        run_with(across("n0,n1"), LIST("ckpt-convert", "to-scr", "run.ckpt", "prefix"));
+    cr_assert_eq(result.status, 1, "%s", result.report);
+    ASSERT_CONTAINS(result.err, "step 0 is skipped: another step has taken the path d/rank_1");
+    ASSERT_PRINTED(run_with(alone_on("n2"), LIST("sh", "-c", "cat prefix/d/*")), "11");
+}

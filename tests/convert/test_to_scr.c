@@ -119,12 +119,14 @@ Test(to_scr, numbers_and_labels_that_scr_cannot_use_are_replaced) {
 Test(to_scr, the_current_checkpoint_wins_a_contested_path) {
     add_step("in", 1, "old", CKPT_CHECKPOINT, LIST("only", "state/part"));
     add_step("in", 3, "abandoned", CKPT_CHECKPOINT, LIST("state"));
-    add_step("in", 2, "current", CKPT_CHECKPOINT, LIST("state"));
+    add_step("in", 4, "shallow", CKPT_CHECKPOINT, LIST("deep"));
+    add_step("in", 2, "current", CKPT_CHECKPOINT, LIST("deep/part", "state"));
     run_result result = RUN_MPI(2, "ckpt-convert", "to-scr", "in", "p");
     ASSERT_EXIT(result, 1);
     ASSERT_CONTAINS(result.err, "step 3 is skipped: another step has taken the path state");
+    ASSERT_CONTAINS(result.err, "step 4 is skipped: another step has taken the path deep");
     cr_assert_str_eq(index_text("p"), "2:current*");
-    cr_assert_str_eq(list_dir(scratch("p")), ".scr state");
+    cr_assert_str_eq(list_dir(scratch("p")), ".scr deep state");
     cr_assert_str_eq(read_file(scratch("p/state"), NULL), "current");
 }
 

@@ -1,6 +1,7 @@
 #include "output.h"
 
 #include "ckpt_tools.h"
+#include "util/caches.h"
 #include "util/fd.h"
 #include "util/paths.h"
 
@@ -123,7 +124,7 @@ static int sync_visitor(const char *path, const struct stat *info, int kind, str
 static ckpt_status restrict_child(const cli_output *output, const char *name) {
     char path[PATH_MAX];
     CKPT_TRY(join(path, output->temporary_dir, name));
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    int fd = ckpt__open_afresh(path, O_RDONLY, 0);
     if (fd < 0) return ckpt__fail_errno(errno, "%s", path);
     ckpt_status status = cli_restrict(fd, &output->limit);
     (void)close(fd);

@@ -9,6 +9,7 @@
 #include "tools/common/parallel.h"
 #include "tools/common/steps.h"
 #include "tools/common/text.h"
+#include "util/paths.h"
 #include "util/safe_create.h"
 
 #include <errno.h>
@@ -22,8 +23,7 @@ enum { HIGHEST_ID = INT_MAX / 2, FILES_PER_READER = 1 << 16 };
 typedef struct {
     const cli_call *call;
     ckpt_container *container;
-    ckpt_container *private_view; /* rank 0's, for readers that the others take no part in */
-    ckpt_buffer numbers;          /* of the chosen steps, ascending */
+    ckpt_buffer numbers; /* of the chosen steps, ascending */
     cli_output output;
     unpacking target;
     ckpt_buffer datasets; /* rank 0: those written */
@@ -47,14 +47,6 @@ static int64_t id_for(const export_job *job, size_t index) {
     const int64_t *numbers = numbers_of(job);
     bool usable = numbers[0] >= 1 && numbers[count_of(job) - 1] <= HIGHEST_ID;
     return usable ? numbers[index] : (int64_t)index + 1;
-}
-
-/* Ends the reader. Gives `status` if that is a failure, with its message. */
-static ckpt_status end_reader(ckpt_reader *r, ckpt_status status) {
-    ckpt_failure failure = {0};
-    (void)ckpt__remember(&failure, status);
-    (void)ckpt__remember(&failure, ckpt_finish(r, true));
-    return ckpt__recall(&failure);
 }
 
 /* ---- Metadata, on rank 0 ---- */
@@ -100,7 +92,7 @@ static ckpt_status describe(export_job *job, ckpt_reader *r, int64_t id, ckpt_sc
 static ckpt_status list_some_ranks(export_job *job, const ckpt_step *step,
                                    ckpt_scr_export *listing) {
     ckpt_reader *r;
-    CKPT_TRY(ckpt_select(job->private_view, step->number, &r));
+    CKPT_TRY(ckpt_peek(job->container, step->number, &r));
     ckpt_status status = CKPT_OK;
     if (ckpt_reader_step(r)->serial != step->serial)
         status = CKPT_FAIL(CKPT_ESTALE, "another job replaced it meanwhile");
@@ -112,7 +104,8 @@ static ckpt_status list_some_ranks(export_job *job, const ckpt_step *step,
         status = ckpt_writer_files(r, listing->next_rank, &files, &count);
         if (status == CKPT_OK) status = ckpt__scr_export_rank(listing, files, count);
     }
-    return end_reader(r, status);
+    ckpt_end_peek(r);
+    return status;
 }
 
 static ckpt_status record(export_job *job, const ckpt_step *step, const ckpt_scr_dataset *dataset) {
@@ -159,7 +152,7 @@ static ckpt_status export_step(export_job *job, ckpt_reader *r, int64_t id) {
     ckpt_status status = leader ? describe(job, r, id, &dataset) : CKPT_OK;
     if (leader && status == CKPT_OK) status = ckpt_each_attr(r, note_attribute, &foreign);
     CKPT_TRY(cli_agree(status));
-    status = unpack_step(&job->target, r);
+    status = unpack_step(&job->target, r, job->written + job->skipped + 1 == count_of(job));
     cli_progress_clear(&job->target.progress);
     CKPT_TRY(status);
     CKPT_TRY(cli_agree(leader ? record(job, step, &dataset) : CKPT_OK));
@@ -174,8 +167,12 @@ static ckpt_status export_step(export_job *job, ckpt_reader *r, int64_t id) {
 static ckpt_status export_or_skip(export_job *job, size_t index) {
     int64_t number = numbers_of(job)[index];
     ckpt_reader *r;
-    ckpt_status status = ckpt_select(job->container, number, &r);
-    if (status == CKPT_OK) status = end_reader(r, export_step(job, r, id_for(job, index)));
+    ckpt_failure failure = {0};
+    if (ckpt__remember(&failure, ckpt_select(job->container, number, &r)) == CKPT_OK) {
+        (void)ckpt__remember(&failure, export_step(job, r, id_for(job, index)));
+        (void)ckpt__remember(&failure, ckpt_finish(r, true));
+    }
+    ckpt_status status = ckpt__recall(&failure);
     job->written += status == CKPT_OK;
     if (status != CKPT_EREJECTED && status != CKPT_ECORRUPT)
         return ckpt__context(status, "step %" PRId64, number);
@@ -215,7 +212,7 @@ static ckpt_status check_is_no_file(const char *path) {
     return CKPT_FAIL(CKPT_EEXIST, "%s exists; give a new name, or an empty directory", path);
 }
 
-static ckpt_status prepare(export_job *job, const char *options) {
+static ckpt_status prepare(export_job *job) {
     const cli_call *call = job->call;
     CKPT_TRY(
         cli_choose_steps(call, job->container, cli_value(call, &cli_steps_option), &job->numbers));
@@ -228,21 +225,23 @@ static ckpt_status prepare(export_job *job, const char *options) {
     }
     job->target = (unpacking){
         .call = call, .root = -1, .progress = cli_progress_start(call, "converting", bytes)};
-    if (call->rank != 0) return CKPT_OK;
-    return ckpt_open_serial(call->operands[0], CKPT_READ, options, &job->private_view);
+    return CKPT_OK;
 }
 
 static ckpt_status convert(export_job *job) {
     const cli_call *call = job->call;
     const char *options = cli_value(call, &cli_options_option);
     CKPT_TRY(ckpt_open(MPI_COMM_WORLD, call->operands[0], CKPT_READ, options, &job->container));
-    CKPT_TRY(cli_agree(prepare(job, options)));
+    CKPT_TRY(cli_agree(prepare(job)));
     CKPT_TRY(cli_agree(check_is_no_file(call->operands[1])));
     CKPT_TRY(cli_shared_output_begin(&job->output, call->operands[1], false));
     job->target.limit = cli_access_of(call->operands[0]);
-    (void)umask(umask(0) | ckpt__privacy_denied(
-                               &job->target.limit)); /* for SCR's metadata and the directories */
-    ckpt_status status = cli_agree(ckpt__open_root(job->output.path, &job->target.root));
+    /* The umask protects SCR's metadata and the directories. */
+    (void)umask(umask(0) | ckpt__privacy_denied(&job->target.limit));
+    /* Rank 0 makes the prefix first, so that no other node remembers it as missing. */
+    ckpt_status status =
+        cli_agree(call->rank == 0 ? ckpt__make_directories(job->output.path) : CKPT_OK);
+    if (status == CKPT_OK) status = cli_agree(ckpt__open_root(job->output.path, &job->target.root));
     if (status == CKPT_OK) status = cli_agree(export_steps(job));
     if (status == CKPT_OK) status = publish(job);
     if (job->target.root >= 0) (void)close(job->target.root);
@@ -264,8 +263,8 @@ static cli_exit run(const cli_call *call) {
     cli_exit outcome = cli_report(call, convert(&job));
     if (outcome == CLI_SOUND) print_summary(&job);
     if (outcome == CLI_SOUND && (job.skipped > 0 || job.lost_attributes)) outcome = CLI_DAMAGED;
-    (void)ckpt_close(job.private_view);
     (void)ckpt_close(job.container);
+    ckpt__table_free(&job.target.paths);
     ckpt__buffer_free(&job.numbers);
     ckpt__buffer_free(&job.datasets);
     ckpt__kvtree_free(&job.names);

@@ -4,6 +4,7 @@
 #include "format/catalog.h"
 #include "format/index.h"
 #include "tools/common/text.h"
+#include "util/caches.h"
 #include "util/fd.h"
 #include "view.h"
 
@@ -42,7 +43,7 @@ static void print_header(ckpt_slice block) {
 static void print_headers(const char *path) {
     uint8_t start[CKPT_HEADERS_BYTES] = {0};
     size_t size = 0, unreadable = 0;
-    int fd = ckpt__open_fd(path, O_RDONLY | O_NONBLOCK, 0);
+    int fd = ckpt__open_afresh(path, O_RDONLY | O_NONBLOCK, 0);
     if (fd < 0) return;
     for (size_t at = 0; at < sizeof start; at += CKPT_SECTOR_BYTES) {
         size_t got = 0;

@@ -9,6 +9,7 @@
 #include "tools/common/text.h"
 #include "tools/convert/commands.h"
 #include "tools/convert/packing.h"
+#include "util/caches.h"
 
 #include <errno.h>
 #include <limits.h>
@@ -163,7 +164,7 @@ static ckpt_status explain_unreadable(const char *path) {
 static ckpt_status open_input(import_run *run) {
     importer *im = &run->im;
     struct stat info;
-    if (stat(im->input, &info) != 0) return ckpt__fail_errno(errno, "cannot open");
+    if (ckpt__stat_afresh(im->input, &info) != 0) return ckpt__fail_errno(errno, "cannot open");
     if (!S_ISREG(info.st_mode)) return CKPT_FAIL(CKPT_EIO, "not a regular file");
     im->progress = cli_progress_start(im->call, "converting", (uint64_t)info.st_size);
     h5_register_lzf();
