@@ -5,6 +5,7 @@
  * A quote may be indented differently, and a line of just "..." stands for lines left out. */
 #include "tests/support/test.h"
 
+#include <ctype.h>
 #include <glob.h>
 #include <stdio.h>
 
@@ -99,7 +100,40 @@ Test(docs, a_quote_that_has_drifted_is_noticed) {
     cr_assert_not(quotes(split_and_unindent("d\n...\na"), source));
 }
 
-Test(docs, relative_links_lead_to_files) {
+/* The anchor that a heading gets: its letters and digits in lower case, with dashes for spaces. */
+static const char *anchor_of(const char *heading) {
+    char *anchor = text("%s", heading), *end = anchor;
+    for (const char *at = heading + strspn(heading, "# "); *at; at++)
+        if (isalnum((unsigned char)*at) || strchr(" -_", *at))
+            *end++ = (char)(*at == ' ' ? '-' : tolower((unsigned char)*at));
+    *end = '\0';
+    return anchor;
+}
+
+static bool has_anchor(const char *content, const char *anchor) {
+    lines page = split_and_unindent(content);
+    for (size_t i = 0; i < page.count; i++)
+        if (page.at[i][0] == '#' && strcmp(anchor_of(page.at[i]), anchor) == 0) return true;
+    return false;
+}
+
+Test(docs, a_renamed_heading_is_noticed) {
+    const char *page = "# Title\nprose\n## How `ckpt_due` decides, and why";
+    cr_assert(has_anchor(page, "how-ckpt_due-decides-and-why"));
+    cr_assert_not(has_anchor(page, "how-ckpt_due-decides"));
+    cr_assert_not(has_anchor(page, "prose"));
+}
+
+Test(docs, the_readme_links_to_every_page) {
+    const char *readme = read_file(SOURCE_DIR "/README.md", NULL);
+    lines paths = pages();
+    for (size_t i = 0; i < paths.count; i++) {
+        const char *page = paths.at[i] + strlen(SOURCE_DIR "/");
+        if (strstr(page, "docs/") == page) ASSERT_CONTAINS(readme, text("](%s)", page));
+    }
+}
+
+Test(docs, relative_links_lead_to_files_and_headings) {
     lines paths = pages();
     for (size_t i = 0; i < paths.count; i++) {
         const char *path = paths.at[i];
@@ -107,9 +141,14 @@ Test(docs, relative_links_lead_to_files) {
         for (const char *at = read_file(path, NULL); (at = strstr(at, "]("));) {
             at += 2;
             const char *target = text("%.*s", (int)strcspn(at, "#)"), at);
-            cr_expect(strstr(target, "://") ||
-                          file_exists(text("%.*s/%s", directory_length, path, target)),
-                      "%s links to %s, which is missing", path, target);
+            if (strstr(target, "://")) continue;
+            const char *file = *target ? text("%.*s/%s", directory_length, path, target) : path;
+            cr_expect(file_exists(file), "%s links to %s, which is missing", path, target);
+            at += strlen(target);
+            if (*at != '#' || !file_exists(file)) continue;
+            const char *anchor = text("%.*s", (int)strcspn(at + 1, ")"), at + 1);
+            cr_expect(has_anchor(read_file(file, NULL), anchor),
+                      "%s links to %s#%s, which is no heading", path, target, anchor);
         }
     }
 }

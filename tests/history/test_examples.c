@@ -1,4 +1,4 @@
-/* The examples in docs/access-modes.md: a crash at 1500 with a restart from 1000, and a follower.
+/* The examples in docs/history.md: a crash at 1500 with a restart from 1000, and a follower.
  */
 #include "tests/history/fixture.h"
 

@@ -1,4 +1,4 @@
-/* Each mode against each thing that may be at the path: the table in docs/access-modes.md. */
+/* Each mode against each thing that may be at the path: the table in docs/history.md. */
 #include "tests/history/fixture.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 /* How a container looks in HDF5: step N is the group /step_N, and its entry NAME the dataset
  * /step_N/NAME. What HDF5 has no place for goes into attributes whose names begin with "ckpt.".
- * docs/hdf5.md describes each. */
+ * docs/hdf5-reference.md describes each. */
 #ifndef CKPT_TOOLS_HDF5_LAYOUT_H
 #define CKPT_TOOLS_HDF5_LAYOUT_H
 
