@@ -110,9 +110,9 @@ static bool is_running(void) {
     return true;
 }
 
-static const ckpt_group_ops transport_ops = {reduce, scan,         broadcast,  send,
-                                             sent,   receive,      arrive,     all_arrived,
-                                             split,  free_backend, is_running, divide};
+static const ckpt_group_ops transport_ops = {reduce,     scan,   broadcast,   send,  sent,
+                                             receive,    arrive, all_arrived, split, free_backend,
+                                             is_running, divide, NULL};
 
 ckpt_status ckpt_open_with(const ckpt_transport *transport, const char *path, ckpt_mode mode,
                            const char *options, ckpt_container **out) {

@@ -6,7 +6,7 @@ enum { WORTH_SENDING = 64 << 10 };
 enum { CHANNEL_TAGS = 16 };
 
 static uint8_t *buffer_of(const ckpt_exchange *exchange, int slot) {
-    return exchange->group->messages + (size_t)slot * CKPT_MESSAGE_LIMIT;
+    return exchange->group->messages + (size_t)slot * exchange->limit;
 }
 
 void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_group *g,
@@ -22,6 +22,9 @@ void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_grou
         exchange->tag = tag + i * CHANNEL_TAGS;
         exchange->first_slot = i * buffers;
         exchange->end_slot = exchange->first_slot + buffers - 1;
+        exchange->limit = CKPT_MESSAGE_LIMIT;
+        exchange->inbox_count = 1;
+        exchange->oldest = exchange->arriving = 0;
         exchange->worth_sending = WORTH_SENDING;
         exchange->sent = 0;
         exchange->open_count = 0;
@@ -31,10 +34,24 @@ void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_grou
     }
 }
 
-void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
-                          void *context) {
+static void begin_alone(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
+                        void *context, size_t limit) {
     ckpt__exchange_begin_channels(exchange, 1, g, handle, context);
     exchange->most_open = 1;
+    exchange->limit = limit;
+    exchange->inbox_count = g->size > 1 && g->ops->start_receive ? CKPT_MOST_INBOXES : 1;
+    exchange->end_slot =
+        (int)((size_t)(CKPT_SEND_SLOTS + 1) * CKPT_MESSAGE_LIMIT / limit) - exchange->inbox_count;
+}
+
+void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
+                          void *context) {
+    begin_alone(exchange, g, handle, context, CKPT_MESSAGE_LIMIT);
+}
+
+void ckpt__exchange_begin_bulk(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
+                               void *context) {
+    begin_alone(exchange, g, handle, context, CKPT_BULK_LIMIT);
 }
 
 static void deliver(ckpt_exchange *exchange, int from, ckpt_slice message) {
@@ -42,14 +59,34 @@ static void deliver(ckpt_exchange *exchange, int from, ckpt_slice message) {
         ckpt__remember(&exchange->failure, exchange->handle(exchange->context, from, message));
 }
 
+static bool fill_inbox(ckpt_exchange *exchange) {
+    ckpt_group *g = exchange->group;
+    if (exchange->arriving == exchange->inbox_count) return false;
+    int index = (exchange->oldest + exchange->arriving) % exchange->inbox_count;
+    int slot = exchange->end_slot + index;
+    ckpt_inbox *inbox = &exchange->inboxes[index];
+    uint8_t *data = buffer_of(exchange, slot);
+    *inbox = (ckpt_inbox){CKPT_ANY_RANK, exchange->limit};
+    return exchange->inbox_count > 1
+               ? g->ops->start_receive(g, slot, exchange->tag, &inbox->from, data, &inbox->size)
+               : g->ops->receive(g, exchange->tag, &inbox->from, data, &inbox->size);
+}
+
+/* Messages are handled in the order in which they were matched, which keeps each sender's. */
 static bool receive_one(ckpt_exchange *exchange) {
     ckpt_group *g = exchange->group;
     if (g->size == 1) return false;
-    uint8_t *inbox = buffer_of(exchange, exchange->end_slot);
-    int from = CKPT_ANY_RANK;
-    size_t size = CKPT_MESSAGE_LIMIT;
-    if (!g->ops->receive(g, exchange->tag, &from, inbox, &size)) return false;
-    deliver(exchange, from, (ckpt_slice){inbox, size});
+    while (fill_inbox(exchange))
+        exchange->arriving++;
+    int slot = exchange->end_slot + exchange->oldest;
+    if (exchange->arriving == 0 || (exchange->inbox_count > 1 && !g->ops->sent(g, slot)))
+        return false;
+    ckpt_inbox inbox = exchange->inboxes[exchange->oldest];
+    /* Small messages, which are there at once, then all use the one buffer that is in cache. */
+    exchange->oldest =
+        --exchange->arriving > 0 ? (exchange->oldest + 1) % exchange->inbox_count : 0;
+    if (!g->broken)
+        deliver(exchange, inbox.from, (ckpt_slice){buffer_of(exchange, slot), inbox.size});
     return true;
 }
 
@@ -96,7 +133,7 @@ static ckpt_open_message *message_for(ckpt_exchange *exchange, int to, size_t si
     send_from_size(exchange, exchange->worth_sending);
     for (int i = exchange->open_count; i-- > 0;) {
         if (exchange->open[i].to != to) continue;
-        if (size <= CKPT_MESSAGE_LIMIT - exchange->open[i].filled) return &exchange->open[i];
+        if (size <= exchange->limit - exchange->open[i].filled) return &exchange->open[i];
         send_message(exchange, i);
     }
     if (exchange->open_count == exchange->most_open) send_message(exchange, 0);
@@ -114,7 +151,7 @@ void *ckpt__exchange_item(ckpt_exchange *exchange, int to, size_t size) {
 
 void ckpt__exchange_bytes(ckpt_exchange *exchange, int to, ckpt_slice bytes) {
     for (ckpt_cursor in = ckpt__cursor(bytes); in.left > 0;) {
-        ckpt_slice part = ckpt__take_bytes(&in, ckpt__min(in.left, CKPT_MESSAGE_LIMIT));
+        ckpt_slice part = ckpt__take_bytes(&in, ckpt__min(in.left, exchange->limit));
         memcpy(ckpt__exchange_item(exchange, to, part.size), part.data, part.size);
     }
 }
@@ -140,9 +177,11 @@ ckpt_status ckpt__exchange_end(ckpt_exchange *exchange) {
     for (int slot = exchange->first_slot; slot < exchange->end_slot; slot++)
         while (!is_free(exchange, slot))
             receive_all(exchange);
-    /* A send completes only on receipt, so no message is in flight once all reach the barrier. */
+    /* A send completes only once it has an inbox, so after the barrier no other message comes. */
     if (g->size > 1) g->ops->arrive(g);
     while (g->size > 1 && !g->ops->all_arrived(g))
+        receive_all(exchange);
+    while (exchange->arriving > 0)
         receive_all(exchange);
     if (exchange->lower) ckpt__remember(&exchange->failure, ckpt__exchange_end(exchange->lower));
     return ckpt__recall(&exchange->failure);

@@ -29,6 +29,9 @@ typedef struct {
     void (*free)(ckpt_group *g);
     bool (*is_running)(void); /* if not, no other may be called */
     ckpt_group *(*divide)(ckpt_group *g, int part);
+    /* May be NULL. As `receive`, but the bytes are there only once `sent` says so of the slot,
+     * which here may also be CKPT_SEND_SLOTS. */
+    bool (*start_receive)(ckpt_group *g, int slot, int tag, int *from, void *data, size_t *size);
 } ckpt_group_ops;
 
 /* A group of one needs no back end. */

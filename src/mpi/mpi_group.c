@@ -7,7 +7,7 @@ enum { LARGEST_CALL = 1 << 26 };
 
 typedef struct {
     MPI_Comm comm;
-    MPI_Request sends[CKPT_SEND_SLOTS], barrier;
+    MPI_Request transfers[CKPT_SEND_SLOTS + 1], barrier;
 } channel;
 
 /* All that a group needs comes in one allocation, so nothing can fail on one rank later. */
@@ -56,8 +56,8 @@ static void broadcast(ckpt_group *g, void *data, size_t size, int root) {
 
 static void send(ckpt_group *g, int slot, int to, int tag, ckpt_slice data) {
     channel *link = channel_of(g);
-    CALL(g,
-         MPI_Issend(data.data, (int)data.size, MPI_BYTE, to, tag, link->comm, &link->sends[slot]));
+    CALL(g, MPI_Issend(data.data, (int)data.size, MPI_BYTE, to, tag, link->comm,
+                       &link->transfers[slot]));
 }
 
 static bool is_complete(ckpt_group *g, MPI_Request *request) {
@@ -67,22 +67,34 @@ static bool is_complete(ckpt_group *g, MPI_Request *request) {
 }
 
 static bool sent(ckpt_group *g, int slot) {
-    return is_complete(g, &channel_of(g)->sends[slot]);
+    return is_complete(g, &channel_of(g)->transfers[slot]);
+}
+
+/* Takes a waiting message out of MPI's queue, and says whose and how long it is. */
+static bool match(ckpt_group *g, int tag, int *from, size_t *size, MPI_Message *message) {
+    int waiting = 0, count = 0;
+    MPI_Status status;
+    CALL(g, MPI_Improbe(*from == CKPT_ANY_RANK ? MPI_ANY_SOURCE : *from, tag, channel_of(g)->comm,
+                        &waiting, message, &status));
+    if (!waiting) return false;
+    CALL(g, MPI_Get_count(&status, MPI_BYTE, &count));
+    *from = status.MPI_SOURCE;
+    *size = ckpt__min(*size, (size_t)count);
+    return true;
 }
 
 static bool receive(ckpt_group *g, int tag, int *from, void *data, size_t *size) {
-    int waiting = 0, count = 0;
     MPI_Message message = MPI_MESSAGE_NULL;
-    MPI_Status status;
-    CALL(g, MPI_Improbe(*from == CKPT_ANY_RANK ? MPI_ANY_SOURCE : *from, tag, channel_of(g)->comm,
-                        &waiting, &message, &status));
-    if (!waiting) return false;
-    CALL(g, MPI_Mrecv(data, (int)*size, MPI_BYTE, &message, &status));
-    CALL(g, MPI_Get_count(&status, MPI_BYTE, &count));
-    if (g->broken) return false;
-    *from = status.MPI_SOURCE;
-    *size = (size_t)count;
-    return true;
+    if (!match(g, tag, from, size, &message)) return false;
+    CALL(g, MPI_Mrecv(data, (int)*size, MPI_BYTE, &message, MPI_STATUS_IGNORE));
+    return !g->broken;
+}
+
+static bool start_receive(ckpt_group *g, int slot, int tag, int *from, void *data, size_t *size) {
+    MPI_Message message = MPI_MESSAGE_NULL;
+    if (!match(g, tag, from, size, &message)) return false;
+    CALL(g, MPI_Imrecv(data, (int)*size, MPI_BYTE, &message, &channel_of(g)->transfers[slot]));
+    return !g->broken;
 }
 
 static void arrive(ckpt_group *g) {
@@ -145,9 +157,9 @@ static bool is_running(void) {
            started && !finished;
 }
 
-static const ckpt_group_ops mpi_ops = {reduce, scan,         broadcast,  send,
-                                       sent,   receive,      arrive,     all_arrived,
-                                       split,  free_backend, is_running, divide};
+static const ckpt_group_ops mpi_ops = {reduce,     scan,   broadcast,    send,  sent,
+                                       receive,    arrive, all_arrived,  split, free_backend,
+                                       is_running, divide, start_receive};
 
 static ckpt_status check_communicator(MPI_Comm comm) {
     int inter = 0;

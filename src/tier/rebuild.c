@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { PIECE_BYTES = 256 << 10, SLOTS = 64 };
+enum { PIECE_BYTES = 1 << 20, SLOTS = 16 };
 
 /* One member that is to be made, and one of its sources. */
 typedef struct {
@@ -259,7 +259,7 @@ static ckpt_status exchange_terms(builder *b, ckpt_group *leaders) {
     if (leaders->size == 1) return send_terms(b, NULL);
     ckpt_exchange exchange;
     ckpt_failure failure = {0};
-    ckpt__exchange_begin(&exchange, leaders, add_pieces, b);
+    ckpt__exchange_begin_bulk(&exchange, leaders, add_pieces, b);
     ckpt__remember(&failure, send_terms(b, &exchange));
     ckpt__remember(&failure, ckpt__exchange_end(&exchange));
     return ckpt__recall(&failure);
