@@ -352,6 +352,9 @@ CKPT_API ckpt_status ckpt_mark_failed(ckpt_container *c, int64_t number);
  *  checkpoint that can be had, rebuilding what a lost node held. `drain=0` does not stop it.
  *  CKPT_ECORRUPT, naming the first, if some step was lost; it has then gone on with the others. */
 CKPT_API ckpt_status ckpt_drain(ckpt_container *c);
+/** Local. With `local_dir`, a thread frees the routed files of steps that have left the node. This
+ *  waits for it, as ckpt_begin() does: call it before you fill that storage yourself. */
+CKPT_API void ckpt_await_room(ckpt_container *c);
 /** Collective. Rewrites the container without its free space, in a new file beside it that takes
  *  its name once it is whole and durable. Until then a failure leaves the old file as it was.
  *  Stored bytes, serials, owner and permissions stay, and `c` goes on in the new file. Subfiles

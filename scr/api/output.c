@@ -93,6 +93,8 @@ ckpt_status ckpt__scr_start_output(ckpt_scr_job *job, ckpt_scr_output *output, c
     output->is_cached = output->level->on_node && output->flags == CKPT_CHECKPOINT;
     output->is_flushed = !output->is_cached || ckpt__scr_is_flushed(job, job->checkpoints + 1);
     const ckpt_scr_world *node = output->level->on_node ? &job->node : NULL;
+    /* Opening the area is collective, so no rank writes before all have made room. */
+    if (node) ckpt_await_room(job->container);
     return ckpt__remember(&output->failure,
                           ckpt__scr_area_open(&output->area, &job->settings, &job->world, node));
 }

@@ -40,4 +40,9 @@ ckpt_status ckpt__subfile_open(ckpt_open_subfiles *open, const ckpt_file *contai
                                const char *root, ckpt_subfile id, ckpt_file **out);
 void ckpt__subfiles_close(ckpt_open_subfiles *open);
 
+/* The part of the `nth` routed file that a rank moves into a lane of `ranks` ranks. */
+static inline uint32_t ckpt__adopted_part(size_t nth, int rank, int ranks) {
+    return (uint32_t)(1 + nth * (size_t)ranks + (size_t)rank);
+}
+
 #endif

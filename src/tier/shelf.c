@@ -5,7 +5,10 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <time.h>
 #include <unistd.h>
+
+enum { TRASH_PAUSE_NS = 10000000 };
 
 /* The key is of the path, so that a container that is made anew sweeps the old one's files. */
 ckpt_status ckpt__shelf_name(ckpt_shelf *shelf, const char *container) {
@@ -71,17 +74,69 @@ static bool is_among(const ckpt_buffer *ids, ckpt_subfile id) {
     return false;
 }
 
-void ckpt__shelf_sweep(const ckpt_shelf *shelf, const ckpt_buffer *kept, int lane) {
-    const ckpt_driver *driver = &shelf->setup->driver;
+/* Lists the directories that a sweep removes. */
+static ckpt_buffer list_swept(const ckpt_shelf *shelf, const ckpt_buffer *kept, int lane) {
     ckpt_buffer found = {0};
-    (void)ckpt__list_step_directories(driver, shelf->root.text, &found);
+    (void)ckpt__list_step_directories(&shelf->setup->driver, shelf->root.text, &found);
+    ckpt_subfile *ids = CKPT_ITEMS(ckpt_subfile, found);
+    size_t count = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_subfile, found); i++) {
-        ckpt_subfile id = CKPT_ITEMS(ckpt_subfile, found)[i];
-        if (is_among(kept, id) || (lane >= 0 && id.serial == 0 && id.nonce == 0)) continue;
-        id.lane = (uint32_t)lane;
-        if (lane >= 0) keep_spares(shelf, id);
-        (void)ckpt__remove_step_directory(driver, shelf->root.text, id);
+        if (is_among(kept, ids[i]) || (lane >= 0 && ids[i].serial == 0 && ids[i].nonce == 0))
+            continue;
+        ids[count] = ids[i];
+        ids[count++].lane = (uint32_t)lane;
     }
-    if (lane < 0 && kept->size == 0) ckpt__remove_empty_root(driver, shelf->root.text);
-    ckpt__buffer_free(&found);
+    found.size = count * sizeof *ids;
+    return found;
+}
+
+/* Opens the routed files that this rank added to the lane of `id`. */
+static void add_to_trash(ckpt_shelf *shelf, const ckpt_group *node, ckpt_subfile id) {
+    ckpt_trash *trash = &shelf->trash;
+    const ckpt_file like = {&shelf->setup->driver, .descriptor.options = &shelf->setup->options};
+    for (size_t nth = 0; trash->count < CKPT_MOST_IN_TRASH; nth++, trash->count++) {
+        ckpt_file *file = &trash->files[trash->count];
+        id.part = ckpt__adopted_part(nth, node->rank, node->size);
+        if (ckpt__subfile_init(file, &like, shelf->root.text, id, CKPT_ACCESS_READ) == CKPT_OK &&
+            ckpt__exists(file->driver, file->path) && ckpt__file_open(file) == CKPT_OK)
+            continue;
+        ckpt__file_free(file);
+        return;
+    }
+}
+
+/* The thread may share its rank's core, and every rank would then wait for it in the collective
+ * calls that end a commit. So it lets those pass first. */
+static ckpt_status empty_trash(ckpt_task *task) {
+    ckpt_trash *trash = (ckpt_trash *)task;
+    nanosleep(&(struct timespec){.tv_nsec = TRASH_PAUSE_NS}, NULL);
+    while (trash->count > 0)
+        ckpt__file_free(&trash->files[--trash->count]);
+    return CKPT_OK;
+}
+
+void ckpt__shelf_await_room(ckpt_shelf *shelf) {
+    (void)ckpt__queue_drain(&shelf->trash.queue);
+}
+
+void ckpt__shelf_sweep(ckpt_shelf *shelf, ckpt_group *node, const ckpt_buffer *kept, int lane) {
+    const ckpt_driver *driver = &shelf->setup->driver;
+    bool uses_trash = lane >= 0 && !shelf->setup->options.no_threads;
+    ckpt__shelf_await_room(shelf);
+    ckpt_buffer swept =
+        uses_trash || node->rank == 0 ? list_swept(shelf, kept, lane) : (ckpt_buffer){0};
+    const ckpt_subfile *ids = CKPT_ITEMS(ckpt_subfile, swept);
+    for (size_t i = 0; uses_trash && i < CKPT_COUNT(ckpt_subfile, swept); i++)
+        add_to_trash(shelf, node, ids[i]);
+    (void)ckpt__agree(node, CKPT_OK);
+    for (size_t i = 0; node->rank == 0 && i < CKPT_COUNT(ckpt_subfile, swept); i++) {
+        if (lane >= 0) keep_spares(shelf, ids[i]);
+        (void)ckpt__remove_step_directory(driver, shelf->root.text, ids[i]);
+    }
+    if (node->rank == 0 && lane < 0 && kept->size == 0)
+        ckpt__remove_empty_root(driver, shelf->root.text);
+    (void)ckpt__agree(node, CKPT_OK);
+    shelf->trash.closing.run = empty_trash;
+    if (shelf->trash.count > 0) ckpt__queue_add(&shelf->trash.queue, &shelf->trash.closing, 1);
+    ckpt__buffer_free(&swept);
 }

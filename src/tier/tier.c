@@ -1,5 +1,6 @@
 #include "tier.h"
 
+#include "ckpt_tools.h"
 #include "recover.h"
 #include "src/volume/lease.h"
 
@@ -21,8 +22,9 @@ static void sweep(ckpt_container *c, uint64_t room, bool keeps_spares) {
     for (size_t i = 0; i < CKPT_COUNT(ckpt_ledger_entry, l->entries); i++)
         ckpt__buffer_add(&kept, &CKPT_ITEMS(ckpt_ledger_entry, l->entries)[i].id,
                          sizeof(ckpt_subfile));
-    if (ckpt__share_buffer(&c->group, status, &kept).status == CKPT_OK && c->nodes.leaders)
-        ckpt__shelf_sweep(&c->tier->shelf, &kept, keeps_spares ? c->nodes.index : -1);
+    if (ckpt__share_buffer(&c->group, status, &kept).status == CKPT_OK)
+        ckpt__shelf_sweep(&c->tier->shelf, c->nodes.node, &kept,
+                          keeps_spares ? c->nodes.index : -1);
     ckpt__buffer_free(&kept);
 }
 
@@ -270,6 +272,10 @@ size_t ckpt_bypassed(const ckpt_container *c, const char **why) {
     return t ? t->bypassed : 0;
 }
 
+void ckpt_await_room(ckpt_container *c) {
+    if (c && c->tier) ckpt__shelf_await_room(&c->tier->shelf);
+}
+
 /* ---- The end of a job ---- */
 
 /* Rank 0. Once a restart needs no node, the older checkpoints on them go, and the container is
@@ -327,6 +333,7 @@ ckpt_agreed ckpt__tier_close(ckpt_container *c) {
 void ckpt__tier_free(ckpt_container *c) {
     if (!c->tier) return;
     stop_thread(c->tier);
+    ckpt_await_room(c);
     forget_drain(c->tier);
     ckpt__buffer_free(&c->tier->ledger.entries);
     free(c->tier);

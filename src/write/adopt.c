@@ -65,9 +65,8 @@ static ckpt_status take_over(ckpt_writer *w, const ckpt_item *item, ckpt_file *f
 static ckpt_status adopt(ckpt_writer *w, const ckpt_item *item, uint64_t address, bool *adopted) {
     ckpt_lane *lane = &w->lane;
     ckpt_extent extent = {address, 0, item->input.size, item->input.size, .file = lane->id};
-    extent.file.part =
-        (uint32_t)(1 + CKPT_COUNT(ckpt_extent, lane->adoptions) * (size_t)lane->group->size +
-                   (size_t)lane->group->rank);
+    extent.file.part = ckpt__adopted_part(CKPT_COUNT(ckpt_extent, lane->adoptions),
+                                          lane->group->rank, lane->group->size);
     ckpt_file file;
     ckpt_status status =
         ckpt__subfile_init(&file, &w->volume->file, lane->root.text, extent.file, CKPT_ACCESS_READ);

@@ -7,6 +7,7 @@ enum { SHELF_STRIPE = 256 << 10 };
 
 /* Collective. Tells whether every node has a directory for the step. */
 static bool find_shelves(ckpt_container *c, ckpt_subfile id) {
+    ckpt__shelf_await_room(&c->tier->shelf);
     ckpt_status status = c->nodes.leaders ? ckpt__shelf_make(&c->tier->shelf, id) : CKPT_OK;
     ckpt_agreed all = ckpt__agree(&c->group, status);
     if (all.status != CKPT_OK) ckpt__tier_bypass(c, all);
@@ -72,10 +73,12 @@ static ckpt_status make_room_on_shelf(ckpt_lane *lane, uint64_t size) {
     if (!f->is_open) {
         if (ckpt__shelf_take_spare(&lane->container->tier->shelf, lane->id))
             f->descriptor.access = CKPT_ACCESS_WRITE;
-        CKPT_TRY(ckpt__file_open(f));
+        CKPT_TRY(ckpt__file_size(f, &lane->spare_length));
         CKPT_TRY(ckpt__sync_directory_of(f->driver, f->descriptor.options, f->path));
     }
-    return ckpt__file_allocate(f, lane->stream.end, size);
+    /* A spare has its space, and asking for that again would visit every page. */
+    uint64_t from = ckpt__max(lane->stream.end, lane->spare_length), to = lane->stream.end + size;
+    return from < to ? ckpt__file_allocate(f, from, to - from) : CKPT_OK;
 }
 
 ckpt_agreed ckpt__lane_need_directory(ckpt_lane *lane) {

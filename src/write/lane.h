@@ -20,6 +20,7 @@ typedef struct {
         is_full; /* some shelf has run out of room, so the rest of the step goes to the container */
     uint64_t candidates; /* for adoption, so far, on all ranks */
     ckpt_file file;
+    uint64_t spare_length; /* of the file, when it was taken over from an older step */
     ckpt_stream stream;
     uint64_t window_end;   /* in the file */
     uint64_t shift;        /* from an offset in the window to its address */

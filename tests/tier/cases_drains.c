@@ -1,8 +1,11 @@
 /* Draining, the bounds on both tiers, and steps that go straight to the container. */
 #include "allocation.h"
+#include "ckpt_tools.h"
 #include "src/tier/tier.h"
 
+#include <glob.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 static const char machines[] = "aabccc";
 
@@ -257,4 +260,51 @@ CASE(drains, a_step_may_have_its_own_scheme_and_no_other_option) {
     CHECK_TEXT(listing(&a), "0* 1 4*");
     CHECK_EQ(steps_on(j, 'a') + steps_on(j, 'b') + steps_on(j, 'c'), 2); /* b has no data */
     close_on(j, &a);
+}
+
+/* Descriptors of this rank that keep a removed file of the nodes alive. */
+static int removed_but_open(void) {
+    glob_t all;
+    int count = 0;
+    CHECK(glob("/proc/self/fd/*", 0, NULL, &all) == 0);
+    for (size_t i = 0; i < all.gl_pathc; i++) {
+        char path[PATH_MAX] = "";
+        if (readlink(all.gl_pathv[i], path, sizeof path - 1) > 0)
+            count += strstr(path, "/machines/") && strstr(path, " (deleted)");
+    }
+    globfree(&all);
+    return count;
+}
+
+static pthread_t rank_thread;
+static atomic_int freed_beside;
+
+static void note_close(const ckpt_driver *d, ckpt_descriptor *file) {
+    struct stat info;
+    CHECK(fstat(file->fd, &info) == 0);
+    freed_beside += info.st_nlink == 0 && !pthread_equal(pthread_self(), rank_thread);
+    ckpt__posix_driver.close(d, file);
+}
+
+CASE(drains, each_rank_frees_its_own_routed_file_beside_the_job_and_before_the_next_step) {
+    rank_thread = pthread_self();
+    for (int threads = 0; threads < 2; threads++) {
+        start_afresh(j);
+        freed_beside = 0;
+        allocation a =
+            open_on(j, machines, CKPT_CREATE,
+                    text("drain=0 local_keep=1 redundancy=none %s", threads ? "" : "threads=off"));
+        a.c->setup.driver.close = note_close;
+        for (int number = 1; number <= 3; number++) {
+            ckpt_writer *w = begin_checkpoint(a.c, number);
+            CHECK_EQ(removed_but_open(), 0);
+            put_step(&a, w, number, LARGE_FILES);
+            CHECK_OK(ckpt_commit(w, true));
+        }
+        ckpt_await_room(a.c);
+        CHECK_EQ(removed_but_open(), 0);
+        CHECK_EQ(freed_beside, 2 * threads);
+        check_restart_is(&a, 3, 0);
+        close_on(j, &a);
+    }
 }
