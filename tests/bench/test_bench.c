@@ -69,6 +69,19 @@ Test(bench, saved_results_show_again_and_are_not_overwritten) {
     cr_assert_str_eq(read_file(scratch("r.json"), NULL), before);
 }
 
+Test(bench, a_row_meets_its_target_by_its_ratio_or_at_the_limit_of_the_device) {
+    run_result run = RUN("ckpt-bench", "--rows", "4", SMALL, "--json");
+    ASSERT_RAN(run);
+    json_t *results = parsed(run.out);
+    const json_t *verdict = json_object_get(nth(results, "rows", 0), "verdict");
+    bool has_device = json_object_get(verdict, "limit_ratio") != NULL;
+    if (has_device)
+        cr_assert_eq(json_is_true(json_object_get(verdict, "met")),
+                     number(verdict, "ratio") >= 6 || number(verdict, "limit_ratio") >= 0.95);
+    json_decref(results);
+    if (!has_device) cr_skip_test("this file system has no direct I/O");
+}
+
 Test(bench, text_in_saved_results_stays_text) {
     write_text(scratch("r.json"), "\xEF\xBB\xBF{\"rows\": [{\"title\": \"<b>|\\u001b\"}]}\r\n");
     ASSERT_CONTAINS(RUN("ckpt-bench", "show", "r.json").out, "<b>|\\x1");

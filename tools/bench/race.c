@@ -187,9 +187,11 @@ static json_t *describe_verdict(const race *r) {
     double ratio = quantile(r, rival, 0.5) / quantile(r, ours, 0.5);
     double size_ratio = (double)ours->stored_bytes / (double)rival->stored_bytes;
     bool met = ratio >= row->target && (!row->codec || size_ratio <= MOST_SIZE_RATIO);
-    const entrant *limit = row->limit ? best_of(r, row->limit) : NULL;
+    const entrant *limit = best_of(r, row->limit ? row->limit : "device");
     double limit_ratio = limit ? quantile(r, limit, 0.5) / quantile(r, ours, 0.5) : 0;
-    if (row->limit && limit_ratio < LEAST_LIMIT_RATIO) met = false;
+    /* A row's own limit must be reached too. The device's is enough, since it caps the ratio. */
+    bool is_at_limit = limit_ratio >= LEAST_LIMIT_RATIO;
+    met = row->limit ? met && is_at_limit : met || is_at_limit;
     return json_pack("{ss sf so* so* so*}", "rival", rival->who->name, "ratio", ratio, "size_ratio",
                      row->codec ? json_real(size_ratio) : NULL, "limit_ratio",
                      limit ? json_real(limit_ratio) : NULL, "met",

@@ -20,6 +20,7 @@ typedef struct {
     bench_kind data;
     bench_layout read_as; /* 0: as it was written */
     bool many_steps, routed, through_scr;
+    bool stages_beside;     /* routed files are staged in the container's directory */
     bool for_cluster;       /* meant for several nodes, so not one of the main rows */
     bool is_local;          /* one of the group "local" */
     bool loses_node;        /* before each restart */

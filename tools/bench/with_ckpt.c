@@ -15,6 +15,7 @@ static ckpt_status open_with(bench_session *s, const char *overrides) {
     if (row->redundancy)
         (void)snprintf(local, sizeof local, "local_dir=\"%s\" redundancy=%s drain=0 local_keep=1",
                        bench_cache_of(s->directory).text, row->redundancy);
+    if (row->stages_beside) (void)snprintf(local, sizeof local, "stage_dir=\"%s\"", s->directory);
     if (asprintf(&options, "%s %s%s %s %s %s", local, row->codec ? "codec=" : "",
                  row->codec ? row->codec : "", row->options ? row->options : "", s->options,
                  overrides) < 0)
