@@ -74,25 +74,28 @@ static ckpt_status mend_sectors(ckpt_file *f, uint64_t offset, ckpt_slice bytes)
     return CKPT_OK;
 }
 
-/* Makes the subfile if it is missing. Free `f` whatever the outcome. */
+/* Makes the subfile if it is missing. One that was a routed file is read-only, so it gets the
+ * container's permissions until it is closed. Close `f` whatever the outcome. */
 static ckpt_status open_subfile(mender *m, ckpt_subfile id, ckpt_file *f) {
     const ckpt_driver *driver = m->file.driver;
-    const ckpt_options *options = m->file.descriptor.options;
-    ckpt_path root, directory;
+    ckpt_path root;
+    ckpt_file_info info;
     CKPT_TRY(ckpt__subfile_root(&m->file, &root));
-    CKPT_TRY(ckpt__subfile_init(f, &m->file, root.text, id, CKPT_ACCESS_WRITE));
-    if (ckpt__exists(driver, f->path)) return CKPT_OK;
+    CKPT_TRY(ckpt__subfile_init(f, &m->file, root.text, id, CKPT_ACCESS_READ));
+    if (driver->stat(driver, NULL, f->path, &info) == 0) {
+        if (info.is_sealed) CKPT_TRY(ckpt__file_copy_permissions(&m->file, f, true));
+        ckpt__file_close(f);
+        f->descriptor.access = CKPT_ACCESS_WRITE;
+        return CKPT_OK;
+    }
     f->descriptor.access = CKPT_ACCESS_CREATE;
-    CKPT_TRY(ckpt__subfile_directory(root.text, id, &directory));
-    CKPT_TRY(driver->make_directory(driver, root.text, false));
-    CKPT_TRY(driver->make_directory(driver, directory.text, false));
+    CKPT_TRY(ckpt__make_step_directory(&m->file, id));
     CKPT_TRY(ckpt__file_copy_permissions(&m->file, f, true));
-    CKPT_TRY(ckpt__sync_directory_of(driver, options, f->path));
-    CKPT_TRY(ckpt__sync_directory_of(driver, options, directory.text));
-    return ckpt__sync_directory_of(driver, options, root.text);
+    return ckpt__sync_directory_of(driver, f->descriptor.options, f->path);
 }
 
-static ckpt_status close_subfile(ckpt_file *f, ckpt_status status) {
+static ckpt_status close_subfile(ckpt_file *f, ckpt_subfile id, ckpt_status status) {
+    if (status == CKPT_OK && f->is_open && id.part > 0) status = ckpt__file_seal(f, false);
     if (status == CKPT_OK) status = ckpt__file_sync(f);
     if (f->path) ckpt__context(status, "subfile %s", f->path);
     ckpt__file_free(f);
@@ -107,7 +110,7 @@ static ckpt_status mend_place(mender *m, ckpt_place place, const uint8_t *data) 
     if (place.file) return mend_sectors(&m->file, place.offset, bytes);
     ckpt_file subfile = {0};
     ckpt_status status = open_subfile(m, place.subfile, &subfile);
-    return close_subfile(&subfile,
+    return close_subfile(&subfile, place.subfile,
                          status == CKPT_OK ? mend_sectors(&subfile, place.offset, bytes) : status);
 }
 
@@ -152,7 +155,7 @@ static ckpt_status restore_extent(mender *m, const ckpt_extent *extent, ckpt_rep
     free(bytes);
     /* What the parity cannot give is reported with the entries that it belongs to. */
     bool is_whole = status == CKPT_OK;
-    CKPT_TRY(close_subfile(&subfile, status == CKPT_ECORRUPT ? CKPT_OK : status));
+    CKPT_TRY(close_subfile(&subfile, extent->file, status == CKPT_ECORRUPT ? CKPT_OK : status));
     ckpt__set_error("%" PRIu64 " bytes of the subfile %s are missing", extent->length - first,
                     path.text);
     if (is_whole) ckpt__report_repairable(report);

@@ -43,6 +43,20 @@ ckpt_status ckpt__subfile_path(const char *root, ckpt_subfile id, ckpt_path *out
                         root);
 }
 
+ckpt_status ckpt__make_step_directory(ckpt_file *container, ckpt_subfile id) {
+    const ckpt_driver *driver = container->driver;
+    ckpt_path root, directory;
+    CKPT_TRY(ckpt__subfile_root(container, &root));
+    CKPT_TRY(ckpt__subfile_directory(root.text, id, &directory));
+    /* Only a draft can tell the next job whose directory this is, so its header and its name, which
+     * lies beside the root's, are durable first (WRT-19). */
+    if (container->draft_path) CKPT_TRY(ckpt__file_sync(container));
+    CKPT_TRY(driver->make_directory(driver, root.text, false));
+    CKPT_TRY(ckpt__sync_directory_of(driver, container->descriptor.options, root.text));
+    CKPT_TRY(driver->make_directory(driver, directory.text, false));
+    return ckpt__sync_directory_of(driver, container->descriptor.options, directory.text);
+}
+
 static ckpt_status init_at(ckpt_file *f, const ckpt_file *container, const char *path,
                            ckpt_access access) {
     ckpt_status status =

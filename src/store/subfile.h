@@ -18,6 +18,9 @@ ckpt_status ckpt__subfile_root(const ckpt_file *container, ckpt_path *out);
 ckpt_status ckpt__subfile_directory(const char *root, ckpt_subfile id, ckpt_path *out);
 /* Gives the serial and nonce in the name of such a directory, or false if it is no such name. */
 bool ckpt__subfile_directory_parse(const char *name, ckpt_subfile *out);
+/* Durably makes the directory for `id`, and the root. Only rank 0's calling thread may, since that
+ * also removes a root that is empty. */
+ckpt_status ckpt__make_step_directory(ckpt_file *container, ckpt_subfile id);
 ckpt_status ckpt__subfile_path(const char *root, ckpt_subfile id, ckpt_path *out);
 
 /* As ckpt__file_init(), with the driver and options of `container`. The file never uses MPI-IO, so

@@ -1,6 +1,7 @@
 #include "drain.h"
 
 #include "src/store/parity.h"
+#include "util/checksum.h"
 
 #include <stdlib.h>
 
@@ -40,19 +41,12 @@ static ckpt_status move_piece(lane_walk *w, uint64_t offset, size_t size) {
 static ckpt_status open_subfile(lane_walk *w) {
     ckpt_file *container = w->store->file;
     ckpt_subfile id = w->bundle.id;
-    ckpt_path root, directory;
+    ckpt_path root;
     id.part = w->file->part;
     CKPT_TRY(ckpt__subfile_root(container, &root));
     CKPT_TRY(ckpt__subfile_init(&w->subfile, container, root.text, id, CKPT_ACCESS_WRITE));
     if (ckpt__file_open(&w->subfile) != CKPT_OK) {
         CKPT_TRY(container->driver->remove(container->driver, w->subfile.path));
-        CKPT_TRY(ckpt__subfile_directory(root.text, id, &directory));
-        CKPT_TRY(container->driver->make_directory(container->driver, root.text, false));
-        CKPT_TRY(container->driver->make_directory(container->driver, directory.text, false));
-        CKPT_TRY(
-            ckpt__sync_directory_of(container->driver, container->descriptor.options, root.text));
-        CKPT_TRY(ckpt__sync_directory_of(container->driver, container->descriptor.options,
-                                         directory.text));
         w->subfile.descriptor.access = CKPT_ACCESS_CREATE;
     }
     return ckpt__file_copy_permissions(container, &w->subfile, true);
@@ -96,7 +90,8 @@ static ckpt_status walk_lane(const ckpt_holdings *h, size_t lane, ckpt_file *con
     free(buffer);
     ckpt__bundle_free(&w.bundle);
     ckpt__store_close(&store);
-    if (status == CKPT_OK && sum != CKPT_ITEMS(uint64_t, h->record->copies.sums)[index])
+    if (status == CKPT_OK &&
+        !ckpt__checksums_match(CKPT_ITEMS(uint64_t, h->record->copies.sums)[index], sum))
         return CKPT_FAIL(CKPT_ECORRUPT, "the files of its node %zu are damaged", lane);
     return status;
 }
@@ -135,13 +130,17 @@ static ckpt_status run_stage(ckpt_task *task) {
 }
 
 ckpt_status ckpt__drain_init(ckpt_drain_task *d, const ckpt_holdings *h) {
-    const ckpt_volume *v = h->volume;
+    ckpt_volume *v = h->volume;
     *d = (ckpt_drain_task){.task.run = run_stage, .holdings = h, .header = v->header};
     CKPT_TRY(ckpt__file_init(&d->container, &v->setup->driver, &v->setup->options, v->file.path,
                              CKPT_ACCESS_WRITE));
     d->container.known = &d->header;
     d->container.descriptor.in_background = true;
-    return ckpt__file_set_draft(&d->container, v->file.draft_path);
+    CKPT_TRY(ckpt__file_set_draft(&d->container, v->file.draft_path));
+    const ckpt_extent *place = ckpt__extent_find(
+        &h->record->extents, CKPT_ITEMS(ckpt_extent, h->record->copies.extents)->address);
+    if (!ckpt__is_leader(h->container) || !place || !ckpt__in_subfile(place)) return CKPT_OK;
+    return ckpt__make_step_directory(&v->file, ckpt__holdings_id(h, 0));
 }
 
 void ckpt__drain_free(ckpt_drain_task *d) {

@@ -18,7 +18,8 @@ typedef struct {
     double seconds;  /* that the task has run */
 } ckpt_drain_task;
 
-/* Gives a task that any thread can run. Once it has ended on every node, a second run computes this
+/* Gives a task that any thread can run once all ranks have theirs, since rank 0 makes the directory
+ * of the step's subfiles here. Once it has ended on every node, a second run computes this
  * node's share of the container's parity. Free it whatever the outcome. */
 ckpt_status ckpt__drain_init(ckpt_drain_task *d, const ckpt_holdings *h);
 void ckpt__drain_free(ckpt_drain_task *d);

@@ -1,5 +1,7 @@
 #include "holdings.h"
 
+#include "util/checksum.h"
+
 #include <stdlib.h>
 
 enum { SCRUB_BYTES = 256 << 10 };
@@ -109,7 +111,8 @@ static uint64_t sum_share(const ckpt_holdings *h, size_t index, uint8_t *buffer,
 
 ckpt_status ckpt__holdings_find_here(ckpt_holdings *h) {
     uint64_t here = (uint64_t)h->container->nodes.index + 1;
-    for (size_t index = 0; index < 2 * h->lanes && h->shelf; index++) {
+    if (!h->shelf || !ckpt__shelf_is_there(h->shelf)) return CKPT_OK;
+    for (size_t index = 0; index < 2 * h->lanes; index++) {
         ckpt_bundle bundle = ckpt__holdings_bundle(h, index);
         ckpt_status status = ckpt__buffer_status(&bundle.files);
         h->holders[index] = bundle.length > 0 && ckpt__bundle_is_present(&bundle) ? here : 0;
@@ -133,7 +136,8 @@ ckpt_agreed ckpt__holdings_find(ckpt_holdings *h, ckpt_status status, bool scrub
         const uint64_t recorded = CKPT_ITEMS(uint64_t, h->record->copies.sums)[index];
         uint64_t sum = scrub ? sum_share(h, index, buffer, &trouble) : recorded;
         if (scrub) ckpt__reduce(c->nodes.node, &sum, 1, CKPT_SUM);
-        h->holders[index] = sum != recorded ? 0 : here + (index / 2 + 1 == here ? PREFERRED : 0);
+        bool is_sound = ckpt__checksums_match(recorded, sum);
+        h->holders[index] = is_sound ? here + (index / 2 + 1 == here ? PREFERRED : 0) : 0;
     }
     ckpt__reduce(&c->group, h->holders, bundles, CKPT_MAXIMUM);
     for (size_t index = 0; index < bundles; index++)

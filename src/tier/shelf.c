@@ -40,6 +40,12 @@ ckpt_status ckpt__shelf_make(const ckpt_shelf *shelf, ckpt_subfile id) {
     return make_private(shelf->setup, directory.text, 2);
 }
 
+bool ckpt__shelf_is_there(const ckpt_shelf *shelf) {
+    ckpt_path root = shelf->root;
+    return ckpt__exists(&shelf->setup->driver, root.text) &&
+           make_private(shelf->setup, root.text, 1) == CKPT_OK;
+}
+
 /* Tells whether the file could be moved from the directory of `from` to that of `to`. */
 static bool move(const ckpt_shelf *shelf, ckpt_subfile from, ckpt_subfile to) {
     const ckpt_driver *driver = &shelf->setup->driver;
@@ -77,6 +83,7 @@ static bool is_among(const ckpt_buffer *ids, ckpt_subfile id) {
 /* Lists the directories that a sweep removes. */
 static ckpt_buffer list_swept(const ckpt_shelf *shelf, const ckpt_buffer *kept, int lane) {
     ckpt_buffer found = {0};
+    if (!ckpt__shelf_is_there(shelf)) return found;
     (void)ckpt__list_step_directories(&shelf->setup->driver, shelf->root.text, &found);
     ckpt_subfile *ids = CKPT_ITEMS(ckpt_subfile, found);
     size_t count = 0;
@@ -130,7 +137,8 @@ void ckpt__shelf_sweep(ckpt_shelf *shelf, ckpt_group *node, const ckpt_buffer *k
         add_to_trash(shelf, node, ids[i]);
     (void)ckpt__agree(node, CKPT_OK);
     for (size_t i = 0; node->rank == 0 && i < CKPT_COUNT(ckpt_subfile, swept); i++) {
-        if (lane >= 0) keep_spares(shelf, ids[i]);
+        /* The serial 0 is of a reader's rebuild, which may still be writing. */
+        if (lane >= 0 && ids[i].serial > 0) keep_spares(shelf, ids[i]);
         (void)ckpt__remove_step_directory(driver, shelf->root.text, ids[i]);
     }
     if (node->rank == 0 && lane < 0 && kept->size == 0)

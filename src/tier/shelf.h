@@ -35,6 +35,9 @@ ckpt_status ckpt__shelf_name(ckpt_shelf *shelf, const char *container);
 /* Durably makes the directory for `id`, and the shelf, but never `local_dir` itself: that would
  * fill the system's disk where a node's own is not mounted. */
 ckpt_status ckpt__shelf_make(const ckpt_shelf *shelf, ckpt_subfile id);
+/* Tells whether the shelf exists, and is this user's alone. Anyone may take its name in a directory
+ * such as /dev/shm, so any other is neither read nor swept. */
+bool ckpt__shelf_is_there(const ckpt_shelf *shelf);
 /* Renames a spare to be the file `id`, and tells whether there was one. */
 bool ckpt__shelf_take_spare(const ckpt_shelf *shelf, ckpt_subfile id);
 /* Collective over `node`. Removes every step's directory but those in `kept` (ckpt_subfile). The

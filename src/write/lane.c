@@ -39,21 +39,6 @@ ckpt_status ckpt__lane_start(ckpt_lane *lane, ckpt_container *c, ckpt_stream *ma
     return ckpt__stream_start(&lane->stream, g, &lane->file, &c->slabs, terrain, aggregators, 0);
 }
 
-/* Rank 0 of the job. */
-static ckpt_status make_directory(const ckpt_lane *lane) {
-    const ckpt_setup *setup = &lane->container->setup;
-    const ckpt_driver *driver = &setup->driver;
-    ckpt_path directory;
-    CKPT_TRY(ckpt__subfile_directory(lane->root.text, lane->id, &directory));
-    /* Only a draft can tell the next job whose directory this is, so its header and its name, which
-     * lies beside the root's, are durable first (WRT-19). */
-    if (lane->main->volume->file.draft_path) CKPT_TRY(ckpt__file_sync(&lane->main->volume->file));
-    CKPT_TRY(driver->make_directory(driver, lane->root.text, false));
-    CKPT_TRY(ckpt__sync_directory_of(driver, &setup->options, lane->root.text));
-    CKPT_TRY(driver->make_directory(driver, directory.text, false));
-    return ckpt__sync_directory_of(driver, &setup->options, directory.text);
-}
-
 /* Rank 0 of the lane. A subfile is no more open than its container, which a caller may restrict
  * between flushes. Its name is made durable now, so that a background commit needs nothing more
  * than its thread does. */
@@ -83,8 +68,10 @@ static ckpt_status make_room_on_shelf(ckpt_lane *lane, uint64_t size) {
 
 ckpt_agreed ckpt__lane_need_directory(ckpt_lane *lane) {
     ckpt_group *job = &lane->container->group;
+    ckpt_file *container = &lane->main->volume->file;
     if (!lane->has_directory)
-        CKPT_TRY_ALL(ckpt__agree(job, job->rank == 0 ? make_directory(lane) : CKPT_OK));
+        CKPT_TRY_ALL(ckpt__agree(
+            job, job->rank == 0 ? ckpt__make_step_directory(container, lane->id) : CKPT_OK));
     lane->has_directory = true;
     return CKPT_ALL_OK;
 }

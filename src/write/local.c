@@ -102,7 +102,7 @@ static ckpt_agreed drain_now(ckpt_writer *w, ckpt_holdings *h) {
     ckpt_drain_task drain;
     placed.extents = w->lane.extents;
     h->record = &placed;
-    ckpt_status status = ckpt__drain_init(&drain, h);
+    ckpt_status status = ckpt__agree(&w->container->group, ckpt__drain_init(&drain, h)).status;
     if (status == CKPT_OK && w->container->nodes.leaders) status = drain.task.run(&drain.task);
     ckpt__drain_free(&drain);
     h->record = &w->record;

@@ -1,6 +1,9 @@
 /* However a step is written or moved, its parity matches its data, and heals it. */
 #include "harm.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 static const content small = {300 * KIB, 150};
 
 /* The step is sound. It survives damage to its middle, and repair makes it sound again. */
@@ -145,4 +148,30 @@ CASE(writing, a_local_step_has_its_parity_once_it_is_drained) {
     CHECK_OK(ckpt_repair(c, NULL));
     CHECK_OK(ckpt_close(c));
     check_protected(j, small, 1);
+}
+
+CASE(writing, repair_mends_a_routed_file_that_became_a_read_only_subfile) {
+    enum { BYTES = 4 * MIB + 5 };
+    ckpt_container *c = open_container(
+        j, CKPT_CREATE, text("sync=off parity=4+1 subfiles=1 stage_dir=\"%s\"", j->dir));
+    ckpt_writer *w = begin_checkpoint(c, 1);
+    const char *path = NULL;
+    if (j->rank == 0) CHECK_OK(ckpt_route_write(w, "large", 0, &path));
+    if (path) write_file(path, random_bytes(1, BYTES), BYTES);
+    CHECK_OK(ckpt_commit(w, true));
+    CHECK_OK(ckpt_close(c));
+    if (!leads(j)) return;
+    obey_permissions();
+    path = anatomy_of(j->path, 1).subfiles[0];
+    for (int kind = 0; kind < 3; kind++) {
+        struct stat info;
+        CHECK(stat(path, &info) == 0 && chmod(path, 0600) == 0);
+        if (kind == 0) flip_byte(path, MIB);
+        if (kind == 1) CHECK(truncate(path, MIB) == 0);
+        CHECK((kind == 2 ? unlink(path) : chmod(path, info.st_mode)) == 0);
+        CHECK_EQ(health_of(j->path, 1), REPAIRABLE);
+        CHECK_OK(repair(j->path));
+        CHECK_EQ(health_of(j->path, 1), SOUND);
+        CHECK(stat(path, &info) == 0 && (info.st_mode & 0222) == 0);
+    }
 }

@@ -1,11 +1,14 @@
 /* Strings, memory and random numbers for tests. */
 #include "tests/support/support.h"
 
+#include <linux/capability.h>
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 void give_up(const char *format, ...) {
     va_list arguments;
@@ -86,4 +89,12 @@ void *random_bytes(uint64_t seed, size_t size) {
     void *data = test_alloc(size);
     rng_fill(&(rng){seed}, data, size);
     return data;
+}
+
+void obey_permissions(void) {
+    struct __user_cap_header_struct header = {.version = _LINUX_CAPABILITY_VERSION_3};
+    struct __user_cap_data_struct sets[_LINUX_CAPABILITY_U32S_3] = {0};
+    if (syscall(SYS_capget, &header, sets) != 0) give_up("cannot get the capabilities");
+    sets[CAP_TO_INDEX(CAP_DAC_OVERRIDE)].effective &= ~(uint32_t)CAP_TO_MASK(CAP_DAC_OVERRIDE);
+    if (syscall(SYS_capset, &header, sets) != 0) give_up("cannot set the capabilities");
 }

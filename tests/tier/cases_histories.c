@@ -5,6 +5,7 @@
 #include "src/tier/tier.h"
 
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -104,24 +105,102 @@ CASE(histories, jobs_that_die_on_shuffled_nodes_pile_up_no_spares) {
 
 static ckpt_tier *slow_tier;
 
-/* The first drain gets to the directory of its subfiles only once it has been told to stop. */
-static ckpt_status make_directory_late(const ckpt_driver *d, const char *path, bool is_private) {
-    if (!is_private && slow_tier) {
+/* The first drain gets to its subfiles only once it has been told to stop. */
+static ckpt_status open_late(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
+    if (strstr(path, ".ckpt.d/") && slow_tier) {
         while (!atomic_load(&slow_tier->drain.cancelled))
             usleep(1000);
         slow_tier = NULL;
     }
-    return ckpt__posix_driver.make_directory(d, path, is_private);
+    return ckpt__posix_driver.open(d, path, file);
 }
 
 CASE(histories, a_step_that_is_replaced_in_its_drain_leaves_no_subfile) {
     allocation a = open_on(j, "ab", CKPT_CREATE, "subfiles=node");
     if (a.c) slow_tier = a.c->tier;
-    if (a.c) a.c->setup.driver.make_directory = make_directory_late;
+    if (a.c) a.c->setup.driver.open = open_late;
     write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
     write_step(&a, 1, CKPT_CHECKPOINT | CKPT_REPLACE, ONLY_ARRAY);
     close_on(j, &a);
     CHECK_EQ(count_files(text("%s.d", j->path)), 2);
+}
+
+static const char *contested_root;
+
+/* Rank 0 removes an empty root after any change, so it may at any call of a drain's thread. */
+static ckpt_status make_directory_in_a_race(const ckpt_driver *d, const char *path,
+                                            bool is_private) {
+    if (gettid() != getpid()) (void)rmdir(contested_root);
+    return ckpt__posix_driver.make_directory(d, path, is_private);
+}
+
+static ckpt_status open_in_a_race(const ckpt_driver *d, const char *path, ckpt_descriptor *file) {
+    if (gettid() != getpid()) (void)rmdir(contested_root);
+    return ckpt__posix_driver.open(d, path, file);
+}
+
+CASE(histories, a_drain_outlasts_the_removal_of_an_empty_root) {
+    allocation a = open_on(j, "aa", CKPT_CREATE, "subfiles=node");
+    contested_root = text("%s.d", j->path);
+    if (a.c) a.c->setup.driver.make_directory = make_directory_in_a_race;
+    if (a.c) a.c->setup.driver.open = open_in_a_race;
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    close_on(j, &a);
+    check_without_nodes(j, 1, 0);
+}
+
+CASE(histories, a_fold_refuses_a_step_whose_subfiles_are_not_drained) {
+    for (int series = 0; series < 2; series++) {
+        job named = with_file(j, series ? "run.%T.ckpt" : "run.ckpt");
+        start_afresh(j);
+        allocation a = open_on(&named, machines, CKPT_CREATE, "subfiles=node drain=0");
+        write_step(&a, 1, CKPT_CHECKPOINT | CKPT_NOT_LOCAL, ONLY_ARRAY);
+        write_step(&a, 2, CKPT_CHECKPOINT, SMALL_FILES);
+        close_on(j, &a);
+        a = open_on(&named, machines, CKPT_APPEND, "subfiles=0");
+        CHECK_ALL(j, ckpt_compact(a.c, (ckpt_meter){0}), CKPT_EBUSY);
+        CHECK_ERROR_HAS("step 2: its subfiles are still on the nodes");
+        CHECK_TEXT(listing(&a), "1 2*");
+        CHECK_OK(ckpt_drain(a.c));
+        CHECK_OK(ckpt_compact(a.c, (ckpt_meter){0}));
+        close_on(j, &a);
+        CHECK(!strstr(list_dir(j->dir), ".d"));
+        check_without_nodes(&named, 2, 0);
+    }
+}
+
+/* Anyone can make that name in a directory such as /dev/shm. */
+CASE(histories, a_shelf_that_is_not_this_users_alone_is_neither_swept_nor_read) {
+    allocation a = open_on(j, "a", CKPT_CREATE, "drain=0");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    const char *bystander =
+        a.c ? text("%s/9-0000000000000009/file", a.c->tier->shelf.root.text) : "";
+    close_on(j, &a);
+    const char *users = text("%s/ckpt-%d", local_dir(j, 'a'), (int)geteuid());
+    if (leads(j)) {
+        write_text(bystander, "another's");
+        CHECK(rename(users, text("%s/elsewhere", j->dir)) == 0);
+        CHECK(symlink("../../elsewhere", users) == 0);
+    }
+    a = open_on(j, "a", CKPT_APPEND, "drain=0");
+    if (a.c) CHECK_STATUS(ckpt_restart(a.c, &(ckpt_reader *){0}), CKPT_ECORRUPT);
+    close_on(j, &a);
+    CHECK(j->rank > 0 || file_exists(bystander));
+}
+
+CASE(histories, a_file_that_a_reader_is_rebuilding_never_becomes_a_spare) {
+    allocation a = open_on(j, "a", CKPT_CREATE, "drain=0");
+    write_step(&a, 1, CKPT_CHECKPOINT, ONLY_ARRAY);
+    if (a.c) {
+        const char *scratch = text("%s/0-0000000000000009/0", a.c->tier->shelf.root.text);
+        write_text(scratch, "");
+        int fd = open(scratch, O_WRONLY);
+        write_step(&a, 2, CKPT_CHECKPOINT, ONLY_ARRAY);
+        write_step(&a, 3, CKPT_CHECKPOINT, ONLY_ARRAY);
+        CHECK(pwrite(fd, "late", 4, 100) == 4 && close(fd) == 0);
+    }
+    check_restart_is(&a, 3, 0);
+    close_on(j, &a);
 }
 
 static void ignore_advice(const ckpt_driver *d, ckpt_descriptor *file, ckpt_advice advice,
