@@ -85,18 +85,45 @@ static void play(const job *all, const job *team, const story *s, const char *mo
     check_as_a_new_job(all, &now);
 }
 
-CASE(stale, every_client_sees_each_act_of_every_story) {
+/* The short form gives some plays to one kind of client alone. */
+static void play_all(const job *j, const story *first, size_t count, bool is_costly) {
     job team = split_job(j, j->rank == j->size - 1);
     for (client_kind kind = 0; kind < CLIENT_KINDS; kind++)
-        for (const story *s = stories; s < stories + story_count; s++)
+        for (const story *s = first; s < first + count; s++)
             for (int skips_sync = 0; skips_sync < 2; skips_sync++) {
                 if (j->arguments[0] && strcmp(j->arguments[0], s->name) != 0) continue;
-                if (skips_sync && !soaking() && (s - stories) % CLIENT_KINDS != kind) continue;
+                if ((skips_sync || is_costly) && !soaking() &&
+                    (s - first + (is_costly && skips_sync)) % CLIENT_KINDS != kind)
+                    continue;
                 if (leads(j)) note_case("%s, client %d, sync=off %d", s->name, kind, skips_sync);
                 job stage = mount_stage(j, kind, s);
                 play(&stage, &team, s, skips_sync ? "sync=off align=4096 aggregators=8" : "");
                 unmount_client();
             }
+}
+
+CASE(stale, every_client_sees_each_act_of_every_story) {
+    play_all(j, stories, story_count, false);
+}
+
+/* The wait of a background commit is for its drain. */
+#define DRAINING                                                                                   \
+    APPENDING({RESTART, 0, 0}, {BACKGROUND, 2, 2}, {BACKGROUND, 3, 3}, {BACKGROUND, 4, 4})
+
+CASE(stale_nodes, every_client_sees_what_the_nodes_have_drained) {
+    static const story drains[] = {
+        {"drain", 1, DRAINING, "local_keep=1 align=4096", .keep = 2, .on_nodes = true},
+        {"incremental drain", 1, DRAINING, "incremental=on chunk=4096 align=64K", .on_nodes = true},
+        {"drain into subfiles", 1, DRAINING, "subfiles=node", .keep = 1, .on_nodes = true},
+        {"drain into a series", 1, DRAINING, "align=4096", .keep = 2, .series = true,
+         .on_nodes = true},
+#ifdef CKPT_HAVE_ISAL
+        {"drain with parity", 1, DRAINING, "parity=2+1 align=4096", .keep = 1, .on_nodes = true},
+        {"drain with parity into subfiles", 1, DRAINING, "parity=2+1 subfiles=node", .keep = 1,
+         .series = true, .on_nodes = true},
+#endif
+    };
+    play_all(j, drains, LENGTH_OF(drains), true);
 }
 
 enum { RESERVED_END = 1 << 20 };

@@ -2,6 +2,7 @@
  * meets no fault. Each time, the ranks must agree, the container must hold what the outcome says,
  * a retry must finish the story, and no memory, descriptor or file may be left behind.
  * A story's name after the claim runs that story alone. */
+#include "src/read/reader.h"
 #include "tests/faults/heap.h"
 #include "tests/faults/spy.h"
 #include "tests/faults/story.h"
@@ -9,6 +10,7 @@
 #include <errno.h>
 #include <stdatomic.h>
 #include <stdio.h>
+#include <unistd.h>
 
 typedef enum { NO_SPACE, IO_ERROR, SHORT_TRANSFER, NO_MEMORY } fault_kind;
 
@@ -128,19 +130,19 @@ static bool only_keep_is_behind(const story *s, const state *found, const state 
            is_between(s, found, &first, expected);
 }
 
+static void arm(const job *j) {
+    calls = 0;
+    fired = false;
+    armed = j->rank == planned.victim;
+}
+
 /* Tells whether the fault struck. */
 static bool play_with_fault(const job *stage, const job *pristine, const story *s) {
     play p = {*stage, s, options_of(stage, s), .next = s->acts, .now = first_state(s)};
-    if (leads(stage)) {
-        copy_folder(pristine->dir, stage->dir);
-        note_case("%s: fault of kind %d%s at call %u of rank %d", s->name, planned.kind,
-                  planned.lasting ? ", lasting," : "", planned.nth, planned.victim);
-    }
+    if (leads(stage)) copy_folder(pristine->dir, stage->dir);
     meet(stage);
     size_t descriptors = open_descriptors();
-    calls = 0;
-    fired = false;
-    armed = stage->rank == planned.victim;
+    arm(stage);
     ckpt_status status = play_on(&p);
     bool struck = sum_over(stage, fired) > 0;
     if (status != CKPT_OK) {
@@ -160,24 +162,33 @@ static bool play_with_fault(const job *stage, const job *pristine, const story *
     return struck;
 }
 
-/* The short form tries one of the faults at each `stride`th call. */
-static void sweep(const job *j, const fault *faults, unsigned count, unsigned stride) {
+typedef struct {
+    const fault *faults;
+    unsigned count;
+    unsigned stride; /* the short form tries one of the faults at about every so many calls */
+    bool (*play)(const job *stage, const job *pristine, const story *s);
+} campaign;
+
+static void sweep(const job *j, campaign how, const story *first, size_t count) {
     uint64_t plays = 0;
     set_spy((spy){.before = fail_storage});
-    for (const story *s = stories; s < stories + story_count; s++) {
+    for (const story *s = first; s < first + count; s++) {
         if (j->arguments[0] && strcmp(j->arguments[0], s->name) != 0) continue;
         job stage = stage_for(j, s, "stage"), pristine = stage_for(j, s, "pristine");
         prepare(&pristine, s);
-        rng dice = {(uint64_t)(s - stories)};
+        rng dice = {(uint64_t)(s - first)};
         for (int victim = 0; victim < j->size; victim++) {
             bool struck = true;
             for (unsigned nth = 0; struck;) {
-                nth += 1 + (soaking() ? 0 : (unsigned)rng_below(&dice, 2 * stride - 1));
-                uint64_t chosen = rng_below(&dice, count);
-                for (unsigned i = 0; i < count; i++) {
+                nth += 1 + (soaking() ? 0 : (unsigned)rng_below(&dice, 2 * how.stride - 1));
+                uint64_t chosen = rng_below(&dice, how.count);
+                for (unsigned i = 0; i < how.count; i++) {
                     if (!soaking() && i != chosen) continue;
-                    planned = (fault){faults[i].kind, faults[i].lasting, victim, nth};
-                    struck = play_with_fault(&stage, &pristine, s);
+                    planned = (fault){how.faults[i].kind, how.faults[i].lasting, victim, nth};
+                    if (j->rank == 0)
+                        note_case("%s: fault of kind %d%s at call %u of rank %d", s->name,
+                                  planned.kind, planned.lasting ? ", lasting," : "", nth, victim);
+                    struck = how.play(&stage, &pristine, s);
                     plays += struck;
                 }
             }
@@ -187,19 +198,81 @@ static void sweep(const job *j, const fault *faults, unsigned count, unsigned st
     if (j->rank == 0) printf("%" PRIu64 " faults\n", plays);
 }
 
+static const fault storage_faults[] = {
+    {.kind = NO_SPACE},       {.kind = NO_SPACE, .lasting = true},
+    {.kind = IO_ERROR},       {.kind = IO_ERROR, .lasting = true},
+    {.kind = SHORT_TRANSFER}, {.kind = SHORT_TRANSFER, .lasting = true},
+};
+static const fault memory_faults[] = {{.kind = NO_MEMORY}, {.kind = NO_MEMORY, .lasting = true}};
+
+#define FAULTS(kinds) kinds, LENGTH_OF(kinds)
+
 CASE(storage, a_storage_fault_on_any_rank_loses_nothing) {
-    static const fault faults[] = {
-        {.kind = NO_SPACE},       {.kind = NO_SPACE, .lasting = true},
-        {.kind = IO_ERROR},       {.kind = IO_ERROR, .lasting = true},
-        {.kind = SHORT_TRANSFER}, {.kind = SHORT_TRANSFER, .lasting = true},
-    };
-    sweep(j, faults, LENGTH_OF(faults), 1);
+    sweep(j, (campaign){FAULTS(storage_faults), 1, play_with_fault}, stories, story_count);
 }
 
 CASE(memory, a_failed_allocation_on_any_rank_loses_and_leaks_nothing) {
-    static const fault faults[] = {{.kind = NO_MEMORY}, {.kind = NO_MEMORY, .lasting = true}};
-    sweep(j, faults, LENGTH_OF(faults), 6);
+    sweep(j, (campaign){FAULTS(memory_faults), 6, play_with_fault}, stories, story_count);
 }
+
+#ifdef CKPT_HAVE_ISAL
+CASE(encoder, a_fault_in_parity_that_is_computed_on_the_way_loses_nothing) {
+    static const story s = {"encode", 0, APPENDING({BULKY, 1, 1}), .options = "parity=1+1"};
+    sweep(j, (campaign){FAULTS(storage_faults), 3, play_with_fault}, &s, 1);
+    sweep(j, (campaign){FAULTS(memory_faults), 24, play_with_fault}, &s, 1);
+    job stage = stage_for(j, &s, "stage");
+    ckpt_container *c = open_container(&stage, CKPT_READ, NULL);
+    ckpt_reader *r = select_step(c, 1);
+    CHECK_EQ(CKPT_COUNT(ckpt_band, r->contents.record.parity.bands), 2);
+    CHECK_OK(ckpt_finish(r, true));
+    CHECK_OK(ckpt_close(c));
+}
+
+/* Step 1 is only on the nodes, of which one is lost, and the victim may seem so. A fault may fail
+ * any later call, or send a step straight to the container, so only this is sure: what a job was
+ * told is there, is. */
+static bool play_on_nodes(const job *stage, const job *pristine, const story *s) {
+    (void)pristine;
+    remove_tree(node_of(stage));
+    prepare(stage, s);
+    play p = {*stage, s, options_of(stage, s), .next = s->acts, .now = first_state(s)};
+    append_samples(stage, text("%s drain=0", p.options), 1, 1);
+    if (stage->rank == 1) remove_tree(text("%s/ckpt-%d", node_of(stage), (int)geteuid()));
+    size_t descriptors = open_descriptors();
+    arm(stage);
+    if (play_on(&p) != CKPT_OK) {
+        watch_heap(fail_allocation);
+        perform(stage, p.options, &p.c, (act){.verb = CLOSE});
+        watch_heap(NULL);
+    }
+    armed = false;
+    CHECK_EQ(live_allocations(), 0);
+    CHECK_EQ(open_descriptors(), descriptors);
+
+    int version = 0;
+    ckpt_container *c = open_container(stage, CKPT_APPEND, p.options);
+    CHECK_ALL(stage, restart_sample(stage, c, &version), CKPT_OK);
+    CHECK_THAT(version >= p.now.current, "step %d is lost", p.now.current);
+    CHECK_EQ(ckpt_refused(c, NULL), 0);
+    CHECK_OK(ckpt_close(c));
+    state found = observe_on_first(stage);
+    job one = alone(stage);
+    CHECK_EQ(found.current, version);
+    if (stage->rank == 0) CHECK_OK(go_on(&one, s, found, found));
+    return sum_over(stage, fired) > 0;
+}
+
+CASE(nodes, a_fault_in_a_rebuild_a_local_commit_or_a_drain_loses_and_leaks_nothing) {
+    static const story local[] = {
+        {"rebuild and drain", 0, APPENDING({RESTART, 0, 0}, {BACKGROUND, 2, 2}), "redundancy=rs:2",
+         .on_nodes = true},
+        {"rebuild and drain a series", 0, APPENDING({RESTART, 0, 0}, {BACKGROUND, 2, 2}),
+         "redundancy=rs:2 parity=2+1 subfiles=node", .series = true, .on_nodes = true},
+    };
+    sweep(j, (campaign){FAULTS(storage_faults), 8, play_on_nodes}, local, LENGTH_OF(local));
+    sweep(j, (campaign){FAULTS(memory_faults), 24, play_on_nodes}, local, LENGTH_OF(local));
+}
+#endif
 
 CASE(storage, short_and_interrupted_system_calls_are_no_fault) {
     set_dribbling(true);

@@ -52,6 +52,7 @@ static void *forget(void *memory) {
 #define WRAPPED(name) __typeof__(name) __real_##name, __wrap_##name
 WRAPPED(malloc);
 WRAPPED(calloc);
+WRAPPED(aligned_alloc);
 WRAPPED(realloc);
 WRAPPED(strdup);
 WRAPPED(free);
@@ -64,6 +65,10 @@ void *__wrap_malloc(size_t size) {
 
 void *__wrap_calloc(size_t count, size_t size) {
     return is_refused() ? NULL : track(__real_calloc(count, size));
+}
+
+void *__wrap_aligned_alloc(size_t alignment, size_t size) {
+    return is_refused() ? NULL : track(__real_aligned_alloc(alignment, size));
 }
 
 void *__wrap_realloc(void *memory, size_t size) {

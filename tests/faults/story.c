@@ -10,13 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define APPENDING(...)                                                                             \
-    {                                                                                              \
-        {OPEN, CKPT_APPEND, 0}, __VA_ARGS__, {                                                     \
-            CLOSE, 0, 0                                                                            \
-        }                                                                                          \
-    }
-
 const story stories[] = {
     {"create", 0, .acts = {{OPEN, CKPT_CREATE, 0}, {COMMIT, 1, 1}, {CLOSE, 0, 0}}},
     {"overwrite", 2, .acts = {{OPEN, CKPT_OVERWRITE, 0}, {COMMIT, 1, 7}, {CLOSE, 0, 0}}},
@@ -158,10 +151,18 @@ job stage_for(const job *j, const story *s, const char *folder) {
     return with_file(&stage, s->series ? "run.%T.ckpt" : "run.ckpt");
 }
 
+const char *node_of(const job *stage) {
+    return text("%s.node%d", stage->dir, stage->rank);
+}
+
 const char *options_of(const job *stage, const story *s) {
     const char *routed = text("%s.routed", stage->dir);
     make_dirs(routed);
-    return text("%s keep=%d stage_dir=\"%s\"", s->options ? s->options : "", s->keep, routed);
+    const char *options =
+        text("%s keep=%d stage_dir=\"%s\"", s->options ? s->options : "", s->keep, routed);
+    if (!s->on_nodes) return options;
+    make_dirs(node_of(stage));
+    return text("%s local_dir=\"%s\"", options, node_of(stage));
 }
 
 static void spoil_sector(ckpt_file *f, uint64_t offset) {
@@ -252,7 +253,8 @@ static ckpt_status commit_elaborately(const job *j, ckpt_container *c, act a) {
 }
 
 static ckpt_status commit_in_bulk(const job *j, ckpt_container *c, act a) {
-    enum { BYTES = 3 << 19 };
+    enum { BYTES = 9 << 18 };
+    memset(bulk, 1, sizeof bulk);
     ckpt_writer *w = NULL;
     CKPT_TRY(AGREED(j, ckpt_begin(c, a.number, NULL, CKPT_CHECKPOINT, &w)));
     put_sample(j, w, a.version);

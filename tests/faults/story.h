@@ -13,7 +13,7 @@ typedef enum {
     CLOSE,
     COMMIT,
     ELABORATE, /* a commit with every other kind of put as well, and a spilled index */
-    BULKY,     /* a commit that is large enough for direct I/O */
+    BULKY,     /* a commit that is large enough for direct I/O, and for the parity encoder */
     REPLACE,
     BACKGROUND, /* a background commit, and the wait for it */
     TRUNCATE,
@@ -30,6 +30,13 @@ typedef struct {
     int number, version;
 } act;
 
+#define APPENDING(...)                                                                             \
+    {                                                                                              \
+        {OPEN, CKPT_APPEND, 0}, __VA_ARGS__, {                                                     \
+            CLOSE, 0, 0                                                                            \
+        }                                                                                          \
+    }
+
 typedef struct {
     const char *name;
     int prepared; /* the container starts with steps 1 to this; 0: it is absent */
@@ -38,6 +45,7 @@ typedef struct {
     const char *prepared_with; /* further options for the first steps */
     int keep;
     bool series;
+    bool on_nodes;     /* each rank has a local_dir, so it must be a node of its own */
     bool damaged;      /* the first steps are, within what their parity makes up for */
     bool removes_late; /* keep=N acts on a dead job's step only when that is recovered */
 } story;
@@ -63,6 +71,8 @@ const char *state_text(const state *s);
 
 /* The story's container, in the directory `folder` of the case's own. */
 job stage_for(const job *j, const story *s, const char *folder);
+/* This rank's local_dir. */
+const char *node_of(const job *stage);
 const char *options_of(const job *stage, const story *s);
 /* Collective. Makes the first state in an empty directory. */
 void prepare(const job *j, const story *s);

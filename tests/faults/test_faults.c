@@ -8,6 +8,12 @@ static void run_group(int ranks, const char *group) {
     run_cases((run_options){.ranks = ranks}, LIST("fault_worker", group));
 }
 
+static void run_on_nodes(int nodes, const char *group) {
+    run_cases(
+        (run_options){.ranks = nodes, .env = LIST("LD_PRELOAD=" PRETEND_NODES, "PRETEND_NODES=1")},
+        LIST("fault_worker", group));
+}
+
 Test(faults, a_storage_fault_at_any_call_on_any_rank_loses_nothing) {
     run_group(3, "storage");
 }
@@ -15,6 +21,16 @@ Test(faults, a_storage_fault_at_any_call_on_any_rank_loses_nothing) {
 Test(faults, a_failed_allocation_at_any_call_on_any_rank_loses_and_leaks_nothing) {
     run_group(3, "memory");
 }
+
+#ifdef CKPT_HAVE_ISAL
+Test(faults, the_parity_encoder_survives_both_kinds_of_fault) {
+    run_group(3, "encoder");
+}
+
+Test(faults, the_local_tier_survives_both_kinds_of_fault) {
+    run_on_nodes(3, "nodes");
+}
+#endif
 
 Test(faults, a_cold_restart_is_read_ahead_and_survives_faults_in_that) {
     run_group(2, "cold");
@@ -38,6 +54,7 @@ Test(faults, a_second_job_at_any_point_of_the_first_harms_neither) {
 
 Test(faults, clients_that_cache_names_sizes_and_pages_see_what_was_committed) {
     run_group(4, "stale");
+    run_on_nodes(4, "stale_nodes");
 }
 
 Test(faults, jobs_that_race_harm_neither_each_other_nor_the_container) {
