@@ -25,3 +25,15 @@ Test(tier, local_steps_do_no_harm_to_the_rest_of_a_history) {
 Test(tier, every_way_of_reading_finds_a_local_step) {
     run_group(4, "readers");
 }
+
+Test(tier, any_mixture_of_options_gives_the_bytes_back) {
+    run_group(4, "mixtures");
+}
+
+Test(tier, so_it_does_on_shared_storage) {
+    run_cases((run_options){.ranks = 4,
+                            .timeout_s = soaking() ? 0 : 600,
+                            .env = LIST("LD_PRELOAD=" PRETEND_NODES, "PRETEND_SYSTEM=nfs",
+                                        text("PRETEND_SHARED=%s", scratch_dir()))},
+              LIST("tier_worker", "mixtures"));
+}
