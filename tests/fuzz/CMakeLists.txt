@@ -22,3 +22,7 @@ ckpt_add_fuzzer(container fuzz_container.c ../support/verify_whole.c
   ${PROJECT_SOURCE_DIR}/util/checksum.c)
 target_compile_definitions(fuzz_container PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 ckpt_add_program(container_seeds container_seeds.c LIBRARIES test_craft)
+
+if(TARGET ckpt_cli)
+  ckpt_add_fuzzer(text fuzz_text.c ${PROJECT_SOURCE_DIR}/tools/inspect/box.c LIBRARIES ckpt_cli)
+endif()

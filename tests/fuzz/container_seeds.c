@@ -1,4 +1,5 @@
-/* Writes first inputs for fuzz_container: crafted containers, and those that are named.
+/* Writes first inputs for fuzz_container: crafted containers, small ones with each feature, and
+ * those that are named.
  *
  *     container_seeds DIRECTORY [CONTAINER...] */
 #include "sparse.h"
@@ -28,6 +29,31 @@ static void write_sparse(const char *from, const char *to) {
     ckpt__buffer_free(&input);
 }
 
+static void put_rows(ckpt_writer *w) {
+    static const int64_t ids[] = {2, 0, 1}, offsets[] = {0, 2, 2, 5};
+    static const uint8_t ones[3 * 2 * sizeof(double[2])] = {1, 0, 1};
+    ckpt_put_ragged(w, "r", CKPT_F32, 3, ids, 3, offsets, ones, 0);
+    for (ckpt_type type = CKPT_C128; type <= CKPT_BOOL; type++)
+        ckpt_put_rows(w, ckpt_type_name(type), type, 3, 2, ids, 3, ones, 0);
+}
+
+/* Two steps, whose bytes are nearly all zeros. */
+static void write_small(const char *path, const char *options, bool has_rows) {
+    ckpt_container *c = NULL;
+    ckpt_open_serial(path, CKPT_CREATE, text("sync=off align=4096 chunk=4096 %s", options), &c);
+    for (uint8_t number = 1; number <= 2; number++) {
+        uint8_t state[2 * SPARSE_BLOCK + 9] = {1, [SPARSE_BLOCK] = number};
+        ckpt_writer *w = NULL;
+        ckpt_begin(c, number, NULL, CKPT_CHECKPOINT, &w);
+        ckpt_put_file(w, "state", state, sizeof state, 0);
+        if (has_rows && number == 2) put_rows(w);
+        if (ckpt_commit(w, true) != CKPT_OK) give_up("%s", ckpt_last_error());
+    }
+    if (ckpt_close(c) != CKPT_OK) give_up("%s", ckpt_last_error());
+    remove_tree(text("%s.d", path));
+    write_sparse(path, path);
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) give_up("usage: %s DIRECTORY [CONTAINER...]", argv[0]);
     for (int kind = 0; kind < 4; kind++) {
@@ -35,6 +61,18 @@ int main(int argc, char **argv) {
         craft_container(path, (craft_options){.long_varints = kind & 1, .pending = kind & 2});
         write_sparse(path, path);
     }
+    const char *node = text("%s/node", argv[1]);
+    make_dirs(node);
+    write_small(text("%s/rows", argv[1]), "", true);
+    write_small(text("%s/on-a-node", argv[1]), text("local_dir=%s drain=0 subfiles=1", node),
+                false);
+#ifdef CKPT_HAVE_ISAL
+    write_small(text("%s/parity", argv[1]), "parity=3+2 incremental=on", false);
+    write_small(text("%s/parity-and-subfiles", argv[1]), "parity=2+1 subfiles=1", false);
+    write_small(text("%s/parity-on-a-node", argv[1]), text("parity=2+1 local_dir=%s drain=0", node),
+                false);
+#endif
+    remove_tree(node);
     for (int i = 2; i < argc; i++)
         write_sparse(argv[i], text("%s/%s", argv[1], ckpt__path_base(argv[i])));
     return 0;
