@@ -65,9 +65,11 @@ static uint64_t acts_done(const recording *r, size_t moment) {
     return done;
 }
 
-/* Healing would hide bytes that a commit or a finished repair has failed to make durable. */
-static ckpt_status verify_parity(const recording *r, size_t moment) {
-    if (!r->s->options || !strstr(r->s->options, "parity")) return CKPT_OK;
+/* Healing would hide bytes that a commit or a finished repair has failed to make durable. Nor does
+ * an observer read the bulk of a step. */
+static ckpt_status verify_steps(const recording *r, size_t moment) {
+    bool has_parity = r->s->options && strstr(r->s->options, "parity");
+    if (!has_parity && r->s->acts[1].verb != BULKY) return CKPT_OK;
     if (r->s->damaged && (!r->repairs || acts_done(r, moment) < 2)) return CKPT_OK;
     ckpt_container *c = NULL;
     ckpt_failure outcome = {0};
@@ -88,7 +90,7 @@ static ckpt_status judge(recording *r, size_t moment, state *found) {
     const state *before = &r->states[acts_done(r, moment)];
     mount_disk(&r->d, r->bench.dir);
     CKPT_TRY(observe(&r->bench, found));
-    CKPT_TRY(verify_parity(r, moment));
+    CKPT_TRY(verify_steps(r, moment));
     if (is_between(r->s, found, before, before + 1)) return CKPT_OK;
     if (same_state(before, &r->states[0]) && is_between(r->s, found, &r->fallback, before))
         return CKPT_OK;
