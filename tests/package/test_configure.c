@@ -84,6 +84,7 @@ Test(configure, with_no_mpi_the_serial_library_and_two_tools_remain) {
     ASSERT_CONTAINS(plan.out, "bin/ckpt-inspect\n");
     ASSERT_CONTAINS(plan.out, "bin/ckpt-edit\n");
     cr_assert_null(strstr(plan.out, "libckpt.so"));
+    cr_assert_null(strstr(plan.out, "-mpi"), "%s", plan.out);
     if (soaking()) build_project(SOURCE_DIR, "-DCMAKE_BUILD_TYPE=None");
 }
 
