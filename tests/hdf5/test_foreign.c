@@ -421,7 +421,10 @@ Test(foreign, a_file_that_is_missing_cut_rootless_or_not_hdf5_leaves_no_output) 
     write_file(scratch("in.h5"), read_file(scratch("in.h5"), NULL),
                file_size(scratch("in.h5")) - 1);
     ASSERT_CONTAINS(convert(2, 1), "truncated");
-    add_ints(create("in.h5"), "d");
+    /* Only the earliest format, which HDF5 2 no longer chooses, gives a small group a B-tree. */
+    hid_t earliest = H5Pcreate(H5P_FILE_ACCESS);
+    H5Pset_libver_bounds(earliest, H5F_LIBVER_EARLIEST, H5F_LIBVER_LATEST);
+    add_ints(H5Fcreate(scratch("in.h5"), H5F_ACC_TRUNC, H5P_DEFAULT, earliest), "d");
     H5close();
     damage_bytes("in.h5", "TREE", 4);
     ASSERT_CONTAINS(convert(0, 1), "B-tree");

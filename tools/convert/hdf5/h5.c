@@ -184,7 +184,12 @@ hid_t h5_decode(H5I_type_t kind, ckpt_cursor *in) {
     ckpt_slice bytes = ckpt__take_blob(in);
     if (ckpt__take_le(in, 4) != (uint32_t)ckpt__checksum(bytes.data, bytes.size) || in->bad)
         return H5I_INVALID_HID;
-    return kind == H5I_DATATYPE ? H5Tdecode(bytes.data) : H5Sdecode(bytes.data);
+    if (kind != H5I_DATATYPE) return H5Sdecode(bytes.data);
+#if H5_VERSION_GE(2, 0, 0)
+    return H5Tdecode2(bytes.data, bytes.size);
+#else
+    return H5Tdecode(bytes.data);
+#endif
 }
 
 /* The count is 0 for a null dataspace, and else 1 more than the dimensions. Each has its length,
