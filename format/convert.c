@@ -204,7 +204,7 @@ static size_t narrow(batch *b, ckpt_type type, uint8_t *to) {
 }
 
 static ckpt_status misfit(ckpt_type from_type, const uint8_t *value, ckpt_type to_type) {
-    batch b;
+    batch b = {0};
     widen(&b, from_type, value, 1);
     if (b.kind == SIGNED) ckpt__set_error("%" PRId64, b.i[0]);
     if (b.kind == UNSIGNED) ckpt__set_error("%" PRIu64, b.u[0]);

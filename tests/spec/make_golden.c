@@ -104,7 +104,7 @@ static void make_entries(const maker *m) {
 static void make_types(const maker *m) {
     static const uint16_t f16[] = {0x3c00, 0xc100, 0x7bff}, bf16[] = {0x3f80, 0xc020, 0x3dcd};
     static const uint8_t truths[] = {1, 0, 1};
-    static const char names[RANKS][6] = {"H", "Fe", "helium"};
+    static const char names[RANKS][6] = {"H", "Fe", {'h', 'e', 'l', 'i', 'u', 'm'}};
     uint64_t rank = (uint64_t)m->rank;
     ckpt_box own = {1, {RANKS}, {rank}, {1}, {0}}, row = {2, {RANKS, 6}, {rank}, {1, 6}, {0}};
     ckpt_container *c = open_together(m, "types.ckpt", "");
