@@ -1,8 +1,9 @@
-# Finds what ckpt builds on. A missing optional library switches off its feature and nothing else.
+# Finds what ckpt builds on. A missing optional library switches off its feature and nothing else,
+# unless CKPT_REQUIRE_FEATURES is on.
 #
 # Targets:   ckpt_dependencies (threads, xxHash, codecs, ISA-L; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4,
-#            CKPT_HAVE_ISAL and CKPT_HAVE_XXH_DISPATCH), ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5),
-#            ckpt_png (the same for CKPT_HAVE_PNG),
+#            CKPT_HAVE_ISAL, and CKPT_HAVE_XXH_DISPATCH or CKPT_OWN_XXH_AVX2),
+#            ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5), ckpt_png (the same for CKPT_HAVE_PNG),
 #            MPI::MPI_C, MPI::MPI_Fortran, PkgConfig::JANSSON, PkgConfig::CRITERION
 # Variables: CKPT_HAVE_MPI, CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or
 #            other), and ckpt_dependencies' libraries as an installed ckpt names them:
@@ -21,6 +22,15 @@ macro(ckpt_require prefix module debian_package otherwise)
       "or add its prefix to CMAKE_PREFIX_PATH${otherwise}.")
   endif()
 endmacro()
+
+# ckpt_go_without(FEATURE LEVEL TEXT...): says that CKPT_WITH_FEATURE is on, and cannot be had.
+function(ckpt_go_without feature level)
+  string(JOIN "" text ${ARGN})
+  if(CKPT_REQUIRE_FEATURES)
+    message(FATAL_ERROR "CKPT_WITH_${feature} is on, and CKPT_REQUIRE_FEATURES insists on it. ${text}")
+  endif()
+  message(${level} "${text}")
+endfunction()
 
 # A wrapper such as Cray's cc or h5pcc.
 check_c_source_compiles([[
@@ -58,6 +68,8 @@ foreach(library IN ITEMS ZSTD LZ4 ISAL)
   if(CKPT_WITH_${library} AND CKPT_${library}_FOUND)
     ckpt_depend_on(CKPT_${library} ${module})
     target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_${library})
+  elseif(CKPT_WITH_${library})
+    ckpt_go_without(${library} STATUS "pkg-config cannot find ${module}")
   endif()
 endforeach()
 
@@ -71,6 +83,9 @@ check_c_source_compiles([[
 cmake_pop_check_state()
 if(CKPT_HAVE_XXH_DISPATCH)
   target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_XXH_DISPATCH)
+elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  set(CKPT_OWN_XXH_AVX2 ON)
+  target_compile_definitions(ckpt_dependencies INTERFACE CKPT_OWN_XXH_AVX2)
 endif()
 
 # ---- MPI ----
@@ -92,7 +107,8 @@ if(CKPT_WITH_MPI)
     include(${CMAKE_CURRENT_LIST_DIR}/MPIFamily.cmake)
     ckpt_find_mpi_family(CKPT_MPI_FAMILY)
   else()
-    message(WARNING "No MPI was found, so only libckpt_serial, ckpt-inspect and ckpt-edit are built. "
+    ckpt_go_without(MPI WARNING
+      "No MPI was found, so only libckpt_serial, ckpt-inspect and ckpt-edit can be built. "
       "Install one (libmpich-dev on Debian), or configure with -DCKPT_WITH_MPI=OFF.")
   endif()
 endif()
@@ -101,6 +117,9 @@ set(CKPT_HAVE_FORTRAN OFF)
 if(CKPT_HAVE_MPI AND CKPT_WITH_FORTRAN AND CMAKE_Fortran_COMPILER_LOADED)
   find_package(MPI COMPONENTS Fortran)
   set(CKPT_HAVE_FORTRAN ${MPI_Fortran_FOUND})
+endif()
+if(CKPT_HAVE_MPI AND CKPT_WITH_FORTRAN AND NOT CKPT_HAVE_FORTRAN)
+  ckpt_go_without(FORTRAN STATUS "No Fortran module: it needs a compiler, and an MPI that suits it")
 endif()
 if(CKPT_HAVE_FORTRAN AND MPI_C_LIB_NAMES AND MPI_Fortran_LIB_NAMES)
   list(GET MPI_C_LIB_NAMES 0 mpi_library)
@@ -123,6 +142,8 @@ if(CKPT_BUILD_TOOLS)
   if(CKPT_WITH_PNG AND CKPT_PNG_FOUND)
     target_link_libraries(ckpt_png INTERFACE PkgConfig::CKPT_PNG)
     target_compile_definitions(ckpt_png INTERFACE CKPT_HAVE_PNG)
+  elseif(CKPT_WITH_PNG)
+    ckpt_go_without(PNG STATUS "pkg-config cannot find libpng 1.6")
   endif()
   if(CKPT_HAVE_MPI AND CKPT_WITH_HDF5)
     include(${CMAKE_CURRENT_LIST_DIR}/ParallelHDF5.cmake)

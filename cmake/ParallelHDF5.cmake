@@ -19,12 +19,12 @@ macro(ckpt_use_hdf5)
     target_link_libraries(ckpt_hdf5 INTERFACE ${ARGN} MPI::MPI_C)
     target_compile_definitions(ckpt_hdf5 INTERFACE CKPT_HAVE_HDF5)
   else()
-    message(STATUS "${without_hdf5}")
+    ckpt_go_without(HDF5 STATUS "${without_hdf5}")
   endif()
 endmacro()
 
 set(without_hdf5
-  "No parallel HDF5 1.10.5 or later: ckpt-convert is built without from-hdf5 and to-hdf5")
+  "No parallel HDF5 1.10.5 or later: ckpt-convert cannot have from-hdf5 and to-hdf5")
 
 # Such a compiler links its own HDF5 into every program, so no other will do.
 if(CKPT_COMPILER_HAS_HDF5)
@@ -44,7 +44,7 @@ endif()
 set(HDF5_PREFER_PARALLEL ON)
 find_package(HDF5 COMPONENTS C)
 if(NOT HDF5_FOUND OR NOT HDF5_IS_PARALLEL)
-  message(STATUS "${without_hdf5}")
+  ckpt_go_without(HDF5 STATUS "${without_hdf5}")
   return()
 endif()
 

@@ -13,12 +13,14 @@ program probe
   end interface
 end program
 ]] CKPT_FORTRAN_PASSES_DESCRIPTORS)
+# The header is the compiler's, so it lies outside any root that a toolchain confines searches to.
 find_file(CKPT_FORTRAN_BINDING_HEADER ISO_Fortran_binding.h
   HINTS ${CMAKE_Fortran_IMPLICIT_INCLUDE_DIRECTORIES} ${CMAKE_Fortran_IMPLICIT_LINK_DIRECTORIES}
-  PATH_SUFFIXES include)
+  PATH_SUFFIXES include NO_CMAKE_FIND_ROOT_PATH)
 if(NOT CKPT_FORTRAN_PASSES_DESCRIPTORS OR NOT CKPT_FORTRAN_BINDING_HEADER
    OR NOT MPI_Fortran_HAVE_F08_MODULE)
-  message(STATUS "No Fortran module: it needs Fortran 2018 (gfortran 12 or later) and mpi_f08")
+  ckpt_go_without(FORTRAN STATUS
+    "No Fortran module: it needs Fortran 2018 (gfortran 12 or later) and mpi_f08")
   return()
 endif()
 # The layout of descriptors is the Fortran compiler's. Its other headers must stay out of sight.

@@ -18,7 +18,12 @@ set_property(TARGET ckpt_serial PROPERTY VERSION)
 set_property(TARGET ckpt_serial PROPERTY SOVERSION)
 install(TARGETS ckpt_serial LIBRARY DESTINATION ckpt COMPONENT python)
 
-# The wheel carries the libraries that ckpt links, so that it needs only the C library.
+# A wheel carries the libraries that ckpt links, so that it needs only the C library. Under a package
+# manager that has its own, copies would miss their updates.
+option(CKPT_BUNDLE_LIBRARIES "Copy the libraries that ckpt links into the Python package" ON)
+if(NOT CKPT_BUNDLE_LIBRARIES)
+  return()
+endif()
 install(CODE [[
   file(GET_RUNTIME_DEPENDENCIES LIBRARIES $<TARGET_FILE:ckpt_serial> RESOLVED_DEPENDENCIES_VAR found
     PRE_EXCLUDE_REGEXES "^ld" "^lib(c|m|dl|rt|pthread)[.]")

@@ -47,7 +47,10 @@ write_basic_package_version_file(scrConfigVersion.cmake
 configure_file(InstallGuard.cmake.in InstallGuard.cmake @ONLY)
 
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/InstallGuard.cmake)
-install(TARGETS scr scr-static scrf scrf-static EXPORT scrTargets)
+install(TARGETS scr scrf EXPORT scrTargets)
+if(CKPT_INSTALL_STATIC)
+  install(TARGETS scr-static scrf-static EXPORT scrTargets)
+endif()
 install(FILES ${PROJECT_SOURCE_DIR}/include/scr.h ${PROJECT_SOURCE_DIR}/include/scrf.h TYPE INCLUDE)
 install(EXPORT scrTargets NAMESPACE scr:: DESTINATION ${package_dir})
 install(FILES ${CMAKE_CURRENT_BINARY_DIR}/scrConfig.cmake

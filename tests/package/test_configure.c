@@ -26,8 +26,12 @@ Test(fetch_content, the_solver_builds_from_a_git_url_with_only_the_required_libr
     copy_out("examples/heat", "fetch");
     setenv("PKG_CONFIG_LIBDIR", bare_pkg_config(), true);
     unsetenv("PKG_CONFIG_PATH");
-    build_project("fetch", THIS_MPI " -DCKPT_URL=\"file://$PWD/origin\"");
+    build_project("fetch",
+                  THIS_MPI " -DCKPT_URL=\"file://$PWD/origin\" -DCKPT_HAVE_XXH_DISPATCH=OFF");
     assert_solver_works("fetch.build/heat/heat");
+    /* That build has hashed without xxHash's dispatcher, and this one must agree with it. */
+    ASSERT_RAN(RUN_MPI(1, "fetch.build/heat/heat", "large.ckpt", "--size=40", "--steps=1"));
+    ASSERT_RAN(RUN("ckpt-inspect", "verify", "large.ckpt"));
 
     run_options zlib = {.ranks = 1, .env = LIST("CKPT_OPTIONS=codec=zlib")};
     ASSERT_RAN(run_with(zlib, LIST("fetch.build/heat/heat", "zlib.ckpt", "--size=6", "--steps=1")));
@@ -35,6 +39,10 @@ Test(fetch_content, the_solver_builds_from_a_git_url_with_only_the_required_libr
     run_result refused = run_with(zstd, LIST("fetch.build/heat/heat", "zstd.ckpt"));
     ASSERT_EXIT(refused, 1);
     ASSERT_CONTAINS(refused.err, "zstd");
+    run_options parity = {.ranks = 1, .env = LIST("CKPT_OPTIONS=parity=4+1")};
+    refused = run_with(parity, LIST("fetch.build/heat/heat", "parity.ckpt"));
+    ASSERT_EXIT(refused, 1);
+    ASSERT_CONTAINS(refused.err, "this build has no ISA-L");
 }
 
 Test(configure, an_hdf5_for_another_mpi_is_refused) {
@@ -72,6 +80,17 @@ Test(configure, a_missing_required_library_is_named_with_its_package) {
     run_result cmake = configure(SOURCE_DIR, THIS_MPI " -DCKPT_WITH_FORTRAN=OFF");
     ASSERT_EXIT(cmake, 1);
     ASSERT_CONTAINS(cmake.err, "libxxhash-dev");
+}
+
+Test(configure, a_packager_can_insist_on_the_features_that_are_on) {
+    setenv("PKG_CONFIG_LIBDIR", bare_pkg_config(), true);
+    unsetenv("PKG_CONFIG_PATH");
+    run_result cmake = configure(SOURCE_DIR, "-DCKPT_REQUIRE_FEATURES=ON -DCKPT_BUILD_TOOLS=OFF "
+                                             "-DCKPT_WITH_MPI=OFF -DCKPT_WITH_FORTRAN=OFF "
+                                             "-DCKPT_WITH_ZSTD=OFF -DCKPT_WITH_LZ4=OFF");
+    ASSERT_EXIT(cmake, 1);
+    ASSERT_CONTAINS(cmake.err, "CKPT_WITH_ISAL is on");
+    ASSERT_RAN(configure(SOURCE_DIR, "-DCKPT_WITH_ISAL=OFF"));
 }
 
 Test(configure, with_no_mpi_the_serial_library_and_two_tools_remain) {

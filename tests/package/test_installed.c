@@ -17,7 +17,7 @@ static void need_fortran(void) {
 
 static void assert_links_no_mpi(const char *file) {
     run_result libraries = RUN_SHELL("ldd '%s' | cut -d' ' -f1", file);
-    ASSERT_CONTAINS(libraries.out, "libxxhash");
+    ASSERT_CONTAINS(libraries.out, "libz.so");
     cr_assert_null(strstr(libraries.out, "libmpi"), "%s", libraries.report);
 }
 
