@@ -1,8 +1,10 @@
 #include "rebuild.h"
 
 #include "src/comm/exchange.h"
+#include "src/volume/lifetime.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 enum { PIECE_BYTES = 1 << 20, SLOTS = 16 };
 
@@ -287,8 +289,9 @@ ckpt_agreed ckpt__make_bundles(ckpt_holdings *h, const uint64_t *targets, uint64
     ckpt_container *c = h->container;
     ckpt_group *leaders = c->nodes.leaders;
     builder b = {h, targets, .scratch = CKPT_SPARES};
-    /* The spares are the writer's. */
-    if (c->mode == CKPT_READ) b.scratch.nonce = ckpt__holdings_id(h, 0).nonce;
+    /* The spares are the writer's. Each reader has a directory of its own. */
+    bool reads = c->mode == CKPT_READ;
+    if (reads) b.scratch.nonce = (uint64_t)getpid() << 40 ^ (uint64_t)(ckpt__clock() * 1e6);
     ckpt_agreed all = ckpt__agree(&c->group, leaders ? plan(&b) : CKPT_OK);
     if (all.status == CKPT_OK)
         all = ckpt__agree(&c->group, leaders ? exchange_terms(&b, leaders) : CKPT_OK);
@@ -305,7 +308,10 @@ ckpt_agreed ckpt__make_bundles(ckpt_holdings *h, const uint64_t *targets, uint64
     }
     ckpt_failure outcome = {0};
     ckpt__remember(&outcome, all.status);
+    bool has_scratch = reads && b.made.size > 0;
     free_bundles(&b.made, all.status != CKPT_OK);
+    if (has_scratch)
+        (void)ckpt__remove_step_directory(&c->setup.driver, h->shelf->root.text, b.scratch);
     free_bundles(&b.sources, false);
     ckpt__buffer_free(&b.terms);
     ckpt__buffer_free(&b.members);

@@ -3,6 +3,7 @@
 #include "ckpt_tools.h"
 #include "src/read/reader.h"
 #include "src/tier/holdings.h"
+#include "src/tier/tier.h"
 
 enum { FILE_BYTES = 400000 };
 
@@ -99,5 +100,32 @@ CASE(readers, copies_that_leave_a_gap_in_their_file_are_malformed) {
     CHECK_STATUS(ckpt__holdings_init(&h, a.c, NULL, r->contents.volume, record), CKPT_ECORRUPT);
     ckpt__holdings_free(&h);
     CHECK_OK(ckpt_finish(r, true));
+    close_on(j, &a);
+}
+
+static const job *overtaken;
+
+/* A second reader rebuilds the same files, just before the first gives them their names. */
+static ckpt_status rename_late(const ckpt_driver *d, const char *from, const char *to,
+                               bool replace) {
+    if (overtaken) {
+        job one = alone(overtaken);
+        overtaken = NULL;
+        allocation second = open_on(&one, "a", CKPT_READ, "");
+        check_restart_is(&second, 1, 0);
+        close_on(&one, &second);
+    }
+    return ckpt__posix_driver.rename(d, from, to, replace);
+}
+
+CASE(readers, two_readers_can_rebuild_a_step_at_once) {
+    allocation a = open_on(j, "ab", CKPT_CREATE, "drain=0 redundancy=partner");
+    write_step(&a, 1, CKPT_CHECKPOINT, LARGE_FILES);
+    close_on(j, &a);
+    a = open_on(j, "a", CKPT_READ, "");
+    overtaken = j;
+    if (a.c) a.c->setup.driver.rename = rename_late;
+    check_restart_is(&a, 1, 0);
+    if (a.c) CHECK(!overtaken && !strchr(list_dir(a.c->tier->shelf.root.text), ' '));
     close_on(j, &a);
 }
