@@ -1,5 +1,7 @@
 #include "buffer.h"
 
+#include "mapping.h"
+
 #include <stdlib.h>
 
 enum { FIRST_CAPACITY = 256, FIRST_BLOCK = 4096, LARGEST_BLOCK = 1 << 20, ALIGNMENT = 16 };
@@ -50,8 +52,9 @@ void *ckpt__arena_alloc(ckpt_arena *arena, size_t size) {
         size_t capacity = block ? 2 * block->capacity : FIRST_BLOCK;
         if (capacity > LARGEST_BLOCK) capacity = LARGEST_BLOCK;
         if (capacity < size) capacity = size;
-        block = malloc(sizeof *block + capacity);
-        if (!block) return NULL;
+        ckpt_mapping memory = {0};
+        if (!ckpt__mapping_allocate(&memory, sizeof *block + capacity)) return NULL;
+        block = memory.data;
         block->older = arena->newest;
         block->capacity = capacity;
         *arena = (ckpt_arena){.newest = block};
@@ -74,9 +77,9 @@ char *ckpt__arena_text(ckpt_arena *arena, const char *text) {
 
 void ckpt__arena_free(ckpt_arena *arena) {
     while (arena->newest) {
-        struct ckpt_arena_block *older = arena->newest->older;
-        free(arena->newest);
-        arena->newest = older;
+        struct ckpt_arena_block *block = arena->newest;
+        arena->newest = block->older;
+        ckpt__mapping_free(&(ckpt_mapping){block, sizeof *block + block->capacity});
     }
     arena->used = 0;
 }

@@ -11,15 +11,15 @@ enum { ROWS_AT_ONCE = 1 << 14 }; /* of an array whose rows are wanted one by one
 typedef struct {
     ckpt_reader *reader;
     ckpt_round round;
-    ckpt_pages window;
+    ckpt_mapping window;
     ckpt_name_set arrays; /* a name, its NUL, and a byte that tells whether its rows are ragged */
 
     /* The array that is being read, and this rank's gets of it. */
     const char *name;
     ckpt_row_get *gets;
     size_t get_count;
-    ckpt_buffer sets; /* ckpt_row_set: for the next pulls */
-    ckpt_pages spans; /* ckpt_span: of the ragged rows of all those gets, in the stored values */
+    ckpt_buffer sets;   /* ckpt_row_set: for the next pulls */
+    ckpt_mapping spans; /* ckpt_span: of the ragged rows of all those gets, in the stored values */
 } row_fetcher;
 
 static ckpt_status in_entry(const row_fetcher *f, ckpt_status status) {
@@ -115,7 +115,7 @@ static ckpt_status prepare_spans(row_fetcher *f) {
     size_t rows = 0;
     for (size_t i = 0; i < f->get_count; i++)
         rows += f->gets[i].set.plan->count;
-    CKPT_TRY(ckpt__pages_allocate(&f->spans, rows * sizeof(ckpt_span)));
+    if (!ckpt__mapping_allocate(&f->spans, rows * sizeof(ckpt_span))) return CKPT_NO_MEMORY();
     ckpt_span *spans = f->spans.data;
     for (size_t i = 0; i < f->get_count; spans += f->gets[i++].set.plan->count) {
         ckpt_row_set set = {f->gets[i].set.plan, CKPT_I64, (uint8_t *)spans,
@@ -205,7 +205,9 @@ static ckpt_agreed fetch_arrays(row_fetcher *f) {
         ckpt__name_set_add_key(&f->arrays, g, (ckpt_slice){key, size + 1});
     }
     CKPT_TRY_ALL(ckpt__name_set_allgather(&f->arrays, g));
-    ckpt_status status = ckpt__pages_allocate(&f->window, CKPT_WINDOW_BYTES + sizeof(int64_t));
+    ckpt_status status = ckpt__mapping_allocate(&f->window, CKPT_WINDOW_BYTES + sizeof(int64_t))
+                             ? CKPT_OK
+                             : CKPT_NO_MEMORY();
     CKPT_TRY_ALL(ckpt__agree(g, status == CKPT_OK ? ckpt__round_open(&f->round, g) : status));
     for (size_t index = 0, next = 0; index < ckpt__name_set_count(&f->arrays); index++) {
         ckpt_slice key = ckpt__name_set_key(&f->arrays, index);
@@ -217,7 +219,7 @@ static ckpt_agreed fetch_arrays(row_fetcher *f) {
         f->round.of_values = false;
         ckpt__buffer_clear(&f->sets);
         CKPT_TRY_ALL(ragged ? fetch_ragged(f) : fetch_plain(f));
-        ckpt__pages_free(&f->spans);
+        ckpt__mapping_free(&f->spans);
     }
     return CKPT_ALL_OK;
 }
@@ -226,9 +228,9 @@ ckpt_agreed ckpt__fetch_rows(ckpt_reader *r) {
     row_fetcher f = {.reader = r};
     ckpt_agreed all = fetch_arrays(&f);
     ckpt__round_close(&f.round);
-    ckpt__pages_free(&f.window);
+    ckpt__mapping_free(&f.window);
     ckpt__name_set_free(&f.arrays);
     ckpt__buffer_free(&f.sets);
-    ckpt__pages_free(&f.spans);
+    ckpt__mapping_free(&f.spans);
     return all;
 }

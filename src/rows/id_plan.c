@@ -35,11 +35,11 @@ static void insertion_sort(ckpt_id_row *rows, size_t count) {
 
 /* Takes rows that ascend by id >> from, and makes them ascend by id >> to. */
 static ckpt_status refine(ckpt_id_row *rows, size_t count, unsigned from, unsigned to,
-                          ckpt_pages *scratch);
+                          ckpt_mapping *scratch);
 
 /* The same for rows that all have one id >> from. */
 static ckpt_status refine_run(ckpt_id_row *rows, size_t count, unsigned from, unsigned to,
-                              ckpt_pages *scratch) {
+                              ckpt_mapping *scratch) {
     uint64_t mask = (UINT64_C(1) << from) - 1;
     unsigned shift = digit_shift(mask, (unsigned)ckpt__min(bits_of(count), DIGIT_BITS), to);
     size_t digits = (mask >> shift) + 1;
@@ -49,7 +49,7 @@ static ckpt_status refine_run(ckpt_id_row *rows, size_t count, unsigned from, un
         starts[(rows[i].id & mask) >> shift]++;
     if (starts[(rows[0].id & mask) >> shift] < count) {
         if (scratch->size < count * sizeof *rows)
-            CKPT_TRY(ckpt__pages_allocate(scratch, count * sizeof *rows));
+            if (!ckpt__mapping_allocate(scratch, count * sizeof *rows)) return CKPT_NO_MEMORY();
         const ckpt_id_row *copy = memcpy(scratch->data, rows, count * sizeof *rows);
         counts_to_starts(starts, digits);
         for (size_t i = 0; i < count; i++)
@@ -59,7 +59,7 @@ static ckpt_status refine_run(ckpt_id_row *rows, size_t count, unsigned from, un
 }
 
 static ckpt_status refine(ckpt_id_row *rows, size_t count, unsigned from, unsigned to,
-                          ckpt_pages *scratch) {
+                          ckpt_mapping *scratch) {
     for (size_t first = 0, end = 0; from > to && first < count; first = end) {
         bool ascends = true;
         for (end = first + 1; end < count && (rows[end].id ^ rows[first].id) >> from == 0; end++)
@@ -97,7 +97,8 @@ static ckpt_status make_plan(ckpt_id_plan *plan, ckpt_id_list list, unsigned shi
     }
     if (highest >= list.total) return name_stray_id(list, outside);
     plan->end = highest + 1;
-    CKPT_TRY(ckpt__pages_allocate(&plan->memory, list.count * sizeof(ckpt_id_row)));
+    if (!ckpt__mapping_allocate(&plan->memory, list.count * sizeof(ckpt_id_row)))
+        return CKPT_NO_MEMORY();
     ckpt_id_row *sorted = plan->sorted = plan->memory.data;
     counts_to_starts(starts, DIGITS);
     for (size_t i = 0; i < list.count; i++) {
@@ -115,7 +116,7 @@ static void free_plans(ckpt_id_plan **link, bool even_if_used) {
             continue;
         }
         *link = plan->next;
-        ckpt__pages_free(&plan->memory);
+        ckpt__mapping_free(&plan->memory);
         free(plan);
     }
 }
@@ -132,7 +133,7 @@ static ckpt_status find_or_make(ckpt_id_plan **plans, ckpt_id_list list, unsigne
     CKPT_TRY(make_plan(&made, list, shift, outside));
     *out = malloc(sizeof made);
     if (!*out) {
-        ckpt__pages_free(&made.memory);
+        ckpt__mapping_free(&made.memory);
         return CKPT_NO_MEMORY();
     }
     made.next = *plans;
@@ -147,9 +148,9 @@ ckpt_status ckpt__plan_ids(ckpt_id_plan **plans, ckpt_id_list list, unsigned shi
         return CKPT_FAIL(CKPT_ELIMIT, "one call takes fewer than 2^32 ids; make several");
     ckpt_id_plan *plan = NULL;
     CKPT_TRY(find_or_make(plans, list, shift, outside, &plan));
-    ckpt_pages scratch = {0};
+    ckpt_mapping scratch = {0};
     ckpt_status status = refine(plan->sorted, plan->count, plan->shift, shift, &scratch);
-    ckpt__pages_free(&scratch);
+    ckpt__mapping_free(&scratch);
     CKPT_TRY(status);
     plan->shift = (unsigned)ckpt__min(plan->shift, shift);
     plan->users++;

@@ -4,9 +4,9 @@
 #ifndef CKPT_ID_PLAN_H
 #define CKPT_ID_PLAN_H
 
-#include "pages.h"
 #include "util/bytes.h"
 #include "util/checksum.h"
+#include "util/mapping.h"
 
 /* A caller's list. Its ids should lie from `base` up to `base + total`. */
 typedef struct {
@@ -27,7 +27,7 @@ typedef struct ckpt_id_plan {
     size_t count, users;
     unsigned shift; /* the rows ascend by id >> shift */
     ckpt_id_row *sorted;
-    ckpt_pages memory; /* of `sorted` */
+    ckpt_mapping memory; /* of `sorted` */
 } ckpt_id_plan;
 
 /* Gives the list's plan, sorted by id >> shift at least, and adds one to its users. A plan with no

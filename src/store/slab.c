@@ -1,7 +1,10 @@
 #include "slab.h"
 
+#include "util/mapping.h"
+
 #include <stdlib.h>
-#include <sys/mman.h>
+
+_Static_assert((int)CKPT_SLAB_BYTES >= (int)CKPT_SMALLEST_MAPPING, "direct I/O needs alignment");
 
 void ckpt__slabs_push(ckpt_slabs *slabs, ckpt_slab *slab) {
     slab->next = NULL;
@@ -16,23 +19,20 @@ ckpt_slab *ckpt__slabs_take(ckpt_slabs *slabs) {
         slabs->count--;
         return slab;
     }
-    /* A mapping of its own, so that the advice does not stick to the application's heap. */
+    ckpt_mapping memory = {0};
     slab = calloc(1, sizeof *slab);
-    if (!slab) return NULL;
-    slab->data =
-        mmap(NULL, CKPT_SLAB_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (slab->data == MAP_FAILED) {
+    if (!slab || !ckpt__mapping_allocate(&memory, CKPT_SLAB_BYTES)) {
         free(slab);
         return NULL;
     }
-    (void)madvise(slab->data, CKPT_SLAB_BYTES, MADV_HUGEPAGE);
+    slab->data = memory.data;
     return slab;
 }
 
 void ckpt__slabs_free(ckpt_slabs *slabs) {
     while (slabs->first) {
         ckpt_slab *slab = ckpt__slabs_take(slabs);
-        munmap(slab->data, CKPT_SLAB_BYTES);
+        ckpt__mapping_free(&(ckpt_mapping){slab->data, CKPT_SLAB_BYTES});
         free(slab);
     }
 }

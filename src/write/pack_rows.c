@@ -12,7 +12,7 @@
 typedef struct {
     ckpt_writer *writer;
     ckpt_round round;
-    ckpt_pages room;      /* the windows that wait for ckpt__pack() */
+    ckpt_mapping room;    /* the windows that wait for ckpt__pack() */
     size_t used;          /* of the room; the same on all ranks */
     ckpt_name_set arrays; /* a name, its NUL, and a ckpt_row_array */
     ckpt_buffer counts;   /* uint64_t: for each of those, its rows on all ranks */
@@ -22,8 +22,8 @@ typedef struct {
     ckpt_row_array array;
     ckpt_row_put *puts;
     size_t put_count;
-    ckpt_buffer sets; /* ckpt_row_set: one for each put, for the next push or pull */
-    ckpt_pages spans; /* ckpt_span: of the ragged rows of all those puts, in the stored values */
+    ckpt_buffer sets;   /* ckpt_row_set: one for each put, for the next push or pull */
+    ckpt_mapping spans; /* ckpt_span: of the ragged rows of all those puts, in the stored values */
 } row_packer;
 
 static ckpt_agreed agree(row_packer *p, ckpt_status status) {
@@ -198,7 +198,8 @@ static ckpt_status prepare(row_packer *p) {
     }
     if (!ckpt__buffer_reserve(&p->sets, p->put_count * sizeof(ckpt_row_set)))
         return CKPT_NO_MEMORY();
-    CKPT_TRY(ckpt__pages_allocate(&p->spans, ragged_rows * sizeof(ckpt_span)));
+    if (!ckpt__mapping_allocate(&p->spans, ragged_rows * sizeof(ckpt_span)))
+        return CKPT_NO_MEMORY();
     p->round.sets = set_at(p, 0);
     p->round.set_count = p->put_count;
     p->round.base = p->array.base;
@@ -239,7 +240,7 @@ static ckpt_agreed pack_array(row_packer *p, uint64_t rows, bool committing) {
     } else {
         CKPT_TRY_ALL(agree(p, prepare(p)));
         CKPT_TRY_ALL(p->array.ragged ? store_ragged(p) : store_rows(p));
-        ckpt__pages_free(&p->spans);
+        ckpt__mapping_free(&p->spans);
         status = check_unchanged(p);
     }
     for (size_t i = 0; i < p->put_count; i++)
@@ -299,7 +300,7 @@ static ckpt_status count_rows(row_packer *p) {
         ckpt__buffer_add(&p->counts, &rows, sizeof rows);
     }
     CKPT_TRY(ckpt__buffer_status(&p->counts));
-    CKPT_TRY(ckpt__pages_allocate(&p->room, CKPT_WINDOW_BYTES));
+    if (!ckpt__mapping_allocate(&p->room, CKPT_WINDOW_BYTES)) return CKPT_NO_MEMORY();
     return ckpt__round_open(&p->round, &p->writer->container->group);
 }
 
@@ -340,10 +341,10 @@ ckpt_agreed ckpt__pack_rows(ckpt_writer *w, bool committing) {
     keep_held_puts(&w->rows.puts);
     if (committing) ckpt__row_puts_free(&w->rows);
     ckpt__round_close(&p.round);
-    ckpt__pages_free(&p.room);
+    ckpt__mapping_free(&p.room);
     ckpt__name_set_free(&p.arrays);
     ckpt__buffer_free(&p.counts);
     ckpt__buffer_free(&p.sets);
-    ckpt__pages_free(&p.spans);
+    ckpt__mapping_free(&p.spans);
     return all;
 }
