@@ -170,8 +170,7 @@ _Static_assert(sizeof bench_rows / sizeof *bench_rows <= BENCH_MOST_ROWS, "too m
 
 bool bench_row_matches(const bench_row *row, const char *word) {
     const char *group = isdigit((unsigned char)row->id[0]) ? "main" : "wide";
-    if (row->data.layout == BENCH_SHUFFLED) group = "wide"; /* HDF5 takes minutes over these */
-    if (bench_listed(row->rivals, "no-parity")) group = "wide";
+    if (row->data.layout == BENCH_SHUFFLED) group = "ids"; /* HDF5 takes minutes over these */
     if (row->for_cluster) group = "cluster";
     if (row->is_local) group = "local";
     size_t half = strcspn(row->id, "-");

@@ -40,7 +40,7 @@ enum { BENCH_MOST_ROWS = 128 };
 extern const bench_row bench_rows[];
 
 /* Whether a word of --rows selects the row: its id or either half, "main", "cluster", "local",
- * "wide" or "all". */
+ * "wide", "ids" or "all". */
 bool bench_row_matches(const bench_row *row, const char *word);
 /* Whether `name` is one of the words in `list`, which may be NULL. */
 bool bench_listed(const char *list, const char *name);

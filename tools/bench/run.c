@@ -20,7 +20,7 @@ enum { MOST_ITEMS = 10000000, IDLE_NAP_NS = 20000000 };
 
 static const cli_option
     rows_option = {"rows", "LIST",
-                   "names or their halves, main, cluster, local, wide or all (main)", false},
+                   "names or their halves, main, cluster, local, wide, ids or all (main)", false},
     contestants_option = {"contestants", "LIST", "who takes part (all that suit the row)", false},
     size_option = {"size", "SIZE", "bytes in the large array, over all ranks (1GiB)", false},
     files_option = {"files", "N", "small files, over all ranks (30000)", false},
