@@ -412,7 +412,8 @@ ckpt_agreed ckpt__fetch(ckpt_loader *l, ckpt_group *g, ckpt_wants *wants, ckpt_s
     if (status == CKPT_OK) status = prepare(&f, wants);
     f.own = f.wants;
     uint64_t wanted[] = {f.count, 0, 0};
-    for (const ckpt_want *want = f.wants; want < f.wants + f.count; want++) {
+    for (size_t i = 0; i < f.count; i++) {
+        const ckpt_want *want = &f.wants[i];
         uint64_t stored = want->chunk.stored_size;
         wanted[1] += want->size < want->raw_size ? stored * want->size / want->raw_size : stored;
         wanted[2] += stored;
