@@ -9,10 +9,18 @@ static uint8_t *buffer_of(const ckpt_exchange *exchange, int slot) {
     return exchange->group->messages + (size_t)slot * exchange->limit;
 }
 
-void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_group *g,
-                                   ckpt_exchange_handler handle, void *context) {
+/* How each channel uses its share of the group's buffers. */
+typedef struct {
+    size_t limit;
+    int inboxes, most_open;
+} shape;
+
+static void begin(ckpt_exchange *channels, int count, ckpt_group *g, ckpt_exchange_handler handle,
+                  void *context, shape wanted) {
     /* A rank can be one exchange ahead of another, but not two, so two tags keep them apart. */
-    int tag = (int)(g->exchanges++ % 2), buffers = (CKPT_SEND_SLOTS + 1) / count;
+    int tag = (int)(g->exchanges++ % 2);
+    int buffers = (int)((size_t)(CKPT_SEND_SLOTS + 1) * CKPT_MESSAGE_LIMIT / wanted.limit) / count;
+    int inboxes = g->size > 1 && g->ops->start_receive ? wanted.inboxes : 1;
     for (int i = 0; i < count; i++) {
         ckpt_exchange *exchange = &channels[i];
         exchange->group = g;
@@ -20,38 +28,34 @@ void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_grou
         exchange->context = context;
         exchange->lower = i > 0 ? exchange - 1 : NULL;
         exchange->tag = tag + i * CHANNEL_TAGS;
+        exchange->limit = wanted.limit;
         exchange->first_slot = i * buffers;
-        exchange->end_slot = exchange->first_slot + buffers - 1;
-        exchange->limit = CKPT_MESSAGE_LIMIT;
-        exchange->inbox_count = 1;
+        exchange->end_slot = exchange->first_slot + buffers - inboxes;
+        exchange->inbox_count = inboxes;
         exchange->oldest = exchange->arriving = 0;
         exchange->worth_sending = WORTH_SENDING;
         exchange->sent = 0;
         exchange->open_count = 0;
-        exchange->most_open = (int)ckpt__min(CKPT_MOST_OPEN, (uint64_t)buffers - 1);
+        exchange->most_open =
+            (int)ckpt__min((uint64_t)wanted.most_open, (uint64_t)(buffers - inboxes));
         memset(exchange->slots, 0, sizeof exchange->slots);
         exchange->failure.status = CKPT_OK;
     }
 }
 
-static void begin_alone(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
-                        void *context, size_t limit) {
-    ckpt__exchange_begin_channels(exchange, 1, g, handle, context);
-    exchange->most_open = 1;
-    exchange->limit = limit;
-    exchange->inbox_count = g->size > 1 && g->ops->start_receive ? CKPT_MOST_INBOXES : 1;
-    exchange->end_slot =
-        (int)((size_t)(CKPT_SEND_SLOTS + 1) * CKPT_MESSAGE_LIMIT / limit) - exchange->inbox_count;
-}
-
 void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
                           void *context) {
-    begin_alone(exchange, g, handle, context, CKPT_MESSAGE_LIMIT);
+    begin(exchange, 1, g, handle, context, (shape){CKPT_MESSAGE_LIMIT, CKPT_MOST_INBOXES, 1});
 }
 
-void ckpt__exchange_begin_bulk(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
-                               void *context) {
-    begin_alone(exchange, g, handle, context, CKPT_BULK_LIMIT);
+void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_group *g,
+                                   ckpt_exchange_handler handle, void *context) {
+    begin(channels, count, g, handle, context, (shape){CKPT_MESSAGE_LIMIT, 1, CKPT_MOST_OPEN});
+}
+
+void ckpt__exchange_begin_bulk(ckpt_exchange *channels, int count, ckpt_group *g,
+                               ckpt_exchange_handler handle, void *context) {
+    begin(channels, count, g, handle, context, (shape){CKPT_BULK_LIMIT, CKPT_MOST_INBOXES, 1});
 }
 
 static void deliver(ckpt_exchange *exchange, int from, ckpt_slice message) {

@@ -48,16 +48,17 @@ typedef struct ckpt_exchange {
 /* Starts an exchange. The group must have `messages`, which one of one rank usually lacks. */
 void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
                           void *context);
-/* The same with fewer and longer messages, of up to CKPT_BULK_LIMIT, for many bytes to few ranks.
- * Each long message costs a handshake, which over TCP takes a third as long as 256 KiB do. */
-void ckpt__exchange_begin_bulk(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_handler handle,
-                               void *context);
 /* Starts `count` exchanges, the channels, through which ranks relay what they receive. A rank that
  * waits on one channel keeps receiving on that and the lower ones, so relays cannot deadlock. Small
  * items for a few ranks share messages even if they alternate. Poll and end the highest channel,
  * which does the same for the others. */
 void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_group *g,
                                    ckpt_exchange_handler handle, void *context);
+/* The same with one or two channels of longer messages, of up to CKPT_BULK_LIMIT, for many bytes to
+ * few ranks. Each long message costs a handshake, which over TCP takes a third as long as 256 KiB.
+ */
+void ckpt__exchange_begin_bulk(ckpt_exchange *channels, int count, ckpt_group *g,
+                               ckpt_exchange_handler handle, void *context);
 /* Gives room for the caller to fill with `size` bytes, at most the exchange's limit, which arrive
  * in one message. Consecutive small items for one rank share a message. */
 void *ckpt__exchange_item(ckpt_exchange *exchange, int to, size_t size);

@@ -8,10 +8,14 @@
 
 enum { PIECE_BYTES = 1 << 20, SLOTS = 16 };
 
-/* One member that is to be made, and one of its sources. */
+/* A piece goes to its member's home on the first channel, and to another node on the second. */
+enum { HOMEWARD, TO_BE_SUMMED, CHANNELS };
+
+/* One source of a member that is to be made. */
 typedef struct {
-    ckpt_segment target, source;
+    ckpt_segment source;
     uint8_t weight;
+    size_t member; /* in `members` */
 } term;
 
 /* A bundle that this node reads or makes. */
@@ -21,10 +25,12 @@ typedef struct {
     uint64_t sum;
 } open_bundle;
 
-/* A member that this node makes. */
+/* A member that this node makes, or has a source of. */
 typedef struct {
     ckpt_segment segment;
-    size_t first_piece; /* in `pieces` */
+    int home;                          /* the node that makes it */
+    size_t first_piece;                /* in `pieces` */
+    size_t first_summer, summer_count; /* in `summers`: the nodes that sum its pieces, in turn */
 } target;
 
 /* Of one piece of such a member: how many sources reach it, and how many of them have arrived. */
@@ -36,10 +42,13 @@ typedef struct {
 typedef struct {
     ckpt_holdings *holdings;
     const uint64_t *targets;
-    ckpt_subfile scratch;        /* the directory in which bundles are made */
-    ckpt_buffer terms;           /* those whose source is on this node */
-    ckpt_buffer members, pieces; /* target, piece_state */
-    ckpt_buffer sources, made;   /* open_bundle */
+    int here;
+    bool relays;                          /* the sources' nodes do the sums */
+    ckpt_exchange *channels;              /* NULL on a single node */
+    ckpt_subfile scratch;                 /* the directory in which bundles are made */
+    ckpt_buffer terms;                    /* those whose source is on this node */
+    ckpt_buffer members, pieces, summers; /* target, piece_state, int */
+    ckpt_buffer sources, made;            /* open_bundle */
     uint8_t *sum, *message;
     uint8_t *slots[SLOTS]; /* for unfinished sums; each is allocated when first needed */
     bool is_taken[SLOTS];
@@ -47,7 +56,9 @@ typedef struct {
 
 /* In a message, this comes before the bytes. Its size keeps them aligned. */
 typedef struct {
-    uint64_t bundle, member_offset, skip, size, weight, unused[3];
+    uint64_t bundle, member_offset, skip, size, weight;
+    uint64_t sources; /* how many the bytes are the sum of */
+    uint64_t unused[2];
 } piece_header;
 
 /* ---- The plan ---- */
@@ -108,27 +119,36 @@ static size_t pieces_in(uint64_t length) {
     return (length + PIECE_BYTES - 1) / PIECE_BYTES;
 }
 
-static ckpt_status plan_terms(builder *b, const term *terms, int count) {
-    const ckpt_holdings *h = b->holdings;
-    ckpt_segment made = terms->target;
-    bool is_made_here = b->targets[made.bundle] == (uint64_t)h->container->nodes.index + 1;
-    size_t first_piece = CKPT_COUNT(piece_state, b->pieces);
-    if (is_made_here) {
-        ckpt__buffer_add(&b->members, &(target){made, first_piece}, sizeof(target));
-        ckpt__put_zeros(&b->pieces, pieces_in(made.length) * sizeof(piece_state));
-        CKPT_TRY(ckpt__buffer_status(&b->members));
-        CKPT_TRY(ckpt__buffer_status(&b->pieces));
-        CKPT_TRY(need_bundle(b, &b->made, made.bundle));
+static bool is_source_here(const builder *b, const term *t) {
+    return t->source.length > 0 && ckpt__is_held_here(b->holdings, t->source.bundle);
+}
+
+static ckpt_status plan_terms(builder *b, ckpt_segment made, term *terms, int count) {
+    target member = {made, (int)b->targets[made.bundle] - 1, CKPT_COUNT(piece_state, b->pieces),
+                     .first_summer = CKPT_COUNT(int, b->summers)};
+    bool is_involved = member.home == b->here;
+    for (int i = 0; i < count; i++)
+        is_involved |= is_source_here(b, &terms[i]);
+    if (!is_involved) return CKPT_OK;
+    if (member.home == b->here) CKPT_TRY(need_bundle(b, &b->made, made.bundle));
+    ckpt__put_zeros(&b->pieces, pieces_in(made.length) * sizeof(piece_state));
+    CKPT_TRY(ckpt__buffer_status(&b->pieces));
+    for (term *t = terms; t < terms + count; t++) {
+        t->source.length = ckpt__min(t->source.length, made.length);
+        t->member = CKPT_COUNT(target, b->members);
+        for (size_t piece = 0; piece < pieces_in(t->source.length); piece++)
+            CKPT_ITEMS(piece_state, b->pieces)[member.first_piece + piece].expected++;
+        int holder = (int)b->holdings->holders[t->source.bundle] - 1;
+        if (b->relays && count > 1 && t->source.length > 0)
+            ckpt__buffer_add(&b->summers, &holder, sizeof holder);
+        if (!is_source_here(b, t)) continue;
+        ckpt__buffer_add(&b->terms, t, sizeof *t);
+        CKPT_TRY(need_bundle(b, &b->sources, t->source.bundle));
     }
-    for (int i = 0; i < count; i++) {
-        term next = terms[i];
-        next.source.length = ckpt__min(next.source.length, made.length);
-        for (size_t piece = 0; is_made_here && piece < pieces_in(next.source.length); piece++)
-            CKPT_ITEMS(piece_state, b->pieces)[first_piece + piece].expected++;
-        if (next.source.length == 0 || !ckpt__is_held_here(h, next.source.bundle)) continue;
-        ckpt__buffer_add(&b->terms, &next, sizeof next);
-        CKPT_TRY(need_bundle(b, &b->sources, next.source.bundle));
-    }
+    member.summer_count = CKPT_COUNT(int, b->summers) - member.first_summer;
+    ckpt__buffer_add(&b->members, &member, sizeof member);
+    CKPT_TRY(ckpt__buffer_status(&b->members));
+    CKPT_TRY(ckpt__buffer_status(&b->summers));
     return ckpt__buffer_status(&b->terms);
 }
 
@@ -136,19 +156,20 @@ static ckpt_status plan_member(builder *b, ckpt_set set, size_t group, int membe
     const ckpt_holdings *h = b->holdings;
     ckpt_segment made = ckpt__member_of(set, h->lengths, group, member);
     if (b->targets[made.bundle] == 0 || made.length == 0) return CKPT_OK;
-    if (h->holders[made.bundle] > 0) return plan_terms(b, &(term){made, made, 1}, 1);
+    if (h->holders[made.bundle] > 0) return plan_terms(b, made, &(term){made, .weight = 1}, 1);
     int sources[CKPT_MOST_MEMBERS];
     uint8_t weights[CKPT_MOST_MEMBERS];
     term terms[CKPT_MOST_MEMBERS] = {0};
     if (!choose_sources(h, set, group, sources)) return explain_loss(h, set);
     CKPT_TRY(ckpt__code_weights(set.code, sources, member, weights));
     for (int i = 0; i < set.code.data; i++)
-        terms[i] = (term){made, ckpt__member_of(set, h->lengths, group, sources[i]), weights[i]};
-    return plan_terms(b, terms, set.code.data);
+        terms[i] =
+            (term){ckpt__member_of(set, h->lengths, group, sources[i]), .weight = weights[i]};
+    return plan_terms(b, made, terms, set.code.data);
 }
 
 static bool takes_part(const builder *b, ckpt_set set) {
-    uint64_t here = (uint64_t)b->holdings->container->nodes.index + 1;
+    uint64_t here = (uint64_t)b->here + 1;
     for (size_t bundle = 2 * set.first; bundle < 2 * (set.first + set.count); bundle++)
         if (b->holdings->holders[bundle] == here || b->targets[bundle] == here) return true;
     return false;
@@ -156,6 +177,11 @@ static bool takes_part(const builder *b, ckpt_set set) {
 
 static ckpt_status plan(builder *b) {
     const ckpt_holdings *h = b->holdings;
+    /* All nodes make an equal share of new parity. But a node that replaces a lost one would get
+     * the bytes of its whole set, through its one link, if it did its own sums. */
+    for (size_t lane = 0; lane < h->lanes; lane++)
+        b->relays |= h->holders[ckpt__bundle_of(lane, true)] > 0 &&
+                     ckpt__set_of(&h->record->copies, lane).code.data > 1;
     b->sum = malloc(2 * (size_t)PIECE_BYTES + sizeof(piece_header));
     if (!b->sum) return CKPT_NO_MEMORY();
     b->message = b->sum + PIECE_BYTES;
@@ -188,32 +214,52 @@ static uint8_t take_slot(builder *b) {
     return 0;
 }
 
-/* A sum that finds no slot builds up in the file itself, so pieces may come in any order, and no
- * rank waits for one. */
+static void send_home(builder *b, const target *member, piece_header head, const uint8_t *bytes) {
+    uint8_t *room =
+        ckpt__exchange_item(&b->channels[HOMEWARD], member->home, sizeof head + head.size);
+    memcpy(room, &head, sizeof head);
+    memcpy(room + sizeof head, bytes, head.size);
+}
+
+/* A sum that finds no slot is left to the member's home, and there builds up in the file itself. So
+ * pieces may come in any order, and no rank waits for one. */
 static ckpt_status add_piece(builder *b, piece_header head, ckpt_slice bytes) {
     const target *member = find_member(b, &head);
-    open_bundle *made = find_bundle(&b->made, head.bundle);
+    open_bundle *made = member->home == b->here ? find_bundle(&b->made, head.bundle) : NULL;
     piece_state *state =
         &CKPT_ITEMS(piece_state, b->pieces)[member->first_piece + head.skip / PIECE_BYTES];
     uint64_t position = head.member_offset + head.skip;
-    if (state->arrived == 0 && state->expected > 1) state->slot = take_slot(b);
+    bool is_first = state->arrived == 0;
+    state->arrived += (uint8_t)head.sources;
+    bool is_whole = state->arrived == state->expected;
+    if (is_first && !is_whole) state->slot = take_slot(b);
+    if (!made && !state->slot) {
+        send_home(b, member, head, bytes.data);
+        return CKPT_OK;
+    }
     uint8_t *room = state->slot ? b->slots[state->slot - 1] : b->sum;
     ckpt_slice sum = {room, ckpt__min(PIECE_BYTES, member->segment.length - head.skip)};
-    if (state->arrived == 0 && head.weight == 1 && bytes.size == sum.size) {
+    if (is_first && head.weight == 1 && bytes.size == sum.size) {
         if (state->slot)
             memcpy(room, bytes.data, bytes.size);
         else
             sum = bytes;
     } else {
-        if (state->arrived == 0)
+        if (is_first)
             memset(room, 0, sum.size);
         else if (!state->slot)
             CKPT_TRY(ckpt__bundle_read(&made->bundle, position, sum.size, room));
         ckpt__code_add((uint8_t)head.weight, bytes, room);
     }
-    bool is_whole = ++state->arrived == state->expected;
     if (state->slot && !is_whole) return CKPT_OK;
+    /* Sending may handle other pieces, so the slot stays taken until that is over. */
+    if (!made)
+        send_home(b, member,
+                  (piece_header){head.bundle, head.member_offset, head.skip, sum.size, 1,
+                                 .sources = state->expected},
+                  sum.data);
     if (state->slot) b->is_taken[state->slot - 1] = false;
+    if (!made) return CKPT_OK;
     if (is_whole) made->sum += ckpt__bundle_sum(&made->bundle, position, sum);
     return ckpt__bundle_write(&made->bundle, position, sum);
 }
@@ -228,12 +274,23 @@ static ckpt_status add_pieces(void *context, int from, ckpt_slice message) {
     return CKPT_OK;
 }
 
-static ckpt_status send_piece(builder *b, ckpt_exchange *exchange, const term *t, uint64_t skip) {
+static int summer_of(const builder *b, const target *member, uint64_t skip) {
+    if (member->summer_count == 0) return member->home;
+    return CKPT_ITEMS(int,
+                      b->summers)[member->first_summer + skip / PIECE_BYTES % member->summer_count];
+}
+
+static ckpt_status send_piece(builder *b, const term *t, uint64_t skip) {
+    const target *member = &CKPT_ITEMS(target, b->members)[t->member];
     size_t size = ckpt__min(PIECE_BYTES, t->source.length - skip);
-    piece_header head = {t->target.bundle, t->target.offset, skip, size, .weight = t->weight};
-    int to = (int)b->targets[t->target.bundle] - 1;
-    bool stays = to == b->holdings->container->nodes.index;
-    uint8_t *room = stays ? b->message : ckpt__exchange_item(exchange, to, sizeof head + size);
+    piece_header head = {
+        member->segment.bundle, member->segment.offset, skip, size, t->weight, .sources = 1};
+    int to = summer_of(b, member, skip);
+    bool stays = to == b->here;
+    uint8_t *room =
+        stays ? b->message
+              : ckpt__exchange_item(&b->channels[to == member->home ? HOMEWARD : TO_BE_SUMMED], to,
+                                    sizeof head + size);
     memcpy(room, &head, sizeof head);
     CKPT_TRY(ckpt__bundle_read(&find_bundle(&b->sources, t->source.bundle)->bundle,
                                t->source.offset + skip, size, room + sizeof head));
@@ -249,7 +306,7 @@ static ckpt_status send_terms(builder *b, ckpt_exchange *exchange) {
             const term *t = &CKPT_ITEMS(term, b->terms)[i];
             if (skip >= t->source.length) continue;
             any = true;
-            CKPT_TRY(send_piece(b, exchange, t, skip));
+            CKPT_TRY(send_piece(b, t, skip));
             if (exchange) ckpt__exchange_keep_pace(exchange);
         }
     }
@@ -259,11 +316,13 @@ static ckpt_status send_terms(builder *b, ckpt_exchange *exchange) {
 /* Collective over the leaders, with a local status. */
 static ckpt_status exchange_terms(builder *b, ckpt_group *leaders) {
     if (leaders->size == 1) return send_terms(b, NULL);
-    ckpt_exchange exchange;
+    ckpt_exchange channels[CHANNELS], *highest = &channels[b->relays ? TO_BE_SUMMED : HOMEWARD];
     ckpt_failure failure = {0};
-    ckpt__exchange_begin_bulk(&exchange, leaders, add_pieces, b);
-    ckpt__remember(&failure, send_terms(b, &exchange));
-    ckpt__remember(&failure, ckpt__exchange_end(&exchange));
+    ckpt__exchange_begin_bulk(channels, b->relays ? CHANNELS : 1, leaders, add_pieces, b);
+    b->channels = channels;
+    ckpt__remember(&failure, send_terms(b, highest));
+    ckpt__remember(&failure, ckpt__exchange_end(highest));
+    b->channels = NULL;
     return ckpt__recall(&failure);
 }
 
@@ -288,7 +347,7 @@ static void free_bundles(ckpt_buffer *bundles, bool remove) {
 ckpt_agreed ckpt__make_bundles(ckpt_holdings *h, const uint64_t *targets, uint64_t *sums) {
     ckpt_container *c = h->container;
     ckpt_group *leaders = c->nodes.leaders;
-    builder b = {h, targets, .scratch = CKPT_SPARES};
+    builder b = {h, targets, c->nodes.index, .scratch = CKPT_SPARES};
     /* The spares are the writer's. Each reader has a directory of its own. */
     bool reads = c->mode == CKPT_READ;
     if (reads) b.scratch.nonce = (uint64_t)getpid() << 40 ^ (uint64_t)(ckpt__clock() * 1e6);
@@ -316,6 +375,7 @@ ckpt_agreed ckpt__make_bundles(ckpt_holdings *h, const uint64_t *targets, uint64
     ckpt__buffer_free(&b.terms);
     ckpt__buffer_free(&b.members);
     ckpt__buffer_free(&b.pieces);
+    ckpt__buffer_free(&b.summers);
     free(b.sum);
     for (int i = 0; i < SLOTS; i++)
         free(b.slots[i]);

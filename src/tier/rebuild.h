@@ -1,7 +1,7 @@
 /* Making bundles from other bundles, across nodes: the parity of a new step, the bundles of a lost
  * node, and bundles that are wanted on another node. Each member to be made is a weighted sum of
- * members that are held, whose nodes send their bytes to its node. Invariant: a bundle gets its
- * name only once it is whole and durable. */
+ * members that are held. Their nodes send its pieces to its *home*, or first to one of themselves,
+ * which sums them. Invariant: a bundle gets its name only once it is whole and durable. */
 #ifndef CKPT_REBUILD_H
 #define CKPT_REBUILD_H
 

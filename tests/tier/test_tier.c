@@ -10,6 +10,10 @@ Test(tier, a_restart_survives_exactly_the_losses_that_its_redundancy_covers) {
     run_group(6, "losses");
 }
 
+Test(tier, parity_is_summed_where_there_is_room_and_reaches_a_new_node_once) {
+    run_group(5, "sums");
+}
+
 Test(tier, steps_are_drained_and_both_tiers_stay_bounded) {
     run_group(6, "drains");
 }
