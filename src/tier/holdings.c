@@ -124,7 +124,7 @@ ckpt_status ckpt__holdings_find_here(ckpt_holdings *h) {
 
 ckpt_agreed ckpt__holdings_find(ckpt_holdings *h, ckpt_status status, bool scrub) {
     ckpt_container *c = h->container;
-    uint8_t *buffer = scrub ? malloc(SCRUB_BYTES) : NULL;
+    uint8_t *buffer = scrub ? aligned_alloc(CKPT_SECTOR_BYTES, SCRUB_BYTES) : NULL;
     if (status == CKPT_OK && c->nodes.leaders) status = ckpt__holdings_find_here(h);
     ckpt_agreed all = ckpt__agree(&c->group, scrub && !buffer ? CKPT_NO_MEMORY() : status);
     size_t bundles = all.status == CKPT_OK ? 2 * h->lanes : 0;
