@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/vfs.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -49,10 +50,23 @@ ckpt_status ckpt__scr_area_open(ckpt_scr_area *area, const ckpt_scr_settings *se
     if (!node)
         (void)ckpt__stat_afresh(ckpt__scr_join(settings->prefix, PREFIX_STAGE).text,
                                 &(struct stat){0});
+    struct statfs system;
+    if (!node && world->rank == 0)
+        area->has_stale_caches =
+            statfs(area->directory, &system) != 0 ||
+            ckpt__consistency_of((uint32_t)system.f_type) == CKPT_CLOSE_TO_OPEN;
+    ckpt__scr_from_root(area->sharers, &area->has_stale_caches, sizeof area->has_stale_caches);
     ckpt__scr_from_root(area->sharers, area->directory, sizeof area->directory);
     ckpt__scr_from_root(area->sharers, &area->place, sizeof area->place);
     area->files = ckpt__scr_keep(&area->arena, ckpt__scr_join(area->directory, MIRROR).text);
     return CKPT_OK;
+}
+
+int ckpt__scr_area_stat(const ckpt_scr_area *area, const char *path, struct stat *info) {
+    if (!area->has_stale_caches) return stat(path, info);
+    /* Asking the server takes an open, which a file that exists may refuse. */
+    int result = ckpt__stat_afresh(path, info);
+    return result != 0 && errno == EACCES ? stat(path, info) : result;
 }
 
 static void remove_adopted(const ckpt_scr_area *area) {
@@ -118,7 +132,7 @@ ckpt_status ckpt__scr_area_create(ckpt_scr_area *area, const char *name, ckpt_sc
         ckpt__scr_area_adopt(area, path);
         return CKPT_OK;
     }
-    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = ckpt__open_afresh(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", path);
     ckpt__scr_area_adopt(area, path);
     ckpt_status status = content.write(content.context, fd);
@@ -132,8 +146,7 @@ ckpt_status ckpt__scr_area_create(ckpt_scr_area *area, const char *name, ckpt_sc
  * free space. */
 static ckpt_status await_latch(const char *latch, const char *name) {
     for (long pause = FIRST_PAUSE_NS;; pause = pause < LONGEST_PAUSE_NS ? 2 * pause : pause) {
-        /* Opening the latch afresh gets past a network file system's cache. */
-        int fd = open(latch, O_RDONLY | O_CLOEXEC);
+        int fd = ckpt__open_afresh(latch, O_RDONLY, 0);
         if (fd < 0) return ckpt__fail_errno(errno, "cannot open %s", latch);
         off_t length = lseek(fd, 0, SEEK_END);
         (void)close(fd);
@@ -146,7 +159,7 @@ static ckpt_status await_latch(const char *latch, const char *name) {
 ckpt_status ckpt__scr_area_once(ckpt_scr_area *area, const char *name,
                                 ckpt_status (*task)(void *context), void *context) {
     ckpt_scr_path latch = alias(area, name, ".claim");
-    int fd = open(latch.text, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = ckpt__open_afresh(latch.text, O_WRONLY | O_CREAT | O_EXCL, 0666);
     if (fd < 0 && errno == EEXIST) return await_latch(latch.text, name);
     if (fd < 0) return ckpt__fail_errno(errno, "cannot create %s", latch.text);
     ckpt__scr_area_adopt(area, ckpt__scr_keep(&area->arena, latch.text));

@@ -18,6 +18,7 @@ typedef struct {
     const char *last_made; /* a path whose directories exist */
     ckpt_buffer removals;  /* const char *: paths */
     ckpt_arena arena;
+    bool has_stale_caches; /* it is in a prefix that promises only close-to-open consistency */
 } ckpt_scr_area;
 
 /* Local. Removes what killed runs left in the prefix, and on this node. One rank calls each. */
@@ -27,6 +28,9 @@ void ckpt__scr_sweep_node(const ckpt_scr_settings *settings);
 /* Collective. `node` is NULL for an area in the prefix. Close the area whatever the outcome. */
 ckpt_status ckpt__scr_area_open(ckpt_scr_area *area, const ckpt_scr_settings *settings,
                                 const ckpt_scr_world *world, const ckpt_scr_world *node);
+/* Local. As stat(), of a file in the area or at its real path, which another node may have changed.
+ * It is called for every file, so it asks the server only where that is needed. */
+int ckpt__scr_area_stat(const ckpt_scr_area *area, const char *path, struct stat *info);
 /* Collective. Once the adopted files are gone, `leftover`, unless NULL, is shown what remains. Its
  * failure is returned, on one rank. */
 ckpt_status ckpt__scr_area_close(ckpt_scr_area *area, ckpt_scr_tree_visitor leftover,

@@ -2,6 +2,7 @@
 
 #include "ckpt_tools.h"
 #include "takeover.h"
+#include "util/caches.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -143,7 +144,8 @@ static ckpt_status keep_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
 /* Unpacks a file that failed to reach its real path, where an older version may lie. */
 static ckpt_status rescue_file(const ckpt_scr_job *job, ckpt_scr_stored file) {
     ckpt_scr_path real = real_path(job, file.entry);
-    if (access(real.text, F_OK) != 0) return keep_file(job, file);
+    if (ckpt__stat_afresh(real.text, &(struct stat){0}) != 0 && errno != EACCES)
+        return keep_file(job, file);
     if (ckpt__scr_is_copy(file, real.text)) return CKPT_OK;
     return CKPT_FAIL(
         CKPT_EEXIST,

@@ -81,7 +81,7 @@ static bool record(ckpt_kvtree *halt, ckpt_scr_event event, int64_t new_margin, 
 
 void ckpt__scr_halt_record(const ckpt_scr_settings *settings, ckpt_scr_event event) {
     ckpt_scr_path path = ckpt__scr_join(settings->prefix, HALT_FILE);
-    bool absent = access(path.text, F_OK) != 0;
+    bool absent = ckpt__stat_afresh(path.text, &(struct stat){0}) != 0 && errno != EACCES;
     int64_t new_margin = absent && event == CKPT_SCR_RUN_BEGAN ? settings->halt_seconds : 0;
     if (absent && new_margin == 0 && event != CKPT_SCR_RUN_ENDED) return;
     ckpt_kvtree halt = {0};

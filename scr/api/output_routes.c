@@ -49,10 +49,11 @@ static ckpt_status add_route(ckpt_scr_job *job, ckpt_scr_output *output, const c
                              ckpt_scr_path *path) {
     bool mirrors = !output->level->on_node;
     struct stat info = {0};
+    if (mirrors && ckpt__scr_area_stat(&output->area, path->text, &info) != 0)
+        info = (struct stat){0};
     /* A pipe or a device is written directly: a link to /dev/null is how users discard an output.
      */
-    if (mirrors && stat(path->text, &info) == 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode))
-        return CKPT_OK;
+    if (info.st_mode != 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)) return CKPT_OK;
     ckpt_scr_route route = {.name = ckpt__scr_keep(&output->area.arena, name)};
     CKPT_TRY(ckpt__scr_area_prepare(&output->area, name, &route.staged));
     ckpt_status status =
@@ -138,6 +139,9 @@ static ckpt_status add_found(void *context, const char *name, const struct stat 
         .staged = ckpt__scr_keep(&area->arena, ckpt__scr_join(area->files, name).text),
         .size = (uint64_t)info->st_size,
         .flags = CKPT_SCR_IMPLIED};
+    struct stat fresh;
+    if (area->has_stale_caches && ckpt__stat_afresh(route.staged, &fresh) == 0)
+        route.size = (uint64_t)fresh.st_size;
     ckpt__scr_area_adopt(area, route.staged);
     ckpt__scr_append(&output->routes, &route, sizeof route);
     return CKPT_OK;

@@ -80,8 +80,10 @@ static ckpt_status seed_from_real_path(void *context, const char *name, const st
 static ckpt_status seed_companion(void *context, const ckpt_entry *entry) {
     const seeding *s = context;
     struct stat info;
-    bool beside = entry->shared && strcmp(entry->name, s->name) != 0 &&
-                  stat(ckpt__scr_join(s->job->settings.prefix, entry->name).text, &info) == 0;
+    bool beside =
+        entry->shared && strcmp(entry->name, s->name) != 0 &&
+        ckpt__scr_area_stat(s->area, ckpt__scr_join(s->job->settings.prefix, entry->name).text,
+                            &info) == 0;
     return beside ? seed_from_real_path(context, entry->name, &info) : CKPT_OK;
 }
 

@@ -1,8 +1,10 @@
 #include "paths.h"
 
 #include "scr/metadata/walk.h"
+#include "util/caches.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -105,4 +107,11 @@ ckpt_status ckpt__scr_walk(const char *root, const char *name, ckpt_scr_tree_vis
     }
     ckpt__walk_close(&walk);
     return status;
+}
+
+FILE *ckpt__scr_read_afresh(const char *path) {
+    int fd = ckpt__open_afresh(path, O_RDONLY, 0);
+    FILE *file = fd >= 0 ? fdopen(fd, "rb") : NULL;
+    if (fd >= 0 && !file) (void)close(fd);
+    return file;
 }

@@ -6,6 +6,7 @@
 #include "util/error.h"
 
 #include <limits.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
 #define CKPT_SCR_CONTAINER "scr.ckpt"
@@ -39,5 +40,8 @@ typedef ckpt_status (*ckpt_scr_tree_visitor)(void *context, const char *name,
                                              const struct stat *info);
 ckpt_status ckpt__scr_walk(const char *root, const char *name, ckpt_scr_tree_visitor visit,
                            void *context);
+
+/* As fopen() for reading, of the file as another node has left it. */
+FILE *ckpt__scr_read_afresh(const char *path);
 
 #endif

@@ -1,6 +1,7 @@
 #include "real_paths.h"
 
 #include "ckpt_tools.h"
+#include "util/caches.h"
 #include "util/fd.h"
 #include "util/paths.h"
 #include "util/safe_create.h"
@@ -42,7 +43,7 @@ ckpt_scr_content ckpt__scr_content_to_read(const ckpt_scr_stored *file) {
 
 static ckpt_status write_copy(const void *context, int fd) {
     const char *path = context;
-    int from = open(path, O_RDONLY | O_CLOEXEC);
+    int from = ckpt__open_afresh(path, O_RDONLY, 0);
     if (from < 0) return ckpt__fail_errno(errno, "cannot read %s", path);
     struct stat info;
     if (fstat(from, &info) == 0) (void)fchmod(fd, info.st_mode & 0777);
@@ -83,10 +84,10 @@ ckpt_status ckpt__scr_verify(ckpt_scr_stored file) {
 
 bool ckpt__scr_is_copy(ckpt_scr_stored file, const char *real) {
     struct stat info;
-    if (stat(real, &info) != 0 || !S_ISREG(info.st_mode) ||
+    if (ckpt__stat_afresh(real, &info) != 0 || !S_ISREG(info.st_mode) ||
         (uint64_t)info.st_size != file.entry->size)
         return false;
-    FILE *copy = fopen(real, "rbe");
+    FILE *copy = ckpt__scr_read_afresh(real);
     if (!copy) return false;
     bool same = scan(file, copy) == CKPT_OK;
     (void)fclose(copy);
@@ -97,7 +98,7 @@ bool ckpt__scr_is_copy(ckpt_scr_stored file, const char *real) {
 
 static bool is_taken(const char *path) {
     struct stat info;
-    return lstat(path, &info) == 0;
+    return ckpt__stat_afresh(path, &info) == 0 || lstat(path, &info) == 0;
 }
 
 /* The file that a write to `real` would change. */

@@ -7,6 +7,7 @@
 #include "datasets.h"
 #include "restart.h"
 #include "scr/metadata/walk.h"
+#include "util/caches.h"
 #include "util/paths.h"
 
 #include <inttypes.h>
@@ -226,7 +227,8 @@ static ckpt_status route(ckpt_scr_job *job, ckpt_scr_restart *restart, const cha
     if (name && (!*name || ckpt__scr_is_reserved(name))) name = NULL;
     ckpt_status status = route_file(job, restart, name, path);
     if (status == CKPT_ENOENT && name) status = route_directory(job, restart, name, path);
-    if (status == CKPT_ENOENT && access(real, R_OK) == 0 && !may_be_stale(restart, name))
+    if (status == CKPT_ENOENT && ckpt__stat_afresh(real, &(struct stat){0}) == 0 &&
+        access(real, R_OK) == 0 && !may_be_stale(restart, name))
         return CKPT_OK;
     /* A bare name is how programs ask for their own file, and that needs no search of history. */
     if (status == CKPT_ENOENT && name == base) status = route_by_base(job, restart, base, path);

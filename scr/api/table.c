@@ -1,5 +1,6 @@
 #include "table.h"
 
+#include "paths.h"
 #include "world.h"
 
 #include <errno.h>
@@ -133,7 +134,7 @@ ckpt_status ckpt__scr_table_apply(ckpt_kvtree *table, const char *text, ckpt_are
 }
 
 static ckpt_status read_text(const char *path, ckpt_buffer *text) {
-    FILE *file = fopen(path, "rbe");
+    FILE *file = ckpt__scr_read_afresh(path);
     if (!file) return ckpt__fail_errno(errno, "cannot read %s", path);
     char piece[BUFSIZ];
     size_t size = 0;

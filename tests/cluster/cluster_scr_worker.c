@@ -3,6 +3,9 @@
  *     cluster_scr_worker rotate N     restarts if it can, and then writes N more checkpoints
  *     cluster_scr_worker resume N     the same, but each rank reads its own file, not the next's
  *     cluster_scr_worker drop         writes a checkpoint, and has it unpacked by dropping it
+ *     cluster_scr_worker append TEXT  adds that to the file "log" in an output
+ *     cluster_scr_worker query KEY    prints a setting
+ *     cluster_scr_worker delete NAME  deletes a dataset
  *     cluster_scr_worker share        the ranks take turns to write one small file
  *     cluster_scr_worker read-shared  restarts from that */
 #include "scr.h"
@@ -64,6 +67,20 @@ static void drop(worker me) {
     CHECK(memcmp(real, rank_bytes(1, me.rank), RANK_FILE_BYTES) == 0);
 }
 
+static void append(const char *words) {
+    SUCCEEDS(SCR_Start_output(words, SCR_FLAG_OUTPUT));
+    FILE *log = fopen(routed("log"), "a");
+    CHECK(log && fputs(words, log) >= 0 && fclose(log) == 0);
+    SUCCEEDS(SCR_Complete_output(1));
+    printf("%s", read_file("log", NULL));
+}
+
+static void query(const char *key) {
+    const char *value = SCR_Config(key);
+    printf("%s", value ? value : "unset");
+    free((void *)value);
+}
+
 static void share(worker me, const char *whole) {
     SUCCEEDS(SCR_Start_output("shared", SCR_FLAG_CHECKPOINT));
     const char *path = routed("shared/file");
@@ -100,6 +117,12 @@ int main(int argc, char **argv) {
         rotate(me, 0, strtol(argv[2], NULL, 10));
     } else if (argc == 2 && strcmp(argv[1], "drop") == 0) {
         drop(me);
+    } else if (argc == 3 && strcmp(argv[1], "append") == 0) {
+        append(argv[2]);
+    } else if (argc == 3 && strcmp(argv[1], "query") == 0) {
+        query(argv[2]);
+    } else if (argc == 3 && strcmp(argv[1], "delete") == 0) {
+        SUCCEEDS(SCR_Delete(argv[2]));
     } else if (argc == 2 && strcmp(argv[1], "share") == 0) {
         share(me, random_bytes(1, size));
     } else {

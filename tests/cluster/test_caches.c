@@ -60,6 +60,32 @@ ON_BOTH_CLIENTS(a_dropped_scr_checkpoint_reaches_its_real_paths) {
     ASSERT_RAN(run_with(ALL_NODES, LIST("cluster_scr_worker", "drop")));
 }
 
+#define SCR_ON(node, ...) run_with(across(node), LIST("cluster_scr_worker", __VA_ARGS__))
+#define SHELL_ON(node, command) ASSERT_RAN(run_with(alone_on(node), LIST("/bin/sh", "-c", command)))
+
+ON_BOTH_CLIENTS(an_scr_output_goes_on_from_what_another_node_has_appended) {
+    ASSERT_PRINTED(SCR_ON("n1", "append", "a"), "a");
+    ASSERT_PRINTED(SCR_ON("n2", "append", "b"), "ab");
+    ASSERT_PRINTED(SCR_ON("n1", "append", "c"), "abc");
+    SHELL_ON("n0", "printf d >>log");
+    ASSERT_PRINTED(SCR_ON("n1", "append", "e"), "abcde");
+}
+
+ON_BOTH_CLIENTS(scr_reads_the_settings_as_another_node_has_left_them) {
+    ASSERT_PRINTED(SCR_ON("n1", "query", "MINE"), "unset");
+    SHELL_ON("n2", "echo MINE=1 >.scrconf");
+    ASSERT_PRINTED(SCR_ON("n1", "query", "MINE"), "1");
+    SHELL_ON("n2", "echo MINE=longer >new && mv new .scrconf");
+    ASSERT_PRINTED(SCR_ON("n1", "query", "MINE"), "longer");
+}
+
+ON_BOTH_CLIENTS(scr_does_not_delete_a_file_that_another_node_has_changed) {
+    ASSERT_PRINTED(SCR_ON("n1", "append", "a"), "a");
+    SHELL_ON("n2", "printf mine >new && mv new log");
+    ASSERT_RAN(SCR_ON("n1", "delete", "a"));
+    SHELL_ON("n0", "test \"$(cat log)\" = mine");
+}
+
 ON_BOTH_CLIENTS(a_small_scr_file_that_two_nodes_write_is_stored_whole) {
     ASSERT_RAN(run_with(across("n0,n1"), LIST("cluster_scr_worker", "share")));
     ASSERT_RAN(run_with(across("n2,n1"), LIST("cluster_scr_worker", "read-shared")));
