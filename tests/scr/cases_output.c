@@ -1,4 +1,5 @@
 /* Routing and writing. */
+#include "ckpt_tools.h"
 #include "tests/scr/program.h"
 
 #include <fcntl.h>
@@ -80,10 +81,13 @@ static void check_entry(const char *name, int writer, bool shared) {
     ckpt_reader *r = NULL;
     ckpt_entry entry;
     CHECK_OK(ckpt_open_serial("scr.ckpt", CKPT_READ, NULL, &c));
-    CHECK_OK(ckpt_restart(c, &r));
+    /* A restart would need a cached checkpoint's drain to have ended. */
+    int64_t current = 0;
+    CHECK_OK(ckpt_get_current(c, &current));
+    CHECK_OK(ckpt_peek(c, current, &r));
     CHECK_OK(ckpt_stat(r, name, &entry));
     CHECK(entry.writer == writer && entry.shared == shared);
-    CHECK_OK(ckpt_finish(r, true));
+    ckpt_end_peek(r);
     CHECK_OK(ckpt_close(c));
 }
 
