@@ -22,6 +22,15 @@ static inline int ckpt__order(uint64_t a, uint64_t b) {
     return (a > b) - (a < b);
 }
 
+static inline int ckpt__order_signed(int64_t a, int64_t b) {
+    return (a > b) - (a < b);
+}
+
+/* For sorting int64_t values, or structures that begin with one. */
+static inline int ckpt__ascending(const void *a, const void *b) {
+    return ckpt__order_signed(*(const int64_t *)a, *(const int64_t *)b);
+}
+
 static inline uint64_t ckpt__round_down(uint64_t value, uint64_t unit) {
     return value - value % unit;
 }

@@ -5,12 +5,17 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 typedef struct {
     uint64_t low, high;
 } ckpt_hash;
 
 ckpt_hash ckpt__hash(const void *data, size_t size);
+
+static inline ckpt_hash ckpt__hash_text(const char *text) {
+    return ckpt__hash(text, strlen(text));
+}
 
 static inline uint64_t ckpt__checksum(const void *data, size_t size) {
     return ckpt__hash(data, size).low;

@@ -1,5 +1,7 @@
 #include "privacy.h"
 
+#include "checksum.h"
+
 #include <errno.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -21,12 +23,9 @@ enum {
 };
 _Static_assert(LISTS_COUNT + 1 == CKPT_PRIVACY_FACTS, "the header must have room for every fact");
 
-/* An FNV-1a digest, below 2^63. A negative `size` stands for no list. */
+/* A digest below 2^63. A negative `size` stands for no list. */
 static uint64_t audience_of(gid_t group, const uint8_t *list, ssize_t size) {
-    uint64_t digest = group;
-    for (ssize_t i = 0; i < size; i++)
-        digest = (digest ^ list[i]) * UINT64_C(0x100000001b3);
-    return digest & INT64_MAX;
+    return (group ^ (size > 0 ? ckpt__checksum(list, (size_t)size) : 0)) & INT64_MAX;
 }
 
 void ckpt__privacy_merge(ckpt_privacy *privacy, const ckpt_privacy *other) {

@@ -3,6 +3,7 @@
 #include "cross_check.h"
 
 #include "rank2file.h"
+#include "util/bytes.h"
 #include "util/checksum.h"
 #include "util/paths.h"
 #include "walk.h"
@@ -51,13 +52,13 @@ static mention mention_of(const char *path, size_t length, size_t lister_index) 
 static int by_path(const void *a, const void *b) {
     const mention *left = a, *right = b;
     if (left->hash != right->hash) return left->hash < right->hash ? -1 : 1;
-    return (left->check > right->check) - (left->check < right->check);
+    return ckpt__order(left->check, right->check);
 }
 
 static int by_path_and_age(const void *a, const void *b) {
     const mention *left = a, *right = b;
     int order = by_path(a, b);
-    return order != 0 ? order : (left->lister > right->lister) - (left->lister < right->lister);
+    return order != 0 ? order : ckpt__order(left->lister, right->lister);
 }
 
 static int by_age(const void *a, const void *b) {

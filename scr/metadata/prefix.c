@@ -1,6 +1,7 @@
 /* Reads index.scr. Datasets come from its DSET key: its NAME key goes stale when ids are reused. */
 #include "prefix.h"
 
+#include "util/bytes.h"
 #include "util/paths.h"
 
 #include <errno.h>
@@ -15,18 +16,14 @@ char *ckpt__scr_metadata_path(ckpt_arena *arena, const char *prefix, int64_t id,
     return directory ? ckpt__path_join(arena, directory, file) : NULL;
 }
 
-static int compare(int64_t a, int64_t b) {
-    return (a > b) - (a < b);
-}
-
 int ckpt__scr_compare_age(const ckpt_scr_descriptor *a, const ckpt_scr_descriptor *b) {
-    int order = compare(a->created_us, b->created_us);
-    return order != 0 ? order : compare(a->id, b->id);
+    int order = ckpt__order_signed(a->created_us, b->created_us);
+    return order != 0 ? order : ckpt__order_signed(a->id, b->id);
 }
 
 static int by_id(const void *a, const void *b) {
-    return compare(((const ckpt_scr_dataset *)a)->descriptor.id,
-                   ((const ckpt_scr_dataset *)b)->descriptor.id);
+    return ckpt__order_signed(((const ckpt_scr_dataset *)a)->descriptor.id,
+                              ((const ckpt_scr_dataset *)b)->descriptor.id);
 }
 
 static ckpt_scr_dataset decode_entry(const ckpt_kv *entry) {

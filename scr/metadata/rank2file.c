@@ -3,6 +3,7 @@
 #include "rank2file.h"
 
 #include "ckpt_tools.h"
+#include "util/bytes.h"
 #include "util/name.h"
 #include "util/paths.h"
 
@@ -16,11 +17,6 @@ typedef struct ckpt_scr_slot {
     const ckpt_kv *node;
 } slot;
 
-static int by_rank(const void *a, const void *b) {
-    int64_t left = ((const slot *)a)->rank, right = ((const slot *)b)->rank;
-    return (left > right) - (left < right);
-}
-
 static ckpt_status order_ranks(ckpt_scr_part *part, int64_t first_rank) {
     const ckpt_kv *ranks = ckpt__kv_child(&part->tree.root, "RANK");
     if (!ranks || ranks->count == 0)
@@ -30,7 +26,7 @@ static ckpt_status order_ranks(ckpt_scr_part *part, int64_t first_rank) {
     part->count = ranks->count;
     for (size_t i = 0; i < part->count; i++)
         part->slots[i] = (slot){ckpt__kv_key_number(ranks->children[i], -1), ranks->children[i]};
-    qsort(part->slots, part->count, sizeof(slot), by_rank);
+    qsort(part->slots, part->count, sizeof(slot), ckpt__ascending);
     int64_t lowest = first_rank;
     for (size_t i = 0; i < part->count; i++) {
         const slot *at = &part->slots[i];

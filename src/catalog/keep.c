@@ -16,7 +16,7 @@ static ckpt_checkpoint checkpoint_of(const ckpt_row *row) {
 static int by_serial(const void *a, const void *b) {
     const ckpt_checkpoint *x = a, *y = b;
     if (x->serial != y->serial) return ckpt__order(x->serial, y->serial);
-    return (x->number > y->number) - (x->number < y->number);
+    return ckpt__order_signed(x->number, y->number);
 }
 
 void ckpt__lineage_add(ckpt_lineage *lineage, const ckpt_row *row) {

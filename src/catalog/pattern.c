@@ -60,11 +60,6 @@ bool ckpt__pattern_matches(const ckpt_pattern *p, const char *name, int64_t *num
     return false;
 }
 
-static int ascending(const void *a, const void *b) {
-    return (*(const int64_t *)a > *(const int64_t *)b) -
-           (*(const int64_t *)a < *(const int64_t *)b);
-}
-
 typedef struct {
     const ckpt_pattern *pattern;
     ckpt_buffer *numbers;
@@ -85,6 +80,6 @@ ckpt_status ckpt__pattern_scan(const ckpt_pattern *p, const ckpt_driver *driver,
         (void)snprintf(directory, sizeof directory, "%.*s", (int)p->name_at, p->text);
     ckpt__buffer_clear(numbers);
     CKPT_TRY(driver->list(driver, directory, add_if_matching, &(scan){p, numbers, other_width}));
-    ckpt__buffer_sort(numbers, sizeof(int64_t), ascending);
+    ckpt__buffer_sort(numbers, sizeof(int64_t), ckpt__ascending);
     return ckpt__buffer_status(numbers);
 }

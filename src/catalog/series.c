@@ -117,9 +117,8 @@ static ckpt_status series_hold_limit(ckpt_catalog *k, uint64_t *limit) {
 /* A draft that was committed but not renamed lists its step, which is then as good as pending. */
 static ckpt_status point_at_step(ckpt_volume *draft) {
     if (draft->header.pending.length > 0) return CKPT_OK;
-    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_rows rows = {0};
-    ckpt_status status = ckpt__volume_query(draft, &all, &rows);
+    ckpt_status status = ckpt__volume_list(draft, &rows);
     if (status == CKPT_OK && ckpt__rows_count(&rows) != 1) status = CKPT_ENOENT;
     if (status == CKPT_OK) draft->header.pending = ckpt__rows_at(&rows, 0)->record;
     ckpt__rows_free(&rows);

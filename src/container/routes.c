@@ -24,8 +24,7 @@ ckpt_status ckpt__routes_add(ckpt_routes *routes, const char *name, ckpt_route *
     uint64_t index = CKPT_COUNT(ckpt_route, routes->all);
     ckpt_route route = {.name = ckpt__arena_text(&routes->arena, name)};
     if (!route.name || !ckpt__buffer_reserve(&routes->all, sizeof route)) return CKPT_NO_MEMORY();
-    CKPT_TRY(
-        ckpt__table_set(&routes->by_name, ckpt__hash(name, strlen(name)), &index, sizeof index));
+    CKPT_TRY(ckpt__table_set(&routes->by_name, ckpt__hash_text(name), &index, sizeof index));
     ckpt__buffer_add(&routes->all, &route, sizeof route);
     *out = &CKPT_ITEMS(ckpt_route, routes->all)[index];
     return CKPT_OK;

@@ -188,8 +188,7 @@ ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_step
 /* Rank 0. */
 static ckpt_status list_steps(ckpt_step_set *steps) {
     const ckpt_catalog_record *catalog = &steps->volume->catalog;
-    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
-    CKPT_TRY(ckpt__volume_query(steps->volume, &all, &steps->rows));
+    CKPT_TRY(ckpt__volume_list(steps->volume, &steps->rows));
     steps->next_serial = catalog->next_serial;
     steps->next_address = catalog->next_address;
     steps->current = catalog->current;

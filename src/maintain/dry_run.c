@@ -88,17 +88,16 @@ typedef struct {
 static ckpt_status add_volume(void *context, ckpt_volume *v, int64_t number, ckpt_status opened) {
     const prediction *f = context;
     ckpt_dry_run_result file = {0};
-    ckpt_query everything = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_rows all = {0};
     ckpt_buffer ranges = {0};
     ckpt_status status = ckpt__is_lost(opened) ? CKPT_OK : opened;
     if (v == f->catalog->volume) {
-        status = ckpt__volume_query(v, &everything, &all);
+        status = ckpt__volume_list(v, &all);
         if (status == CKPT_OK) status = predict_file(v, &all, f->gone, &ranges, &file);
     } else if (v->file.is_open && ckpt__file_size(&v->file, &file.length) == CKPT_OK) {
         file.freed = ckpt__rows_have(f->gone, number) ? file.length : 0;
         file.compacted = file.length_after = file.length - file.freed;
-        if (opened == CKPT_OK) status = ckpt__volume_query(v, &everything, &all);
+        if (opened == CKPT_OK) status = ckpt__volume_list(v, &all);
     }
     if (status == CKPT_OK) status = add_subfiles(v, &all, f->gone, &file);
     f->sum->length += file.length;

@@ -71,8 +71,7 @@ static void merge_shared(ckpt_buffer *list) {
 }
 
 ckpt_status ckpt__layout_read(ckpt_volume *v, ckpt_layout *layout) {
-    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
-    CKPT_TRY(ckpt__volume_query(v, &all, &layout->rows));
+    CKPT_TRY(ckpt__volume_list(v, &layout->rows));
     CKPT_TRY(add_catalog(v, layout));
     size_t merged_size = 0;
     for (size_t row = 0; row < ckpt__rows_count(&layout->rows); row++) {

@@ -125,10 +125,9 @@ static ckpt_status choose_current(salvager *s) {
 /* Checks the new file too, since failing storage need not give the same bytes twice. */
 static ckpt_agreed check_result(salvager *s) {
     ckpt_container *to = s->to;
-    ckpt_query every = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_rows rows = {0};
     ckpt_status status =
-        ckpt__is_leader(to) ? ckpt__volume_query(to->catalog->volume, &every, &rows) : CKPT_OK;
+        ckpt__is_leader(to) ? ckpt__volume_list(to->catalog->volume, &rows) : CKPT_OK;
     uint64_t count = ckpt__rows_count(&rows);
     ckpt_agreed all = ckpt__agree_sum(&to->group, status, &count, 1);
     for (size_t i = 0; i < count && all.status == CKPT_OK; i++)

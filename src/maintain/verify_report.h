@@ -4,8 +4,9 @@
 #define CKPT_VERIFY_REPORT_H
 
 #include "src/comm/group.h"
+#include "ckpt_tools.h"
 #include "src/volume/volume.h"
-#include "verify.h"
+#include "util/table.h"
 
 typedef struct {
     ckpt_verify_hooks hooks;

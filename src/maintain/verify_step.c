@@ -190,11 +190,6 @@ static ckpt_status check_and_report(ckpt_reader *r, ckpt_report *report) {
     return ckpt__recall(&outcome);
 }
 
-ckpt_status ckpt__verify_reader(ckpt_reader *r, const ckpt_verify_hooks *hooks) {
-    ckpt_report report = ckpt__report_begin(hooks);
-    return check_and_report(r, &report);
-}
-
 /* Gives the other ranks the step, if rank 0 has `opened` it. If they cannot take it, rank 0 works
  * alone. Tells whether they could. */
 static bool enlist(ckpt_reader *r, ckpt_status opened, ckpt_report *report) {

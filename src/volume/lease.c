@@ -2,8 +2,7 @@
 
 #include "query.h"
 #include "usage.h"
-
-#include <time.h>
+#include "util/schedule.h"
 
 enum { QUARANTINE_SECONDS = 30 * 60 };
 
@@ -46,12 +45,6 @@ static ckpt_status equalize(ckpt_volume *v) {
     return CKPT_FAIL(CKPT_EBUSY, "its header changed while it was being opened; try again");
 }
 
-static int64_t seconds_now(void) {
-    struct timespec now = {0};
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec;
-}
-
 ckpt_status ckpt__lease_take(ckpt_volume *v) {
     v->lease.held = true;
     v->lease.unclean = v->header.job != 0;
@@ -62,11 +55,11 @@ ckpt_status ckpt__lease_take(ckpt_volume *v) {
     if (v->lease.unclean && v->file.descriptor.consistency == CKPT_CLOSE_TO_OPEN &&
         !v->file.draft_path && ckpt__may_span_nodes(v->header.holder)) {
         v->lease.fenced = true;
-        v->lease.quarantine_ends = seconds_now() + QUARANTINE_SECONDS;
+        v->lease.quarantine_ends = ckpt__clock() + QUARANTINE_SECONDS;
     }
     /* A drain does not look at the header while it runs. */
     if (v->lease.fenced && v->header.features.to_read & CKPT_FEATURE_LOCAL)
-        v->lease.quarantine_ends = seconds_now() + QUARANTINE_SECONDS;
+        v->lease.quarantine_ends = ckpt__clock() + QUARANTINE_SECONDS;
     /* A job that died may have left either header in memory only, and we are about to build on it.
      */
     v->file.dirty = v->lease.unclean || !v->headers_equal;
@@ -132,9 +125,8 @@ ckpt_status ckpt__volume_claim(ckpt_volume *v) {
 /* The space of a step whose record is lost is never freed. */
 static ckpt_status add_local_steps(ckpt_volume *v, ckpt_buffer *ranges) {
     if (!(v->header.features.to_read & CKPT_FEATURE_LOCAL)) return CKPT_OK;
-    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_rows rows = {0};
-    ckpt_status status = ckpt__volume_query(v, &all, &rows);
+    ckpt_status status = ckpt__volume_list(v, &rows);
     for (size_t i = 0; i < ckpt__rows_count(&rows) && status == CKPT_OK; i++)
         if (ckpt__rows_at(&rows, i)->step.flags & CKPT_LOCAL &&
             ckpt__step_usage(v, ckpt__rows_at(&rows, i), ranges) == CKPT_ENOMEM)
@@ -148,7 +140,7 @@ static ckpt_status add_local_steps(ckpt_volume *v, ckpt_buffer *ranges) {
  * stays unused for a while (WRT-15). */
 static ckpt_status keep_quarantine(ckpt_volume *v, uint64_t end, ckpt_space *space) {
     ckpt_buffer *ranges = &v->lease.quarantined;
-    if (v->lease.quarantine_ends == 0 || seconds_now() >= v->lease.quarantine_ends) return CKPT_OK;
+    if (v->lease.quarantine_ends == 0 || ckpt__clock() >= v->lease.quarantine_ends) return CKPT_OK;
     if (v->lease.fenced) {
         ckpt_range tail = {v->header.mark, end - v->header.mark};
         ckpt__buffer_clear(ranges);

@@ -31,12 +31,8 @@ ckpt_status ckpt__list_step_directories(const ckpt_driver *driver, const char *r
     return status == CKPT_OK || status == CKPT_ENOENT ? ckpt__buffer_status(ids) : status;
 }
 
-static ckpt_hash key_of(const char *path) {
-    return ckpt__hash(path, strlen(path));
-}
-
 static bool has_path(const ckpt_table *paths, const char *path) {
-    return paths && ckpt__table_find(paths, key_of(path), sizeof(uint64_t)) != NULL;
+    return paths && ckpt__table_find(paths, ckpt__hash_text(path), sizeof(uint64_t)) != NULL;
 }
 
 /* Removes all files but those in `spared`, which may be NULL, and then the directory if it can. */
@@ -125,7 +121,8 @@ static ckpt_status survey_step(survey *s, const ckpt_row *row) {
         status = (id.serial == row->step.serial ? ckpt__subfile_directory
                                                 : ckpt__subfile_path)(s->root.text, id, &path);
         if (status == CKPT_OK)
-            status = ckpt__table_set(&s->paths, key_of(path.text), &id.serial, sizeof id.serial);
+            status = ckpt__table_set(&s->paths, ckpt__hash_text(path.text), &id.serial,
+                                     sizeof id.serial);
     }
     ckpt__record_unload(&loaded);
     return status;

@@ -34,8 +34,8 @@ ckpt_status ckpt__rows_add(ckpt_rows *rows, const ckpt_row *row) {
 }
 
 static int by_number(const void *a, const void *b) {
-    int64_t x = ((const ckpt_row *)a)->step.number, y = ((const ckpt_row *)b)->step.number;
-    return (x > y) - (x < y);
+    return ckpt__order_signed(((const ckpt_row *)a)->step.number,
+                              ((const ckpt_row *)b)->step.number);
 }
 
 void ckpt__rows_sort(ckpt_rows *rows) {
@@ -103,4 +103,9 @@ ckpt_status ckpt__volume_query(ckpt_volume *v, const ckpt_query *query, ckpt_row
         rows->rows.size = size_before;
     }
     return CKPT_FAIL(CKPT_ESTALE, "a writer commits faster than its catalog can be read");
+}
+
+ckpt_status ckpt__volume_list(ckpt_volume *v, ckpt_rows *rows) {
+    ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
+    return ckpt__volume_query(v, &all, rows);
 }

@@ -43,5 +43,7 @@ void ckpt__rows_free(ckpt_rows *rows);
 /* Appends the rows that match. If another job has reused the pages, it moves the volume on to that
  * job's latest commit. */
 ckpt_status ckpt__volume_query(ckpt_volume *v, const ckpt_query *query, ckpt_rows *rows);
+/* The same for every row. */
+ckpt_status ckpt__volume_list(ckpt_volume *v, ckpt_rows *rows);
 
 #endif

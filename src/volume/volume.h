@@ -30,7 +30,7 @@ typedef struct {
     bool doomed;  /* a header write failed, so what the file says is unknown (WRT-3) */
     bool is_rebuilt;         /* it has the UUID of the file that it replaces */
     ckpt_buffer quarantined; /* ckpt_range: free, but a dead job's writes may yet land there */
-    int64_t quarantine_ends; /* in seconds of the monotonic clock */
+    double quarantine_ends;  /* by ckpt__clock() */
     ckpt_buffer leaving;     /* directories of subfiles that may have to go; see lifetime.h */
     bool has_orphans;        /* or may have, that only a sweep will find */
 } ckpt_lease;

@@ -1,5 +1,6 @@
 /* The library's verification: rot against a model, and mistakes that no checksum shows. */
 #include "fixture.h"
+#include "src/maintain/verify_report.h"
 #include "src/read/reader.h"
 #include "tests/support/verify_whole.h"
 
@@ -137,7 +138,8 @@ static ckpt_reader *small_step(void) {
 static ckpt_status verify_and_close(ckpt_reader *r) {
     ckpt_container *c = r->container;
     ckpt_failure outcome = {0};
-    ckpt__remember(&outcome, ckpt__verify_reader(r, NULL));
+    ckpt_report report = ckpt__report_begin(NULL);
+    ckpt__remember(&outcome, ckpt__report_end(&report, ckpt__verify_data(r, &report)));
     ASSERT_OK(ckpt_finish(r, true));
     ASSERT_OK(ckpt_close(c));
     return ckpt__recall(&outcome);

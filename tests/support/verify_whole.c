@@ -1,4 +1,5 @@
 #include "tests/support/verify_whole.h"
+#include "util/error.h"
 
 typedef struct {
     ckpt_failure damage, other;

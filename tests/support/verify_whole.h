@@ -1,7 +1,7 @@
 #ifndef CKPT_TESTS_VERIFY_WHOLE_H
 #define CKPT_TESTS_VERIFY_WHOLE_H
 
-#include "src/maintain/verify.h"
+#include "ckpt_tools.h"
 
 /* Verifies the records, then every step, highest first. Gives the first damage, or else the first
  * other failure. */

@@ -1,6 +1,6 @@
 # What every tool links.
-add_library(ckpt_cli STATIC access.c axes.c cli.c globs.c help.c json.c launcher.c output.c parse.c
-  progress.c steps.c text.c tiles.c)
+add_library(ckpt_cli STATIC access.c axes.c boxes.c cli.c globs.c help.c json.c launcher.c output.c
+  parse.c progress.c steps.c text.c tiles.c)
 target_link_libraries(ckpt_cli PUBLIC ckpt_core PkgConfig::JANSSON)
 
 # A tool that can share its work links one of these instead; see parallel.h.

@@ -2,10 +2,10 @@
 
 #include "help.h"
 #include "text.h"
+#include "util/fd.h"
 
 #include <ctype.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <getopt.h>
 #include <limits.h>
 #include <locale.h>
@@ -221,16 +221,8 @@ static cli_exit respond(const cli_call *call, request wanted, bool named) {
     return CLI_SOUND;
 }
 
-bool cli_hold_standard_descriptors(void) {
-    /* /dev/null is opened for reading only, so that a result written to a closed stdout still
-     * fails. */
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) != fd) return false;
-    return true;
-}
-
 cli_exit cli_main(const cli_tool *tool, int argc, char **argv, int rank, int ranks) {
-    if (!cli_hold_standard_descriptors()) return CLI_FAILED;
+    ckpt__plug_standard_fds();
     /* Names are UTF-8 whatever the user's locale, which a batch job seldom sets. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
     const cli_command *named = argc > 1 ? find_command(tool, argv[1]) : NULL;

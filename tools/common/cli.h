@@ -13,10 +13,6 @@ extern const cli_option cli_force_option, cli_json_option, cli_options_option, c
  * written. A tool without MPI passes rank 0 of 1; one with MPI calls cli_parallel_main(). */
 cli_exit cli_main(const cli_tool *tool, int argc, char **argv, int rank, int ranks);
 
-/* Fills whichever of descriptors 0 to 2 are closed, or a file would get one and be printed into.
- * cli_main() does so; call it first if anything opens a file before that. */
-bool cli_hold_standard_descriptors(void);
-
 bool cli_has(const cli_call *call, const cli_option *option);
 /* The option's value; NULL if it was not given. */
 const char *cli_value(const cli_call *call, const cli_option *option);

@@ -1,6 +1,7 @@
 #include "globs.h"
 
 #include <fnmatch.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -75,27 +76,27 @@ static ckpt_status count_entry(void *context, const ckpt_entry *entry) {
 
 static ckpt_status count_step(tally *t, ckpt_container *c, int64_t number) {
     ckpt_reader *reader = NULL;
-    ckpt_status status = ckpt_select(c, number, &reader);
+    ckpt_status status = ckpt_peek(c, number, &reader);
     /* The step was listed, so a writer has removed it since. */
     CKPT_TRY(status == CKPT_ENOENT ? CKPT_ESTALE : status);
-    status = ckpt_fail_reader(reader, ckpt_each_entry(reader, NULL, count_entry, t));
-    return ckpt_finish(reader, status == CKPT_OK);
+    status = ckpt_each_entry(reader, NULL, count_entry, t);
+    ckpt_end_peek(reader);
+    return ckpt__context(status, "%s: step %" PRId64, t->call->operands[0], number);
 }
 
-ckpt_status cli_measure_chosen(const cli_call *call, const char *path, const ckpt_buffer *numbers,
+ckpt_status cli_measure_chosen(const cli_call *call, ckpt_container *c, const ckpt_buffer *numbers,
                                uint64_t *bytes) {
     tally t = {.call = call};
     while (nth_glob(call, t.globs))
         t.globs++;
     t.matched = calloc(t.globs + 1, sizeof *t.matched);
     if (!t.matched) return CKPT_NO_MEMORY();
-    ckpt_container *c = NULL;
-    ckpt_status status = ckpt_open_serial(path, CKPT_READ, NULL, &c);
+    ckpt_status status = CKPT_OK;
     for (size_t i = 0; i < CKPT_COUNT(int64_t, *numbers) && status == CKPT_OK; i++)
         status = count_step(&t, c, CKPT_ITEMS(int64_t, *numbers)[i]);
-    (void)ckpt_close(c);
     for (size_t i = 0; i < t.globs && status == CKPT_OK; i++)
-        if (!t.matched[i]) status = ckpt__context(no_match(nth_glob(call, i)), "%s", path);
+        if (!t.matched[i])
+            status = ckpt__context(no_match(nth_glob(call, i)), "%s", call->operands[0]);
     free(t.matched);
     *bytes += t.bytes;
     return status;

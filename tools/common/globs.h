@@ -16,9 +16,9 @@ ckpt_status cli_each_match(ckpt_reader *reader, const char *glob, ckpt_entry_vis
 extern const cli_option cli_only_option;
 /* Whether `name` matches one of the globs of --only, or there is none. */
 bool cli_is_chosen(const cli_call *call, const char *name);
-/* Local. Adds the size of the chosen entries of these steps (int64_t) of the container at `path` to
+/* Local. Adds the size of the chosen entries of these steps (int64_t) of `c`, the first operand, to
  * `bytes`. CKPT_ENOENT if one of the globs matches in none of the steps. */
-ckpt_status cli_measure_chosen(const cli_call *call, const char *path, const ckpt_buffer *numbers,
+ckpt_status cli_measure_chosen(const cli_call *call, ckpt_container *c, const ckpt_buffer *numbers,
                                uint64_t *bytes);
 
 #endif

@@ -1,24 +1,18 @@
 #include "progress.h"
 
 #include "text.h"
+#include "util/schedule.h"
 
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <time.h>
 #include <unistd.h>
 
 static const double first_delay = 0.3, redraw_delay = 0.1;
 
-double cli_now(void) {
-    struct timespec now = {0};
-    (void)clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
-
 cli_progress cli_progress_start(const cli_call *call, const char *title, uint64_t total) {
     const char *terminal = getenv("TERM");
     bool dumb = terminal && strcmp(terminal, "dumb") == 0;
-    double now = cli_now();
+    double now = ckpt__clock();
     return (cli_progress){.title = title,
                           .total = total,
                           .started = now,
@@ -53,7 +47,7 @@ void cli_progress_advance(void *progress, uint64_t bytes) {
     cli_progress *bar = progress;
     bar->done += bytes;
     if (!bar->enabled) return;
-    double now = cli_now();
+    double now = ckpt__clock();
     if (now < bar->next_draw) return;
     draw(bar, now - bar->started);
     bar->next_draw = now + redraw_delay;

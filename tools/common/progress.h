@@ -19,7 +19,4 @@ void cli_progress_advance(void *progress, uint64_t bytes);
 /* Erases the bar: before printing a result, and at the end. A later advance draws it again. */
 void cli_progress_clear(cli_progress *progress);
 
-/* Seconds on a clock that never goes back. */
-double cli_now(void);
-
 #endif

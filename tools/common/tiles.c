@@ -40,29 +40,12 @@ typedef struct {
     cli_tile *tile;
 } node;
 
-uint64_t cli_box_elements(const ckpt_box *box) {
-    uint64_t elements = 1;
-    for (int d = 0; d < box->ndims; d++)
-        if (__builtin_mul_overflow(elements, box->count[d], &elements)) elements = UINT64_MAX;
-    return elements;
-}
-
 static uint64_t end_of(const ckpt_box *box, int d) {
     return box->start[d] + box->count[d];
 }
 
 static uint64_t middle_of(const ckpt_box *box, int d) {
     return box->start[d] + box->count[d] / 2;
-}
-
-ckpt_box cli_box_clip(const ckpt_box *box, const ckpt_box *window) {
-    ckpt_box part = *box;
-    for (int d = 0; d < box->ndims; d++) {
-        part.start[d] = ckpt__max(box->start[d], window->start[d]);
-        uint64_t end = ckpt__min(end_of(box, d), end_of(window, d));
-        part.count[d] = end > part.start[d] ? end - part.start[d] : 0;
-    }
-    return part;
 }
 
 /* ---- The blocks of a box ---- */
@@ -119,14 +102,11 @@ static double span(const node *n, const extent *block, int d) {
                     ckpt__max(block->low[d], n->box->start[d]));
 }
 
-static uint64_t distance(uint64_t a, uint64_t b) {
-    return a > b ? a - b : b - a;
-}
-
 static void offer_cut(node *n, int d, uint64_t face) {
     if (face <= n->box->start[d] || face >= end_of(n->box, d)) return;
     uint64_t middle = middle_of(n->box, d);
-    if (n->cut[d] == 0 || distance(face, middle) < distance(n->cut[d], middle)) n->cut[d] = face;
+    if (n->cut[d] == 0 || cli_distance(face, middle) < cli_distance(n->cut[d], middle))
+        n->cut[d] = face;
 }
 
 static void measure_block(node *n, const extent *block) {

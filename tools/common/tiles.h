@@ -3,6 +3,7 @@
 #ifndef CKPT_TOOLS_TILES_H
 #define CKPT_TOOLS_TILES_H
 
+#include "boxes.h"
 #include "ckpt_tools.h"
 
 enum {
@@ -39,10 +40,5 @@ typedef struct {
 /* Visits disjoint tiles that hold every stored element of `box`. A tile of an untiled array may
  * also hold holes, in proportion to what is stored in it. A string that fits is never cut. */
 ckpt_status cli_each_tile(const cli_tiling *tiling, const ckpt_box *box);
-
-/* UINT64_MAX if there are more. */
-uint64_t cli_box_elements(const ckpt_box *box);
-/* The part of `box` inside `window`; it may be empty. */
-ckpt_box cli_box_clip(const ckpt_box *box, const ckpt_box *window);
 
 #endif

@@ -2,6 +2,7 @@
  * failed MPI call ends the job, so results are not checked here. */
 #include "launcher.h"
 #include "parallel.h"
+#include "util/fd.h"
 #include "util/ranks.h"
 
 #include <stdio.h>
@@ -28,7 +29,7 @@ ckpt_status cli_open(const char *path, ckpt_mode mode, const char *options, ckpt
 }
 
 cli_exit cli_parallel_main(const cli_tool *tool, int argc, char **argv) {
-    if (!cli_hold_standard_descriptors()) return CLI_FAILED;
+    ckpt__plug_standard_fds();
     cli_launcher launcher = cli_find_launcher(); /* before MPI sets such variables itself */
     /* Without this, Open MPI needs ssh even to run one process. */
     (void)setenv("OMPI_MCA_ess_singleton_isolated", "1", 0);

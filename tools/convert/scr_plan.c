@@ -1,6 +1,7 @@
 #include "scr_plan.h"
 
 #include "tools/common/steps.h"
+#include "util/bytes.h"
 
 #include <ctype.h>
 #include <errno.h>
@@ -67,8 +68,7 @@ void scr_plan_free(scr_plan *plan) {
 }
 
 static int by_number(const void *a, const void *b) {
-    int64_t left = ((const scr_task *)a)->number, right = ((const scr_task *)b)->number;
-    return (left > right) - (left < right);
+    return ckpt__order_signed(((const scr_task *)a)->number, ((const scr_task *)b)->number);
 }
 
 #define NUMBER_ADVICE "; leave it out with --datasets, or do without --number-from-label"

@@ -19,7 +19,7 @@ static ckpt_status choose(copy_job *job) {
     CKPT_TRY(cli_choose_steps(job->call, job->from, cli_value(job->call, &cli_steps_option),
                               &job->numbers));
     if (cli_has(job->call, &cli_only_option))
-        return cli_measure_chosen(job->call, job->call->operands[0], &job->numbers, &job->bytes);
+        return cli_measure_chosen(job->call, job->from, &job->numbers, &job->bytes);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, job->numbers); i++) {
         ckpt_step step;
         ckpt_status status = ckpt_find_step(job->from, CKPT_ITEMS(int64_t, job->numbers)[i], &step);

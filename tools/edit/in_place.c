@@ -119,17 +119,12 @@ static ckpt_status plan_truncate(edit *e, ckpt_container *c) {
     return plan_removal(e, c);
 }
 
-static int ascending(const void *a, const void *b) {
-    const int64_t *x = a, *y = b;
-    return (*x > *y) - (*x < *y);
-}
-
 static ckpt_status plan_drop(edit *e, ckpt_container *c) {
     ckpt_buffer chosen = {0};
     ckpt_status status = CKPT_OK;
     for (size_t i = 1; i < e->call->operand_count && status == CKPT_OK; i++)
         status = cli_choose_steps(e->call, c, e->call->operands[i], &chosen);
-    ckpt__buffer_sort(&chosen, sizeof(int64_t), ascending);
+    ckpt__buffer_sort(&chosen, sizeof(int64_t), ckpt__ascending);
     const int64_t *numbers = CKPT_ITEMS(int64_t, chosen);
     for (size_t i = 0; i < CKPT_COUNT(int64_t, chosen) && status == CKPT_OK; i++)
         if (i == 0 || numbers[i] != numbers[i - 1]) status = add_number(e, c, numbers[i]);

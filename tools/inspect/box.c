@@ -14,12 +14,8 @@ ckpt_type inspect_element_type(const ckpt_entry *entry) {
 }
 
 ckpt_box inspect_whole_box(const ckpt_entry *entry) {
-    if (!entry->is_array)
-        return (ckpt_box){.ndims = 1, .shape = {entry->size}, .count = {entry->size}};
-    ckpt_box box = {.ndims = entry->ndims};
-    for (int d = 0; d < box.ndims; d++)
-        box.shape[d] = box.count[d] = entry->shape[d];
-    return box;
+    return entry->is_array ? cli_box_whole(entry->ndims, entry->shape)
+                           : cli_box_whole(1, &entry->size);
 }
 
 typedef struct {
@@ -78,34 +74,4 @@ long double inspect_volume(const ckpt_box *box) {
 uint64_t inspect_bytes_in(const ckpt_entry *entry, const ckpt_box *box) {
     size_t width = ckpt_type_size(inspect_element_type(entry));
     return ckpt__min(cli_box_elements(box), entry->size / width) * width;
-}
-
-void inspect_locate(const ckpt_box *box, uint64_t element, uint64_t at[CKPT_MAX_DIMS]) {
-    for (int d = box->ndims - 1; d >= 0; d--) {
-        uint64_t count = ckpt__max(box->count[d], 1);
-        at[d] = box->start[d] + element % count;
-        element /= count;
-    }
-}
-
-void inspect_advance(const ckpt_box *box, uint64_t at[CKPT_MAX_DIMS]) {
-    for (int d = box->ndims - 1; d >= 0 && ++at[d] == box->start[d] + box->count[d]; d--)
-        at[d] = box->start[d];
-}
-
-uint64_t inspect_element_in(const ckpt_box *outer, const ckpt_box *inner, uint64_t element) {
-    uint64_t at[CKPT_MAX_DIMS] = {0}, index = 0;
-    inspect_locate(inner, element, at);
-    for (int d = 0; d < inner->ndims; d++)
-        index = index * outer->count[d] + at[d] - outer->start[d];
-    return index;
-}
-
-uint64_t inspect_run_in(const ckpt_box *outer, const ckpt_box *inner) {
-    uint64_t run = 1;
-    for (int d = inner->ndims - 1; d >= 0; d--) {
-        run *= inner->count[d];
-        if (inner->count[d] < outer->count[d]) break;
-    }
-    return run;
 }

@@ -23,13 +23,5 @@ ckpt_status inspect_check_box(const cli_call *call);
 long double inspect_volume(const ckpt_box *box);
 /* How many bytes an entry stores in a box, at most. */
 uint64_t inspect_bytes_in(const ckpt_entry *entry, const ckpt_box *box);
-/* The coordinates in the array of a box's `element`th element. */
-void inspect_locate(const ckpt_box *box, uint64_t element, uint64_t at[CKPT_MAX_DIMS]);
-/* Moves `at` to the box's next element in C order. */
-void inspect_advance(const ckpt_box *box, uint64_t at[CKPT_MAX_DIMS]);
-/* Which element of `outer` the `element`th of `inner` is. */
-uint64_t inspect_element_in(const ckpt_box *outer, const ckpt_box *inner, uint64_t element);
-/* How many elements of `inner` at a time follow each other in `outer`. */
-uint64_t inspect_run_in(const ckpt_box *outer, const ckpt_box *inner);
 
 #endif

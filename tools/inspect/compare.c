@@ -132,7 +132,7 @@ static void compare_reals(comparer *c, size_t first, size_t count) {
 
 static inspect_spot spot_at(const inspect_piece pieces[2], const ckpt_box *box, size_t at) {
     inspect_spot spot = {.found = true};
-    inspect_locate(box, at, spot.at);
+    cli_box_locate(box, at, spot.at);
     for (int side = 0; side < 2; side++) {
         spot.lacks_value[side] = inspect_lacks_value(&pieces[side], at);
         memcpy(spot.values[side], element_of(&pieces[side], at), ckpt_type_size(pieces[side].type));

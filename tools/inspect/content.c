@@ -55,9 +55,9 @@ static ckpt_status write_sparsely(const transfer *job, uint64_t offset, const ui
 static ckpt_status place_tile(void *context, const inspect_tile *tile) {
     transfer *job = context;
     const ckpt_box *whole = &tile->subject->request.box;
-    size_t width = ckpt_type_size(tile->pieces->type), run = inspect_run_in(whole, tile->box);
+    size_t width = ckpt_type_size(tile->pieces->type), run = cli_run_in(whole, tile->box);
     for (size_t at = 0; at < tile->count; at += run) {
-        uint64_t offset = job->origin + inspect_element_in(whole, tile->box, at) * width;
+        uint64_t offset = job->origin + cli_element_in(whole, tile->box, at) * width;
         CKPT_TRY(write_sparsely(job, offset, tile->pieces->bytes + at * width, run * width));
         if (offset == job->done) job->done += run * width;
     }

@@ -104,7 +104,7 @@ static ckpt_status print_rows(void *context, const inspect_tile *tile) {
     uint64_t at[CKPT_MAX_DIMS], shown[CKPT_MAX_DIMS];
     memcpy(at, rows.start, sizeof at);
     memset(shown, 0xff, sizeof shown);
-    for (size_t i = 0; i < tile->count; i += each, inspect_advance(&rows, at)) {
+    for (size_t i = 0; i < tile->count; i += each, cli_box_advance(&rows, at)) {
         if (inspect_lacks_values(piece, i, each)) continue;
         put_field(step.text, ',');
         if (axes->time_is_text) print_text(axes->time, strlen(axes->time));

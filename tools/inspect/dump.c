@@ -89,7 +89,7 @@ static ckpt_status print_value_lines(void *context, const inspect_tile *tile) {
     size_t each = tile->count / cli_box_elements(&values), width = ckpt_type_size(piece.type);
     uint64_t at[CKPT_MAX_DIMS];
     memcpy(at, values.start, sizeof at);
-    for (size_t i = 0; i < tile->count; i += each, inspect_advance(&values, at)) {
+    for (size_t i = 0; i < tile->count; i += each, cli_box_advance(&values, at)) {
         const uint8_t *value = piece.bytes + i * width;
         bool is_hole = inspect_lacks_values(&piece, i, each);
         if (is_hole && job->skips_holes) continue;

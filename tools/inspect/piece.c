@@ -48,7 +48,7 @@ static ckpt_status read_part(void *context, const cli_tile *part) {
     const assembly *whole = context;
     ckpt_box strided = part->box;
     uint64_t stride = ckpt_type_size(whole->piece->type);
-    uint8_t *corner = whole->piece->bytes + inspect_element_in(whole->box, &strided, 0) * stride;
+    uint8_t *corner = whole->piece->bytes + cli_element_in(whole->box, &strided, 0) * stride;
     for (int d = strided.ndims - 1; d >= 0; stride *= whole->box->count[d--])
         strided.stride[d] = (int64_t)stride;
     return ckpt_read_array(whole->reader, whole->entry->name, whole->piece->type, &strided, corner);
@@ -57,16 +57,16 @@ static ckpt_status read_part(void *context, const cli_tile *part) {
 static ckpt_status cover_holes(void *context, const ckpt_block *block) {
     const assembly *whole = context;
     ckpt_box part = cli_box_clip(&block->box, whole->box);
-    uint64_t run = inspect_run_in(whole->box, &part);
+    uint64_t run = cli_run_in(whole->box, &part);
     for (uint64_t done = 0, total = cli_box_elements(&part); done < total; done += run)
-        memset(whole->piece->holes + inspect_element_in(whole->box, &part, done), 0, run);
+        memset(whole->piece->holes + cli_element_in(whole->box, &part, done), 0, run);
     return CKPT_OK;
 }
 
 /* Whether the box is one run of the block's bytes. */
 static bool is_run_of(const ckpt_block *block, const ckpt_box *box) {
     ckpt_box part = cli_box_clip(box, &block->box);
-    return inspect_run_in(&block->box, &part) == cli_box_elements(box);
+    return cli_run_in(&block->box, &part) == cli_box_elements(box);
 }
 
 ckpt_status inspect_read_piece(ckpt_reader *reader, const ckpt_entry *entry,
@@ -80,7 +80,7 @@ ckpt_status inspect_read_piece(ckpt_reader *reader, const ckpt_entry *entry,
     const ckpt_block *block = &tile->last[side];
     if (tile->blocks[side] == 1 && out->type == entry->type && is_run_of(block, box)) {
         out->holes = NULL;
-        uint64_t offset = inspect_element_in(&block->box, box, 0) * width;
+        uint64_t offset = cli_element_in(&block->box, box, 0) * width;
         return ckpt_read_block(reader, entry->name, block, offset, count * width, out->bytes);
     }
 

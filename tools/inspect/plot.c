@@ -39,10 +39,6 @@ typedef struct {
     uint64_t nearest[CKPT_MAX_DIMS];                  /* the stored index nearest to the middle */
 } block_survey;
 
-static uint64_t distance(uint64_t a, uint64_t b) {
-    return a > b ? a - b : b - a;
-}
-
 static ckpt_status survey_block(void *context, const ckpt_block *block) {
     block_survey *s = context;
     ckpt_box part = cli_box_clip(&block->box, s->box);
@@ -50,7 +46,7 @@ static ckpt_status survey_block(void *context, const ckpt_block *block) {
         uint64_t middle = s->box->start[d] + s->box->count[d] / 2;
         uint64_t end = part.start[d] + part.count[d];
         uint64_t nearest = ckpt__min(ckpt__max(middle, part.start[d]), end - 1);
-        if (!s->any || distance(nearest, middle) < distance(s->nearest[d], middle))
+        if (!s->any || cli_distance(nearest, middle) < cli_distance(s->nearest[d], middle))
             s->nearest[d] = nearest;
         s->low[d] = s->any ? ckpt__min(s->low[d], part.start[d]) : part.start[d];
         s->high[d] = ckpt__max(s->high[d], end);

@@ -25,7 +25,7 @@ typedef struct {
 static ckpt_status add_to_estimate(void *context, const cli_tile *tile) {
     estimate *e = context;
     e->touched += tile->touched;
-    e->runs += (double)cli_box_elements(&tile->box) / (double)inspect_run_in(e->whole, &tile->box);
+    e->runs += (double)cli_box_elements(&tile->box) / (double)cli_run_in(e->whole, &tile->box);
     return CKPT_OK;
 }
 
@@ -89,17 +89,17 @@ static ckpt_status read_overlap(const scratch_file *file, const ckpt_box *tile, 
     uint8_t bounce[BOUNCE_BYTES];
     ckpt_box part = cli_box_clip(tile, box);
     size_t width = file->width, total = cli_box_elements(&part);
-    size_t in_file = inspect_run_in(tile, &part), in_memory = inspect_run_in(box, &part);
+    size_t in_file = cli_run_in(tile, &part), in_memory = cli_run_in(box, &part);
     for (size_t first = 0, count = 0; first < total; first += count) {
         count = ckpt__min(in_file - first % in_file, sizeof bounce / width);
-        uint64_t offset = (origin + inspect_element_in(tile, &part, first)) * width;
+        uint64_t offset = (origin + cli_element_in(tile, &part, first)) * width;
         ssize_t got = pread(file->fd, bounce, count * width, (off_t)offset);
         if (got != (ssize_t)(count * width))
             return ckpt__fail_errno(got < 0 ? errno : EIO, "cannot read a scratch file");
         for (size_t at = first, run = 0; at < first + count; at += run) {
             run = ckpt__min(in_memory - at % in_memory, first + count - at);
-            memcpy(bytes + inspect_element_in(box, &part, at) * width,
-                   bounce + (at - first) * width, run * width);
+            memcpy(bytes + cli_element_in(box, &part, at) * width, bounce + (at - first) * width,
+                   run * width);
         }
     }
     return CKPT_OK;

@@ -7,6 +7,7 @@
 #include "tools/common/progress.h"
 #include "tools/common/text.h"
 #include "util/bytes.h"
+#include "util/schedule.h"
 #include "view.h"
 
 #include <math.h>
@@ -182,16 +183,11 @@ static ckpt_status print_row(listing *job, const ckpt_step *step, bool current) 
     return status;
 }
 
-static int by_number(const void *a, const void *b) {
-    int64_t x = ((const shown_step *)a)->number, y = ((const shown_step *)b)->number;
-    return (x > y) - (x < y);
-}
-
 static bool was_shown(const ckpt_buffer *shown, const shown_step *step) {
-    const shown_step *found =
-        shown->size == 0
-            ? NULL
-            : bsearch(step, shown->data, CKPT_COUNT(shown_step, *shown), sizeof *step, by_number);
+    const shown_step *found = shown->size == 0
+                                  ? NULL
+                                  : bsearch(step, shown->data, CKPT_COUNT(shown_step, *shown),
+                                            sizeof *step, ckpt__ascending);
     return found && found->serial == step->serial && found->time_ns == step->time_ns;
 }
 
@@ -220,11 +216,11 @@ static ckpt_status follow(listing *job) {
     const double least_pause = 0.2, longest_pause = 60;
     for (;;) {
         bool active = false;
-        double start = cli_now();
+        double start = ckpt__clock();
         CKPT_TRY(ckpt_refresh(job->view->container, &active));
         ckpt_status status =
             ckpt_list_steps(job->view->container, &(const ckpt_step *){NULL}, &(size_t){0});
-        double pause = fmin(fmax(least_pause, 20 * (cli_now() - start)), longest_pause);
+        double pause = fmin(fmax(least_pause, 20 * (ckpt__clock() - start)), longest_pause);
         if (status == CKPT_OK) status = print_new_rows(job);
         /* The writer has changed the catalog under this listing, so the next one is tried. */
         if (status != CKPT_OK && status != CKPT_ESTALE) return status;

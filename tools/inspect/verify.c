@@ -85,7 +85,7 @@ static bool is_abandoned(const inspect_verdict *verdict, const ckpt_step *step) 
 static int newest_first(const void *a, const void *b) {
     const ckpt_step *x = a, *y = b;
     int order = ckpt__order(y->serial - 1, x->serial - 1);
-    return order != 0 ? order : (x->number < y->number) - (x->number > y->number);
+    return order != 0 ? order : ckpt__order_signed(y->number, x->number);
 }
 
 /* Adds the wanted steps that are abandoned, or those that are not, newest first. */

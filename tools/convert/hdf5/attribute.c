@@ -5,13 +5,19 @@
 /* An attribute is read whole. Past this many bytes in memory it is not tried. */
 enum { MAX_READ_BYTES = 4 * CKPT_MAX_ATTR };
 
-ckpt_status attribute_read(hid_t object, const char *key, attribute *out) {
-    *out = (attribute){.space = H5I_INVALID_HID};
+ckpt_status attribute_open(hid_t object, const char *key, hid_t *id) {
     htri_t exists = H5Aexists(object, key);
     H5_TRY_READ(exists);
     if (!exists) return CKPT_FAIL(CKPT_ENOENT, "attribute %s is missing", key);
-    H5_SCOPED id = H5Aopen(object, key, H5P_DEFAULT);
-    H5_TRY_READ(id);
+    *id = H5Aopen(object, key, H5P_DEFAULT);
+    H5_TRY_READ(*id);
+    return CKPT_OK;
+}
+
+ckpt_status attribute_read(hid_t object, const char *key, attribute *out) {
+    *out = (attribute){.space = H5I_INVALID_HID};
+    H5_SCOPED id = H5I_INVALID_HID;
+    CKPT_TRY(attribute_open(object, key, &id));
     H5_SCOPED type = H5Aget_type(id);
     H5_TRY_READ(type);
     CKPT_TRY(record_describe(type, &out->element));
@@ -73,11 +79,8 @@ bool attribute_starts_with(hid_t object, const char *key, const char *start) {
 }
 
 ckpt_status attribute_read_number(hid_t object, const char *key, int64_t *value) {
-    htri_t exists = H5Aexists(object, key);
-    H5_TRY_READ(exists);
-    if (!exists) return CKPT_FAIL(CKPT_ENOENT, "attribute %s is missing", key);
-    H5_SCOPED id = H5Aopen(object, key, H5P_DEFAULT);
-    H5_TRY_READ(id);
+    H5_SCOPED id = H5I_INVALID_HID;
+    CKPT_TRY(attribute_open(object, key, &id));
     H5_SCOPED type = H5Aget_type(id);
     H5_SCOPED space = H5Aget_space(id);
     if (H5Sget_simple_extent_npoints(space) != 1 || H5Tget_class(type) != H5T_INTEGER)

@@ -13,6 +13,7 @@ typedef struct {
 
 /* Each gives CKPT_ENOENT if the object has no such attribute. */
 
+ckpt_status attribute_open(hid_t object, const char *key, hid_t *id);
 /* CKPT_ELIMIT if it is too large to hold. End `out` with attribute_free(), also on failure. */
 ckpt_status attribute_read(hid_t object, const char *key, attribute *out);
 ckpt_status attribute_read_number(hid_t object, const char *key, int64_t *value);

@@ -36,8 +36,8 @@ static ckpt_status read_shape(dataset *d) {
 
 /* A compressed chunk is decoded whole for any part of it, so the cache must hold one at least. */
 static ckpt_status reopen_with_cache(hid_t file, const char *path, dataset *d) {
-    ckpt_box chunk = tiling_whole(d->whole.ndims, d->chunk);
-    uint64_t bytes = tiling_bytes(&chunk, d->element.widest);
+    ckpt_box chunk = cli_box_whole(d->whole.ndims, d->chunk);
+    uint64_t bytes = cli_box_bytes(&chunk, d->element.widest);
     H5_SCOPED access = h5_new_chunk_cache(ckpt__max(bytes, TILE_BYTES));
     h5_release(&d->id);
     d->id = H5Dopen2(file, path, access);

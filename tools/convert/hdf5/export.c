@@ -224,7 +224,7 @@ static ckpt_status prepare(export_job *job) {
     }
     if (status == CKPT_OK && call->rank == 0 && cli_has(call, &cli_only_option)) {
         total = 0;
-        status = cli_measure_chosen(call, call->operands[0], &numbers, &total);
+        status = cli_measure_chosen(call, job->container, &numbers, &total);
     }
     ckpt__buffer_free(&numbers);
     CKPT_TRY(status);

@@ -58,13 +58,13 @@ static void receive(chunk_sender *s, bool waits) {
 static ckpt_status split_planes(chunk_sender *s, size_t width, const ckpt_box *chunk,
                                 const ckpt_box *part, const ckpt_box *tile,
                                 const uint8_t *records) {
-    uint64_t elements = tiling_bytes(chunk, 1), run = part->count[part->ndims - 1];
+    uint64_t elements = cli_box_elements(chunk), run = part->count[part->ndims - 1];
     ckpt__buffer_clear(&s->planes);
     ckpt__put_zeros(&s->planes, elements * width);
     CKPT_TRY(ckpt__buffer_status(&s->planes));
-    for (uint64_t done = 0, total = tiling_bytes(part, 1); done < total; done += run) {
-        const uint8_t *from = records + tiling_element_in(tile, part, done) * width;
-        uint8_t *to = s->planes.data + tiling_element_in(chunk, part, done);
+    for (uint64_t done = 0, total = cli_box_elements(part); done < total; done += run) {
+        const uint8_t *from = records + cli_element_in(tile, part, done) * width;
+        uint8_t *to = s->planes.data + cli_element_in(chunk, part, done);
         for (size_t plane = 0; plane < width; plane++)
             for (uint64_t i = 0; i < run; i++)
                 to[plane * elements + i] = from[i * width + plane];

@@ -17,13 +17,14 @@ typedef struct {
 static void *column_room(exporter *e, const record *element, const record_field *field,
                          const ckpt_box *box) {
     if (record_is_column(element)) return e->records.data;
-    return ckpt__buffer_reserve(&e->column, tiling_bytes(box, field->size)) ? e->column.data : NULL;
+    return ckpt__buffer_reserve(&e->column, cli_box_bytes(box, field->size)) ? e->column.data
+                                                                             : NULL;
 }
 
 static ckpt_status take_column(exporter *e, record *element, const record_field *field,
                                const ckpt_box *box) {
     if (record_is_column(element)) return CKPT_OK;
-    return record_scatter(element, field, e->column.data, tiling_bytes(box, 1), e->records.data);
+    return record_scatter(element, field, e->column.data, cli_box_elements(box), e->records.data);
 }
 
 ckpt_status export_load_field(exporter *e, export_set *set, size_t index, const ckpt_box *box) {
@@ -40,7 +41,7 @@ ckpt_status export_load_field(exporter *e, export_set *set, size_t index, const 
 
 /* Bytes between members are cleared, so that nothing else of our memory reaches the file. */
 static ckpt_status begin_tile(const transfer *t, const ckpt_box *tile) {
-    size_t size = tiling_bytes(tile, t->set->element->size);
+    size_t size = cli_box_bytes(tile, t->set->element->size);
     if (!ckpt__buffer_reserve(&t->e->records, size)) return CKPT_NO_MEMORY();
     if (!record_is_column(t->set->element)) memset(t->e->records.data, 0, size);
     return CKPT_OK;
@@ -62,7 +63,7 @@ static ckpt_status write_tile(const transfer *t, const ckpt_box *tile) {
 static ckpt_status copy_tile(void *context, const ckpt_box *tile) {
     const transfer *t = context;
     exporter *e = t->e;
-    cli_progress_advance(&e->progress, tiling_bytes(tile, t->set->element->size));
+    cli_progress_advance(&e->progress, cli_box_bytes(tile, t->set->element->size));
     if (t->shared_out && e->dealt++ % (uint64_t)e->call->ranks != (uint64_t)e->call->rank)
         return CKPT_OK;
     CKPT_TRY(begin_tile(t, tile));
@@ -96,7 +97,7 @@ static ckpt_status copy_block(void *context, const ckpt_block *block) {
     tiling tiles = tiling_make(&box, NULL, element->widest);
     for (uint64_t i = 0, offset = 0; i < tiles.count; i++) {
         ckpt_box tile = tiling_tile(&tiles, i);
-        uint64_t size = tiling_bytes(&tile, field->size);
+        uint64_t size = cli_box_bytes(&tile, field->size);
         CKPT_TRY(begin_tile(t, &tile));
         void *room = column_room(e, element, field, &tile);
         if (!room) return CKPT_NO_MEMORY();

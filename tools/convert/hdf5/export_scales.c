@@ -44,10 +44,6 @@ static scale *scale_at(const scale_maker *m, size_t index) {
     return CKPT_ITEMS(scale, m->scales) + index;
 }
 
-static ckpt_hash key_of(const char *path) {
-    return ckpt__hash(path, strlen(path));
-}
-
 static ckpt_hash key_of_group(const char *path) {
     return ckpt__hash(path, (size_t)(ckpt__path_base(path) - path));
 }
@@ -111,7 +107,7 @@ static ckpt_status adopt_scale(exporter *e, const char *path, bool *adopted) {
 }
 
 static ckpt_status note_scale(scale_maker *m, const char *path, const axis *a, size_t *index) {
-    const size_t *known = ckpt__table_find(&m->names, key_of(path), sizeof *index);
+    const size_t *known = ckpt__table_find(&m->names, ckpt__hash_text(path), sizeof *index);
     *index = known ? *known : CKPT_COUNT(scale, m->scales);
     if (known) return CKPT_OK;
     scale added = {ckpt__arena_text(&m->arena, path), .axis = *a};
@@ -120,7 +116,7 @@ static ckpt_status note_scale(scale_maker *m, const char *path, const axis *a, s
     ckpt__buffer_add(&m->scales, &added, sizeof added);
     CKPT_TRY(ckpt__buffer_status(&m->scales));
     CKPT_TRY(ckpt__table_set(&m->groups, key_of_group(path), "", 0));
-    return ckpt__table_set(&m->names, key_of(path), index, sizeof *index);
+    return ckpt__table_set(&m->names, ckpt__hash_text(path), index, sizeof *index);
 }
 
 /* Axes with coordinates are named first, so one without them can join any of its length. */
@@ -143,7 +139,7 @@ static ckpt_status find_scale(scale_maker *m, const char *array, const char *nam
             (void)snprintf(path + length, sizeof path - (size_t)length,
                            attempt == 1 ? "_%" PRIu64 : "_%" PRIu64 "_%" PRIu64, a->length,
                            attempt);
-        const size_t *known = ckpt__table_find(&m->names, key_of(path), sizeof *index);
+        const size_t *known = ckpt__table_find(&m->names, ckpt__hash_text(path), sizeof *index);
         if (known) *index = *known;
         if (known && can_share(&scale_at(m, *known)->axis, a)) return CKPT_OK;
         if (known) continue;
@@ -151,7 +147,7 @@ static ckpt_status find_scale(scale_maker *m, const char *array, const char *nam
         if (attempt == 0 && *coordinates) CKPT_TRY(adopt_scale(m->e, coordinates, &adopted));
         if (adopted) {
             CKPT_TRY(note_scale(m, coordinates, &(axis){.length = a->length}, index));
-            return ckpt__table_set(&m->names, key_of(path), index, sizeof *index);
+            return ckpt__table_set(&m->names, ckpt__hash_text(path), index, sizeof *index);
         }
         if (export_exists(m->e, path)) continue;
         CKPT_TRY(create_scale(m->e, path, a));

@@ -10,10 +10,6 @@
 /* A wider array of text is exported as characters, since a string cannot be cut into tiles. */
 enum { WIDEST_STRING = 1 << 20 };
 
-static ckpt_hash key_of(const char *name) {
-    return ckpt__hash(name, strlen(name));
-}
-
 /* The blocks of an array, as boxes of a dataset that has only its first `ndims` dimensions. */
 typedef struct {
     int ndims;
@@ -73,8 +69,8 @@ static ckpt_status describe_plain(exporter *e, export_set *set, const ckpt_entry
     set->entry = *entry;
     set->bytes = entry->size;
     set->is_dataset = set->keeps_blocks = true;
-    set->whole =
-        entry->is_array ? tiling_whole(entry->ndims, entry->shape) : tiling_whole(1, &entry->size);
+    set->whole = entry->is_array ? cli_box_whole(entry->ndims, entry->shape)
+                                 : cli_box_whole(1, &entry->size);
     set->element = &e->plain[type];
     if (type == CKPT_TEXT || type == CKPT_F16) {
         CKPT_TRY(describe_text_or_half(e, set));
@@ -109,7 +105,7 @@ static ckpt_status take_member(const exporter *e, export_set *set, const char *n
     set->bytes += entry->size;
     if (entry->untiled != set->entry.untiled || (entry->untiled && set->element->varies))
         return CKPT_EMISMATCH;
-    return ckpt__table_set(&set->members, key_of(name), "", 0);
+    return ckpt__table_set(&set->members, ckpt__hash_text(name), "", 0);
 }
 
 static ckpt_status fit_ragged(const exporter *e, export_set *set, const record_field *field,
@@ -120,7 +116,7 @@ static ckpt_status fit_ragged(const exporter *e, export_set *set, const record_f
     CKPT_TRY(take_member(e, set, column->offsets, CKPT_I64, &offsets));
     CKPT_TRY(take_member(e, set, column->name, field->type, &values));
     bool fits = values.ndims == 1 && offsets.ndims == 1 &&
-                offsets.shape[0] == tiling_bytes(&set->whole, field->values) + 1;
+                offsets.shape[0] == cli_box_bytes(&set->whole, field->values) + 1;
     return fits ? CKPT_OK : CKPT_EMISMATCH;
 }
 
@@ -255,7 +251,8 @@ static ckpt_status visit_entry(void *context, const ckpt_entry *entry) {
     set_walk *w = context;
     if (!cli_is_chosen(w->e->call, entry->name)) return CKPT_OK;
     CKPT_TRY(find_compound(w, entry->name));
-    if (w->compound.is_dataset && ckpt__table_find(&w->compound.members, key_of(entry->name), 0))
+    if (w->compound.is_dataset &&
+        ckpt__table_find(&w->compound.members, ckpt__hash_text(entry->name), 0))
         return strcmp(entry->name, w->compound.entry.name) == 0 ? w->visit(w->context, &w->compound)
                                                                 : CKPT_OK;
     export_set set = {0};

@@ -24,9 +24,9 @@ static ckpt_status measure_block(void *context, const ckpt_block *block) {
     ckpt_box box = block->box;
     box.ndims = f->chunk.ndims;
     ckpt_box aligned = tiling_align(&box, f->chunk.count);
-    double elements = (double)tiling_bytes(&box, 1);
+    double elements = (double)cli_box_elements(&box);
     f->elements += elements;
-    f->padded += (double)tiling_bytes(&aligned, 1);
+    f->padded += (double)cli_box_elements(&aligned);
     for (int d = 0; d < box.ndims; d++)
         f->sides[d] += elements * (double)box.count[d];
     return CKPT_OK;
@@ -57,7 +57,7 @@ static void halve(fit *f) {
 }
 
 static bool can_halve(const fit *f, size_t width, uint64_t bytes) {
-    return tiling_bytes(&f->chunk, width) > ckpt__max(bytes, width);
+    return cli_box_bytes(&f->chunk, width) > ckpt__max(bytes, width);
 }
 
 /* Chunks that are never written take no room. */
@@ -74,7 +74,7 @@ static ckpt_status plan_untiled(const exporter *e, const export_set *set, storag
     }
     memcpy(plan->chunk, f.chunk.count, sizeof plan->chunk);
     plan->padded =
-        is_wasteful(&f, f.padded) && is_wasteful(&f, (double)tiling_bytes(&set->whole, 1));
+        is_wasteful(&f, f.padded) && is_wasteful(&f, (double)cli_box_elements(&set->whole));
     return CKPT_OK;
 }
 
@@ -98,7 +98,7 @@ static void follow_blocks(const fit *f, uint64_t elements, uint64_t *side) {
 
 static ckpt_status plan_tiled(const exporter *e, const export_set *set, storage_plan *plan) {
     fit f = {.chunk = set->whole};
-    if (set->entry.is_array && !set->element->varies && tiling_bytes(&set->whole, 1) > 0)
+    if (set->entry.is_array && !set->element->varies && cli_box_elements(&set->whole) > 0)
         CKPT_TRY(measure(e, &set->entry, &f));
     follow_blocks(&f, LARGEST_CHUNK_BYTES / set->element->widest, plan->chunk);
     follow_blocks(&f, TILE_BYTES / set->element->widest, plan->unit);
@@ -109,7 +109,7 @@ ckpt_status export_plan_storage(const exporter *e, const export_set *set, storag
     const ckpt_slice *parts = set->original.parts;
     bool is_original = set->original.kind != ORIGINAL_NONE;
     H5_SCOPED space = is_original ? export_set_space(set) : H5I_INVALID_HID;
-    bool is_empty = tiling_bytes(&set->whole, 1) == 0, untiled = set->entry.untiled;
+    bool is_empty = cli_box_elements(&set->whole) == 0, untiled = set->entry.untiled;
     bool grows = is_original && h5_can_grow(space), filtered = parts[PART_FILTERS].data;
     *plan = (storage_plan){0};
     plan->deferred = e->call->ranks > 1 && set->bytes > UNDEFERRED_BYTES && !untiled && !grows &&

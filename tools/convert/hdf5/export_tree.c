@@ -167,7 +167,7 @@ static ckpt_status add_attrs(builder *b, export_set *owner) {
 
 static ckpt_status name_if_too_large(void *context, const ckpt_entry *entry) {
     exporter *e = context;
-    ckpt_box whole = tiling_whole(entry->ndims, entry->shape);
+    ckpt_box whole = cli_box_whole(entry->ndims, entry->shape);
     if (h5_can_count(&whole) || !cli_is_chosen(e->call, entry->name)) return CKPT_OK;
     export_warn(e, entry->name,
                 "left out: HDF5 holds no array of 2^63 elements or more, even with holes");

@@ -17,7 +17,7 @@ typedef struct {
 
 static ckpt_status read_into(const filler *f, const char *name, ckpt_type type, const ckpt_box *box,
                              ckpt_buffer *into) {
-    size_t size = tiling_bytes(box, ckpt_type_size(type));
+    size_t size = cli_box_bytes(box, ckpt_type_size(type));
     if (!ckpt__buffer_reserve(into, size)) return CKPT_NO_MEMORY();
     return ckpt_read_array(f->e->reader, name, type, box, into->data);
 }
@@ -25,7 +25,7 @@ static ckpt_status read_into(const filler *f, const char *name, ckpt_type type, 
 /* Reads the offsets of the run's rows, and gives the box of their values. */
 static ckpt_status find_rows(filler *f, size_t index, ckpt_box *values) {
     const record_field *field = record_at(f->set->element, index);
-    uint64_t rows = tiling_bytes(&f->run, field->values);
+    uint64_t rows = cli_box_bytes(&f->run, field->values);
     const char *name = f->set->columns[index].offsets;
     ckpt_box box = {1, .start = {f->first * field->values}, .count = {rows + 1}};
     CKPT_TRY(read_into(f, name, CKPT_I64, &box, &f->offsets));
@@ -50,10 +50,10 @@ static ckpt_status load_varying(filler *f, size_t index) {
         box.count[box.ndims++] = column->width;
     }
     CKPT_TRY(read_into(f, column->name, field->type, &box, &e->column));
-    cli_progress_advance(&e->progress, tiling_bytes(&box, ckpt_type_size(field->type)));
+    cli_progress_advance(&e->progress, cli_box_bytes(&box, ckpt_type_size(field->type)));
     ckpt_cursor in = ckpt__cursor((ckpt_slice){e->column.data, e->column.capacity});
     const uint64_t *offsets = CKPT_ITEMS(uint64_t, f->offsets);
-    for (uint64_t i = 0; i < tiling_bytes(&f->run, field->values); i++) {
+    for (uint64_t i = 0; i < cli_box_bytes(&f->run, field->values); i++) {
         ckpt_slice bytes = ckpt__take_bytes(&in, column->offsets ? (offsets[i + 1] - offsets[i]) *
                                                                        ckpt_type_size(field->type)
                                                                  : column->width);
@@ -67,20 +67,20 @@ static ckpt_status load_varying(filler *f, size_t index) {
 /* What the run's values take in memory. */
 static ckpt_status weigh_run(filler *f, uint64_t *bytes) {
     const record *element = f->set->element;
-    *bytes = tiling_bytes(&f->run, element->widest);
+    *bytes = cli_box_bytes(&f->run, element->widest);
     for (size_t i = 0; i < record_count(element); i++) {
         const record_field *field = record_at(element, i);
         ckpt_box values = {
-            1, .count = {tiling_bytes(&f->run, field->values * f->set->columns[i].width)}};
+            1, .count = {cli_box_bytes(&f->run, field->values * f->set->columns[i].width)}};
         if (f->set->columns[i].offsets) CKPT_TRY(find_rows(f, i, &values));
-        *bytes += tiling_bytes(&values, ckpt_type_size(field->type));
+        *bytes += cli_box_bytes(&values, ckpt_type_size(field->type));
     }
     return CKPT_OK;
 }
 
 static ckpt_status write_run(filler *f) {
     const record *element = f->set->element;
-    size_t size = tiling_bytes(&f->run, element->size);
+    size_t size = cli_box_bytes(&f->run, element->size);
     if (!ckpt__buffer_reserve(&f->e->records, size)) return CKPT_NO_MEMORY();
     memset(f->e->records.data, 0, size);
     ckpt__arena_free(&f->values);
@@ -97,9 +97,9 @@ static ckpt_status write_runs(filler *f) {
     uint64_t longest = RUN_BYTES / f->set->element->widest + 1, bytes = 0;
     if (plan.chunked)
         longest = ckpt__min(longest, CHUNKS_PER_TRANSFER * plan.chunk[whole->ndims - 1]);
-    for (uint64_t most = longest; f->first < tiling_bytes(whole, 1);) {
+    for (uint64_t most = longest; f->first < cli_box_elements(whole);) {
         f->run = tiling_run(whole, f->first, most);
-        uint64_t count = tiling_bytes(&f->run, 1);
+        uint64_t count = cli_box_elements(&f->run);
         CKPT_TRY(weigh_run(f, &bytes));
         bool too_heavy = bytes > 2 * RUN_BYTES && count > 1;
         most = too_heavy ? count / 2 : ckpt__min(2 * most, longest);

@@ -232,7 +232,7 @@ h5_extent h5_extent_of(int ndims, const uint64_t *values) {
 }
 
 bool h5_can_count(const ckpt_box *whole) {
-    return tiling_bytes(whole, 1) <= INT64_MAX;
+    return cli_box_elements(whole) <= INT64_MAX;
 }
 
 hid_t h5_new_space(int ndims, const uint64_t *extent) {

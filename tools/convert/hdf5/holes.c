@@ -10,7 +10,7 @@ typedef struct {
 } meeting;
 
 ckpt_status holes_add_block(hole_finder *finder, const dataset *d, const ckpt_box *block) {
-    if (tiling_bytes(block, 1) == 0) return CKPT_OK;
+    if (cli_box_elements(block) == 0) return CKPT_OK;
     tiling grid = dataset_cells(d);
     ckpt_box aligned = tiling_align(block, grid.tile);
     tiling met = tiling_of_units(&aligned, grid.tile, 1);
@@ -59,8 +59,8 @@ static ckpt_box part_in_cell(const hole_finder *finder, uint64_t block, const ck
 
 static void erase(uint8_t *values, ckpt_slice fill, const ckpt_box *cell, const ckpt_box *part) {
     uint64_t run = part->count[part->ndims - 1];
-    for (uint64_t done = 0, total = tiling_bytes(part, 1); done < total; done += run) {
-        uint8_t *row = values + tiling_element_in(cell, part, done) * fill.size;
+    for (uint64_t done = 0, total = cli_box_elements(part); done < total; done += run) {
+        uint8_t *row = values + cli_element_in(cell, part, done) * fill.size;
         for (uint64_t i = 0; i < run; i++)
             memcpy(row + i * fill.size, fill.data, fill.size);
     }
@@ -88,12 +88,12 @@ ckpt_status holes_are_filled(hole_finder *finder, dataset *d, dataset_reader *re
     *filled = false;
     for (size_t first = 0, end = 0; first < count && status == CKPT_OK && !*filled; first = end) {
         ckpt_box cell = tiling_tile(&grid, all[first].cell);
-        size_t size = tiling_bytes(&cell, fill.size);
+        size_t size = cli_box_bytes(&cell, fill.size);
         bool covered = false;
         for (; end < count && all[end].cell == all[first].cell; end++) {
             if (all[end].block == NO_BLOCK) continue;
             ckpt_box part = part_in_cell(finder, all[end].block, &cell);
-            covered |= tiling_bytes(&part, fill.size) == size;
+            covered |= cli_box_bytes(&part, fill.size) == size;
         }
         if (covered) continue;
         status = ckpt__buffer_reserve(&values, size)

@@ -93,18 +93,13 @@ static herr_t visit_top_attr(hid_t root, const char *key, const H5A_info_t *info
     return H5_ITER_CONT;
 }
 
-static int compare_numbers(const void *a, const void *b) {
-    int64_t x = ((const ckpt_step *)a)->number, y = ((const ckpt_step *)b)->number;
-    return (x > y) - (x < y);
-}
-
 static int compare_serials(const void *a, const void *b) {
     uint64_t x = ((const ckpt_step *)a)->serial, y = ((const ckpt_step *)b)->serial;
-    return x != y ? (x > y) - (x < y) : compare_numbers(a, b);
+    return x != y ? ckpt__order(x, y) : ckpt__ascending(a, b);
 }
 
 static ckpt_status keep_chosen_steps(import_run *run) {
-    ckpt__buffer_sort(&run->steps, sizeof(ckpt_step), compare_numbers);
+    ckpt__buffer_sort(&run->steps, sizeof(ckpt_step), ckpt__ascending);
     ckpt_step *steps = CKPT_ITEMS(ckpt_step, run->steps);
     size_t count = CKPT_COUNT(ckpt_step, run->steps), kept = 0;
     ckpt_buffer numbers = {0};

@@ -57,8 +57,8 @@ static bool widen_window(import_job *job, const ckpt_box *box) {
         wider.start[d] = ckpt__min(wider.start[d], box->start[d]);
         wider.count[d] = end - wider.start[d];
     }
-    uint64_t bytes = tiling_bytes(&wider, job->set.element.widest);
-    uint64_t wanted = job->wanted + tiling_bytes(box, job->set.element.widest);
+    uint64_t bytes = cli_box_bytes(&wider, job->set.element.widest);
+    uint64_t wanted = job->wanted + cli_box_bytes(box, job->set.element.widest);
     if (bytes > TILE_BYTES || bytes > wanted + wanted / 4) return false;
     *job->window = wider;
     job->wanted = wanted;
@@ -70,7 +70,7 @@ static ckpt_status make_source(import_job *job, const ckpt_box *box, size_t fiel
     importer *im = job->im;
     if (!widen_window(job, box)) {
         job->window = ckpt__arena_copy(&im->parts, box, sizeof *box);
-        job->wanted = tiling_bytes(box, job->set.element.widest);
+        job->wanted = cli_box_bytes(box, job->set.element.widest);
     }
     part *p = ckpt__arena_alloc(&im->parts, sizeof *p);
     const char *kept_path = ckpt__arena_text(&im->parts, job->path);
@@ -136,7 +136,7 @@ static bool is_filled_with_zeros(const dataset *d) {
 
 static ckpt_status find_natural_blocks(const dataset *d, natural_blocks *blocks) {
     *blocks = (natural_blocks){.tiles = tiling_make(&d->whole, d->chunk, d->element.widest)};
-    if (tiling_bytes(&d->whole, d->element.widest) <= ALWAYS_DENSE_BYTES ||
+    if (cli_box_bytes(&d->whole, d->element.widest) <= ALWAYS_DENSE_BYTES ||
         !is_filled_with_zeros(d))
         return CKPT_OK;
     uint64_t stored = 0;
@@ -182,11 +182,9 @@ static ckpt_status read_page(const dataset *d, uint64_t number, block_page *page
     char key[LAYOUT_NAME_BYTES];
     (void)snprintf(key, sizeof key, LAYOUT_BLOCKS, number);
     page->rows = 0;
-    htri_t exists = H5Aexists(d->id, key);
-    H5_TRY_READ(exists);
-    if (!exists) return CKPT_OK;
-    H5_SCOPED attr = H5Aopen(d->id, key, H5P_DEFAULT);
-    H5_TRY_READ(attr);
+    H5_SCOPED attr = H5I_INVALID_HID;
+    ckpt_status status = attribute_open(d->id, key, &attr);
+    if (status != CKPT_OK) return status == CKPT_ENOENT ? CKPT_OK : status;
     H5_SCOPED space = H5Aget_space(attr);
     /* Version 1 of the layout has the same cells in two dimensions. */
     uint64_t cells = (uint64_t)H5Sget_simple_extent_npoints(space);
@@ -219,7 +217,7 @@ static ckpt_status each_recorded_block(import_job *job, block_action act, uint64
             const uint64_t *row = page.cells + i * (1 + 2 * (uint64_t)job->set.whole.ndims);
             ckpt_box box;
             CKPT_TRY(decode_row(job, row, &box));
-            *elements += tiling_bytes(&box, 1);
+            *elements += cli_box_elements(&box);
             if (act) CKPT_TRY(act(job, (int)row[0], &box));
         }
     }
@@ -249,10 +247,10 @@ static ckpt_status put_recorded_blocks(import_job *job) {
     holes_free(&job->holes);
     if (filled) return misfit();
     if (elements == 0)
-        return untiled || tiling_bytes(&job->set.whole, 1) == 0
+        return untiled || cli_box_elements(&job->set.whole) == 0
                    ? put_block(job, 0, NULL)
                    : each_natural_block(job, put_block);
-    if (!untiled && elements != tiling_bytes(&job->set.whole, 1)) return misfit();
+    if (!untiled && elements != cli_box_elements(&job->set.whole)) return misfit();
     return each_recorded_block(job, put_block, &elements);
 }
 
@@ -307,7 +305,7 @@ static const char *obstacle(const dataset *d, const record_field *field, const c
     if (d->too_many_dims || d->whole.ndims + field->ndims > CKPT_MAX_DIMS)
         return "it has more than 8 dimensions";
     /* Only an untiled array can be larger. */
-    bool fits = tiling_bytes(&d->whole, field->size) <= CKPT_MAX_SIZE ||
+    bool fits = cli_box_bytes(&d->whole, field->size) <= CKPT_MAX_SIZE ||
                 (d->layout == H5D_CHUNKED && h5_can_count(&d->whole) && !d->element.varies &&
                  (H5Aexists(d->id, LAYOUT_UNTILED) > 0 || is_filled_with_zeros(d)));
     if (!fits) return "its size passes 4 EiB";

@@ -14,7 +14,7 @@ typedef ckpt_status (*run_action)(varying_job *job, size_t field, const ckpt_box
 static ckpt_status act_on_run(varying_job *job, run_action act, const ckpt_box *run, uint64_t first,
                               uint64_t *bytes) {
     const record *element = &job->set->element;
-    size_t count = tiling_bytes(run, 1);
+    size_t count = cli_box_elements(run);
     ckpt__buffer_clear(&job->records);
     ckpt__put_zeros(&job->records, count * element->size + 1);
     CKPT_TRY(ckpt__buffer_status(&job->records));
@@ -30,12 +30,12 @@ static ckpt_status act_on_run(varying_job *job, run_action act, const ckpt_box *
  * empty dataset has one empty run. */
 static ckpt_status each_run(varying_job *job, run_action act, uint64_t most, bool flushes) {
     const dataset *d = job->set;
-    uint64_t total = tiling_bytes(&d->whole, 1), first = 0, longest = RUN_BYTES;
+    uint64_t total = cli_box_elements(&d->whole), first = 0, longest = RUN_BYTES;
     if (d->layout == H5D_CHUNKED) longest = CHUNKS_PER_TRANSFER * d->chunk[d->whole.ndims - 1];
     do {
         ckpt_box run =
             total > 0 ? tiling_run(&d->whole, first, ckpt__min(most, longest)) : d->whole;
-        uint64_t count = tiling_bytes(&run, 1), bytes = count * d->element.widest;
+        uint64_t count = cli_box_elements(&run), bytes = count * d->element.widest;
         CKPT_TRY(act_on_run(job, act, &run, first, &bytes));
         if (flushes) {
             job->im->unflushed += 2 * record_count(&d->element);
@@ -58,7 +58,7 @@ static ckpt_status measure_run(varying_job *job, size_t index, const ckpt_box *r
     (void)first;
     const record_field *field = record_at(&job->set->element, index);
     varying_field *sizes = &job->fields[index];
-    for (uint64_t i = 0; field_varies(field) && i < tiling_bytes(run, field->values); i++) {
+    for (uint64_t i = 0; field_varies(field) && i < cli_box_bytes(run, field->values); i++) {
         ckpt__buffer_clear(&job->bytes);
         CKPT_TRY(encode_value(job, field, i));
         sizes->longest = ckpt__max(sizes->longest, job->bytes.size);
@@ -79,7 +79,7 @@ ckpt_status varying_measure(varying_job *job) {
         sizes->longest = ckpt__max(sizes->longest, 1);
         sizes->is_ragged = field->type != CKPT_TEXT || field->kind == FIELD_SEQUENCE ||
                            d->whole.ndims + field->ndims == CKPT_MAX_DIMS ||
-                           tiling_bytes(&d->whole, field->values * sizes->longest) >
+                           cli_box_bytes(&d->whole, field->values * sizes->longest) >
                                PADDING_RATIO * sizes->total + PADDING_BYTES;
     }
     return CKPT_OK;
@@ -99,7 +99,7 @@ static ckpt_status put_ragged(varying_job *job, size_t index, const ckpt_box *ru
     const record_field *field = record_at(element, index);
     varying_field *sizes = &job->fields[index];
     uint64_t each = ckpt_type_size(field->type), start = sizes->done / each;
-    uint64_t rows = tiling_bytes(run, field->values);
+    uint64_t rows = cli_box_bytes(run, field->values);
     ckpt__buffer_clear(&job->offsets);
     if (first == 0) ckpt__put_le(&job->offsets, 0, sizeof(int64_t));
     for (uint64_t i = 0; i < rows; i++) {
@@ -109,7 +109,7 @@ static ckpt_status put_ragged(varying_job *job, size_t index, const ckpt_box *ru
     sizes->done += job->bytes.size;
     ckpt_box values = {1, {sizes->total / each}, {start}, .count = {job->bytes.size / each}};
     ckpt_box offsets = {1,
-                        {tiling_bytes(&job->set->whole, field->values) + 1},
+                        {cli_box_bytes(&job->set->whole, field->values) + 1},
                         {first > 0 ? first * field->values + 1 : 0},
                         .count = {rows + (first == 0)}};
     CKPT_TRY(put(job, ckpt__path_join(&job->im->parts, job->names[index], LAYOUT_ROW_OFFSETS),
@@ -126,14 +126,14 @@ static ckpt_status put_dense(varying_job *job, size_t index, const ckpt_box *run
         uint64_t width = job->fields[index].longest;
         box.shape[box.ndims] = box.count[box.ndims] = width;
         box.ndims++;
-        for (uint64_t i = 0; i < tiling_bytes(run, field->values); i++) {
+        for (uint64_t i = 0; i < cli_box_bytes(run, field->values); i++) {
             CKPT_TRY(encode_value(job, field, i));
             if (job->bytes.size > (i + 1) * width)
                 return CKPT_FAIL(CKPT_EIO, "it changed while it was being read");
             ckpt__put_zeros(&job->bytes, (i + 1) * width - job->bytes.size);
         }
     } else {
-        ckpt__put_zeros(&job->bytes, tiling_bytes(run, field->size));
+        ckpt__put_zeros(&job->bytes, cli_box_bytes(run, field->size));
         CKPT_TRY(ckpt__buffer_status(&job->bytes));
         CKPT_TRY(
             record_gather(element, field, job->records.data, 0, job->bytes.size, job->bytes.data));

@@ -45,7 +45,7 @@ static ckpt_status load_part(dataset_reader *reader, const ckpt_box *part) {
         return next_free - reader->first_free < SOURCES_PER_TRANSFER ? CKPT_OK
                                                                      : close_sources(reader);
     }
-    if (tiling_bytes(part, 1) == 1) return sources_too_many();
+    if (cli_box_elements(part) == 1) return sources_too_many();
     CKPT_TRY(close_sources(reader));
     int longest = 0;
     for (int i = 1; i < part->ndims; i++)
@@ -62,7 +62,7 @@ static ckpt_status load(dataset_reader *reader, const ckpt_box *tile) {
     if (reader->records.size > 0 && same_box(tile, &reader->loaded)) return CKPT_OK;
     const record *element = &reader->open.element;
     ckpt__buffer_clear(&reader->records);
-    void *records = ckpt__buffer_extend(&reader->records, tiling_bytes(tile, element->size));
+    void *records = ckpt__buffer_extend(&reader->records, cli_box_bytes(tile, element->size));
     if (!records) return CKPT_NO_MEMORY();
     /* HDF5 leaves memory alone for what was never written, if the dataset has no fill value. */
     if (reader->open.unfilled) memset(records, 0, reader->records.size);
@@ -87,8 +87,8 @@ static ckpt_status read_in_window(dataset_reader *reader, const ckpt_box *box,
     for (uint64_t row = offset / row_bytes, skip = offset % row_bytes; size > 0; row++, skip = 0) {
         size_t length = ckpt__min(row_bytes - skip, size);
         CKPT_TRY(record_gather(&reader->open.element, field, reader->records.data,
-                               tiling_element_in(window, box, row * run) * field->size + skip,
-                               length, data));
+                               cli_element_in(window, box, row * run) * field->size + skip, length,
+                               data));
         data += length;
         size -= length;
     }
@@ -111,7 +111,7 @@ static ckpt_status read_column(dataset_reader *reader, const ckpt_box *box, cons
     while (size > 0) {
         ckpt_box tile = tiling_tile(&reader->tiles, reader->index);
         uint64_t skip = offset - reader->before * field->size;
-        uint64_t held = tiling_bytes(&tile, field->size);
+        uint64_t held = cli_box_bytes(&tile, field->size);
         if (skip >= held) {
             reader->index++;
             reader->before += held / field->size;

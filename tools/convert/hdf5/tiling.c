@@ -1,19 +1,5 @@
 #include "tiling.h"
 
-ckpt_box tiling_whole(int ndims, const uint64_t *shape) {
-    ckpt_box box = {.ndims = ndims};
-    for (int d = 0; d < ndims; d++)
-        box.shape[d] = box.count[d] = shape[d];
-    return box;
-}
-
-uint64_t tiling_bytes(const ckpt_box *box, uint64_t element_size) {
-    uint64_t bytes = element_size;
-    for (int d = 0; d < box->ndims; d++)
-        if (__builtin_mul_overflow(bytes, box->count[d], &bytes)) bytes = UINT64_MAX;
-    return bytes;
-}
-
 static uint64_t tiles_along(const tiling *tiles, int d) {
     return (tiles->whole.count[d] - 1) / tiles->tile[d] + 1;
 }
@@ -26,10 +12,10 @@ static ckpt_box one_unit(ckpt_box box, const uint64_t *unit) {
 
 static tiling within(const ckpt_box *whole, const uint64_t *unit, uint64_t elements) {
     tiling tiles = {.whole = *whole};
-    if (tiling_bytes(whole, 1) == 0) return tiles;
+    if (cli_box_elements(whole) == 0) return tiles;
     ckpt_box tile = one_unit(*whole, unit);
     for (int d = whole->ndims - 1; d >= 0; d--) {
-        uint64_t times = elements / tiling_bytes(&tile, 1);
+        uint64_t times = elements / cli_box_elements(&tile);
         if (times > 1) tile.count[d] = ckpt__min(tile.count[d] * times, whole->count[d]);
         if (tile.count[d] < whole->count[d]) break;
     }
@@ -47,7 +33,7 @@ tiling tiling_make(const ckpt_box *whole, const uint64_t *unit, uint64_t element
 
 tiling tiling_of_units(const ckpt_box *whole, const uint64_t *unit, uint64_t units) {
     ckpt_box one = one_unit(*whole, unit);
-    return within(whole, unit, tiling_bytes(&one, units));
+    return within(whole, unit, cli_box_bytes(&one, units));
 }
 
 ckpt_box tiling_tile(const tiling *tiles, uint64_t index) {
@@ -87,14 +73,4 @@ ckpt_box tiling_align(const ckpt_box *box, const uint64_t *unit) {
         aligned.count[d] = ckpt__min(end, box->shape[d]) - aligned.start[d];
     }
     return aligned;
-}
-
-uint64_t tiling_element_in(const ckpt_box *outer, const ckpt_box *inner, uint64_t element) {
-    uint64_t index = 0, stride = 1;
-    for (int d = inner->ndims - 1; d >= 0; d--) {
-        index += (inner->start[d] - outer->start[d] + element % inner->count[d]) * stride;
-        element /= inner->count[d];
-        stride *= outer->count[d];
-    }
-    return index;
 }

@@ -2,8 +2,7 @@
 #ifndef CKPT_TOOLS_HDF5_TILING_H
 #define CKPT_TOOLS_HDF5_TILING_H
 
-#include "ckpt.h"
-#include "util/bytes.h"
+#include "tools/common/boxes.h"
 
 enum { TILE_BYTES = 16 << 20 };
 
@@ -12,11 +11,6 @@ typedef struct {
     uint64_t tile[CKPT_MAX_DIMS];
     uint64_t count; /* of tiles; 0 if the box is empty */
 } tiling;
-
-/* The box that covers an array. */
-ckpt_box tiling_whole(int ndims, const uint64_t *shape);
-/* `element_size` times the box's elements; UINT64_MAX if that does not fit. */
-uint64_t tiling_bytes(const ckpt_box *box, uint64_t element_size);
 
 /* Tiles of at most TILE_BYTES, or else of one `unit`, whose sides are multiples of the unit's. A
  * NULL unit is one element: the tiles, in order, then follow each other in the box's C order. */
@@ -32,7 +26,5 @@ uint64_t tiling_index(const tiling *tiles, const uint64_t *at);
 
 /* The smallest box of whole units, counted from the array's origin, that holds `box`. */
 ckpt_box tiling_align(const ckpt_box *box, const uint64_t *unit);
-/* Which element of `outer`, in C order, the `element`th of `inner` is. */
-uint64_t tiling_element_in(const ckpt_box *outer, const ckpt_box *inner, uint64_t element);
 
 #endif

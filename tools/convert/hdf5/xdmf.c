@@ -176,7 +176,7 @@ static ckpt_status add_data_item(xdmf_series *x, const exporter *e, const export
 
 static bool can_show(const export_set *set) {
     const ckpt_entry *array = &set->entry;
-    uint64_t points = tiling_bytes(&set->whole, 1);
+    uint64_t points = cli_box_elements(&set->whole);
     H5T_class_t class = H5Tget_class(set->element->type);
     return array->is_array && shown_type(array->type) && points > 0 &&
            (class == H5T_INTEGER || class == H5T_FLOAT || class == H5T_ENUM) &&
