@@ -295,7 +295,7 @@ CKPT_API ckpt_status ckpt_commit(ckpt_writer *w, bool valid);
 /** Collective. Like ckpt_commit(), but returns once buffers may be reused. It holds a copy of the
  *  data, which a thread that makes no MPI call writes out. The outcome comes from the first of:
  *  ckpt_test() with `done` set, ckpt_due(), ckpt_wait(), or a call that changes or closes the
- * container. If the job dies before that, a step whose bytes all reached storage is still offered
+ *  container. If the job dies before that, a step whose bytes all reached storage is still offered
  * by ckpt_restart(). */
 CKPT_API ckpt_status ckpt_commit_async(ckpt_writer *w, bool valid);
 /** Collective. Completes the background commit if every rank's bytes are on storage. */

@@ -123,8 +123,7 @@ typedef ckpt_status (*ckpt_file_visitor)(void *context, const char *file, const 
 CKPT_API ckpt_status ckpt_each_file(const char *path, ckpt_file_visitor visit, void *context);
 /** Renames a file that no job is writing. If it is a container, its subfiles move first, so after a
  *  crash the same call finishes the move. Those of a container that it replaces are removed.
- * Without `replace`, CKPT_EEXIST if `to` exists. The caller syncs the directories of the two names.
- */
+ *  Without `replace`, CKPT_EEXIST if `to` exists. The caller syncs both directories. */
 CKPT_API ckpt_status ckpt_rename(const char *from, const char *to, bool replace);
 /** Removes the step that a dead job left unfinished or pending in a series, with its subfiles. */
 CKPT_API ckpt_status ckpt_discard_draft(const char *series);
@@ -330,8 +329,7 @@ CKPT_API ckpt_status ckpt_verify_pending(ckpt_container *c, bool *whole, int64_t
 
 /* ---- Editing ---- */
 
-/** In bytes, summed over the container's files and subfiles. The catalog is taken to keep its size.
- */
+/** In bytes, summed over the container's files and subfiles. The catalog keeps its size. */
 typedef struct {
     uint64_t length;       /**< Now. */
     uint64_t freed;        /**< What only the removed steps use. */
@@ -358,14 +356,14 @@ CKPT_API void ckpt_await_room(ckpt_container *c);
 /** Collective. Rewrites the container without its free space, in a new file beside it that takes
  *  its name once it is whole and durable. Until then a failure leaves the old file as it was.
  *  Stored bytes, serials, owner and permissions stay, and `c` goes on in the new file. Subfiles
- * stay too, unless `c` was opened with subfiles=0. That folds them into the container, or into each
- * file of a series. */
+ *  stay too, unless `c` was opened with subfiles=0. That folds them into the container, or into
+ * each file of a series. */
 CKPT_API ckpt_status ckpt_compact(ckpt_container *c, ckpt_meter meter);
 /** Collective over both containers, which have the same ranks. Adds the steps that rank 0 names to
  *  `to`, in the order of their commits, and checks every byte. Blocks, writers, attributes, labels,
  *  flags, times and the current checkpoint stay. The options of `to` apply; if they name no codec
  *  or no parity, each step keeps its own. After a failure, `to` holds the steps that were copied
- * before it. */
+ *  before it. */
 CKPT_API ckpt_status ckpt_copy_steps(ckpt_container *from, ckpt_container *to,
                                      const int64_t *numbers, size_t count, ckpt_meter meter);
 
@@ -458,13 +456,12 @@ typedef struct {
     uint64_t length;   /**< As far as the step uses it. */
     bool is_inherited; /**< An earlier step wrote it. */
     bool is_lost;      /**< It is missing, too short, or does not open. */
-    const char
-        *why; /**< Describes that loss. NULL if an earlier subfile's description covers it. */
+    const char *why;   /**< That loss; NULL if an earlier subfile's `why` covers it. */
 } ckpt_subfile_info;
 
 typedef ckpt_status (*ckpt_subfile_visitor)(void *context, const ckpt_subfile_info *subfile);
 /** Visits the subfiles that a step lists; none while it has CKPT_LOCAL. Reads its record, but no
- * index and no payload. */
+ *  index and no payload. */
 CKPT_API ckpt_status ckpt_each_subfile(ckpt_container *c, int64_t number,
                                        ckpt_subfile_visitor visit, void *context);
 

@@ -52,8 +52,7 @@ static bool look_into(const char *path, size_t length) {
     return fd >= 0;
 }
 
-/* Another node may have made one of the directories above `path`, or removed it and made it again.
- */
+/* Another node may have made a directory above `path`, or removed it and made it again. */
 static void forget_directories(const char *path, size_t length) {
     char directory[PATH_MAX];
     for (size_t start = 0, end = 0; start < length; start = end + 1) {
@@ -86,8 +85,7 @@ static bool pause_for_caches(int *pauses) {
 }
 
 /* Under FUSE, an open may neither reach the server nor renew the file's size. A sync does the
- * first, and a forced statx the second. Gives false if the server then turns out to lack the file.
- */
+ * first, and a forced statx the second. Gives false if the server lacks the file. */
 static bool renew_attributes(int fd) {
     errno = 0;
     uint64_t system = ckpt__file_system_of(fd);

@@ -26,11 +26,9 @@ typedef enum {
 uint64_t ckpt__file_system_of(int fd);
 ckpt_consistency ckpt__consistency_of(uint64_t file_system);
 
-/* As ckpt__open_fd(), for the file that `path` names on the server, whatever this node remembers.
- */
+/* As ckpt__open_fd(), for the file that `path` names on the server, past any cached name. */
 int ckpt__open_afresh(const char *path, int flags, unsigned mode);
-/* As stat(), but asks the server if a name has appeared, a file has grown, or a directory has gone.
- */
+/* As stat(), but asks the server about a missing name, a size, or a directory. */
 int ckpt__stat_afresh(const char *path, struct stat *info);
 /* As mkdir(), for a directory that other nodes may be making too. */
 int ckpt__mkdir_afresh(const char *path);

@@ -21,8 +21,7 @@ void ckpt__set_error(const char *format, ...) CKPT_PRINTF(1, 2);
 #define CKPT_FAIL(status, ...) (ckpt__set_error(__VA_ARGS__), (status))
 #define CKPT_NO_MEMORY() CKPT_FAIL(CKPT_ENOMEM, "out of memory")
 
-/* Sets "<text>: <description of errnum>" and errno, and gives the status that fits. Never CKPT_OK.
- */
+/* Sets "<text>: <description of errnum>" and errno, and gives the failure that fits. */
 ckpt_status ckpt__fail_errno(int errnum, const char *format, ...) CKPT_PRINTF(2, 3);
 /* Gives `status`. If that is a failure, first puts "<text>: " before the message. */
 ckpt_status ckpt__context(ckpt_status status, const char *format, ...) CKPT_PRINTF(2, 3);

@@ -95,8 +95,7 @@ ckpt_status model_get(model *m, ckpt_reader *r) {
     return ckpt_finish(r, true);
 }
 
-/* ---- The first start. It stands for a mesh generator, which numbers its cells in no order. ----
- */
+/* ---- The first start. Like a mesh generator, it numbers its cells in no order. ---- */
 
 /* Turns an id into a place in a lattice, and back, by reversing its bits. */
 static int64_t scramble(int64_t id) {

@@ -14,7 +14,7 @@ typedef struct {
     pthread_t thread;
     ckpt_failure failure;
     bool started;
-} shift;
+} thread_part;
 
 static ckpt_batch_item *items_of(const ckpt_batch *batch) {
     return CKPT_ITEMS(ckpt_batch_item, batch->items);
@@ -25,7 +25,7 @@ static size_t count_of(const ckpt_batch *batch) {
 }
 
 static void *work(void *context) {
-    shift *s = context;
+    thread_part *s = context;
     for (ckpt_batch_item *item = s->first; item < s->end && s->failure.status == CKPT_OK; item++)
         (void)ckpt__remember(&s->failure, s->task(s->origin, item));
     return NULL;
@@ -36,21 +36,21 @@ static void *work(void *context) {
 static ckpt_status for_items(ckpt_batch *batch, size_t first, size_t count, item_task task) {
     if (count == 0) return CKPT_OK;
     size_t threads = count / ITEMS_PER_THREAD < batch->threads ? 1 : batch->threads;
-    shift shifts[CKPT_BATCH_MAX_THREADS];
+    thread_part parts[CKPT_BATCH_MAX_THREADS];
     for (size_t i = 0; i < threads; i++) {
-        shifts[i] = (shift){.task = task,
-                            .origin = &batch->origins[i],
-                            .first = items_of(batch) + first + count * i / threads,
-                            .end = items_of(batch) + first + count * (i + 1) / threads};
-        shifts[i].started = i > 0 && pthread_create(&shifts[i].thread, NULL, work, &shifts[i]) == 0;
+        parts[i] = (thread_part){.task = task,
+                                 .origin = &batch->origins[i],
+                                 .first = items_of(batch) + first + count * i / threads,
+                                 .end = items_of(batch) + first + count * (i + 1) / threads};
+        parts[i].started = i > 0 && pthread_create(&parts[i].thread, NULL, work, &parts[i]) == 0;
     }
     ckpt_failure failure = {0};
     for (size_t i = 0; i < threads; i++) {
-        if (shifts[i].started)
-            (void)pthread_join(shifts[i].thread, NULL);
+        if (parts[i].started)
+            (void)pthread_join(parts[i].thread, NULL);
         else
-            (void)work(&shifts[i]);
-        (void)ckpt__remember(&failure, ckpt__recall(&shifts[i].failure));
+            (void)work(&parts[i]);
+        (void)ckpt__remember(&failure, ckpt__recall(&parts[i].failure));
     }
     return ckpt__recall(&failure);
 }

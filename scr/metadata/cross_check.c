@@ -16,8 +16,7 @@
 enum { PATHS_PER_PASS = 1 << 20 };
 
 /* Given more than 1024 files, and the same number on each rank, SCR 3.1.0 lists a few dozen for
- * each rank and reports no error. The others show only on disk, as unlisted files with like names.
- */
+ * each rank and reports no error. The others show only on disk, by their like names. */
 enum { SOUND_UP_TO = 1024, FEWEST_PER_RANK = 4, MOST_PER_RANK = 64, US_PER_SECOND = 1000000 };
 
 /* A dataset that lists paths. One that has left the index still wrote over what was there. */
@@ -124,8 +123,7 @@ static mention pattern_of(const char *path, size_t fixed, size_t lister_index) {
     return mention_of(pattern, strlen(pattern), lister_index);
 }
 
-/* Notes the patterns of a dataset's files, and of their directories, below the one that holds all.
- */
+/* Notes the patterns of a dataset's files, and of their directories below the common one. */
 static void note_patterns(cross_check *s, size_t index) {
     lister *source = &CKPT_ITEMS(lister, s->listers)[index];
     ckpt_arena arena = {0};

@@ -2,8 +2,7 @@
  *   file  := magic:u32 type:u16 version:u16 length:u64 flags:u32 tree [crc:u32]
  *   tree  := count:u32 entry*count
  *   entry := key NUL tree
- * Invariant: parsing takes time and memory in proportion to the bytes, whatever counts they state.
- */
+ * Invariant: parsing takes time and memory linear in the bytes, whatever counts they state. */
 #include "kvtree_encoding.h"
 
 #include <inttypes.h>

@@ -33,8 +33,7 @@ static ckpt_scr_dataset decode_entry(const ckpt_kv *entry) {
                               .failed = ckpt__kv_child(entry, "FAILED") != NULL};
 }
 
-/* SCR 2 files an entry under its name. A reused id has several, and the newest owns the metadata.
- */
+/* SCR 2 files an entry under its name. Of those with one id, the newest owns the metadata. */
 static ckpt_scr_dataset decode_named_entries(const ckpt_kv *names) {
     ckpt_scr_dataset newest = decode_entry(NULL);
     for (uint32_t i = 0; names && i < names->count; i++) {

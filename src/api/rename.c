@@ -14,12 +14,12 @@ typedef struct {
     bool exist;
     ckpt_path root;
     uint64_t nonce;
-} belongings;
+} owned_subfiles;
 
 /* A symbolic link has none, since the container that it leads to stays where it is. */
-static ckpt_status find_belongings(const ckpt_setup *setup, const char *path, belongings *out) {
+static ckpt_status find_subfiles(const ckpt_setup *setup, const char *path, owned_subfiles *out) {
     struct stat info;
-    *out = (belongings){0};
+    *out = (owned_subfiles){0};
     CKPT_TRY(ckpt__subfile_root(&(ckpt_file){.path = (char *)path}, &out->root));
     if (ckpt__is_absent(&setup->driver, out->root.text) || lstat(path, &info) != 0 ||
         !S_ISREG(info.st_mode))
@@ -55,11 +55,11 @@ static ckpt_status move_tagged(const ckpt_setup *setup, const char *from, const 
 
 ckpt_status ckpt_rename(const char *from, const char *to, bool replace) {
     const ckpt_setup setup = {.driver = ckpt__posix_driver};
-    belongings own, old;
+    owned_subfiles own, old;
     struct stat info;
     if (!replace && lstat(to, &info) == 0) return CKPT_FAIL(CKPT_EEXIST, "%s exists", to);
-    CKPT_TRY(find_belongings(&setup, from, &own));
-    CKPT_TRY(find_belongings(&setup, to, &old));
+    CKPT_TRY(find_subfiles(&setup, from, &own));
+    CKPT_TRY(find_subfiles(&setup, to, &old));
     bool shares_tag = own.exist && old.exist && ckpt__same_tag(own.nonce, old.nonce);
     ckpt_failure failure = {0};
     if (own.exist)

@@ -82,8 +82,8 @@ ckpt_status ckpt__catalog_current_without(ckpt_catalog *k, const ckpt_rows *gone
 /* ---- Where the job stands ---- */
 
 void ckpt__catalog_resume(ckpt_catalog *k, ckpt_tip_kind kind, ckpt_current from, uint64_t tip) {
-    /* Reading by number counts only if the job has no other state, and then the newest step does.
-     */
+    /* ckpt_select() sets the job's state only if no restart or commit has. Of several steps that
+     * it has opened, the newest counts. */
     if (kind == CKPT_TIP_SELECTED && (k->tip_kind > kind || (k->tip_kind == kind && k->tip > tip)))
         return;
     k->lineage.applied = false;
@@ -190,8 +190,8 @@ static ckpt_status need_lineage(ckpt_catalog *k) {
     return k->lineage.loaded ? CKPT_OK : load_lineage(k);
 }
 
-/* Appends the numbers of the steps that keep removes. Abandoned ones stay only in room that neither
- * a live checkpoint nor one that is output needs. */
+/* Appends the numbers of the steps that keep removes. Abandoned checkpoints stay only if
+ * keep=N has places left after the live ones and those that are also output. */
 static ckpt_status plan_keep(ckpt_catalog *k, const ckpt_addition *a, ckpt_buffer *surplus,
                              ckpt_buffer *abandoned) {
     const ckpt_step *step = &a->row.step;

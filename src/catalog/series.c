@@ -330,7 +330,7 @@ static ckpt_status series_publish(ckpt_catalog *k, const ckpt_addition *a) {
     ckpt__members_set(
         members_of(k), step->number,
         &(ckpt_member){a->row, ckpt__max(step->serial + 1, k->copied.next_serial), true});
-    /* The step stands. What cannot be removed now is tried again at the next commit. */
+    /* The step is committed. What cannot be removed now is tried again at the next commit. */
     if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) (void)make_current(k, a->current, &a->removed);
     if (ckpt__rows_have(&a->removed, step->number)) (void)ckpt__sweep_subfiles(a->volume, false);
     members_of(k)->has_orphans |= a->volume->lease.has_orphans;

@@ -43,10 +43,10 @@ typedef struct {
     ckpt_meter meter;
     uint8_t *buffer;
     ckpt_open_subfiles subfiles;
-} mover;
+} extent_copier;
 
 /* Fills the buffer from `skip` bytes into the move. A subfile lacks the padding of its extents. */
-static ckpt_status read_move(mover *m, const ckpt_move *move, uint64_t skip, size_t size) {
+static ckpt_status read_move(extent_copier *m, const ckpt_move *move, uint64_t skip, size_t size) {
     ckpt_file *source = &m->steps->volume->file;
     ckpt_status status = CKPT_OK;
     if (move->file.serial > 0)
@@ -62,7 +62,7 @@ static ckpt_status read_move(mover *m, const ckpt_move *move, uint64_t skip, siz
 }
 
 /* Copies those bytes of the move that land in `part` of the new file. */
-static ckpt_status copy_move(mover *m, const ckpt_move *move, ckpt_range part) {
+static ckpt_status copy_move(extent_copier *m, const ckpt_move *move, ckpt_range part) {
     uint64_t end = ckpt__min(move->to + ckpt__padded(move->length), part.offset + part.length);
     for (uint64_t to = ckpt__max(move->to, part.offset); to < end; to += CKPT_BULK_BYTES) {
         size_t size = ckpt__min(CKPT_BULK_BYTES, end - to);
@@ -75,7 +75,7 @@ static ckpt_status copy_move(mover *m, const ckpt_move *move, ckpt_range part) {
 }
 
 /* Each rank fills its own stripes of the new file. */
-static ckpt_agreed copy_own_part(ckpt_container *c, mover *m, const ckpt_buffer *moves) {
+static ckpt_agreed copy_own_part(ckpt_container *c, extent_copier *m, const ckpt_buffer *moves) {
     const ckpt_move *all = CKPT_ITEMS(ckpt_move, *moves);
     size_t count = CKPT_COUNT(ckpt_move, *moves);
     uint64_t stripe = ckpt__is_leader(c) ? ckpt__file_geometry(&m->draft->file).stripe : 0;
@@ -167,7 +167,7 @@ ckpt_agreed ckpt__rebuild(ckpt_container *c, ckpt_status status, const ckpt_step
                           ckpt_meter meter) {
     bool leader = ckpt__is_leader(c);
     ckpt_relocation relocation = {0};
-    mover m = {.steps = steps, .meter = meter};
+    extent_copier m = {.steps = steps, .meter = meter};
     if (leader && status == CKPT_OK) status = start_draft(c, steps, &m.draft, &relocation);
     ckpt_agreed all = ckpt__share_volume(c, status, &m.draft);
     if (all.status == CKPT_OK) all = ckpt__share_buffer(&c->group, CKPT_OK, &relocation.moves);

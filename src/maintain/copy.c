@@ -166,7 +166,8 @@ static ckpt_status write_step(copier *c, ckpt_container *to, ckpt_meter meter) {
     return status;
 }
 
-/* A stamp would raise the serials of later steps, so only the last step brings its own. */
+/* Only the last step copied keeps its file's stamp (SER-2). An earlier step's stamp would raise
+ * the serials of the steps that are copied after it. */
 static ckpt_provenance provenance_of(const ckpt_contents *step, bool is_last) {
     const ckpt_volume *v = step->volume;
     bool has_stamp = is_last && v->has_catalog && v->catalog.steps == 1;

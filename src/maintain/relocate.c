@@ -11,9 +11,9 @@ typedef struct {
     ckpt_volume *from, *to;
     uint64_t from_length;
     ckpt_folding folding;
-    ckpt_gauge subfiles;
-    ckpt_buffer
-        pieces;      /* ckpt_move, by file and `from`, none overlapping; `to` is 0 until placed */
+    ckpt_subfile_sizes subfiles;
+    /* ckpt_move, by file and `from`, none overlapping. `to` is 0 until it is placed. */
+    ckpt_buffer pieces;
     size_t in_order; /* so many of the first pieces have been placed */
     ckpt_space space;
     ckpt_relocation *out;
@@ -30,8 +30,8 @@ static ckpt_status find_end(relocator *r, const ckpt_extent *extent, uint64_t *e
     *end = ckpt__in_subfile(extent) ? CKPT_MAX_SIZE : r->from_length;
     if (!ckpt__in_subfile(extent) || stays(r, extent)) return CKPT_OK;
     ckpt_measure measure;
-    ckpt_status status = ckpt__gauge_subfile(&r->subfiles, &r->from->file, extent->file,
-                                             extent->offset + extent->length, &measure);
+    ckpt_status status = ckpt__measure_subfile(&r->subfiles, &r->from->file, extent->file,
+                                               extent->offset + extent->length, &measure);
     *end = measure.size;
     return ckpt__is_lost(status) && r->folding == CKPT_FOLD_WHAT_IS_LEFT ? CKPT_OK : status;
 }
@@ -183,7 +183,7 @@ ckpt_status ckpt__relocate(ckpt_volume *from, const ckpt_rows *rows, ckpt_foldin
     if (status == CKPT_OK) status = visit_records(&r, rows, place_step);
     ckpt__buffer_add(&out->taken, &(ckpt_range){start, r.space.mark - start}, sizeof(ckpt_range));
     ckpt__buffer_free(&r.pieces);
-    ckpt__gauge_free(&r.subfiles);
+    ckpt__subfile_sizes_free(&r.subfiles);
     ckpt__space_free(&r.space);
     return status == CKPT_OK ? ckpt__buffer_status(&out->taken) : status;
 }

@@ -17,26 +17,27 @@ enum { RESTORED_BYTES = 1 << 20 };
 typedef struct {
     ckpt_container *container;
     ckpt_repair_hooks hooks;
-    bool tells_losses; /* not yet, while another step's repair may still make up for them */
+    bool is_second_pass; /* only then are losses reported: another step may make up for them */
     const ckpt_step *step;
     ckpt_reader reader;
     ckpt_file file; /* the step's container file, open for writing */
     ckpt_failure unwritable;
 } mender;
 
-static void pass_finding(void *context, const ckpt_finding *finding) {
+static void forward_finding(void *context, const ckpt_finding *finding) {
     const mender *m = context;
-    if (m->hooks.found && (finding->repairable || m->tells_losses))
+    if (m->hooks.found && (finding->repairable || m->is_second_pass))
         m->hooks.found(m->hooks.context, m->step, finding);
 }
 
-static void pass_progress(void *context, uint64_t bytes) {
+static void forward_progress(void *context, uint64_t bytes) {
     const mender *m = context;
-    if (!m->tells_losses) ckpt__meter_advance(m->hooks.meter, bytes);
+    if (!m->is_second_pass) ckpt__meter_advance(m->hooks.meter, bytes);
 }
 
 static ckpt_report begin_report(mender *m) {
-    return ckpt__report_begin(&(ckpt_verify_hooks){pass_finding, pass_progress, .context = m});
+    return ckpt__report_begin(
+        &(ckpt_verify_hooks){forward_finding, forward_progress, .context = m});
 }
 
 /* Files of a series are open only for reading. Free `out` whatever the outcome. */
@@ -128,8 +129,8 @@ static ckpt_status write_back(void *context, const ckpt_pointer *pointer, const 
 
 /* ---- Subfiles ---- */
 
-/* Rebuilds the part of an extent that its subfile lacks. Chunk by chunk, one lost file could not be
- * told from another once both existed. The checksums are checked afterwards. */
+/* Rebuilds the part of an extent that its subfile lacks. It goes file by file, since healing knows
+ * which subfiles are lost only while they are missing or short. Checksums are checked later. */
 static ckpt_status restore_extent(mender *m, const ckpt_extent *extent, ckpt_report *report) {
     ckpt_contents *step = &m->reader.contents;
     ckpt_path root, path;
@@ -175,9 +176,9 @@ static ckpt_status restore_subfiles(mender *m, ckpt_report *report) {
 typedef struct {
     ckpt_step step;
     bool is_sound; /* its chunks and pages are, by now */
-} patient;
+} step_to_mend;
 
-static ckpt_status mend_data(mender *m, patient *p, ckpt_report *report) {
+static ckpt_status mend_data(mender *m, step_to_mend *p, ckpt_report *report) {
     ckpt_contents *step = &m->reader.contents;
     if (ckpt__has_parity(&step->record.parity)) {
         CKPT_TRY(ckpt__check_twin(step, true, report));
@@ -191,7 +192,7 @@ static ckpt_status mend_data(mender *m, patient *p, ckpt_report *report) {
     return ckpt__file_sync(&m->file);
 }
 
-static ckpt_status mend_open_step(mender *m, patient *p, ckpt_report *report) {
+static ckpt_status mend_open_step(mender *m, step_to_mend *p, ckpt_report *report) {
     ckpt_contents *step = &m->reader.contents;
     bool has_parity = ckpt__has_parity(&step->record.parity);
     if (has_parity) {
@@ -200,7 +201,7 @@ static ckpt_status mend_open_step(mender *m, patient *p, ckpt_report *report) {
         step->store.file = &m->file;
     }
     if (!p->is_sound) CKPT_TRY(mend_data(m, p, report));
-    if (!p->is_sound || !has_parity || !m->tells_losses) return CKPT_OK;
+    if (!p->is_sound || !has_parity || !m->is_second_pass) return CKPT_OK;
     if (step->volume->lease.held) CKPT_TRY(ckpt__lease_check(step->volume));
     /* What a killed repair wrote may be in memory only. */
     m->file.dirty = true;
@@ -210,7 +211,7 @@ static ckpt_status mend_open_step(mender *m, patient *p, ckpt_report *report) {
 }
 
 /* A loss is kept in `losses`. Any other failure ends the repair. */
-static ckpt_status mend_step(mender *m, patient *p, ckpt_failure *losses) {
+static ckpt_status mend_step(mender *m, step_to_mend *p, ckpt_failure *losses) {
     ckpt_report report = begin_report(m);
     m->step = &p->step;
     m->reader = (ckpt_reader){.container = m->container};
@@ -222,24 +223,25 @@ static ckpt_status mend_step(mender *m, patient *p, ckpt_failure *losses) {
     ckpt__buffer_free(&m->reader.key);
     ckpt__file_free(&m->file);
     CKPT_TRY(ckpt__context(status, "step %" PRId64, p->step.number));
-    if (report.losses > 0 && m->tells_losses)
+    if (report.losses > 0 && m->is_second_pass)
         ckpt__remember(
             losses, ckpt__context(ckpt__recall(&report.verdict), "step %" PRId64, p->step.number));
     return CKPT_OK;
 }
 
 static int oldest_first(const void *a, const void *b) {
-    return ckpt__order(((const patient *)a)->step.serial, ((const patient *)b)->step.serial);
+    return ckpt__order(((const step_to_mend *)a)->step.serial,
+                       ((const step_to_mend *)b)->step.serial);
 }
 
 /* Steps share bytes, so all their data is mended before any parity is computed from it. */
-static ckpt_status mend_steps(mender *m, ckpt_buffer *patients, ckpt_failure *losses) {
-    CKPT_TRY(ckpt__buffer_status(patients));
-    ckpt__buffer_sort(patients, sizeof(patient), oldest_first);
+static ckpt_status mend_steps(mender *m, ckpt_buffer *steps, ckpt_failure *losses) {
+    CKPT_TRY(ckpt__buffer_status(steps));
+    ckpt__buffer_sort(steps, sizeof(step_to_mend), oldest_first);
     for (int pass = 0; pass < 2; pass++) {
-        m->tells_losses = pass > 0;
-        for (size_t i = 0; i < CKPT_COUNT(patient, *patients); i++)
-            CKPT_TRY(mend_step(m, &CKPT_ITEMS(patient, *patients)[i], losses));
+        m->is_second_pass = pass > 0;
+        for (size_t i = 0; i < CKPT_COUNT(step_to_mend, *steps); i++)
+            CKPT_TRY(mend_step(m, &CKPT_ITEMS(step_to_mend, *steps)[i], losses));
     }
     m->step = NULL;
     return CKPT_OK;
@@ -298,20 +300,20 @@ static ckpt_status mend_catalog(void *context, ckpt_volume *v, int64_t number, c
 static ckpt_status repair(mender *m) {
     ckpt_container *c = m->container;
     ckpt_rows rows = {0};
-    ckpt_buffer patients = {0};
+    ckpt_buffer steps = {0};
     ckpt_failure losses = {0};
     ckpt_status status = c->catalog->ops->each_volume(c->catalog, mend_catalog, m);
     if (status == CKPT_OK) status = ckpt__catalog_list(c->catalog, &rows);
     /* A step that is only on the nodes has nothing here to mend. */
     for (size_t i = 0; i < ckpt__rows_count(&rows); i++)
         if (!(ckpt__rows_at(&rows, i)->step.flags & CKPT_LOCAL))
-            ckpt__buffer_add(&patients, &(patient){.step = ckpt__rows_at(&rows, i)->step},
-                             sizeof(patient));
-    if (status == CKPT_OK) status = mend_steps(m, &patients, &losses);
-    ckpt__buffer_free(&patients);
+            ckpt__buffer_add(&steps, &(step_to_mend){.step = ckpt__rows_at(&rows, i)->step},
+                             sizeof(step_to_mend));
+    if (status == CKPT_OK) status = mend_steps(m, &steps, &losses);
+    ckpt__buffer_free(&steps);
     ckpt__rows_free(&rows);
     CKPT_TRY(ckpt__in_container(c, status));
-    status = ckpt_verify_records(c, &(ckpt_verify_hooks){pass_finding, .context = m});
+    status = ckpt_verify_records(c, &(ckpt_verify_hooks){forward_finding, .context = m});
     return losses.status != CKPT_OK ? ckpt__in_container(c, ckpt__recall(&losses)) : status;
 }
 

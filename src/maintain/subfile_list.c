@@ -37,8 +37,8 @@ ckpt_status ckpt__subfile_list_merge(ckpt_buffer *list) {
 typedef struct {
     uint64_t size;
     ckpt_status opened;
-    bool is_told;
-} reading;
+    bool is_reported;
+} known_size;
 
 /* The keys of a subfile, of its directory, and of the root. */
 enum { OF_FILE, OF_DIRECTORY, OF_ROOT, SCOPES };
@@ -49,19 +49,19 @@ static ckpt_hash key_of(ckpt_subfile id, int scope) {
     return ckpt__hash(facts, counts[scope] * sizeof *facts);
 }
 
-static reading *find_reading(const ckpt_gauge *gauge, ckpt_subfile id) {
-    reading *found = NULL;
+static known_size *find_size(const ckpt_subfile_sizes *sizes, ckpt_subfile id) {
+    known_size *found = NULL;
     for (int scope = 0; scope < SCOPES && !found; scope++)
-        found = ckpt__table_find(&gauge->known, key_of(id, scope), sizeof *found);
+        found = ckpt__table_find(&sizes->known, key_of(id, scope), sizeof *found);
     return found;
 }
 
-static ckpt_status take_reading(ckpt_gauge *gauge, const ckpt_file *container, const char *root,
-                                ckpt_subfile id) {
+static ckpt_status learn_size(ckpt_subfile_sizes *sizes, const ckpt_file *container,
+                              const char *root, ckpt_subfile id) {
     ckpt_open_subfiles open = {0};
     ckpt_file *file = NULL;
     ckpt_path directory;
-    reading taken = {0};
+    known_size taken = {0};
     CKPT_TRY(ckpt__subfile_directory(root, id, &directory));
     taken.opened = ckpt__subfile_open(&open, container, root, id, &file);
     if (taken.opened == CKPT_OK) taken.opened = ckpt__file_size(file, &taken.size);
@@ -70,57 +70,59 @@ static ckpt_status take_reading(ckpt_gauge *gauge, const ckpt_file *container, c
     int scope = OF_FILE;
     if (taken.opened != CKPT_OK && ckpt__is_absent(container->driver, directory.text))
         scope = ckpt__is_absent(container->driver, root) ? OF_ROOT : OF_DIRECTORY;
-    return ckpt__table_set(&gauge->known, key_of(id, scope), &taken, sizeof taken);
+    return ckpt__table_set(&sizes->known, key_of(id, scope), &taken, sizeof taken);
 }
 
-ckpt_status ckpt__gauge_subfile(ckpt_gauge *gauge, const ckpt_file *container, ckpt_subfile id,
-                                uint64_t length, ckpt_measure *out) {
+ckpt_status ckpt__measure_subfile(ckpt_subfile_sizes *sizes, const ckpt_file *container,
+                                  ckpt_subfile id, uint64_t length, ckpt_measure *out) {
     ckpt_path root, path;
     *out = (ckpt_measure){0};
-    if (!find_reading(gauge, id)) {
+    if (!find_size(sizes, id)) {
         CKPT_TRY(ckpt__subfile_root(container, &root));
-        CKPT_TRY(take_reading(gauge, container, root.text, id));
+        CKPT_TRY(learn_size(sizes, container, root.text, id));
     }
-    reading *known = find_reading(gauge, id);
+    known_size *known = find_size(sizes, id);
     out->size = known->size;
     if (known->opened == CKPT_OK && known->size >= length) return CKPT_OK;
-    out->is_news = !known->is_told;
-    known->is_told = true;
+    out->is_new_loss = !known->is_reported;
+    known->is_reported = true;
     if (known->opened != CKPT_OK) return known->opened;
-    if (!out->is_news) return CKPT_ECORRUPT;
+    if (!out->is_new_loss) return CKPT_ECORRUPT;
     CKPT_TRY(ckpt__subfile_root(container, &root));
     CKPT_TRY(ckpt__subfile_path(root.text, id, &path));
     return CKPT_FAIL(CKPT_ECORRUPT, "its subfile %s has been cut short, to %" PRIu64 " bytes",
                      path.text, known->size);
 }
 
-void ckpt__gauge_free(ckpt_gauge *gauge) {
-    ckpt__table_free(&gauge->known);
+void ckpt__subfile_sizes_free(ckpt_subfile_sizes *sizes) {
+    ckpt__table_free(&sizes->known);
 }
 
 /* ---- For tools ---- */
 
 static ckpt_status visit_subfile(const ckpt_contents *step, const ckpt_listed_subfile *file,
-                                 ckpt_gauge *gauge, ckpt_subfile_visitor visit, void *context) {
+                                 ckpt_subfile_sizes *sizes, ckpt_subfile_visitor visit,
+                                 void *context) {
     const ckpt_file *container = &step->volume->file;
     ckpt_path root, path;
     ckpt_measure measure;
     ckpt_failure loss = {0};
     CKPT_TRY(ckpt__subfile_root(container, &root));
     CKPT_TRY(ckpt__subfile_path(root.text, file->id, &path));
-    ckpt__remember(&loss, ckpt__gauge_subfile(gauge, container, file->id, file->length, &measure));
+    ckpt__remember(&loss,
+                   ckpt__measure_subfile(sizes, container, file->id, file->length, &measure));
     if (!ckpt__is_lost(loss.status)) CKPT_TRY(loss.status);
     return visit(context, &(ckpt_subfile_info){path.text, root.text, file->length,
                                                file->id.serial != step->row.step.serial,
                                                loss.status != CKPT_OK,
-                                               measure.is_news ? loss.message : NULL});
+                                               measure.is_new_loss ? loss.message : NULL});
 }
 
 ckpt_status ckpt_each_subfile(ckpt_container *c, int64_t number, ckpt_subfile_visitor visit,
                               void *context) {
     ckpt_contents step = {0};
     ckpt_buffer list = {0};
-    ckpt_gauge gauge = {0};
+    ckpt_subfile_sizes sizes = {0};
     ckpt_status status = ckpt__open_step_here(c, number, &step);
     if (status == CKPT_OK && !(step.row.step.flags & CKPT_LOCAL))
         ckpt__subfile_list_add(&list, &step.record.extents, false);
@@ -128,20 +130,20 @@ ckpt_status ckpt_each_subfile(ckpt_container *c, int64_t number, ckpt_subfile_vi
     bool has_loss = false;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_listed_subfile, list) && status == CKPT_OK; i++) {
         const ckpt_listed_subfile *file = &CKPT_ITEMS(ckpt_listed_subfile, list)[i];
-        has_loss |= ckpt__gauge_subfile(&gauge, &step.volume->file, file->id, file->length,
-                                        &(ckpt_measure){0}) != CKPT_OK;
+        has_loss |= ckpt__measure_subfile(&sizes, &step.volume->file, file->id, file->length,
+                                          &(ckpt_measure){0}) != CKPT_OK;
     }
     /* What a writer has just removed or folded is no loss. */
     if (has_loss) {
         status = ckpt__contents_diagnose(&step);
         if (status == CKPT_OK) list.size = 0;
         if (status == CKPT_ECORRUPT) status = CKPT_OK;
-        ckpt__gauge_free(&gauge);
+        ckpt__subfile_sizes_free(&sizes);
     }
     for (size_t i = 0; i < CKPT_COUNT(ckpt_listed_subfile, list) && status == CKPT_OK; i++)
         status =
-            visit_subfile(&step, &CKPT_ITEMS(ckpt_listed_subfile, list)[i], &gauge, visit, context);
-    ckpt__gauge_free(&gauge);
+            visit_subfile(&step, &CKPT_ITEMS(ckpt_listed_subfile, list)[i], &sizes, visit, context);
+    ckpt__subfile_sizes_free(&sizes);
     ckpt__buffer_free(&list);
     ckpt__contents_close(&step);
     return ckpt__in_step(c, number, status);

@@ -19,17 +19,17 @@ ckpt_status ckpt__subfile_list_merge(ckpt_buffer *list);
 /* Measures subfiles, and asks storage once for each. Zeroed, it knows nothing. */
 typedef struct {
     ckpt_table known;
-} ckpt_gauge;
+} ckpt_subfile_sizes;
 
 typedef struct {
-    uint64_t size; /* 0 if it does not open */
-    bool is_news;  /* the last error describes a loss that no earlier call has */
+    uint64_t size;    /* 0 if it does not open */
+    bool is_new_loss; /* the last error describes a loss that no earlier call has */
 } ckpt_measure;
 
 /* CKPT_ECORRUPT if the subfile is missing or shorter than `length`, and CKPT_EIO if it does not
- * open. The loss of a directory is news only for the first of its files. */
-ckpt_status ckpt__gauge_subfile(ckpt_gauge *gauge, const ckpt_file *container, ckpt_subfile id,
-                                uint64_t length, ckpt_measure *out);
-void ckpt__gauge_free(ckpt_gauge *gauge);
+ * open. The loss of a directory is new only for the first of its files. */
+ckpt_status ckpt__measure_subfile(ckpt_subfile_sizes *sizes, const ckpt_file *container,
+                                  ckpt_subfile id, uint64_t length, ckpt_measure *out);
+void ckpt__subfile_sizes_free(ckpt_subfile_sizes *sizes);
 
 #endif

@@ -29,7 +29,7 @@ struct ckpt_chunk_checker {
     ckpt_region region;
     ckpt_loader loader;
     ckpt_report *report;
-    ckpt_gauge subfiles;
+    ckpt_subfile_sizes subfiles;
     bool is_past_healing; /* parity has failed to make up for a subfile */
     /* Of the round. The last entry may go on in the next. */
     ckpt_wants wants;
@@ -61,8 +61,8 @@ ckpt_status ckpt__checker_new(ckpt_contents *step, ckpt_report *report, ckpt_chu
     return CKPT_OK;
 }
 
-/* Equal only for the same bytes of the file, taken the same way. Tells whether other steps can
- * share the chunk. */
+/* Gives a hash that two chunks share only if they are the same bytes of the file, decoded in the
+ * same way. Tells whether other steps can share the chunk. */
 static bool identify(const ckpt_chunk_checker *c, const ckpt_chunk *chunk, size_t raw_size,
                      ckpt_hash *identity) {
     const ckpt_store *store = &c->loader.step->store;
@@ -189,20 +189,20 @@ static ckpt_status check_present(ckpt_chunk_checker *c, const ckpt_chunk *chunk,
     if (place.subfile.serial == 0 || place.root || step->row.step.flags & CKPT_LOCAL)
         return CKPT_OK;
     ckpt_measure measure;
-    ckpt_status status = ckpt__gauge_subfile(&c->subfiles, &step->volume->file, place.subfile,
-                                             place.offset + place.size, &measure);
+    ckpt_status status = ckpt__measure_subfile(&c->subfiles, &step->volume->file, place.subfile,
+                                               place.offset + place.size, &measure);
     *is_lost = ckpt__is_lost(status);
     if (*is_lost && ckpt__has_parity(&step->record.parity) && !c->is_past_healing)
         return try_to_heal(c, chunk);
-    if (status == CKPT_ECORRUPT && measure.is_news) status = ckpt__contents_diagnose(step);
+    if (status == CKPT_ECORRUPT && measure.is_new_loss) status = ckpt__contents_diagnose(step);
     *is_lost = ckpt__is_lost(status);
-    return *is_lost && !measure.is_news ? CKPT_OK : ckpt__report_subfile(c->report, status);
+    return *is_lost && !measure.is_new_loss ? CKPT_OK : ckpt__report_subfile(c->report, status);
 }
 
 ckpt_status ckpt__checker_add(ckpt_chunk_checker *c, const ckpt_chunk *chunk, size_t raw_size) {
-    bool is_settled = is_known_sound(c, chunk, raw_size);
-    if (!is_settled) CKPT_TRY(check_present(c, chunk, &is_settled));
-    if (is_settled) {
+    bool needs_no_read = is_known_sound(c, chunk, raw_size);
+    if (!needs_no_read) CKPT_TRY(check_present(c, chunk, &needs_no_read));
+    if (needs_no_read) {
         advance(c, raw_size);
         return CKPT_OK;
     }
@@ -219,7 +219,7 @@ ckpt_status ckpt__checker_end(ckpt_chunk_checker *c, ckpt_status status) {
     if (status == CKPT_OK) status = finish_round(c, false);
     ckpt__wants_free(&c->wants);
     ckpt__loader_free(&c->loader);
-    ckpt__gauge_free(&c->subfiles);
+    ckpt__subfile_sizes_free(&c->subfiles);
     free(c);
     return status;
 }

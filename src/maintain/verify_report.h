@@ -3,8 +3,8 @@
 #ifndef CKPT_VERIFY_REPORT_H
 #define CKPT_VERIFY_REPORT_H
 
-#include "src/comm/group.h"
 #include "ckpt_tools.h"
+#include "src/comm/group.h"
 #include "src/volume/volume.h"
 #include "util/table.h"
 

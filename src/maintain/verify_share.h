@@ -1,6 +1,5 @@
 /* Shares the chunks that rank 0 is verifying between all ranks. The others say only whether their
- * whole share is sound. Rank 0 reads any other share again, so it reports just what it would alone.
- */
+ * whole share is sound. Rank 0 rereads any other share, so it reports what it would alone. */
 #ifndef CKPT_VERIFY_SHARE_H
 #define CKPT_VERIFY_SHARE_H
 

@@ -192,7 +192,7 @@ static ckpt_status check_and_report(ckpt_reader *r, ckpt_report *report) {
 
 /* Gives the other ranks the step, if rank 0 has `opened` it. If they cannot take it, rank 0 works
  * alone. Tells whether they could. */
-static bool enlist(ckpt_reader *r, ckpt_status opened, ckpt_report *report) {
+static bool share_with_helpers(ckpt_reader *r, ckpt_status opened, ckpt_report *report) {
     ckpt_container *c = r->container;
     if (ckpt__share_step(c, opened, &r->contents).status != CKPT_OK) return false;
     report->helpers = &c->group;
@@ -209,7 +209,7 @@ static ckpt_status verify_step(ckpt_container *c, int64_t number, const ckpt_ver
     bool leads = !together || ckpt__is_leader(c);
     ckpt_failure opening = {0};
     if (leads) ckpt__remember(&opening, ckpt__open_step_here(c, number, &r.contents));
-    if (together && enlist(&r, opening.status, &report) && !leads)
+    if (together && share_with_helpers(&r, opening.status, &report) && !leads)
         ckpt__help_with_rounds(&c->group, &r.contents, report.hooks.threads);
     ckpt_status status = ckpt__recall(&opening);
     if (leads)

@@ -45,7 +45,7 @@ static bool is_unreadable(ckpt_status status) {
     return ckpt__is_lost(status) || status == CKPT_ELIMIT || status == CKPT_EVERSION;
 }
 
-static ckpt_status survey_query(ckpt_volume *v, const ckpt_query *query, const ckpt_rows *except,
+static ckpt_status add_usage_of(ckpt_volume *v, const ckpt_query *query, const ckpt_rows *except,
                                 ckpt_buffer *ranges) {
     ckpt_rows rows = {0};
     ckpt_status status = ckpt__volume_query(v, query, &rows);
@@ -70,7 +70,7 @@ static ckpt_status free_removed(changer *c, const ckpt_rows *removed) {
         status = ckpt__step_usage(c->volume, row, &own);
         bool has_extents = CKPT_COUNT(ckpt_range, own) > 1;
         if (status == CKPT_OK && has_extents)
-            status = survey_query(c->volume, &sharers, removed, &held);
+            status = add_usage_of(c->volume, &sharers, removed, &held);
         if (status == CKPT_OK) apply(&c->next, &own, ckpt__space_give);
         c->catalog.holes_incomplete |= is_unreadable(status);
         if (is_unreadable(status)) status = CKPT_OK;
@@ -81,7 +81,7 @@ static ckpt_status free_removed(changer *c, const ckpt_rows *removed) {
     return status;
 }
 
-/* Works out the free space from every step, if some has been lost track of and would now fit. */
+/* If the list of holes is incomplete and has room again, rebuilds it from what the steps use. */
 static ckpt_status recover_holes(changer *c) {
     ckpt_volume *v = c->volume;
     if (!c->catalog.holes_incomplete || CKPT_COUNT(ckpt_range, c->next.holes) > MOST_HOLES / 2)
@@ -90,7 +90,7 @@ static ckpt_status recover_holes(changer *c) {
     ckpt_query all = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     ckpt_buffer used = {0};
     ckpt__buffer_add(&used, &record, sizeof record);
-    ckpt_status status = survey_query(v, &all, NULL, &used);
+    ckpt_status status = add_usage_of(v, &all, NULL, &used);
     if (status == CKPT_OK) status = ckpt__catalog_usage(v, &used);
     if (status == CKPT_OK) status = ckpt__buffer_status(&used);
     if (status == CKPT_OK) {
@@ -172,12 +172,12 @@ static ckpt_status store_catalog(changer *c, const ckpt_buffer *edits, ckpt_head
 static void list_edits(changer *c, const ckpt_change *change, ckpt_buffer *edits) {
     size_t puts = change->put ? ckpt__rows_count(change->put) : 0;
     size_t removals = change->removed ? ckpt__rows_count(change->removed) : 0;
-    ckpt_record_builder draft = {0};
+    ckpt_record_builder builder = {0};
     for (size_t p = 0, r = 0; p < puts || r < removals;) {
         const ckpt_row *put = p < puts ? ckpt__rows_at(change->put, p) : NULL;
         const ckpt_row *gone = r < removals ? ckpt__rows_at(change->removed, r) : NULL;
         if (put && (!gone || put->step.number <= gone->step.number)) {
-            ckpt__row_encode(edits, &draft, put);
+            ckpt__row_encode(edits, &builder, put);
             c->catalog.next_serial = ckpt__max(c->catalog.next_serial, put->step.serial + 1);
             c->catalog.next_address = ckpt__max(c->catalog.next_address, put->end_address);
             r += gone && gone->step.number == put->step.number;
@@ -189,7 +189,7 @@ static void list_edits(changer *c, const ckpt_change *change, ckpt_buffer *edits
         }
     }
     c->catalog.steps += (change->taken ? puts : 0) - removals;
-    ckpt__builder_free(&draft);
+    ckpt__builder_free(&builder);
 }
 
 ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt_header *next) {
@@ -236,7 +236,7 @@ static ckpt_status plan_moves(changer *c, bool *any) {
     return status;
 }
 
-static ckpt_status settle(ckpt_volume *v) {
+static ckpt_status shrink(ckpt_volume *v) {
     /* Cutting first gives a full disk the room for what follows. */
     CKPT_TRY(ckpt__volume_cut(v, 0));
     changer c;
@@ -256,7 +256,7 @@ static ckpt_status settle(ckpt_volume *v) {
 ckpt_status ckpt__change_tidy(ckpt_volume *v) {
     ckpt__release_subfiles(v);
     /* What cannot be tidied now is left to the next removal, or to the close. */
-    ckpt_status status = settle(v);
+    ckpt_status status = shrink(v);
     if (v->lease.doomed) return status;
     ckpt__volume_punch(v);
     return CKPT_OK;

@@ -23,7 +23,7 @@ ckpt_status ckpt__change_prepare(ckpt_volume *v, const ckpt_change *change, ckpt
 /* After such a change: moves the catalog down and out of the zone, and frees disk space. The change
  * stands whatever happens, so the only failure is a header write of unknown outcome. */
 ckpt_status ckpt__change_tidy(ckpt_volume *v);
-/* Claims the volume, and prepares, publishes and settles a change that adds no step. */
+/* Claims the volume, and prepares, publishes and tidies after a change that adds no step. */
 ckpt_status ckpt__change_apply(ckpt_volume *v, const ckpt_change *change);
 
 #endif

@@ -60,8 +60,7 @@ ckpt_status ckpt__lease_take(ckpt_volume *v) {
     /* A drain does not look at the header while it runs. */
     if (v->lease.fenced && v->header.features.to_read & CKPT_FEATURE_LOCAL)
         v->lease.quarantine_ends = ckpt__clock() + QUARANTINE_SECONDS;
-    /* A job that died may have left either header in memory only, and we are about to build on it.
-     */
+    /* A job that died may have left a header unsynced, and we are about to build on it. */
     v->file.dirty = v->lease.unclean || !v->headers_equal;
     CKPT_TRY(ckpt__file_sync(&v->file));
     if (!v->headers_equal) CKPT_TRY(equalize(v));

@@ -97,20 +97,21 @@ ckpt_status ckpt__read_own_nonce(const ckpt_setup *setup, const char *path, uint
 
 /* ---- What steps list ---- */
 
+/* The subfiles that the steps read so far refer to. */
 typedef struct {
     ckpt_volume *volume;
     ckpt_path root;
     ckpt_table visited;   /* the records that have been read */
     ckpt_table paths;     /* of inherited subfiles, and of directories whose own step is there */
     uint64_t unsure_upto; /* a record is unreadable, and may list any serial up to this */
-} survey;
+} references;
 
 static ckpt_status load_known(ckpt_loaded_record *loaded, ckpt_volume *v, const ckpt_row *row) {
     CKPT_TRY(ckpt__record_load(loaded, v, row));
     return ckpt__check_features(&loaded->record.features, true);
 }
 
-static ckpt_status survey_step(survey *s, const ckpt_row *row) {
+static ckpt_status add_step(references *s, const ckpt_row *row) {
     ckpt_loaded_record loaded = {0};
     ckpt_status status = load_known(&loaded, s->volume, row);
     const ckpt_buffer *extents = &loaded.record.extents;
@@ -129,7 +130,7 @@ static ckpt_status survey_step(survey *s, const ckpt_row *row) {
 }
 
 /* Reads the steps that can list a subfile of this serial, whose addresses are below `end`. */
-static ckpt_status survey_steps(survey *s, uint64_t serial, uint64_t end) {
+static ckpt_status add_steps(references *s, uint64_t serial, uint64_t end) {
     ckpt_rows rows = {0};
     ckpt_query query = ckpt__query_numbers(INT64_MIN, INT64_MAX);
     query.box.low[CKPT_BY_SERIAL] = serial;
@@ -140,7 +141,7 @@ static ckpt_status survey_steps(survey *s, uint64_t serial, uint64_t end) {
         const ckpt_row *row = ckpt__rows_at(&rows, i);
         ckpt_hash key = ckpt__hash(&row->record, sizeof row->record);
         if (ckpt__table_find(&s->visited, key, sizeof serial)) continue;
-        if (survey_step(s, row) != CKPT_OK)
+        if (add_step(s, row) != CKPT_OK)
             s->unsure_upto = ckpt__max(s->unsure_upto, row->step.serial);
         status = ckpt__table_set(&s->visited, key, &serial, sizeof serial);
     }
@@ -148,21 +149,21 @@ static ckpt_status survey_steps(survey *s, uint64_t serial, uint64_t end) {
     return status;
 }
 
-static bool is_whole(const survey *s, ckpt_subfile id, ckpt_path *directory) {
+static bool is_in_use(const references *s, ckpt_subfile id, ckpt_path *directory) {
     return ckpt__subfile_directory(s->root.text, id, directory) != CKPT_OK ||
            has_path(&s->paths, directory->text);
 }
 
-/* Removes from a step's directory what no surveyed step lists. */
-static void remove_unlisted(survey *s, ckpt_subfile id) {
+/* Removes from a step's directory what none of the steps in `s` lists. */
+static void remove_unlisted(references *s, ckpt_subfile id) {
     ckpt_path directory;
-    if (is_whole(s, id, &directory)) return;
+    if (is_in_use(s, id, &directory)) return;
     if (id.serial <= s->unsure_upto ||
         prune(s->volume->file.driver, directory.text, &s->paths) != CKPT_OK)
         s->volume->lease.has_orphans = true;
 }
 
-static void end_survey(survey *s) {
+static void free_references(references *s) {
     ckpt__table_free(&s->visited);
     ckpt__table_free(&s->paths);
 }
@@ -219,7 +220,7 @@ static int by_directory_then_record(const void *a, const void *b) {
 
 void ckpt__release_subfiles(ckpt_volume *v) {
     ckpt_buffer *list = &v->lease.leaving;
-    survey s = {.volume = v};
+    references s = {.volume = v};
     if (list->size == 0 || v->lease.doomed || ckpt__subfile_root(&v->file, &s.root) != CKPT_OK)
         return;
     ckpt__buffer_sort(list, sizeof(leaving), by_directory_then_record);
@@ -231,45 +232,45 @@ void ckpt__release_subfiles(ckpt_volume *v) {
         previous = all[i];
         if (previous.record_at < held)
             all[waiting++] = previous;
-        else if (survey_steps(&s, previous.serial, previous.end_address) == CKPT_OK)
+        else if (add_steps(&s, previous.serial, previous.end_address) == CKPT_OK)
             remove_unlisted(&s, (ckpt_subfile){previous.serial, .nonce = previous.nonce});
         else
             v->lease.has_orphans = true;
     }
     list->size = waiting * sizeof *all;
     ckpt__remove_empty_root(v->file.driver, s.root.text);
-    end_survey(&s);
+    free_references(&s);
 }
 
 /* ---- Sweeping ---- */
 
 /* Leaves in `ids` the directories of this container that hold, or may hold, an orphan. */
-static ckpt_status find_suspects(survey *s, ckpt_buffer *ids) {
+static ckpt_status find_suspects(references *s, ckpt_buffer *ids) {
     const ckpt_volume *v = s->volume;
     CKPT_TRY(ckpt__list_step_directories(v->file.driver, s->root.text, ids));
     if (ids->size == 0) return CKPT_OK;
     CKPT_TRY(ckpt__volume_need_catalog(s->volume));
-    CKPT_TRY(survey_steps(s, 1, UINT64_MAX));
+    CKPT_TRY(add_steps(s, 1, UINT64_MAX));
     /* Beside a member of a series, a later serial is that of the draft that will replace it. */
     uint64_t end = v->header.zone_end == CKPT_SMALL_ZONE_END ? v->catalog.next_serial : UINT64_MAX;
     ckpt_subfile *all = CKPT_ITEMS(ckpt_subfile, *ids);
     size_t kept = 0;
     for (size_t i = 0; i < CKPT_COUNT(ckpt_subfile, *ids); i++)
         if (ckpt__same_tag(all[i].nonce, ckpt__own_nonce(&v->header)) && all[i].serial < end &&
-            !is_whole(s, all[i], &(ckpt_path){""}))
+            !is_in_use(s, all[i], &(ckpt_path){""}))
             all[kept++] = all[i];
     ids->size = kept * sizeof *all;
     return CKPT_OK;
 }
 
-/* Tells whether no header can come to list what this one does not. */
-static bool is_settled(ckpt_volume *v) {
+/* Tells whether no other job can write a header, which might list a subfile that ours does not. */
+static bool has_final_header(ckpt_volume *v) {
     if (v->header.job != 0 && v->header.job != v->setup->job) return false;
     return ckpt__volume_check_name(v) == CKPT_OK && ckpt__lease_check(v) == CKPT_OK;
 }
 
 ckpt_status ckpt__sweep_subfiles(ckpt_volume *v, bool claims) {
-    survey s = {.volume = v};
+    references s = {.volume = v};
     if (v->lease.doomed || ckpt__subfile_root(&v->file, &s.root) != CKPT_OK ||
         ckpt__is_absent(v->file.driver, s.root.text))
         return CKPT_OK;
@@ -280,13 +281,13 @@ ckpt_status ckpt__sweep_subfiles(ckpt_volume *v, bool claims) {
         /* The claim stops a writer that is still alive, and clears a step that is not whole. */
         if (claims) status = ckpt__volume_claim(v);
         v->lease.has_orphans =
-            status != CKPT_OK || ckpt__held_below(&v->setup->lock) > 0 || !is_settled(v);
+            status != CKPT_OK || ckpt__held_below(&v->setup->lock) > 0 || !has_final_header(v);
     }
     size_t count = v->lease.has_orphans ? 0 : CKPT_COUNT(ckpt_subfile, ids);
     for (size_t i = 0; i < count; i++)
         remove_unlisted(&s, CKPT_ITEMS(ckpt_subfile, ids)[i]);
     ckpt__remove_empty_root(v->file.driver, s.root.text);
     ckpt__buffer_free(&ids);
-    end_survey(&s);
+    free_references(&s);
     return status;
 }

@@ -3,6 +3,7 @@
 program fortran_worker
   use, intrinsic :: iso_fortran_env
   use mpi
+  use checks
   use ckpt
   implicit none
 
@@ -13,7 +14,7 @@ program fortran_worker
 
   integer(int64), parameter :: nx = 5, ny = 4, nz = 7
   character(32) :: scenario
-  integer :: rank, ranks, status
+  integer :: status
   type(ckpt_container) :: c
   type(ckpt_writer) :: w
   type(ckpt_reader) :: r
@@ -46,14 +47,6 @@ program fortran_worker
   call MPI_Finalize(status)
 
 contains
-
-  subroutine check(holds, claim)
-    logical, intent(in) :: holds
-    character(*), intent(in) :: claim
-    if (holds) return
-    write (error_unit, '(a, i0, 4a)') 'rank ', rank, ': ', claim, ': ', ckpt_last_error()
-    error stop 1
-  end subroutine
 
   subroutine expect(expected, what, message)
     integer, intent(in) :: expected

@@ -35,12 +35,13 @@ end module
 program mesh_worker
   use, intrinsic :: iso_fortran_env
   use mpi_f08
+  use checks
   use device
   implicit none
 
   integer(int64), parameter :: cells = 12, side = 2_int64**31
   character(32) :: scenario
-  integer :: rank, ranks, status
+  integer :: status
   type(ckpt_container) :: c
   type(ckpt_writer) :: w
   type(ckpt_reader) :: r
@@ -62,14 +63,6 @@ program mesh_worker
   call MPI_Finalize()
 
 contains
-
-  subroutine check(holds, claim)
-    logical, intent(in) :: holds
-    character(*), intent(in) :: claim
-    if (holds) return
-    write (error_unit, '(a, i0, 4a)') 'rank ', rank, ': ', claim, ': ', ckpt_last_error()
-    error stop 1
-  end subroutine
 
   ! Cell `id` has mod(id, 4) vertices.
   subroutine list_vertices(ids, offsets, vertices)

@@ -31,7 +31,7 @@ typedef struct {
     bool found;
 } search;
 
-/* Any name may lead to a container's one file, but a step's file is known by its own name. */
+/* A container of one file is recognised under any name, but a series' file only under its own. */
 static ckpt_status compare_file(void *context, const char *path, const int64_t *number) {
     search *s = context;
     struct stat info;

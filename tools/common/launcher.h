@@ -1,5 +1,4 @@
-/* What the environment says about a launcher, such as mpiexec or srun, that started this process.
- */
+/* Finds from the environment whether a launcher, such as mpiexec, started this process. */
 #ifndef CKPT_TOOLS_LAUNCHER_H
 #define CKPT_TOOLS_LAUNCHER_H
 

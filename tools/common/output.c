@@ -64,8 +64,7 @@ static ckpt_status check_old_step(void *context, const char *old, const int64_t 
                      old);
 }
 
-/* A series may only replace another whole: an old step that stayed would pass for one of its own.
- */
+/* A new series must replace every file of an old one, or those left would pass for its steps. */
 static ckpt_status check_old_series(const cli_output *output) {
     char final_path[PATH_MAX];
     if (!ckpt_is_series(output->path)) return CKPT_OK;

@@ -87,7 +87,7 @@ static bool meets(const extent *block, const ckpt_box *box) {
 }
 
 /* Moves those of the first `count` blocks that meet the box to the front. */
-static void keep_meeting(node *n, size_t count) {
+static void keep_intersecting(node *n, size_t count) {
     for (size_t i = 0; i < count; i++) {
         const extent *block = n->blocks[i];
         if (!meets(block, n->box)) continue;
@@ -233,7 +233,7 @@ static ckpt_status visit_or_halve(node *n, bool skips_holes) {
     double blocks = (double)n->count;
     bool fits = elements <= t->room;
     bool sparse = skips_holes && bytes > SPREAD * n->stored + SLACK_BYTES * blocks;
-    /* Halving does not part blocks that each fill much of the box. */
+    /* Halving cannot separate blocks that each fill much of the box. */
     bool parts = SPREAD * n->stored < bytes * blocks;
     bool must = !fits || sparse || (parts && n->count > CLI_MOST_BLOCKS && !t->in_order);
     bool may =
@@ -255,7 +255,7 @@ static ckpt_status visit_or_halve(node *n, bool skips_holes) {
 
 static ckpt_status cut_into_tiles(tiler *t, const ckpt_box *box, const node *parent) {
     node n = {.tiler = t, .box = box, .blocks = parent ? parent->blocks : NULL};
-    if (n.blocks) keep_meeting(&n, parent->count);
+    if (n.blocks) keep_intersecting(&n, parent->count);
     CKPT_TRY(n.blocks ? each_block(&n, measure_block) : search_index(&n));
     /* A gap in a tiled array is damage, which reading it will report. */
     bool skips_holes = !t->any_tiled && !t->tiling->with_holes;
@@ -267,7 +267,7 @@ static ckpt_status cut_into_tiles(tiler *t, const ckpt_box *box, const node *par
     for (int d = 0; d < box->ndims - t->is_text; d++) {
         used.start[d] = ckpt__max(n.low[d], box->start[d]);
         used.count[d] = ckpt__min(n.high[d], end_of(box, d)) - used.start[d];
-        /* A little is not worth another search. */
+        /* Another search of the index pays only if the box shrinks by half. */
         shrinks |= used.count[d] < (n.blocks ? box->count[d] : box->count[d] / 2);
     }
     return shrinks ? cut_into_tiles(t, &used, &n) : visit_or_halve(&n, true);

@@ -60,8 +60,7 @@ static ckpt_status examine_prefix(conversion *job) {
     return scr_plan_check_numbers(&job->plan);
 }
 
-/* A step of the same number is another dataset: SCR reuses ids after it restarts from an old one.
- */
+/* A step of the same number is another dataset: SCR reuses ids after going back. */
 static ckpt_status number_is_taken(int64_t number) {
     return CKPT_FAIL(CKPT_EREJECTED, "another step has the number %" PRId64 "; --force replaces it",
                      number);

@@ -1,6 +1,5 @@
 /* to-scr: steps become the datasets of a new prefix. Datasets cannot share a path or a name, so
- * steps go in order of their worth to a restart: from the current checkpoint down, then the rest.
- */
+ * steps go by their worth to a restart: from the current checkpoint down, then the rest. */
 #include "commands.h"
 #include "unpacking.h"
 

@@ -35,8 +35,8 @@ static inline void count_difference(comparer *c, size_t at) {
     if (c->count++ == 0) c->first = at;
 }
 
-/* Tells whether holes settle this element, so that its values do not count. */
-static inline bool settled_by_holes(comparer *c, size_t at) {
+/* Tells whether holes decide this element, so that its values do not count. */
+static inline bool decided_by_holes(comparer *c, size_t at) {
     if (inspect_is_hole(c->a, at) && inspect_is_hole(c->b, at)) return true;
     if (!inspect_lacks_value(c->a, at) && !inspect_lacks_value(c->b, at)) return false;
     count_difference(c, at);
@@ -57,7 +57,7 @@ static inline void compare_bits_of(size_t width, comparer *c, size_t first, size
     const uint8_t *a = c->a->bytes, *b = c->b->bytes;
     bool holes = c->a->holes || c->b->holes;
     for (size_t at = first; at < first + count; at++)
-        if (!(holes && settled_by_holes(c, at)) &&
+        if (!(holes && decided_by_holes(c, at)) &&
             memcmp(a + at * width, b + at * width, width) != 0)
             count_difference(c, at);
 }
@@ -111,7 +111,7 @@ static void compare_complex(comparer *c, size_t first, size_t count) {
     (void)ckpt_convert(CKPT_C128, a, c->a->type, element_of(c->a, first), count);
     (void)ckpt_convert(CKPT_C128, b, c->b->type, element_of(c->b, first), count);
     for (size_t i = 0; i < count; i++)
-        if (!settled_by_holes(c, first + i)) compare_one(c, first + i, a[i], b[i]);
+        if (!decided_by_holes(c, first + i)) compare_one(c, first + i, a[i], b[i]);
 }
 
 static void compare_reals(comparer *c, size_t first, size_t count) {
@@ -121,7 +121,7 @@ static void compare_reals(comparer *c, size_t first, size_t count) {
     bool holes = c->a->holes || c->b->holes;
     bool rounded = inspect_is_long(c->a->type) || inspect_is_long(c->b->type);
     for (size_t i = 0; i < count; i++) {
-        if (holes && settled_by_holes(c, first + i)) continue;
+        if (holes && decided_by_holes(c, first + i)) continue;
         double error = fabs(a[i] - b[i]);
         if (isfinite(error) && !rounded)
             judge(c, first + i, error, fabs(b[i]));

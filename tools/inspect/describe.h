@@ -1,5 +1,4 @@
-/* How the commands print steps, entries, boxes and values on stdout. Only tables end their lines.
- */
+/* Prints steps, entries, boxes and values on stdout. Only tables end their lines. */
 #ifndef CKPT_INSPECT_DESCRIBE_H
 #define CKPT_INSPECT_DESCRIBE_H
 

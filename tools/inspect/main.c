@@ -17,8 +17,7 @@ static const cli_tool tool = {
     .fallback = &inspect_summary};
 
 int main(int argc, char **argv) {
-    /* Only verify shares its work. Each process that a launcher starts runs any other on its own.
-     */
+    /* Only verify shares its work. Under a launcher, each process runs any other command alone. */
     if (argc > 1 && strcmp(argv[1], inspect_verify.name) == 0)
         return (int)cli_parallel_main(&tool, argc, argv);
     return (int)cli_main(&tool, argc, argv, 0, 1);

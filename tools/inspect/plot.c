@@ -37,10 +37,10 @@ typedef struct {
     bool any;
     uint64_t low[CKPT_MAX_DIMS], high[CKPT_MAX_DIMS]; /* enclose them */
     uint64_t nearest[CKPT_MAX_DIMS];                  /* the stored index nearest to the middle */
-} block_survey;
+} block_hull;
 
-static ckpt_status survey_block(void *context, const ckpt_block *block) {
-    block_survey *s = context;
+static ckpt_status add_to_hull(void *context, const ckpt_block *block) {
+    block_hull *s = context;
     ckpt_box part = cli_box_clip(&block->box, s->box);
     for (int d = 0; d < part.ndims; d++) {
         uint64_t middle = s->box->start[d] + s->box->count[d] / 2;
@@ -55,10 +55,10 @@ static ckpt_status survey_block(void *context, const ckpt_block *block) {
     return CKPT_OK;
 }
 
-static ckpt_status survey(ckpt_reader *reader, const ckpt_entry *entry, const ckpt_box *box,
-                          block_survey *out) {
-    *out = (block_survey){.box = box};
-    return entry->untiled ? ckpt_each_block_in(reader, entry->name, box, survey_block, out)
+static ckpt_status find_hull(ckpt_reader *reader, const ckpt_entry *entry, const ckpt_box *box,
+                             block_hull *out) {
+    *out = (block_hull){.box = box};
+    return entry->untiled ? ckpt_each_block_in(reader, entry->name, box, add_to_hull, out)
                           : CKPT_OK;
 }
 
@@ -73,8 +73,8 @@ static ckpt_status cut_to_plane(ckpt_reader *reader, const ckpt_entry *entry, ck
             if (shortest < 0 || box->count[d] < box->count[shortest]) shortest = d;
         }
         if (long_ones <= 2) return CKPT_OK;
-        block_survey s;
-        CKPT_TRY(survey(reader, entry, box, &s));
+        block_hull s;
+        CKPT_TRY(find_hull(reader, entry, box, &s));
         box->start[shortest] =
             s.any ? s.nearest[shortest] : box->start[shortest] + box->count[shortest] / 2;
         box->count[shortest] = 1;
@@ -84,8 +84,8 @@ static ckpt_status cut_to_plane(ckpt_reader *reader, const ckpt_entry *entry, ck
 /* Closes in on blocks that would be specks in a picture of the whole. */
 static ckpt_status crop_to_blocks(ckpt_reader *reader, const ckpt_entry *entry, ckpt_box *box) {
     enum { SPECK = 16 };
-    block_survey s;
-    CKPT_TRY(survey(reader, entry, box, &s));
+    block_hull s;
+    CKPT_TRY(find_hull(reader, entry, box, &s));
     for (int d = 0; s.any && d < box->ndims; d++) {
         uint64_t used = s.high[d] - s.low[d], margin = used / SPECK + 1;
         if (used >= box->count[d] / SPECK) continue;

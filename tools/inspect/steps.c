@@ -254,7 +254,8 @@ const cli_command inspect_steps = {
     .name = "steps",
     .operands = "FILE",
     .summary = "list the steps",
-    .details = "Flags: C checkpoint, O output, F failed. A * marks the current checkpoint.\n"
+    .details = "Flags: C checkpoint, O output, F failed, P pinned, L only on the nodes.\n"
+               "A * marks the current checkpoint.\n"
                "SIZE is what was put, and STORED what the step added to the container.\n"
                "With --follow, --json prints one object a line, and no array round them.",
     .examples = "ckpt-inspect steps run.ckpt\n"

@@ -31,7 +31,7 @@ const ckpt_step *inspect_newest_sound(const inspect_verdict *verdict) {
 
 typedef struct {
     const inspect_verdict *verdict;
-    const char *path; /* never like an option */
+    const char *path; /* with "./" before a leading "-" */
     const char *file; /* the same, quoted */
     inspect_advice_visitor visit;
     void *context;

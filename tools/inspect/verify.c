@@ -1,6 +1,5 @@
 /* ckpt-inspect verify: says what is broken, what is still good, and what to type next.
- * Under a launcher rank 0 does all that, and the other ranks make the collective calls it asks for.
- */
+ * Under a launcher rank 0 does all that, and asks the others to join its collective calls. */
 #include "commands.h"
 #include "scan.h"
 #include "tools/common/parallel.h"
@@ -31,12 +30,12 @@ typedef struct {
 typedef enum { CHECK_STEP, CHECK_PENDING, STOP } request;
 
 /* Gives rank 0's request on every rank. */
-static request pass_on(const verification *job, request given) {
+static request broadcast_request(const verification *job, request given) {
     if (job->has_helpers) (void)ckpt_broadcast(cli_ranks(), CKPT_OK, &given, sizeof given);
     return given;
 }
 
-static ckpt_status obey(verification *job, request given, int64_t number) {
+static ckpt_status perform(verification *job, request given, int64_t number) {
     if (given == CHECK_STEP) return ckpt_verify_step_together(job->container, number, &job->hooks);
     return ckpt_verify_pending(job->container, &job->verdict.has_pending, &job->verdict.pending);
 }
@@ -138,7 +137,8 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
         uint64_t done_after = job->progress.done + steps[i].bytes;
         if (stops_early) job->progress.total = done_after;
         job->checking = &checked;
-        checked.outcome = judge(job, obey(job, pass_on(job, CHECK_STEP), steps[i].number));
+        checked.outcome =
+            judge(job, perform(job, broadcast_request(job, CHECK_STEP), steps[i].number));
         job->checking = NULL;
         if (checked.lost_index && !*job->verdict.broken_file)
             note_broken_file(job, steps[i].number);
@@ -152,7 +152,7 @@ static ckpt_status check_steps(verification *job, const ckpt_step *steps, size_t
 }
 
 static void check_pending(verification *job) {
-    if (obey(job, pass_on(job, CHECK_PENDING), 0) != CKPT_OK)
+    if (perform(job, broadcast_request(job, CHECK_PENDING), 0) != CKPT_OK)
         cli_warn(job->call, "the pending step: %s", ckpt_last_error());
 }
 
@@ -197,11 +197,11 @@ static ckpt_status verify(verification *job) {
         if (job->call->ranks > 1 && status != CKPT_OK && status != CKPT_EMISMATCH)
             status = ckpt_open_serial(job->verdict.path, CKPT_READ, NULL, &job->container);
         status = lead(job, status);
-        (void)pass_on(job, STOP);
+        (void)broadcast_request(job, STOP);
         return status;
     }
-    for (request given; (given = pass_on(job, STOP)) != STOP;)
-        (void)obey(job, given, 0);
+    for (request given; (given = broadcast_request(job, STOP)) != STOP;)
+        (void)perform(job, given, 0);
     return CKPT_OK;
 }
 

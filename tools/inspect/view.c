@@ -28,7 +28,7 @@ ckpt_status inspect_select_number(inspect_view *view, int64_t number) {
 }
 
 void inspect_deselect(inspect_view *view) {
-    /* No read is outstanding, so the call has nothing to tell. */
+    /* No read is outstanding, so this cannot fail. */
     if (view->reader) (void)ckpt_finish(view->reader, true);
     view->reader = NULL;
 }
@@ -57,7 +57,7 @@ cli_exit inspect_report(const inspect_view *view, ckpt_status status) {
 
 void inspect_close(inspect_view *view) {
     inspect_deselect(view);
-    /* Nothing was written, so the call has nothing to tell. */
+    /* Nothing was written, so a failure loses nothing. */
     (void)ckpt_close(view->container);
 }
 

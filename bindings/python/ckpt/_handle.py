@@ -1,9 +1,9 @@
 """An open ckpt_container: its lock, its readers, and how its ranks stay in step.
 
-Invariant: every collective call begins with a meeting of the ranks, and so does a rank that an
-exception takes out of a `with` block. Whatever call the others have reached, they learn of the
-exception there, and all ranks end that block's scope at once. So no rank waits in a call that
-another has skipped.
+Invariant: every collective call begins with a rendezvous, which is one small reduction. A rank that
+an exception takes out of a `with` block joins one too. Whatever call the others have reached, they
+learn of the exception there, and all ranks end that block's scope at once. So no rank waits in a
+call that another has skipped.
 """
 
 import os
@@ -129,7 +129,7 @@ class Handle:
             pointer = scope.get()
             # A reader would hold on to the file of a step that this call removes.
             self._end_peeks()
-            self._meet(function.__name__)
+            self._rendezvous(function.__name__)
             status = function(pointer, *arguments)
             self._check_transport()
             check(status, missing)
@@ -151,7 +151,7 @@ class Handle:
                     self._leave(scope, error)
                 return
             if scope.pointer:
-                self._meet(f"the end of scope {self._scopes.index(scope)}")
+                self._rendezvous(f"the end of scope {self._scopes.index(scope)}")
                 inner = self._scopes[1:] if scope is self.container else []
                 for forgotten in reversed(inner):
                     self._end(forgotten, False)
@@ -175,9 +175,9 @@ class Handle:
             error, self.transport.error = self.transport.error, None
             raise error
 
-    # ---- Meetings ----
+    # ---- The rendezvous ----
 
-    def _meet(self, purpose: str) -> None:
+    def _rendezvous(self, purpose: str) -> None:
         if not self.is_parallel:
             return
         mark = zlib.crc32(purpose.encode())

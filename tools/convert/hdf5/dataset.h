@@ -18,8 +18,7 @@ typedef struct {
 ckpt_status dataset_open(hid_t file, const char *path, dataset *out);
 void dataset_close(dataset *d);
 
-/* Gives the record that the file has for elements that were never written. The type must not vary.
- */
+/* Gives the record that elements have if they were never written. The type must not vary. */
 ckpt_status dataset_fill(const dataset *d, ckpt_buffer *fill);
 
 /* The dataset's chunks, or tiles if it has none. */

@@ -183,8 +183,8 @@ static ckpt_status open_on_all_ranks(export_job *job, int fd) {
     return CKPT_OK;
 }
 
-/* Our own descriptor proves that every rank can open the file, without which Open MPI would hang,
- * and syncs it, which MPI_File_sync() may not. */
+/* Each rank also opens the file itself, for two reasons: Open MPI hangs if only some ranks fail to
+ * open it, and MPI_File_sync() does not always reach fsync(). */
 static ckpt_status fill(export_job *job) {
     int fd = ckpt__open_afresh(job->path, O_RDWR, 0);
     ckpt_status status = cli_agree(fd < 0 ? ckpt__fail_errno(errno, "cannot open") : CKPT_OK);

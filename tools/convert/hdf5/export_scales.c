@@ -225,8 +225,7 @@ static ckpt_status name_dimensions(scale_maker *m, const char *array, bool place
     return CKPT_OK;
 }
 
-/* netCDF would give an unnamed axis any dimension of its length in the group, with its coordinates.
- */
+/* netCDF would give an unnamed axis the coordinates of any dimension of its length. */
 static ckpt_status name_other_dimensions(void *context, export_set *set) {
     scale_maker *m = context;
     char place[EXPORT_NAME_BYTES];

@@ -15,10 +15,10 @@ typedef struct {
     int ndims;
     bool cut; /* a block holds a part of an element of the dataset */
     uint64_t fingerprint;
-} block_survey;
+} block_summary;
 
-static ckpt_status survey_block(void *context, const ckpt_block *block) {
-    block_survey *s = context;
+static ckpt_status add_to_summary(void *context, const ckpt_block *block) {
+    block_summary *s = context;
     size_t size = (size_t)s->ndims * sizeof(uint64_t);
     s->fingerprint +=
         ckpt__checksum(block->box.start, size) ^ 3 * ckpt__checksum(block->box.count, size);
@@ -27,9 +27,10 @@ static ckpt_status survey_block(void *context, const ckpt_block *block) {
     return CKPT_OK;
 }
 
-static ckpt_status survey(const exporter *e, const char *name, int ndims, block_survey *out) {
-    *out = (block_survey){.ndims = ndims};
-    return ckpt_each_block(e->reader, name, survey_block, out);
+static ckpt_status summarise_blocks(const exporter *e, const char *name, int ndims,
+                                    block_summary *out) {
+    *out = (block_summary){.ndims = ndims};
+    return ckpt_each_block(e->reader, name, add_to_summary, out);
 }
 
 static ckpt_status add_columns(export_set *set) {
@@ -46,12 +47,12 @@ static ckpt_status add_columns(export_set *set) {
  * types take forms that it can read if the array names its dimensions, and else those of h5py. */
 static ckpt_status describe_text_or_half(const exporter *e, export_set *set) {
     axes given;
-    block_survey blocks;
+    block_summary blocks;
     uint64_t width = 0;
     bool is_text = set->entry.type == CKPT_TEXT;
     CKPT_TRY(axes_read(e->reader, set->name, &given));
     if (is_text && given.named <= 0 && !set->entry.untiled) {
-        CKPT_TRY(survey(e, set->name, set->whole.ndims - 1, &blocks));
+        CKPT_TRY(summarise_blocks(e, set->name, set->whole.ndims - 1, &blocks));
         width = set->whole.shape[set->whole.ndims - 1];
         if (blocks.cut || width > WIDEST_STRING) width = 0;
         set->whole.ndims -= width > 0;
@@ -143,11 +144,11 @@ static ckpt_status fit_field(const exporter *e, export_set *set, const record_fi
 static ckpt_status fit_blocks(const exporter *e, export_set *set) {
     bool is_single = set->members.count == 1 && !set->element->varies;
     if (!is_single && !set->entry.untiled) return CKPT_OK;
-    block_survey first, other;
-    CKPT_TRY(survey(e, set->entry.name, set->whole.ndims, &first));
+    block_summary first, other;
+    CKPT_TRY(summarise_blocks(e, set->entry.name, set->whole.ndims, &first));
     set->keeps_blocks = is_single && !first.cut;
     for (size_t i = 0; set->entry.untiled && i < record_count(set->element); i++) {
-        CKPT_TRY(survey(e, set->columns[i].name, set->whole.ndims, &other));
+        CKPT_TRY(summarise_blocks(e, set->columns[i].name, set->whole.ndims, &other));
         if (other.cut || other.fingerprint != first.fingerprint) return CKPT_EMISMATCH;
     }
     return CKPT_OK;

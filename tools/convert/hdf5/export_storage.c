@@ -7,8 +7,7 @@ enum {
     SMALLEST_CHUNK_BYTES = 4 << 10,
     /* Up to this size, the index of a dataset's chunks outweighs what compression saves. */
     UNPACKED_BYTES = 2 << 10,
-    /* Up to this size, opening a dataset again on another rank costs about as much as writing it.
-     */
+    /* Up to this size, reopening a dataset on another rank costs as much as writing it. */
     UNDEFERRED_BYTES = 64 << 10
 };
 

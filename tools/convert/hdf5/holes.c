@@ -2,12 +2,12 @@
 
 #include "tools/common/tiles.h"
 
-/* The `block` of a meeting that only stands for its cell. */
+/* The `block` of an overlap that only stands for its cell. */
 #define NO_BLOCK UINT64_MAX
 
 typedef struct {
     uint64_t cell, block; /* an index of dataset_cells(), and where the block is in `blocks` */
-} meeting;
+} overlap;
 
 ckpt_status holes_add_block(hole_finder *finder, const dataset *d, const ckpt_box *block) {
     if (cli_box_elements(block) == 0) return CKPT_OK;
@@ -16,36 +16,36 @@ ckpt_status holes_add_block(hole_finder *finder, const dataset *d, const ckpt_bo
     tiling met = tiling_of_units(&aligned, grid.tile, 1);
     for (uint64_t i = 0; i < met.count; i++) {
         ckpt_box cell = tiling_tile(&met, i);
-        meeting m = {tiling_index(&grid, cell.start), CKPT_COUNT(uint64_t, finder->blocks)};
-        ckpt__buffer_add(&finder->meetings, &m, sizeof m);
+        overlap m = {tiling_index(&grid, cell.start), CKPT_COUNT(uint64_t, finder->blocks)};
+        ckpt__buffer_add(&finder->overlaps, &m, sizeof m);
     }
     ckpt__buffer_add(&finder->blocks, block->start, (size_t)block->ndims * sizeof(uint64_t));
     ckpt__buffer_add(&finder->blocks, block->count, (size_t)block->ndims * sizeof(uint64_t));
     CKPT_TRY(ckpt__buffer_status(&finder->blocks));
-    return ckpt__buffer_status(&finder->meetings);
+    return ckpt__buffer_status(&finder->overlaps);
 }
 
 static int by_cell(const void *a, const void *b) {
-    return ckpt__order(((const meeting *)a)->cell, ((const meeting *)b)->cell);
+    return ckpt__order(((const overlap *)a)->cell, ((const overlap *)b)->cell);
 }
 
 /* to-hdf5 stores just the cells that blocks meet. Only where there are more need they be listed. */
 static ckpt_status add_other_cells(hole_finder *finder, const dataset *d) {
-    ckpt__buffer_sort(&finder->meetings, sizeof(meeting), by_cell);
-    const meeting *all = CKPT_ITEMS(meeting, finder->meetings);
+    ckpt__buffer_sort(&finder->overlaps, sizeof(overlap), by_cell);
+    const overlap *all = CKPT_ITEMS(overlap, finder->overlaps);
     uint64_t met = 0, stored = 0;
-    for (size_t i = 0; i < CKPT_COUNT(meeting, finder->meetings); i++)
+    for (size_t i = 0; i < CKPT_COUNT(overlap, finder->overlaps); i++)
         met += i == 0 || all[i].cell != all[i - 1].cell;
     CKPT_TRY(dataset_count_stored(d, &stored));
     if (stored == met) return CKPT_OK;
     ckpt_buffer cells = {0};
     ckpt_status status = dataset_list_stored(d, &cells);
     for (size_t i = 0; i < CKPT_COUNT(uint64_t, cells); i++)
-        ckpt__buffer_add(&finder->meetings, &(meeting){CKPT_ITEMS(uint64_t, cells)[i], NO_BLOCK},
-                         sizeof(meeting));
+        ckpt__buffer_add(&finder->overlaps, &(overlap){CKPT_ITEMS(uint64_t, cells)[i], NO_BLOCK},
+                         sizeof(overlap));
     ckpt__buffer_free(&cells);
-    ckpt__buffer_sort(&finder->meetings, sizeof(meeting), by_cell);
-    return status == CKPT_OK ? ckpt__buffer_status(&finder->meetings) : status;
+    ckpt__buffer_sort(&finder->overlaps, sizeof(overlap), by_cell);
+    return status == CKPT_OK ? ckpt__buffer_status(&finder->overlaps) : status;
 }
 
 static ckpt_box part_in_cell(const hole_finder *finder, uint64_t block, const ckpt_box *cell) {
@@ -80,8 +80,8 @@ ckpt_status holes_are_filled(hole_finder *finder, dataset *d, dataset_reader *re
     ckpt_slice fill = {0};
     CKPT_TRY(find_fill(finder, d, &fill));
     CKPT_TRY(add_other_cells(finder, d));
-    const meeting *all = CKPT_ITEMS(meeting, finder->meetings);
-    size_t count = CKPT_COUNT(meeting, finder->meetings);
+    const overlap *all = CKPT_ITEMS(overlap, finder->overlaps);
+    size_t count = CKPT_COUNT(overlap, finder->overlaps);
     tiling grid = dataset_cells(d);
     ckpt_buffer values = {0};
     ckpt_status status = CKPT_OK;
@@ -114,6 +114,6 @@ ckpt_status holes_are_filled(hole_finder *finder, dataset *d, dataset_reader *re
 
 void holes_free(hole_finder *finder) {
     ckpt__buffer_free(&finder->blocks);
-    ckpt__buffer_free(&finder->meetings);
+    ckpt__buffer_free(&finder->overlaps);
     ckpt__buffer_free(&finder->fill);
 }

@@ -7,7 +7,7 @@
 /* Zeroed is empty. */
 typedef struct {
     ckpt_buffer blocks;   /* the start and count of each */
-    ckpt_buffer meetings; /* of a block with a cell of the dataset */
+    ckpt_buffer overlaps; /* of a block with a cell of the dataset */
     ckpt_buffer fill;     /* as a record, and then as the field's column */
 } hole_finder;
 

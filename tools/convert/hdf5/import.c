@@ -238,7 +238,7 @@ static ckpt_status convert_step(import_run *run, const ckpt_step *step) {
     /* Unreadable values show only in the flush, which loses the step. They are rare, so only a
      * further attempt pays for finding them beforehand. */
     if ((status == CKPT_ECORRUPT || status == CKPT_EVERSION) && !im->exported) {
-        im->wary = incomplete = true;
+        im->checks_values = incomplete = true;
         status = attempt_step(run, &failed);
     }
     if (status == CKPT_OK && incomplete) warn_failed(im, step);

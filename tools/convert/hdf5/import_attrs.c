@@ -16,13 +16,13 @@ typedef struct {
     attribute a;
     ckpt_buffer column, shown; /* `shown` is the end of its PART_ATTR */
     bool plain;                /* to-hdf5 would make it from what is shown */
-} carrier;
+} attr_importer;
 
 static bool has_prefix(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
-static bool is_key(const carrier *c, const char *key) {
+static bool is_key(const attr_importer *c, const char *key) {
     return strcmp(c->key, key) == 0;
 }
 
@@ -39,7 +39,7 @@ static bool has_plain_form(const attribute *a, const ckpt_attr *attr, const void
 
 /* Puts `column`. The writer remembers a refused put and would fail the step, so its limits are
  * checked first. */
-static ckpt_status show(carrier *c, const char *key, ckpt_type type) {
+static ckpt_status show(attr_importer *c, const char *key, ckpt_type type) {
     ckpt_attr attr = {key, type, c->column.size / ckpt_type_size(type)};
     const void *values = c->column.size > 0 ? c->column.data : (const void *)"";
     CKPT_TRY(ckpt__buffer_status(&c->column));
@@ -59,7 +59,7 @@ static ckpt_status show(carrier *c, const char *key, ckpt_type type) {
 }
 
 /* Several strings are parted by NULs. In an export, NULs that end a lone one are content. */
-static ckpt_status join_strings(carrier *c, const record_field *field) {
+static ckpt_status join_strings(attr_importer *c, const record_field *field) {
     const attribute *a = &c->a;
     bool exact = !c->o->is_foreign && H5Sget_simple_extent_type(a->space) == H5S_SCALAR &&
                  !field_varies(field) && H5Tget_strpad(field->stored) == H5T_STR_NULLPAD;
@@ -75,7 +75,7 @@ static ckpt_status join_strings(carrier *c, const record_field *field) {
     return CKPT_OK;
 }
 
-static ckpt_status show_field(carrier *c, const record_field *field) {
+static ckpt_status show_field(attr_importer *c, const record_field *field) {
     record *element = &c->a.element;
     size_t values = c->a.count * field->values, size = c->a.count * field->size;
     const char *key = record_field_name(&element->names, c->key, field);
@@ -113,7 +113,7 @@ static void add_dimension_name(ckpt_buffer *names, const char *path) {
 }
 
 /* Each dimension is named after its first scale, if all have one. */
-static ckpt_status show_dimension_names(carrier *c) {
+static ckpt_status show_dimension_names(attr_importer *c) {
     const record_field *list = record_at(&c->a.element, 0);
     if (list->kind != FIELD_SEQUENCE || c->a.element.size != sizeof(hvl_t) ||
         H5Tequal(list->element->type, H5T_STD_REF_OBJ) <= 0)
@@ -130,7 +130,7 @@ static ckpt_status show_dimension_names(carrier *c) {
     return c->column.size > 0 ? show(c, AXES_NAMES, CKPT_TEXT) : CKPT_OK;
 }
 
-static ckpt_status show_own_dimension(carrier *c) {
+static ckpt_status show_own_dimension(attr_importer *c) {
     const ckpt_box *whole = &c->o->set->whole;
     H5_SCOPED space = H5Dget_space(c->o->id);
     if (whole->ndims != 1) return CKPT_OK;
@@ -143,12 +143,12 @@ static ckpt_status show_own_dimension(carrier *c) {
     return h5_can_grow(space) ? CKPT_OK : show(c, "length", CKPT_I64);
 }
 
-static bool describes_scale(const carrier *c) {
+static bool describes_scale(const attr_importer *c) {
     return is_key(c, SCALE_CLASS) || is_key(c, SCALE_NAME) || is_key(c, SCALE_USERS) ||
            is_key(c, SCALE_ID);
 }
 
-static ckpt_status show_values(carrier *c) {
+static ckpt_status show_values(attr_importer *c) {
     ckpt__buffer_clear(&c->column);
     if (c->o->set && is_key(c, SCALES_LIST) && H5Tget_class(c->a.element.type) == H5T_VLEN)
         return show_dimension_names(c);
@@ -162,7 +162,7 @@ static ckpt_status show_values(carrier *c) {
 
 /* ---- Each attribute ---- */
 
-static ckpt_status add_to_record(carrier *c) {
+static ckpt_status add_to_record(attr_importer *c) {
     ckpt_buffer part = {0};
     ckpt__buffer_clear(&c->column);
     ckpt__put_blob(&part, ckpt__slice_of_text(c->key));
@@ -179,7 +179,7 @@ static ckpt_status add_to_record(carrier *c) {
     return status;
 }
 
-static ckpt_status carry(carrier *c) {
+static ckpt_status import_attr(attr_importer *c) {
     ckpt__buffer_clear(&c->shown);
     c->plain = false;
     CKPT_TRY(show_values(c));
@@ -190,7 +190,7 @@ static ckpt_status carry(carrier *c) {
 
 static herr_t visit_attr(hid_t object, const char *key, const H5A_info_t *info, void *context) {
     (void)object, (void)info;
-    carrier *c = context;
+    attr_importer *c = context;
     c->key = key;
     if (c->im->exported && has_prefix(key, LAYOUT_RESERVED)) {
         if (!has_prefix(key, LAYOUT_ESCAPE LAYOUT_RESERVED)) return H5_ITER_CONT;
@@ -200,7 +200,7 @@ static herr_t visit_attr(hid_t object, const char *key, const H5A_info_t *info, 
         (c->added & LAYOUT_IS_SCALE && describes_scale(c)))
         return H5_ITER_CONT;
     ckpt_status status = attribute_read(c->o->id, key, &c->a);
-    if (status == CKPT_OK) status = carry(c);
+    if (status == CKPT_OK) status = import_attr(c);
     attribute_free(&c->a);
     if (status == CKPT_ELIMIT) {
         import_note(c->im, "%s: attribute %s: left out: %s", c->o->path, key, ckpt_last_error());
@@ -213,7 +213,8 @@ static herr_t visit_attr(hid_t object, const char *key, const H5A_info_t *info, 
 ckpt_status import_attrs(importer *im, import_object *o) {
     unsigned order = 0;
     H5_TRY_READ(H5Pget_attr_creation_order(o->creation, &order));
-    carrier c = {.im = im, .o = o, .in_order = o->is_foreign && order & H5P_CRT_ORDER_TRACKED};
+    attr_importer c = {
+        .im = im, .o = o, .in_order = o->is_foreign && order & H5P_CRT_ORDER_TRACKED};
     if (c.in_order) original_add(&o->parts, PART_ATTR_ORDER, (ckpt_slice){0});
     if (im->exported && o->set) (void)attribute_read_number(o->id, LAYOUT_SCALES, &c.added);
     c.is_scale =

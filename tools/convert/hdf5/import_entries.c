@@ -346,10 +346,11 @@ static ckpt_status read_through(import_job *job, int writer, const ckpt_box *blo
     return CKPT_OK;
 }
 
-/* Only a further attempt may make this note, so it is not counted among those of the first. */
+/* Warnings are numbered, so that a second attempt at a step can skip those of the first. Only a
+ * later attempt gives this one, so it takes no number. */
 static ckpt_status check_values(import_job *job, bool *readable) {
     importer *im = job->im;
-    ckpt_status status = im->wary ? each_natural_block(job, read_through) : CKPT_OK;
+    ckpt_status status = im->checks_values ? each_natural_block(job, read_through) : CKPT_OK;
     *readable = status == CKPT_OK;
     uint64_t notes = im->notes, noted = im->noted;
     im->noted = 0;

@@ -20,10 +20,10 @@ typedef struct {
     hid_t file;
     cli_progress progress;
     dataset_reader reader;
-    uint64_t notes, noted; /* of this attempt at the step, and of all attempts */
+    uint64_t notes, noted; /* warnings of this attempt at the step, and of any attempt */
     bool exported;         /* to-hdf5 wrote the file, so "ckpt." attributes have their meaning */
     bool lossy;            /* something was named as left out */
-    bool wary;             /* read each dataset through before putting it */
+    bool checks_values;    /* read each dataset through before putting it */
 
     /* The step that is being imported. */
     ckpt_writer *writer;
@@ -50,10 +50,11 @@ typedef struct {
 
 /* Whether the next import_flush_if_due() flushes, and so frees `parts`. */
 bool import_flush_is_due(const importer *im);
-/* Collective, now and then. A rank that has failed meets the others here with its own agreement. */
+/* Collective, now and then. It starts with an agreement, which pairs with the one that a rank
+ * makes when it fails between two flushes. */
 ckpt_status import_flush_if_due(importer *im);
 
-/* Says what the user should know, though nothing is lost. */
+/* Warns of something that is no loss. */
 void import_remark(importer *im, const char *format, ...) CKPT_PRINTF(2, 3);
 /* Names what cannot be carried over. A second attempt at a step does not repeat it. */
 void import_note(importer *im, const char *format, ...) CKPT_PRINTF(2, 3);

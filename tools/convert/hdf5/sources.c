@@ -41,8 +41,7 @@ static ckpt_status check_filters(hid_t creation) {
     return CKPT_OK;
 }
 
-/* In a source's names "%b" stands for its number, and "%%" for "%". Tells whether there is a "%b".
- */
+/* In a source's names "%b" stands for its number, and "%%" for "%". Tells whether "%b" occurs. */
 static bool expand(const char *pattern, size_t number, char name[PATH_MAX]) {
     bool numbered = false;
     size_t length = 0;

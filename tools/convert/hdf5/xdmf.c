@@ -202,9 +202,9 @@ typedef struct {
     exporter *e;
     ckpt_buffer fields;
     ckpt_arena arena;
-} step_survey;
+} step_fields;
 
-static ckpt_status find_coordinates(step_survey *s, const axes *given, int d, field *f) {
+static ckpt_status find_coordinates(step_fields *s, const axes *given, int d, field *f) {
     char found[EXPORT_NAME_BYTES];
     CKPT_TRY(axes_find_coordinates(s->e, f->name, given->name[d], f->geometry.shape[d], found));
     if (!*found) return CKPT_OK;
@@ -221,7 +221,7 @@ static ckpt_status find_coordinates(step_survey *s, const axes *given, int d, fi
 
 /* An array of one dimension is mostly a list, so it is shown only if it has coordinates. */
 static ckpt_status note_field(void *context, export_set *set) {
-    step_survey *s = context;
+    step_fields *s = context;
     int ndims = set->whole.ndims;
     if (ndims < 1 || ndims > SPACE_DIMS + 1 || !can_show(set)) return CKPT_OK;
     axes given;
@@ -258,7 +258,7 @@ static int by_geometry_and_name(const void *a, const void *b) {
 }
 
 /* `grid` is NULL for an array of coordinates. */
-static ckpt_status add_array(step_survey *s, const char *name, const geometry *grid) {
+static ckpt_status add_array(step_fields *s, const char *name, const geometry *grid) {
     static const char *const kinds[MOST_COMPONENTS + 1] = {
         [1] = "Scalar", [3] = "Vector", [9] = "Tensor"};
     ckpt_buffer *out = &s->x->grids;
@@ -292,7 +292,7 @@ static void add_triple(ckpt_buffer *out, const geometry *g, const double *values
 }
 
 /* XDMF lists a rectilinear grid's coordinates from the last dimension, which is x, to the first. */
-static ckpt_status add_coordinates(step_survey *s, const field *f) {
+static ckpt_status add_coordinates(step_fields *s, const field *f) {
     ckpt_buffer *out = &s->x->grids;
     const geometry *g = &f->geometry;
     for (int d = g->ndims - 1; d >= g->ndims - SPACE_DIMS; d--) {
@@ -311,7 +311,7 @@ static ckpt_status add_coordinates(step_survey *s, const field *f) {
 }
 
 /* Every grid has three dimensions, since readers disagree on the plane of one that has two. */
-static ckpt_status add_grid(step_survey *s, const field *fields, size_t count) {
+static ckpt_status add_grid(step_fields *s, const field *fields, size_t count) {
     ckpt_buffer *out = &s->x->grids;
     const geometry *g = &fields->geometry;
     bool rectilinear = g->coordinates[0] || g->coordinates[1] || g->coordinates[2];
@@ -343,7 +343,7 @@ static ckpt_status take_time(void *time, const char *owner, const ckpt_attr *att
     return CKPT_OK;
 }
 
-static ckpt_status add_grids(step_survey *s) {
+static ckpt_status add_grids(step_fields *s) {
     xdmf_series *x = s->x;
     xdmf_step step = {ckpt_reader_step(s->e->reader)->number, NAN, .start = x->grids.size};
     CKPT_TRY(ckpt_visit_attr(s->e->reader, NULL, "time", take_time, &step.time));
@@ -363,7 +363,7 @@ static ckpt_status add_grids(step_survey *s) {
 }
 
 ckpt_status xdmf_add_step(xdmf_series *x, exporter *e) {
-    step_survey s = {x, .e = e};
+    step_fields s = {x, .e = e};
     ckpt_status status = add_grids(&s);
     ckpt__buffer_free(&s.fields);
     ckpt__arena_free(&s.arena);

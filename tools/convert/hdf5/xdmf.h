@@ -2,8 +2,7 @@
  * grid, and their elements are its points.
  *
  * XDMF's readers take a dataset's path apart at colons and blanks, and know few types. A dataset
- * that they could not use gets a virtual one, with a plain name and type, in a further HDF5 file.
- */
+ * that they could not use gets a virtual one, with a plain name and type, in a second file. */
 #ifndef CKPT_TOOLS_HDF5_XDMF_H
 #define CKPT_TOOLS_HDF5_XDMF_H
 
