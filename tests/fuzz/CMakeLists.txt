@@ -18,11 +18,18 @@ ckpt_add_fuzzer(kvtree fuzz_kvtree.c LIBRARIES ckpt_scr_metadata)
 
 # Its own copy of checksum.c takes the library's place, so that kept inputs get past the checksums
 # in every build.
-ckpt_add_fuzzer(container fuzz_container.c ../support/verify_whole.c
+ckpt_add_fuzzer(container fuzz_container.c sparse.c ../support/verify_whole.c
   ${PROJECT_SOURCE_DIR}/util/checksum.c)
 target_compile_definitions(fuzz_container PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 ckpt_add_program(container_seeds container_seeds.c LIBRARIES test_craft)
 
 if(TARGET ckpt_cli)
   ckpt_add_fuzzer(text fuzz_text.c ${PROJECT_SOURCE_DIR}/tools/inspect/box.c LIBRARIES ckpt_cli)
+endif()
+
+if(TARGET ckpt_inspect_objects)
+  ckpt_add_fuzzer(inspect fuzz_inspect.c sparse.c ${PROJECT_SOURCE_DIR}/util/checksum.c
+    "$<FILTER:$<TARGET_OBJECTS:ckpt_inspect_objects>,EXCLUDE,/main\\.c>"
+    LIBRARIES ckpt_cli_serial ckpt_png)
+  target_compile_definitions(fuzz_inspect PRIVATE FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()

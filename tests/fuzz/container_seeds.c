@@ -37,8 +37,21 @@ static void put_rows(ckpt_writer *w) {
         ckpt_put_rows(w, ckpt_type_name(type), type, 3, 2, ids, 3, ones, 0);
 }
 
+static void put_field(ckpt_writer *w) {
+    static const double values[] = {0, -1.5, 2e300, 3, 1e-310, 5}, spacing[] = {0.5, 2};
+    ckpt_put_array(w, "u", CKPT_F64, &(ckpt_box){2, {2, 3}, .count = {2, 3}}, values, 0);
+    ckpt_put_array(w, "line", CKPT_F64, &(ckpt_box){1, {9}, {1}, .count = {6}}, values,
+                   CKPT_UNTILED);
+    ckpt_put_attr(w, NULL, "time", CKPT_F64, spacing, 1);
+    ckpt_put_attr(w, "line", "spacing", CKPT_F64, spacing, 1);
+    ckpt_put_attr(w, "u", "spacing", CKPT_F64, spacing, 2);
+    ckpt_put_attr(w, "u", "origin", CKPT_F64, values, 2);
+    ckpt_put_attr(w, "u", "dims", CKPT_TEXT, "y x", 3);
+    ckpt_put_attr(w, "u", "units", CKPT_TEXT, "K", 1);
+}
+
 /* Two steps, whose bytes are nearly all zeros. */
-static void write_small(const char *path, const char *options, bool has_rows) {
+static void write_small(const char *path, const char *options, void (*put_more)(ckpt_writer *)) {
     ckpt_container *c = NULL;
     ckpt_open_serial(path, CKPT_CREATE, text("sync=off align=4096 chunk=4096 %s", options), &c);
     for (uint8_t number = 1; number <= 2; number++) {
@@ -46,7 +59,7 @@ static void write_small(const char *path, const char *options, bool has_rows) {
         ckpt_writer *w = NULL;
         ckpt_begin(c, number, NULL, CKPT_CHECKPOINT, &w);
         ckpt_put_file(w, "state", state, sizeof state, 0);
-        if (has_rows && number == 2) put_rows(w);
+        if (put_more && number == 2) put_more(w);
         if (ckpt_commit(w, true) != CKPT_OK) give_up("%s", ckpt_last_error());
     }
     if (ckpt_close(c) != CKPT_OK) give_up("%s", ckpt_last_error());
@@ -63,14 +76,14 @@ int main(int argc, char **argv) {
     }
     const char *node = text("%s/node", argv[1]);
     make_dirs(node);
-    write_small(text("%s/rows", argv[1]), "", true);
-    write_small(text("%s/on-a-node", argv[1]), text("local_dir=%s drain=0 subfiles=1", node),
-                false);
+    write_small(text("%s/rows", argv[1]), "", put_rows);
+    write_small(text("%s/field", argv[1]), "", put_field);
+    write_small(text("%s/on-a-node", argv[1]), text("local_dir=%s drain=0 subfiles=1", node), NULL);
 #ifdef CKPT_HAVE_ISAL
-    write_small(text("%s/parity", argv[1]), "parity=3+2 incremental=on", false);
-    write_small(text("%s/parity-and-subfiles", argv[1]), "parity=2+1 subfiles=1", false);
+    write_small(text("%s/parity", argv[1]), "parity=3+2 incremental=on", NULL);
+    write_small(text("%s/parity-and-subfiles", argv[1]), "parity=2+1 subfiles=1", NULL);
     write_small(text("%s/parity-on-a-node", argv[1]), text("parity=2+1 local_dir=%s drain=0", node),
-                false);
+                NULL);
 #endif
     remove_tree(node);
     for (int i = 2; i < argc; i++)

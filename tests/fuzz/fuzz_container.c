@@ -14,7 +14,6 @@
 
 #include <limits.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -27,8 +26,8 @@ enum {
     MOST_GROWTH = 16 << 20
 };
 
-static char directory[PATH_MAX], path[PATH_MAX + 16], root[PATH_MAX + 16],
-    rescue_path[PATH_MAX + 16], node[PATH_MAX + 16];
+static char path[SCRATCH_PATH_BYTES], root[SCRATCH_PATH_BYTES], rescue_path[SCRATCH_PATH_BYTES],
+    node[SCRATCH_PATH_BYTES];
 
 /* What is done with an input. It follows from the size, which a fuzzer varies anyway. */
 typedef struct {
@@ -51,41 +50,11 @@ static const char *options_for(variant how) {
     return options;
 }
 
-static void insist(bool holds, const char *promise) {
-    if (holds) return;
-    (void)fprintf(stderr, "broken promise: %s\nlast error: %s\n", promise, ckpt_last_error());
-    abort();
-}
-
-static void remove_directory(void) {
-    (void)ckpt__remove_tree(directory);
-}
-
-static void make_directory(void) {
-    const char *base = getenv("TMPDIR");
-    (void)snprintf(directory, sizeof directory, "%s/ckpt-fuzz.XXXXXX", base ? base : "/tmp");
-    insist(mkdtemp(directory) && atexit(remove_directory) == 0, "there is a scratch directory");
-    (void)snprintf(path, sizeof path, "%s/a.ckpt", directory);
-    (void)snprintf(root, sizeof root, "%s/a.ckpt.d", directory);
-    (void)snprintf(rescue_path, sizeof rescue_path, "%s/b.ckpt", directory);
-    (void)snprintf(node, sizeof node, "%s/node", directory);
-}
-
-static void write_container(const uint8_t *data, size_t size) {
-    FILE *out = fopen(path, "wb");
-    insist(out, "the scratch file opens");
-    const uint8_t *end = data + size, *piece = memmem(data, size, SPARSE_MARK, SPARSE_MARK_BYTES);
-    while (piece && end - piece > SPARSE_MARK_BYTES) {
-        long block = piece[SPARSE_MARK_BYTES];
-        const uint8_t *bytes = piece + SPARSE_MARK_BYTES + 1;
-        piece = memmem(bytes, (size_t)(end - bytes), SPARSE_MARK, SPARSE_MARK_BYTES);
-        for (long at = block; at <= (block == 0 ? 1 : block); at++) {
-            (void)fseek(out, at * SPARSE_BLOCK, SEEK_SET);
-            (void)fwrite(bytes, 1, (size_t)((piece ? piece : end) - bytes), out);
-        }
-    }
-    insist(fclose(out) == 0 && truncate(path, (off_t)data[0] * SPARSE_BLOCK) == 0,
-           "the scratch file is written");
+static void name_files(void) {
+    name_scratch(path, "a.ckpt");
+    name_scratch(root, "a.ckpt.d");
+    name_scratch(rescue_path, "b.ckpt");
+    name_scratch(node, "node");
 }
 
 typedef struct {
@@ -377,9 +346,9 @@ static void change_container(bool sound, variant how) {
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
-    if (!path[0]) make_directory();
+    if (!path[0]) name_files();
     if (size == 0) return 0;
-    write_container(data, size);
+    write_container(path, data, size);
     variant how = variant_for(size);
     make_other_files(how);
     bool sound = read_container(how);
