@@ -24,13 +24,15 @@ macro(ckpt_require prefix module debian_package otherwise)
 endmacro()
 
 # ckpt_go_without(FEATURE LEVEL TEXT...): says that CKPT_WITH_FEATURE is on, and cannot be had.
-function(ckpt_go_without feature level)
-  string(JOIN "" text ${ARGN})
-  if(CKPT_REQUIRE_FEATURES)
-    message(FATAL_ERROR "CKPT_WITH_${feature} is on, and CKPT_REQUIRE_FEATURES insists on it. ${text}")
-  endif()
-  message(${level} "${text}")
-endfunction()
+if(CKPT_REQUIRE_FEATURES)
+  function(ckpt_go_without feature level)
+    message(FATAL_ERROR "CKPT_WITH_${feature} is on, and CKPT_REQUIRE_FEATURES insists on it. " ${ARGN})
+  endfunction()
+else()
+  function(ckpt_go_without feature level)
+    message(${level} ${ARGN})
+  endfunction()
+endif()
 
 # A wrapper such as Cray's cc or h5pcc.
 check_c_source_compiles([[
