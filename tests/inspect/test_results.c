@@ -103,16 +103,27 @@ Test(extract, names_every_one_of_many_small_files_with_few_descriptors) {
     }
 }
 
+Test(extract, a_file_keeps_the_name_that_a_later_entry_needs_for_a_directory) {
+    draft step = begin_step("a", NULL, 1, NULL);
+    const char *names[] = {"x", "x.old", "x/y"};
+    for (size_t i = 0; i < LENGTH_OF(names); i++)
+        ASSERT_OK(ckpt_put_file(step.w, names[i], names[i], strlen(names[i]), 0));
+    commit_step(step);
+    ASSERT_CONTAINS(INSPECT("extract", "a", "out").err, "skipped x/y");
+    cr_assert_str_eq(list_dir(scratch("out")), "x x.old");
+    cr_assert_str_eq(read_file(scratch("out/x"), NULL), "x");
+}
+
 Test(extract, syncs_each_file_before_its_name_and_each_directory_after) {
     make_sample("a");
     const char *at = trace("fsync,/^rename", "ckpt-inspect extract a new/out");
     const char *order[] = {"/out/ckpt-partial",
                            "/out/ckpt-partial",
+                           "/ranks/ckpt-partial",
+                           "/ranks/ckpt-partial",
+                           "/ranks/ckpt-partial",
                            "\"config\"",
                            "\"grid.npy\"",
-                           "/ranks/ckpt-partial",
-                           "/ranks/ckpt-partial",
-                           "/ranks/ckpt-partial",
                            "\"0\"",
                            "\"1\"",
                            "\"2\"",

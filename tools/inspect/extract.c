@@ -6,7 +6,6 @@
 #include "tools/common/output.h"
 #include "tools/common/text.h"
 #include "util/fd.h"
-#include "util/paths.h"
 #include "util/safe_create.h"
 
 #include <errno.h>
@@ -21,8 +20,8 @@
 /* NumPy's format 1.0: magic, version and a 16-bit length, then a padded Python dictionary. */
 enum { NPY_PREAMBLE = 10, NPY_ALIGNMENT = 64, NPY_LONGEST_HEADER = 5 * NPY_ALIGNMENT };
 
-/* Files of one directory are written out together, and only then synced and named one by one. That
- * spares each small file a wait for the disk. */
+/* The files of a batch are written out together, and only then synced and named. That spares each
+ * small file a wait for the disk. */
 enum { BATCH_FILES = 64, BATCH_BYTES = 16 << 20 };
 
 typedef struct {
@@ -30,6 +29,7 @@ typedef struct {
     const char *entry;
     uint64_t bytes;
     int sync_error;
+    bool is_named;
 } written_file;
 
 typedef struct {
@@ -174,7 +174,8 @@ static ckpt_status name_file(extraction *job, written_file *written) {
     if (status != CKPT_OK) return skip(job, written->entry, status);
     job->extracted++;
     job->bytes += written->bytes;
-    return sync_directories(job, written->entry);
+    written->is_named = true;
+    return CKPT_OK;
 }
 
 static ckpt_status finish_batch(extraction *job) {
@@ -183,20 +184,28 @@ static ckpt_status finish_batch(extraction *job) {
         if (fsync(job->batch[i].file.fd) != 0) job->batch[i].sync_error = errno;
     for (size_t i = 0; i < job->batched; i++)
         (void)ckpt__remember(&first, name_file(job, &job->batch[i]));
+    for (size_t i = 0; i < job->batched; i++)
+        if (job->batch[i].is_named)
+            (void)ckpt__remember(&first, sync_directories(job, job->batch[i].entry));
     job->batched = job->batched_bytes = 0;
     ckpt__arena_free(&job->names);
     return ckpt__recall(&first);
 }
 
-static bool share_directory(const char *a, const char *b) {
-    size_t length = (size_t)(ckpt__path_base(a) - a);
-    return strncmp(a, b, length) == 0 && !strchr(b + length, '/');
+/* Of a file "a" and a file "a/b", the first gets its name. */
+static bool lies_below_batch(const extraction *job, const char *entry) {
+    for (size_t i = 0; i < job->batched; i++) {
+        size_t length = strlen(job->batch[i].file.name);
+        if (strncmp(entry, job->batch[i].file.name, length) == 0 && entry[length] == '/')
+            return true;
+    }
+    return false;
 }
 
 static ckpt_status extract_or_report(void *context, const ckpt_entry *entry) {
     extraction *job = context;
     if (job->batched == 0 || job->batched == BATCH_FILES || job->batched_bytes >= BATCH_BYTES ||
-        !share_directory(job->batch->entry, entry->name))
+        lies_below_batch(job, entry->name))
         CKPT_TRY(finish_batch(job));
     return skip(job, entry->name, add_to_batch(job, entry));
 }
