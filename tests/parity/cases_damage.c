@@ -113,7 +113,8 @@ CASE(damage, any_m_sectors_are_survived_and_more_give_no_wrong_byte) {
         for (int round = 0; round < 2; round++) {
             for (int i = 0; i < m + 6 * round; i++) {
                 uint64_t offset = a.first + SECTOR * rng_below(&r, (a.end - a.first) / SECTOR);
-                if (offset != a.twin) harm(&r, own.path, offset, SECTOR);
+                /* The record has one twin, whatever M is. */
+                if (offset < a.twin || offset >= a.parity) harm(&r, own.path, offset, SECTOR);
             }
             if (round == 0)
                 check_survives(&own, what, last);
