@@ -1,0 +1,3 @@
+repo:
+  namespace: ckpt
+  api: v2.0
