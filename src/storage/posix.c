@@ -208,7 +208,7 @@ static ckpt_status posix_deny(const ckpt_driver *d, const ckpt_descriptor *file,
 static bool posix_is_cached(const ckpt_driver *d, const ckpt_descriptor *file, uint64_t offset) {
     (void)d;
     uint64_t page = ckpt__round_down(offset, (uint64_t)sysconf(_SC_PAGESIZE));
-    void *mapped = mmap(NULL, 1, PROT_NONE, MAP_SHARED, file->fd, (off_t)page);
+    void *mapped = mmap(NULL, 1, PROT_READ, MAP_SHARED, file->fd, (off_t)page);
     if (mapped == MAP_FAILED) return true;
     unsigned char resident = 1;
     (void)mincore(mapped, 1, &resident);

@@ -71,7 +71,8 @@ Test(usage, bash_completes_commands_options_and_steps) {
 }
 
 Test(usage, no_mpi_is_linked) {
-    run_result libraries = RUN("ldd", built("ckpt-inspect"));
+    /* As ldd, which refuses the programs of another architecture. */
+    run_result libraries = RUN("env", "LD_TRACE_LOADED_OBJECTS=1", built("ckpt-inspect"));
     ASSERT_CONTAINS(libraries.out, "libjansson");
     cr_assert_null(strstr(libraries.out, "libmpi"));
 }
