@@ -63,6 +63,9 @@ static ckpt_status walk_file(lane_walk *w, uint64_t *sum) {
                                        w->buffer));
         CKPT_TRY(move_piece(w, offset, size));
         *sum += ckpt__sum_sectors(w->file->part, offset, (ckpt_slice){w->buffer, size});
+        if (w->drain)
+            CKPT_TRY(ckpt__pace_keep(&w->drain->pace,
+                                     w->subfile.is_open ? &w->subfile : w->store->file, size));
     }
     if (!w->subfile.is_open) return CKPT_OK;
     if (w->file->part > 0) CKPT_TRY(ckpt__file_seal(&w->subfile, false));
@@ -115,6 +118,7 @@ static ckpt_status fill_parity(ckpt_drain_task *d) {
         ckpt_range columns = {share.offset + done, ckpt__min(CKPT_SLAB_BYTES, share.length - done)};
         status = check_not_cancelled(d);
         if (status == CKPT_OK) status = ckpt__parity_fill(&store, &record->parity, columns);
+        if (status == CKPT_OK) status = ckpt__pace_keep(&d->pace, &d->container, columns.length);
     }
     ckpt__store_close(&store);
     return status == CKPT_OK ? ckpt__file_sync(&d->container) : status;

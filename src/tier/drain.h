@@ -5,6 +5,7 @@
 #define CKPT_DRAIN_H
 
 #include "holdings.h"
+#include "pace.h"
 
 #include <stdatomic.h>
 
@@ -14,6 +15,7 @@ typedef struct {
     ckpt_header header;
     ckpt_file container; /* its own, since the job goes on with the volume's */
     atomic_bool cancelled;
+    ckpt_pace pace;
     bool has_copied; /* so what is left is the parity */
     double seconds;  /* that the task has run */
 } ckpt_drain_task;

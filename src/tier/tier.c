@@ -73,6 +73,8 @@ static ckpt_status read_record(ckpt_container *c) {
 static void start_thread(ckpt_container *c) {
     ckpt_tier *t = c->tier;
     t->is_queued = c->nodes.leaders != NULL;
+    if (!c->setup.options.no_threads)
+        t->drain.pace = ckpt__pace_start(&t->commit_runs, &t->drain.cancelled);
     if (t->is_queued) ckpt__queue_add(&t->queue, &t->drain.task, !c->setup.options.no_threads);
 }
 
@@ -188,6 +190,10 @@ static bool start_next(ckpt_container *c) {
 bool ckpt__tier_is_busy(ckpt_container *c) {
     ckpt_tier *t = c->tier;
     return t && t->is_queued && !ckpt__queue_done(&t->queue, &t->drain.task, false);
+}
+
+void ckpt__tier_set_commit_runs(ckpt_container *c, bool runs) {
+    if (c->tier) atomic_store(&c->tier->commit_runs, runs);
 }
 
 static bool has_drain_ended(ckpt_container *c) {

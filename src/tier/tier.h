@@ -28,6 +28,7 @@ typedef struct ckpt_tier {
     ckpt_holdings holdings;
     ckpt_drain_task drain;
     ckpt_queue queue;
+    atomic_bool commit_runs;
     bool lacks_parity;
     bool is_queued; /* on this rank */
 } ckpt_tier;
@@ -47,6 +48,8 @@ typedef enum {
 
 /* Local. Whether this rank's part of a drain is unfinished. */
 bool ckpt__tier_is_busy(ckpt_container *c);
+/* Local. Tells the drain whether to give way to a call that holds the job up. */
+void ckpt__tier_set_commit_runs(ckpt_container *c, bool runs);
 /* Completes a drain that has ended, and starts the next. */
 ckpt_agreed ckpt__tier_tend(ckpt_container *c, ckpt_tending how);
 /* Waits for the drains of all steps that keep=N cannot remove, even those that have failed once,

@@ -211,7 +211,9 @@ ckpt_status ckpt_begin(ckpt_container *c, int64_t number, const char *label, uns
     ckpt_agreed all = ckpt__agree_same(&c->group, status, facts, sizeof facts,
                                        "the step's number, label or flags");
     if (all.status != CKPT_OK || !w) return ckpt__in_container(c, end_writer(c, w, all).status);
+    ckpt__tier_set_commit_runs(c, true);
     all = start(w, flags);
+    ckpt__tier_set_commit_runs(c, false);
     if (all.status != CKPT_OK) return ckpt__in_step(c, number, end_writer(c, w, all).status);
     *out = c->writer = w;
     return CKPT_OK;
@@ -316,8 +318,10 @@ ckpt_status ckpt_commit(ckpt_writer *w, bool valid) {
     ckpt_container *c = w->container;
     int64_t number = w->record.step.number;
     c->writer = NULL;
+    ckpt__tier_set_commit_runs(c, true);
     ckpt_agreed all = write_step(w, valid);
     if (all.status == CKPT_OK) all = publish_step(w);
+    ckpt__tier_set_commit_runs(c, false);
     return ckpt__in_step(c, number, end_writer(c, w, all).status);
 }
 

@@ -14,6 +14,10 @@ Test(tier, parity_is_summed_where_there_is_room_and_reaches_a_new_node_once) {
     run_group(5, "sums");
 }
 
+Test(tier, a_drain_keeps_out_of_the_way_of_commits) {
+    run_group(4, "pace");
+}
+
 Test(tier, steps_are_drained_and_both_tiers_stay_bounded) {
     run_group(6, "drains");
 }
