@@ -5,11 +5,8 @@
 
 #include <stdlib.h>
 
-enum {
-    LEVELS = 4,
-    SIDE = 8,
-    ROOTS = 4
-}; /* a patch is SIDE cells wide, and level 0 ROOTS patches */
+/* A patch is SIDE cells wide, and level 0 is ROOTS patches wide. */
+enum { LEVELS = 4, SIDE = 8, ROOTS = 4 };
 
 typedef struct {
     int64_t level, row, column; /* counted in patches */

@@ -30,7 +30,7 @@ typedef struct {
     bool hot;       /* all ranks but one want the same block */
     ckpt_buffer extents;
 
-    uint64_t opens, calls, smallest_call, bytes_read, bytes_served;
+    uint64_t opens, calls, smallest_call, bytes_read;
     uint64_t messages, partners, collectives; /* the most of any rank */
 } restart;
 

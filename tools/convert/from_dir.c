@@ -202,7 +202,7 @@ static cli_exit run(const cli_call *call) {
 const cli_command from_dir_command = {
     .name = "from-dir",
     .operands = "DIR OUT",
-    .summary = "Pack a directory of files per rank as one checkpoint",
+    .summary = "pack a directory of files per rank as one checkpoint",
     .details = "A file belongs to the rank that its path shows, and is shared if it shows none.\n"
                "What is not a regular file is named and left out, and the exit status is 1.",
     .examples =

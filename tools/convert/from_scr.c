@@ -198,7 +198,7 @@ static cli_exit run(const cli_call *call) {
 const cli_command from_scr_command = {
     .name = "from-scr",
     .operands = "PREFIX OUT",
-    .summary = "Convert the datasets of a prefix directory that SCR 2 or 3 wrote",
+    .summary = "convert the datasets of a prefix directory that SCR 2 or 3 wrote",
     .details = "Each dataset becomes a step, numbered by its id and labelled with its name.\n"
                "One that is not intact is skipped, and one that SCR marked failed is kept as\n"
                "failed; either makes the exit status 1. PREFIX is never changed.",

@@ -273,7 +273,7 @@ static cli_exit run(const cli_call *call) {
 const cli_command to_scr_command = {
     .name = "to-scr",
     .operands = "IN PREFIX",
-    .summary = "Write a prefix directory that SCR 3.1 restarts from",
+    .summary = "write a prefix directory that SCR 3.1 restarts from",
     .details =
         "PREFIX must be absent or empty. A step is skipped if it is damaged, holds an array,\n"
         "or needs a path that a better checkpoint took. That, or an attribute that SCR has\n"

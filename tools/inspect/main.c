@@ -12,7 +12,7 @@ static const cli_command *const commands[] = {&inspect_summary, &inspect_steps, 
 
 static const cli_tool tool = {
     .name = "ckpt-inspect",
-    .summary = "Looks into a checkpoint container, or a series such as run.%T.ckpt.",
+    .summary = "Look into a checkpoint container, or a series such as run.%T.ckpt",
     .commands = commands,
     .fallback = &inspect_summary};
 
