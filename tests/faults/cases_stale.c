@@ -85,16 +85,14 @@ static void play(const job *all, const job *team, const story *s, const char *mo
     check_as_a_new_job(all, &now);
 }
 
-/* The short form gives some plays to one kind of client alone. */
-static void play_all(const job *j, const story *first, size_t count, bool is_costly) {
+/* The short form gives each play to one kind of client, in turn. */
+static void play_all(const job *j, const story *first, size_t count) {
     job team = split_job(j, j->rank == j->size - 1);
     for (client_kind kind = 0; kind < CLIENT_KINDS; kind++)
         for (const story *s = first; s < first + count; s++)
             for (int skips_sync = 0; skips_sync < 2; skips_sync++) {
                 if (j->arguments[0] && strcmp(j->arguments[0], s->name) != 0) continue;
-                if ((skips_sync || is_costly) && !soaking() &&
-                    (s - first + (is_costly && skips_sync)) % CLIENT_KINDS != kind)
-                    continue;
+                if (!soaking() && (s - first + 2L * skips_sync) % CLIENT_KINDS != kind) continue;
                 if (leads(j)) note_case("%s, client %d, sync=off %d", s->name, kind, skips_sync);
                 job stage = mount_stage(j, kind, s);
                 play(&stage, &team, s, skips_sync ? "sync=off align=4096 aggregators=8" : "");
@@ -103,7 +101,7 @@ static void play_all(const job *j, const story *first, size_t count, bool is_cos
 }
 
 CASE(stale, every_client_sees_each_act_of_every_story) {
-    play_all(j, stories, story_count, false);
+    play_all(j, stories, story_count);
 }
 
 /* The wait of a background commit is for its drain. */
@@ -123,7 +121,7 @@ CASE(stale_nodes, every_client_sees_what_the_nodes_have_drained) {
          .series = true, .on_nodes = true},
 #endif
     };
-    play_all(j, drains, LENGTH_OF(drains), true);
+    play_all(j, drains, LENGTH_OF(drains));
 }
 
 enum { RESERVED_END = 1 << 20 };

@@ -212,7 +212,7 @@ CASE(storage, a_storage_fault_on_any_rank_loses_nothing) {
 }
 
 CASE(memory, a_failed_allocation_on_any_rank_loses_and_leaks_nothing) {
-    sweep(j, (campaign){FAULTS(memory_faults), 6, play_with_fault}, stories, story_count);
+    sweep(j, (campaign){FAULTS(memory_faults), 12, play_with_fault}, stories, story_count);
 }
 
 #ifdef CKPT_HAVE_ISAL
@@ -269,8 +269,8 @@ CASE(nodes, a_fault_in_a_rebuild_a_local_commit_or_a_drain_loses_and_leaks_nothi
         {"rebuild and drain a series", 0, APPENDING({RESTART, 0, 0}, {BACKGROUND, 2, 2}),
          "redundancy=rs:2 parity=2+1 subfiles=node", .series = true, .on_nodes = true},
     };
-    sweep(j, (campaign){FAULTS(storage_faults), 8, play_on_nodes}, local, LENGTH_OF(local));
-    sweep(j, (campaign){FAULTS(memory_faults), 24, play_on_nodes}, local, LENGTH_OF(local));
+    sweep(j, (campaign){FAULTS(storage_faults), 12, play_on_nodes}, local, LENGTH_OF(local));
+    sweep(j, (campaign){FAULTS(memory_faults), 36, play_on_nodes}, local, LENGTH_OF(local));
 }
 #endif
 
