@@ -149,7 +149,8 @@ ckpt_status ckpt__catalog_start(ckpt_catalog *k, const ckpt_row *old, ckpt_step_
     if (old) step->flags |= old->step.flags & CKPT_PINNED;
     if (k->first_own_serial == 0 || k->first_own_serial > step->serial)
         k->first_own_serial = step->serial;
-    if (ckpt__role(step->flags) < CKPT_ROLE_KEPT) return CKPT_OK;
+    /* A failed checkpoint has a parent too, since it may be made current. */
+    if (!(step->flags & CKPT_CHECKPOINT)) return CKPT_OK;
     uint64_t parent = step->serial - 1;
     CKPT_TRY(find_parent(k, old, &parent));
     record->skipped =

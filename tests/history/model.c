@@ -90,8 +90,8 @@ void model_commit(model *m, const content *step, int keep) {
     bool went_back = newest != MODEL_NONE && before.steps[newest].version > state;
     m->parent[number] = went_back ? state : step->version - 1;
     /* A checkpoint that replaces the one it descends from takes its place in the line. */
-    if (is_checkpoint && before.present[number] && before.steps[number].version == state &&
-        before.parent[number] < state - 1)
+    if (step->flags & CKPT_CHECKPOINT && before.present[number] &&
+        before.steps[number].version == state && before.parent[number] < state - 1)
         m->parent[number] = before.parent[number];
     if (is_checkpoint) m->current = number;
     settle_current(m);

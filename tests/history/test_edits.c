@@ -217,6 +217,19 @@ Test(keep, removes_abandoned_checkpoints_first_however_the_job_went_back) {
     }
 }
 
+Test(keep, knows_what_a_checkpoint_that_was_written_as_failed_descends_from) {
+    for (size_t i = 0; i < LENGTH_OF(layouts); i++) {
+        ckpt_container *c = opened(container_of(layouts[i], 3, NULL), CKPT_APPEND, "keep=3");
+        ASSERT_OK(ckpt_set_current(c, 1));
+        content failed = {.number = 4, .flags = CKPT_CHECKPOINT | CKPT_FAILED};
+        ASSERT_OK(content_write(c, &failed, 0));
+        ASSERT_OK(ckpt_set_current(c, 4));
+        add_checkpoints(c, 5, 5);
+        cr_assert_str_eq(history(c), "1 4 5*");
+        ASSERT_OK(ckpt_close(c));
+    }
+}
+
 Test(keep, neither_counts_nor_removes_a_pinned_step) {
     for (size_t i = 0; i < LENGTH_OF(layouts); i++) {
         const char *path = container_of(layouts[i], 2, NULL);
