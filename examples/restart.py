@@ -23,3 +23,6 @@ with ckpt.open("run.ckpt", "a", comm=comm, keep=2) as f:
         with f.begin(number, replace=True) as w:  # on disk and whole, or absent
             w.put("u", u, shape=n, start=first)
             w.attrs["time"] = 0.5 * number
+
+if comm.rank == 0:
+    print(f"ran from step {done} to step {number}")

@@ -97,6 +97,9 @@ static int run(int argc, char **argv, bool first_rank) {
     ckpt_container *c;
     ckpt_status status = ckpt_open(MPI_COMM_WORLD, path, CKPT_APPEND, options, &c);
     if (status == CKPT_OK) status = simulate(c, &s, settings);
+    const char *why;
+    if (ckpt_bypassed(c, &why) > 0 && first_rank)
+        fprintf(stderr, "heat: the local tier was not used: %s\n", why);
     if (status == CKPT_OK) {
         status = ckpt_close(c);
         c = NULL;

@@ -207,6 +207,19 @@ static bool take_setting(const char **text, char key[LONGEST_KEY + 1], char valu
     return take_word(text, "\"", value, PATH_MAX) && *(*text)++ == '"';
 }
 
+/* Whether a comma or semicolon in the value seems meant to part it from the next option. */
+static bool runs_on(const char *value) {
+    const char *mark = strpbrk(value, ",;");
+    return mark && (strchr(mark, '=') || strchr(",;", value[strlen(value) - 1]));
+}
+
+/* A local_dir that is missing is bypassed, so a slip of the pen would switch the tier off. */
+static ckpt_status check_bare_directory(const char *value) {
+    if (!runs_on(value) && !strchr("~$'", value[0])) return CKPT_OK;
+    return CKPT_FAIL(CKPT_EARG, "put only spaces between options, and write the path out, since no "
+                                "shell expands it; if this is its name, put it in double quotes");
+}
+
 static ckpt_status apply_all(ckpt_options *options, const char *text, bool from_program) {
     while (text && *(text += strspn(text, blanks))) {
         char key[LONGEST_KEY + 1], value[PATH_MAX];
@@ -216,8 +229,10 @@ static ckpt_status apply_all(ckpt_options *options, const char *text, bool from_
                              "options have the form \"key=value key=value\", unlike \"%.80s\"",
                              setting);
         ckpt_status status = apply(options, key, value, from_program);
-        if (status != CKPT_OK && strchr(value, '=') && strpbrk(value, ",;"))
-            status = CKPT_FAIL(status, "put spaces between options");
+        if (status != CKPT_OK && runs_on(value))
+            status = CKPT_FAIL(status, "put spaces, and nothing else, between options");
+        if (status == CKPT_OK && strcasecmp(key, "local_dir") == 0 && text[-1] != '"')
+            status = check_bare_directory(value);
         CKPT_TRY(ckpt__context(status, "option %s=%s", key, value));
     }
     return CKPT_OK;

@@ -80,10 +80,12 @@ static ckpt_status explain_loss(const ckpt_holdings *h, ckpt_set set) {
     for (size_t lane = set.first; lane < set.first + set.count; lane++)
         lost += ckpt__is_missing(h, ckpt__bundle_of(lane, false)) ||
                 ckpt__is_missing(h, ckpt__bundle_of(lane, true));
-    return CKPT_FAIL(CKPT_ECORRUPT,
-                     "it was never drained, and the files of %zu of its nodes %zu to %zu are lost, "
-                     "damaged or not in this job, where its redundancy covers %d",
-                     lost, set.first, set.first + set.count - 1, set.code.parity);
+    return CKPT_FAIL(
+        CKPT_ECORRUPT,
+        "it was never drained, and lacks the files of %zu of the %zu nodes in a set, of "
+        "which its redundancy can replace %d; they are lost or damaged, or this job has "
+        "other nodes or another local_dir",
+        lost, set.count, set.code.parity);
 }
 
 ckpt_status ckpt__check_rebuildable(const ckpt_holdings *h) {

@@ -39,6 +39,16 @@ Test(tools_on_subfiles, verify_names_a_lost_subfile_once_and_blames_only_its_ste
     ASSERT_CONTAINS(verdict.out, "Newest sound checkpoint: step 3");
 }
 
+Test(tools_on_subfiles, verify_of_a_renamed_container_advises_only_to_rename_its_subfiles) {
+    cr_assert_eq(rename(container_of("old.ckpt", 2, SUBFILES "chunk=4k"), scratch("new.ckpt")), 0);
+    run_result verdict = RUN("ckpt-inspect", "verify", "new.ckpt");
+    ASSERT_EXIT(verdict, 1);
+    const char *advice = strstr(verdict.out, "mv OLD_NAME.d ");
+    cr_assert(advice && !strstr(verdict.out, "ckpt-edit"), "%s", verdict.out);
+    ASSERT_RAN(RUN_SHELL("mv old.ckpt.d %s", advice + strlen("mv OLD_NAME.d ")));
+    ASSERT_RAN(RUN("ckpt-inspect", "verify", "new.ckpt"));
+}
+
 #ifdef CKPT_HAVE_ISAL
 Test(tools_on_subfiles, parity_makes_up_for_a_lost_one_if_it_can_and_survives_folding) {
     const char *plain = container_of("plain.ckpt", 3, "chunk=4k"), *path = scratch("run.ckpt");

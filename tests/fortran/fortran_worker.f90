@@ -222,23 +222,26 @@ contains
   end subroutine
 
   ! Rank n has n particles, so rank 0 has none.
+  ! Without the (:), gfortran would move the base of the allocatable array to the component.
   subroutine fields()
-    type(particle), target :: mine(rank), everyones(ranks*(ranks - 1)/2), whole(size(everyones))
+    type(particle), allocatable, target :: mine(:), everyones(:)
+    type(particle), target :: whole(ranks*(ranks - 1)/2)
     integer, target :: counts(ranks)
     integer :: i, first
+    allocate (mine(rank), everyones(size(whole)))
     first = rank*(rank - 1)/2
     mine = [(particle([1, 2, 3]*(first + i), first + i, -1), i=1, rank)]
     call begin()
-    call ckpt_put_array(w, 'id', mine%id, flags=CKPT_JOINED)
-    call ckpt_put_array(w, 'y', mine%x(2), flags=CKPT_JOINED)
+    call ckpt_put_array(w, 'id', mine(:)%id, flags=CKPT_JOINED)
+    call ckpt_put_array(w, 'y', mine(:)%x(2), flags=CKPT_JOINED)
     call ckpt_put_array(w, 'whole', mine, flags=CKPT_JOINED)
     call ckpt_put_array(w, 'counts', size(mine), [int(ranks, int64)], [rank + 1_int64])
     call commit()
 
     everyones = particle(0, 0, 9)
     call reopen()
-    call ckpt_get_array(r, 'id', everyones%id)
-    call ckpt_get_array(r, 'y', everyones%x(2))
+    call ckpt_get_array(r, 'id', everyones(:)%id)
+    call ckpt_get_array(r, 'y', everyones(:)%x(2))
     call ckpt_get_array(r, 'whole', whole)
     call ckpt_get_array(r, 'counts', counts)
     call finish()
@@ -250,7 +253,7 @@ contains
 
     ! Only a put that borrowed the very memory of the section can see it change.
     call ckpt_begin(c, 2_int64, w, status)
-    call ckpt_put_array(w, 'id', mine%id, flags=CKPT_JOINED)
+    call ckpt_put_array(w, 'id', mine(:)%id, flags=CKPT_JOINED)
     mine%id = 0
     call ckpt_commit(w, status)
     call expect(CKPT_EARG, 'commit of a changed section', 'changed')

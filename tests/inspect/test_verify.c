@@ -104,6 +104,7 @@ Test(verify, never_advises_dropping_all_that_is_left) {
     run_result result = INSPECT("verify", "a");
     ASSERT_CONTAINS(result.out, "Newest sound checkpoint: none");
     cr_assert_null(strstr(result.out, "drop"));
+    cr_assert_null(strstr(result.out, "every sound step"));
 }
 
 Test(verify, step_and_first_sound_narrow_the_work) {
@@ -153,6 +154,10 @@ Test(verify, finds_the_loss_of_any_one_header_or_catalog_copy) {
         ASSERT_EXIT(result, 1);
         ASSERT_CONTAINS(result.out, copies[i].message);
         ASSERT_CONTAINS(result.out, "12 steps checked, 12 sound");
+        ASSERT_CONTAINS(result.out, "ckpt-edit repair a\n");
+        copy_file(scratch("a"), scratch("copy%zu", i));
+        ASSERT_CONTAINS(RUN("ckpt-edit", "repair", text("copy%zu", i)).out, "is sound again");
+        ASSERT_RAN(INSPECT("verify", text("copy%zu", i)));
         flip_byte(scratch("a"), copies[i].at + 60);
     }
     ASSERT_RAN(INSPECT("verify", "a"));

@@ -22,7 +22,7 @@ def open_dataset(path, **how):
 @pytest.fixture(scope="module")
 def run(tmp_path_factory):
     path = tmp_path_factory.mktemp("xarray") / "run.ckpt"
-    grid = {"dims": "y x", "origin": [10, 0], "spacing": [2, 0.5], "units": "K"}
+    grid = {"dims": "y x\0", "origin": [10, 0], "spacing": [2, 0.5], "units": "K\0"}
     with ckpt.open(path, "x") as f:
         for i in range(3):
             with f.begin(100 * i) as w:

@@ -103,6 +103,25 @@ Test(local, without_the_nodes_the_tools_call_no_step_damaged) {
     ASSERT_CONTAINS(RUN("ckpt-inspect", "verify", "copy.ckpt").out, "1 step checked, 1 sound\n");
     ASSERT_CONTAINS(RUN("ckpt-edit", "copy", "local.ckpt", "last.ckpt", "--steps", "3").err,
                     "only on the nodes that wrote it");
+
+    ASSERT_RAN(RUN("ckpt-edit", "drop", "local.ckpt", "1"));
+    copy = RUN("ckpt-edit", "copy", "local.ckpt", "copy.ckpt", "--force");
+    ASSERT_EXIT(copy, 3);
+    ASSERT_CONTAINS(copy.err, "every step is only on the nodes");
+    ASSERT_CONTAINS(RUN("ckpt-inspect", "verify", "copy.ckpt").out, "1 step checked, 1 sound\n");
+}
+
+Test(local, a_mistyped_local_dir_is_refused_unless_it_is_quoted) {
+    for (const char *const *value = LIST("~/ssd", "$TMPDIR", "'/ssd'", "/ssd,drain=2", "/ssd;");
+         *value; value++) {
+        ckpt_container *c = NULL;
+        const char *path = scratch("a.ckpt");
+        cr_assert_eq(ckpt_open_serial(path, CKPT_APPEND, text("local_dir=%s", *value), &c),
+                     CKPT_EARG, "%s", *value);
+        ASSERT_CONTAINS(ckpt_last_error(), "double quotes");
+        ASSERT_OK(ckpt_open_serial(path, CKPT_APPEND, text("local_dir=\"%s\"", *value), &c));
+        ASSERT_OK(ckpt_close(c));
+    }
 }
 
 /* Version 1.0 knows no bit of `to_read`. */

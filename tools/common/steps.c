@@ -131,6 +131,10 @@ ckpt_status cli_choose_steps(const cli_call *call, ckpt_container *c, const char
         else
             ckpt__buffer_add(numbers, &steps[i].number, sizeof(int64_t));
     }
+    /* With --force, an empty result would replace a good backup. */
+    if (local > 0 && local == count)
+        return CKPT_FAIL(CKPT_EIO,
+                         "every step is only on the nodes; run `ckpt-edit drain` there first");
     if (local > 0 && call->rank == 0)
         cli_warn(call, "this leaves out %s only on the nodes; `ckpt-edit drain` adds the newest",
                  cli_count(local, "step that is", "steps that are").text);

@@ -10,14 +10,15 @@
 typedef struct {
     const cli_call *call;
     cli_progress bar;
-    uint64_t mended, lost;
+    bool was_damaged, has_lost;
 } repair_job;
 
 static void found(void *context, const ckpt_step *step, const ckpt_finding *finding) {
     repair_job *job = context;
     const char *verdict = finding->repairable ? "mending" : "cannot mend";
     cli_progress_clear(&job->bar);
-    ++*(finding->repairable ? &job->mended : &job->lost);
+    job->was_damaged = true;
+    job->has_lost |= !finding->repairable;
     if (step)
         print_step(verdict, step);
     else
@@ -26,8 +27,9 @@ static void found(void *context, const ckpt_step *step, const ckpt_finding *find
     printf(": %s\n", finding->message);
 }
 
-/* Opening to append would make a container of a name that has none. */
-static ckpt_status measure(const char *path, uint64_t *bytes) {
+/* Looks at the container before it is opened to append. That would make a container of a name that
+ * has none, and replaces a lost header without a word. */
+static ckpt_status look_first(repair_job *job, const char *path, uint64_t *bytes) {
     ckpt_container *c = NULL;
     const ckpt_step *steps = NULL;
     size_t count = 0;
@@ -35,6 +37,8 @@ static ckpt_status measure(const char *path, uint64_t *bytes) {
     ckpt_status status = ckpt_list_steps(c, &steps, &count);
     for (size_t i = 0; i < count; i++)
         *bytes += steps[i].bytes;
+    job->was_damaged =
+        status == CKPT_OK && job->call->rank == 0 && ckpt_verify_records(c, NULL) == CKPT_ECORRUPT;
     return close_after(c, status);
 }
 
@@ -42,7 +46,7 @@ static ckpt_status repair(repair_job *job) {
     const char *path = job->call->operands[0];
     ckpt_container *c = NULL;
     uint64_t bytes = 0;
-    CKPT_TRY(measure(path, &bytes));
+    CKPT_TRY(look_first(job, path, &bytes));
     CKPT_TRY(cli_agree(job->call->rank == 0 ? ckpt_check_idle(path) : CKPT_OK));
     CKPT_TRY(cli_open(path, CKPT_APPEND, NULL, &c));
     job->bar = cli_progress_start(job->call, "repairing", bytes);
@@ -57,9 +61,9 @@ static cli_exit run_repair(const cli_call *call) {
     ckpt_status status = repair(&job);
     if (status == CKPT_OK)
         printf("%s %s\n", CLI_ESCAPED(call->operands[0]),
-               job.mended > 0 ? "is sound again" : "is sound; nothing needed mending");
+               job.was_damaged ? "is sound again" : "is sound; nothing needed mending");
     cli_exit result = cli_report(call, status);
-    if (job.lost > 0) cli_warn(call, "`ckpt-inspect verify` says what can be done about the rest");
+    if (job.has_lost) cli_warn(call, "`ckpt-inspect verify` says what can be done about the rest");
     return result;
 }
 
@@ -69,7 +73,7 @@ const cli_command repair_command = {
     .summary = "mend damage in place, from the steps' parity",
     .details =
         "Mends steps that were written with parity=K+M, brings back their lost subfiles, and\n"
-        "replaces a lost copy of the catalog. A crash meanwhile loses nothing.\n"
+        "replaces a lost copy of the header or catalog. A crash meanwhile loses nothing.\n"
         "The exit status is 1 if any damage is left.",
     .examples = "ckpt-edit repair run.ckpt\n"
                 "ckpt-edit repair run_%T.ckpt",

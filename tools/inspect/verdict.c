@@ -5,6 +5,9 @@
 
 #include <inttypes.h>
 #include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 enum { MOST_DROPPED = 64, NUMBER_BYTES = 22 };
 
@@ -57,8 +60,8 @@ static void advise_restart(const adviser *a) {
             checked->outcome == OUTCOME_LOCAL)
             continue;
         if (sound && !verdict->is_series)
-            advise(a, "restart from the newest sound checkpoint", "ckpt-edit current %s %" PRId64,
-                   a->file, sound->number);
+            advise(a, "make the newest sound checkpoint the current one",
+                   "ckpt-edit current %s %" PRId64, a->file, sound->number);
     }
 }
 
@@ -91,6 +94,8 @@ static void advise_salvage(const adviser *a) {
     if (!verdict->is_series && inspect_count_readable(verdict) == 0 && !verdict->opens)
         advise_new_copy(a, "search it for steps, if it was a container and no better copy exists",
                         "salvage", name);
+    else if (!verdict->is_series && inspect_count_readable(verdict) == 0 && verdict->is_complete)
+        advise_new_copy(a, "search it for sound steps that it no longer lists", "salvage", name);
     else if (!verdict->is_series)
         advise_new_copy(a, "copy every sound step to a new container, and leave this one as it is",
                         "salvage", name);
@@ -114,6 +119,22 @@ static void advise_drop(const adviser *a) {
     advise(a, "remove the damaged steps for good", "ckpt-edit drop %s%s", a->file, numbers);
 }
 
+/* Steps whose whole directory of subfiles is missing are most likely sound under another name, so
+ * nothing else is advised for them. Tells whether that is the case. */
+static bool advise_subfiles(const adviser *a) {
+    char root[PATH_MAX + sizeof ".d"];
+    bool has_lost = false;
+    const inspect_checked_step *checked = NULL;
+    for (size_t i = 0; (checked = step_at(a->verdict, i)) != NULL; i++)
+        has_lost |= checked->lost_subfile;
+    if (!has_lost || !realpath(a->path, root)) return false;
+    memcpy(root + strlen(root), ".d", sizeof ".d");
+    if (access(root, F_OK) == 0) return false;
+    advise(a, "bring back its subfiles, if it was renamed or copied without them",
+           "mv OLD_NAME.d %s", CLI_QUOTED(root));
+    return true;
+}
+
 void inspect_each_advice(const inspect_verdict *verdict, inspect_advice_visitor visit,
                          void *context) {
     char file[CLI_ESCAPED_BYTES];
@@ -126,7 +147,9 @@ void inspect_each_advice(const inspect_verdict *verdict, inspect_advice_visitor 
     if (inspect_overall(verdict) == OUTCOME_SOUND) return;
     if (verdict->opens && verdict->counts[OUTCOME_REPAIRABLE] > 0)
         advise(&a, "mend the repairable steps in place", "ckpt-edit repair %s", a.file);
-    if (inspect_overall(verdict) == OUTCOME_REPAIRABLE) return;
+    else if (verdict->opens && verdict->records == OUTCOME_DAMAGED)
+        advise(&a, "replace a lost copy of its records in place", "ckpt-edit repair %s", a.file);
+    if (inspect_overall(verdict) == OUTCOME_REPAIRABLE || advise_subfiles(&a)) return;
     if (verdict->opens && !verdict->is_complete)
         advise(&a, "find the newest sound checkpoint", "ckpt-inspect verify %s --first-sound",
                a.file);

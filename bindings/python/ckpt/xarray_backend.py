@@ -127,7 +127,7 @@ class _Builder:
                 warnings.warn(message, stacklevel=2)
                 continue
             stack = _Stack(manager, self.steps, found)
-            attrs = dict(next(iter(found.values())).attrs)
+            attrs = _without_nuls(next(iter(found.values())).attrs)
             dims = self._dimensions(attrs, stack.shape[1:])
             attrs.pop("dims", None)
             for dim, grid in zip(dims, _grids(attrs, stack.shape[1:]), strict=False):
@@ -161,6 +161,11 @@ class _Builder:
                 data = np.array([found.get(number, absent) for number in self.steps])
                 dims = ["step", *(f"{key}_dim" for _ in shape)]
                 self.coords[self._free(key)] = xr.Variable(dims, data)
+
+
+def _without_nuls(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """A C program may have put a string's terminator too."""
+    return {k: v.rstrip("\0") if isinstance(v, str) else v for k, v in attrs.items()}
 
 
 def _grids(attrs: Mapping[str, Any], shape: tuple[int, ...]) -> list[NDArray[Any]]:
