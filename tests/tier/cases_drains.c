@@ -291,9 +291,9 @@ CASE(drains, each_rank_frees_its_own_routed_file_beside_the_job_and_before_the_n
     for (int threads = 0; threads < 2; threads++) {
         start_afresh(j);
         freed_beside = 0;
-        allocation a =
-            open_on(j, machines, CKPT_CREATE,
-                    text("drain=0 local_keep=1 redundancy=none %s", threads ? "" : "threads=off"));
+        allocation a = open_on(
+            j, machines, CKPT_CREATE,
+            text("io=posix drain=0 local_keep=1 redundancy=none %s", threads ? "" : "threads=off"));
         a.c->setup.driver.close = note_close;
         for (int number = 1; number <= 3; number++) {
             ckpt_writer *w = begin_checkpoint(a.c, number);
