@@ -2,7 +2,7 @@
 # unless CKPT_REQUIRE_FEATURES is on.
 #
 # Targets:   ckpt_dependencies (threads, xxHash, codecs, ISA-L; defines CKPT_HAVE_ZSTD, CKPT_HAVE_LZ4,
-#            CKPT_HAVE_ISAL, and CKPT_HAVE_XXH_DISPATCH or CKPT_OWN_XXH_AVX2),
+#            CKPT_HAVE_ISAL and CKPT_HAVE_XXH_DISPATCH),
 #            ckpt_hdf5 (defines CKPT_HAVE_HDF5; empty without HDF5), ckpt_png (the same for CKPT_HAVE_PNG),
 #            MPI::MPI_C, MPI::MPI_Fortran, PkgConfig::JANSSON, PkgConfig::CRITERION
 # Variables: CKPT_HAVE_MPI, CKPT_HAVE_HDF5, CKPT_HAVE_FORTRAN, CKPT_MPI_FAMILY (mpich, openmpi or
@@ -85,9 +85,6 @@ check_c_source_compiles([[
 cmake_pop_check_state()
 if(CKPT_HAVE_XXH_DISPATCH)
   target_compile_definitions(ckpt_dependencies INTERFACE CKPT_HAVE_XXH_DISPATCH)
-elseif(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
-  set(CKPT_OWN_XXH_AVX2 ON)
-  target_compile_definitions(ckpt_dependencies INTERFACE CKPT_OWN_XXH_AVX2)
 endif()
 
 # ---- MPI ----

@@ -17,6 +17,7 @@ endfunction()
 
 # Versions a shared library by the project's major number, and refuses undefined symbols in it.
 function(ckpt_set_soname library)
+  ckpt_keep_rpath(${library})
   set_target_properties(${library} PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
   if(NOT CKPT_SANITIZE)
@@ -45,6 +46,7 @@ endfunction()
 # Installed with docs/man/NAME.1 and tools/completion/NAME. Link ckpt_cli, or ckpt_cli_mpi for MPI.
 function(ckpt_add_tool name)
   ckpt_add_program(${name} ${ARGN})
+  ckpt_keep_rpath(${name})
   install(TARGETS ${name})
   install(FILES ${PROJECT_SOURCE_DIR}/docs/man/${name}.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
   install(FILES ${PROJECT_SOURCE_DIR}/tools/completion/${name}
@@ -92,5 +94,13 @@ function(ckpt_add_pytest name)
   # ./dev makes that Python. It cannot load a sanitized library.
   if(NOT EXISTS ${python} OR CKPT_SANITIZE)
     set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()
+
+# CMake pads the run path of a target that it will install with empty entries, which the loader takes
+# for the current directory. So such a target gets its final run path at once.
+function(ckpt_keep_rpath target)
+  if(PROJECT_IS_TOP_LEVEL)
+    set_target_properties(${target} PROPERTIES BUILD_WITH_INSTALL_RPATH ON)
   endif()
 endfunction()

@@ -42,7 +42,6 @@ typedef enum {
     CKPT_ROLE_FAILED,     /* a checkpoint that is not offered */
     CKPT_ROLE_KEPT,       /* a checkpoint that is output too */
     CKPT_ROLE_EXPENDABLE, /* a checkpoint that keep=N may remove */
-    CKPT_ROLES
 } ckpt_role;
 
 ckpt_role ckpt__role(unsigned flags);

@@ -4,18 +4,13 @@
 #include "memory.h"
 
 /* The dispatching header redirects the same names to the widest vector unit of this CPU. */
-#if defined(CKPT_HAVE_XXH_DISPATCH)
+#ifdef CKPT_HAVE_XXH_DISPATCH
 #include <xxh_x86dispatch.h>
-#elif defined(CKPT_OWN_XXH_AVX2)
-#include "checksum_avx2.h"
 #else
 #include <xxhash.h>
 #endif
 
 ckpt_hash ckpt__hash(const void *data, size_t size) {
-#ifdef CKPT_OWN_XXH_AVX2
-    if (__builtin_cpu_supports("avx2")) return ckpt__hash_avx2(data, size);
-#endif
     XXH128_hash_t hash = XXH3_128bits(data, size);
     return (ckpt_hash){hash.low64, hash.high64};
 }
@@ -27,12 +22,6 @@ ckpt_hasher *ckpt__hasher_new(void) {
 }
 
 void ckpt__hasher_add(ckpt_hasher *hasher, const void *data, size_t size) {
-#ifdef CKPT_OWN_XXH_AVX2
-    if (__builtin_cpu_supports("avx2")) {
-        ckpt__hasher_add_avx2(hasher, data, size);
-        return;
-    }
-#endif
     XXH3_128bits_update((XXH3_state_t *)hasher, data, size);
 }
 

@@ -224,7 +224,7 @@ static ckpt_status remove_step(ckpt_scr_job *job, int64_t id, removal how) {
     return status;
 }
 
-ckpt_status ckpt__scr_drop_id(ckpt_scr_job *job, int64_t id) {
+static ckpt_status drop_id(ckpt_scr_job *job, int64_t id) {
     return remove_step(job, id, KEEP_FILES);
 }
 
@@ -273,7 +273,7 @@ static ckpt_status drop_after(ckpt_scr_job *job, int64_t id) {
         size_t count = 0;
         const ckpt_step *steps = ckpt__scr_steps(job, &count);
         if (count == 0 || steps[count - 1].number <= id) return CKPT_OK;
-        CKPT_TRY(ckpt__scr_drop_id(job, steps[count - 1].number));
+        CKPT_TRY(drop_id(job, steps[count - 1].number));
     }
 }
 

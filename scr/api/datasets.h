@@ -26,8 +26,6 @@ ckpt_status ckpt__scr_make_current(ckpt_scr_job *job, const char *name);
 
 /* Puts a step's sound files at those real paths that are free, so that the step may go. */
 ckpt_status ckpt__scr_preserve(ckpt_scr_job *job, int64_t id);
-/* Calls ckpt__scr_preserve(), and then removes the step. */
-ckpt_status ckpt__scr_drop_id(ckpt_scr_job *job, int64_t id);
 /* SCR_Drop(), SCR_Delete() and SCR_PREFIX_PURGE. An unknown name is no failure. */
 ckpt_status ckpt__scr_drop(ckpt_scr_job *job, const char *name);
 ckpt_status ckpt__scr_delete(ckpt_scr_job *job, const char *name);

@@ -7,5 +7,6 @@ ckpt_add_tool(ckpt-edit $<TARGET_OBJECTS:ckpt_edit_objects> LIBRARIES ckpt_cli_s
 if(CKPT_HAVE_MPI)
   ckpt_add_program(ckpt-edit-mpi $<TARGET_OBJECTS:ckpt_edit_objects> LIBRARIES ckpt_cli_mpi)
   add_dependencies(ckpt-edit ckpt-edit-mpi)
+  ckpt_keep_rpath(ckpt-edit-mpi)
   install(TARGETS ckpt-edit-mpi)
 endif()
