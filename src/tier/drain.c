@@ -74,6 +74,20 @@ static ckpt_status walk_file(lane_walk *w, uint64_t *sum) {
                                    w->subfile.path);
 }
 
+/* A killed drain may not have synced the bytes that a check has just read. */
+static ckpt_status sync_checked(ckpt_store *store) {
+    ckpt_file *subfiles = CKPT_ITEMS(ckpt_file, store->subfiles.files);
+    for (size_t i = 0; i < CKPT_COUNT(ckpt_file, store->subfiles.files); i++) {
+        ckpt_file *f = &subfiles[i];
+        f->dirty = true;
+        CKPT_TRY(ckpt__file_sync(f));
+        CKPT_TRY(ckpt__sync_directory_of(f->driver, f->descriptor.options, f->path));
+    }
+    ckpt__store_close(store);
+    store->file->dirty = store->file->is_open;
+    return ckpt__file_sync(store->file);
+}
+
 static ckpt_status walk_lane(const ckpt_holdings *h, size_t lane, ckpt_file *container,
                              ckpt_drain_task *drain) {
     size_t index = ckpt__bundle_of(lane, false);
@@ -87,6 +101,8 @@ static ckpt_status walk_lane(const ckpt_holdings *h, size_t lane, ckpt_file *con
     for (size_t i = 0; i < ckpt__bundle_files(&w.bundle) && status == CKPT_OK; i++) {
         w.file = ckpt__bundle_file(&w.bundle, i);
         status = walk_file(&w, &sum);
+        if (status == CKPT_OK && !drain && h->container->mode != CKPT_READ)
+            status = sync_checked(&store);
         ckpt__file_free(&w.subfile);
         w.subfile = (ckpt_file){0};
     }

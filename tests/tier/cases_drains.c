@@ -100,7 +100,14 @@ CASE(drains, a_job_that_never_waits_keeps_its_outputs_and_its_last_checkpoint) {
     close_on(j, &a);
 }
 
-CASE(drains, a_drain_that_ended_unnoticed_counts) {
+static _Atomic int syncs;
+
+static ckpt_status count_sync(const ckpt_driver *d, ckpt_descriptor *file) {
+    syncs++;
+    return ckpt__posix_driver.sync(d, file);
+}
+
+CASE(drains, a_drain_that_ended_unnoticed_counts_once_it_is_synced) {
     allocation a = open_on(j, machines, CKPT_CREATE, "");
     job copy = with_file(j, "copy.ckpt");
     write_step(&a, 1, CKPT_CHECKPOINT, SMALL_FILES);
@@ -108,9 +115,12 @@ CASE(drains, a_drain_that_ended_unnoticed_counts) {
     if (t->is_queued) (void)ckpt__queue_done(&t->queue, &t->drain.task, true);
     if (leads(j)) copy_file(j->path, copy.path);
     close_on(j, &a);
-    a = open_on(&copy, "xyz", CKPT_APPEND, "");
+    a = open_on(&copy, "xyz", CKPT_APPEND, "sync=on");
     if (a.c) CHECK_TEXT(listing(&a), "1*");
+    if (a.c) a.c->setup.driver.sync = count_sync;
     check_restart_is(&a, 1, 0);
+    /* Each rank has checked one node's part. */
+    if (a.c) CHECK(syncs > 0);
     if (a.c) CHECK_OK(ckpt_wait(a.c));
     if (a.c) CHECK_TEXT(listing(&a), "1");
     close_on(j, &a);
