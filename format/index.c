@@ -63,8 +63,8 @@ static int valid_writer(ckpt_cursor *in, uint64_t writer, const ckpt_step_record
     return (int)(writer < (uint64_t)step->step.writers ? writer : ckpt__spoil(in));
 }
 
-/* Version 1.0 takes an array of CKPT_TEXT for damage, so such arrays have their own code (TYP-3).
- */
+/* Version 1.0 takes an array of CKPT_TEXT for damage, so such arrays have their own code
+ * (TYP-3). */
 enum { STRINGS_CODE = 17 };
 
 static uint64_t code_of(ckpt_type type, bool in_array) {

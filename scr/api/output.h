@@ -1,6 +1,6 @@
 /* Writing a dataset: files are routed to a staging area, and packed when it is complete.
- * Invariant: until the commit no existing real file changes, and no file of the container is lost.
- */
+ * Invariant: until the commit no existing real file changes, and no file of the container is
+ * lost. */
 #ifndef CKPT_SCR_OUTPUT_H
 #define CKPT_SCR_OUTPUT_H
 

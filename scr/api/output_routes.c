@@ -51,8 +51,8 @@ static ckpt_status add_route(ckpt_scr_job *job, ckpt_scr_output *output, const c
     struct stat info = {0};
     if (mirrors && ckpt__scr_area_stat(&output->area, path->text, &info) != 0)
         info = (struct stat){0};
-    /* A pipe or a device is written directly: a link to /dev/null is how users discard an output.
-     */
+    /* A pipe or a device is written directly: a link to /dev/null is how users discard an
+     * output. */
     if (info.st_mode != 0 && !S_ISREG(info.st_mode) && !S_ISDIR(info.st_mode)) return CKPT_OK;
     ckpt_scr_route route = {.name = ckpt__scr_keep(&output->area.arena, name)};
     CKPT_TRY(ckpt__scr_area_prepare(&output->area, name, &route.staged));

@@ -75,8 +75,8 @@ static ckpt_status seed_from_real_path(void *context, const char *name, const st
                      ckpt__scr_file_content(ckpt__scr_join(s->job->settings.prefix, name).text));
 }
 
-/* What a library wrote beside the routed file, such as NAME.info, is shared and at its real path.
- */
+/* What a library wrote beside the routed file, such as NAME.info, is shared and at its real
+ * path. */
 static ckpt_status seed_companion(void *context, const ckpt_entry *entry) {
     const seeding *s = context;
     struct stat info;

@@ -60,8 +60,8 @@ ckpt_scr_content ckpt__scr_file_content(const char *path) {
     return (ckpt_scr_content){write_copy, .context = path};
 }
 
-/* Reads the stored file through. If there is a `copy`, stops with CKPT_EMISMATCH where it differs.
- */
+/* Reads the stored file through. If there is a `copy`, stops with CKPT_EMISMATCH where it
+ * differs. */
 static ckpt_status scan(ckpt_scr_stored file, FILE *copy) {
     uint64_t size = file.entry->size;
     size_t piece = size < PIECE_BYTES ? (size_t)size : PIECE_BYTES;

@@ -24,8 +24,8 @@ typedef struct {
     size_t share_count;
     bool share_is_known;
     ckpt_scr_history history;
-    bool counts_differ; /* some checkpoint was written by another number of ranks than this job has
-                         */
+    bool counts_differ;   /* some checkpoint was written by another number of ranks than this job
+                           * has */
     ckpt_scr_path missed; /* the last name that no file answered to */
     bool routed;          /* this rank was given a file of the checkpoint */
     uint8_t

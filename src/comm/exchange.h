@@ -55,8 +55,8 @@ void ckpt__exchange_begin(ckpt_exchange *exchange, ckpt_group *g, ckpt_exchange_
 void ckpt__exchange_begin_channels(ckpt_exchange *channels, int count, ckpt_group *g,
                                    ckpt_exchange_handler handle, void *context);
 /* The same with one or two channels of longer messages, of up to CKPT_BULK_LIMIT, for many bytes to
- * few ranks. Each long message costs a handshake, which over TCP takes a third as long as 256 KiB.
- */
+ * few ranks. Each long message costs a handshake, which over TCP takes a third as long as 256
+ * KiB. */
 void ckpt__exchange_begin_bulk(ckpt_exchange *channels, int count, ckpt_group *g,
                                ckpt_exchange_handler handle, void *context);
 /* Gives room for the caller to fill with `size` bytes, at most the exchange's limit, which arrive

@@ -15,8 +15,8 @@ typedef struct {
     ckpt_group *group;
 } joint_file;
 
-/* Open MPI hangs if a name fails on some ranks only, so all must have one that leads to the file.
- */
+/* Open MPI hangs if a name fails on some ranks only, so all must have one that leads to the
+ * file. */
 static ckpt_agreed open_by_name(const ckpt_descriptor *file, joint_file *joint,
                                 ckpt_agreed refusal) {
     ckpt_mpi_path path;
@@ -27,8 +27,8 @@ static ckpt_agreed open_by_name(const ckpt_descriptor *file, joint_file *joint,
                                                     &joint->handle));
 }
 
-/* As for independent calls, the alias comes first, and a refusal matters only if there are hints.
- */
+/* As for independent calls, the alias comes first, and a refusal matters only if there are
+ * hints. */
 ckpt_agreed ckpt__mpi_join(const ckpt_driver *d, ckpt_descriptor *file, ckpt_group *g) {
     (void)d;
     joint_file joint = {MPI_FILE_NULL, g}, *kept = malloc(sizeof *kept);

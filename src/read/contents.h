@@ -9,8 +9,8 @@
 #include "src/volume/volume.h"
 #include "util/table.h"
 
-/* Hears of each chunk or page that a read has healed. The thread's last error says what was wrong.
- */
+/* Hears of each chunk or page that a read has healed. The thread's last error says what was
+ * wrong. */
 typedef struct {
     ckpt_status (*heard)(void *context, const ckpt_pointer *pointer, const uint8_t *data);
     void *context;

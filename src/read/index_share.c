@@ -211,8 +211,8 @@ static ckpt_status rehearse_for_all(rehearsal *h) {
 
 /* ---- What the ranks of one node are likely to need ---- */
 
-/* Walks the files, or with `array` its blocks, of the writers whose place this node's ranks take.
- */
+/* Walks the files, or with `array` its blocks, of the writers whose place this node's ranks
+ * take. */
 static ckpt_status walk_own_writers(rehearsal *h, const ckpt_slice *array, visitor visit) {
     int ranks = h->reader->container->group.size, writers = h->reader->contents.row.step.writers;
     for (size_t i = 0; i < CKPT_COUNT(int, h->ranks); i++) {

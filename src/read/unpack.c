@@ -38,8 +38,8 @@ static ckpt_status want_chunks(ckpt_reader *r, const ckpt_payload *payload, uint
     return CKPT_OK;
 }
 
-/* Points the wants at the copy, and prepares that. Huge pages would fill the holes of a sparse one.
- */
+/* Points the wants at the copy, and prepares that. Huge pages would fill the holes of a sparse
+ * one. */
 static void aim_at_copy(ckpt_buffer *wants, const ckpt_region *region, int fd) {
     ckpt_want *all = CKPT_ITEMS(ckpt_want, *wants);
     uint64_t size = 0;

@@ -31,8 +31,8 @@ typedef struct ckpt_id_plan {
 } ckpt_id_plan;
 
 /* Gives the list's plan, sorted by id >> shift at least, and adds one to its users. A plan with no
- * users stays in `*plans` until a new list arrives. An id out of range gives the status `outside`.
- */
+ * users stays in `*plans` until a new list arrives. An id out of range gives the status
+ * `outside`. */
 ckpt_status ckpt__plan_ids(ckpt_id_plan **plans, ckpt_id_list list, unsigned shift,
                            ckpt_status outside, ckpt_id_plan **out);
 void ckpt__id_plans_free(ckpt_id_plan **plans);

@@ -25,8 +25,8 @@ typedef struct {
     ckpt_members unreadable; /* in whole or in part */
 } ckpt_survey;
 
-/* Reads like ckpt__store_read(), but gives zeros for sectors that are lost, and then sets `*lost`.
- */
+/* Reads like ckpt__store_read(), but gives zeros for sectors that are lost, and then sets
+ * `*lost`. */
 ckpt_status ckpt__store_read_remains(ckpt_store *s, uint64_t address, size_t size, uint8_t *data,
                                      bool *lost);
 /* For columns of one group, sets `sums[j]` to parity member j plus what the data says it should be:

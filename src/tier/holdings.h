@@ -23,8 +23,8 @@ typedef struct {
 /* Local. Starts with nothing held. Free `h` whatever the outcome. */
 ckpt_status ckpt__holdings_init(ckpt_holdings *h, ckpt_container *c, const ckpt_shelf *shelf,
                                 ckpt_volume *v, const ckpt_step_record *record);
-/* Looks for the bundles on every node. With `scrub` it reads them, and leaves out the damaged ones.
- */
+/* Looks for the bundles on every node. With `scrub` it reads them, and leaves out the damaged
+ * ones. */
 ckpt_agreed ckpt__holdings_find(ckpt_holdings *h, ckpt_status status, bool scrub);
 /* Local. Looks on this node alone, and reads nothing. */
 ckpt_status ckpt__holdings_find_here(ckpt_holdings *h);

@@ -41,8 +41,8 @@ bool ckpt__shelf_is_there(const ckpt_shelf *shelf);
 /* Renames a spare to be the file `id`, and tells whether there was one. */
 bool ckpt__shelf_take_spare(const ckpt_shelf *shelf, ckpt_subfile id);
 /* Collective over `node`. Removes every step's directory but those in `kept` (ckpt_subfile). The
- * files of `lane` become spares or trash; if that is negative, the spares go too, and all at once.
- */
+ * files of `lane` become spares or trash; if that is negative, the spares go too, and all at
+ * once. */
 void ckpt__shelf_sweep(ckpt_shelf *shelf, ckpt_group *node, const ckpt_buffer *kept, int lane);
 /* Waits until this rank's trash is freed. */
 void ckpt__shelf_await_room(ckpt_shelf *shelf);

@@ -5,8 +5,8 @@
 #include "src/store/parity.h"
 #include "src/volume/lease.h"
 
-/* What the record can grow by: when the parity gets its place, and for each extent when it moves.
- */
+/* What the record can grow by: when the parity gets its place, and for each extent when it
+ * moves. */
 enum { RECORD_SLACK = 192, EXTENT_SLACK = 8 };
 
 /* The extents of one subfile. */

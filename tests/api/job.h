@@ -28,8 +28,8 @@ void add_case(const char *group, const char *claim, void (*run)(const job *j));
     }                                                                                              \
     static void claim(const job *j)
 
-/* Collective. The job of the ranks with this colour, or of the first `size`. It ends with the case.
- */
+/* Collective. The job of the ranks with this colour, or of the first `size`. It ends with the
+ * case. */
 job split_job(const job *j, int colour);
 job first_ranks(const job *j, int size);
 /* This rank as a job of its own. */

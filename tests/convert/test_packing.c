@@ -1,5 +1,5 @@
-/* The parts of an import that need no container: the cross-check, sharing out, and reading files.
- */
+/* The parts of an import that need no container: the cross-check, sharing out, and reading
+ * files. */
 #include "prefixes.h"
 
 #include "scr/metadata/batch.h"

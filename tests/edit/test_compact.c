@@ -58,8 +58,8 @@ Test(compact, follows_a_link_and_keeps_mode_and_owner) {
 }
 
 Test(compact, keeps_the_access_control_list_and_gains_none) {
-    /* Version 2, then tag, rights and id for the owner, user 1234, the group, the mask and others.
-     */
+    /* Version 2, then tag, rights and id for the owner, user 1234, the group, the mask and
+     * others. */
     static const uint8_t list[] = {2,   0,   0,   0,   1,  0, 6, 0, 255, 255, 255, 255, 2,  0, 4, 0,
                                    210, 4,   0,   0,   4,  0, 0, 0, 255, 255, 255, 255, 16, 0, 4, 0,
                                    255, 255, 255, 255, 32, 0, 0, 0, 255, 255, 255, 255};

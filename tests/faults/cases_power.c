@@ -105,8 +105,8 @@ static bool acknowledges_a_change(const recording *r, size_t at) {
            (folds || !same_state(&r->states[done], &r->states[done + 1]));
 }
 
-/* Once a change is acknowledged, it survives a power loss together with the loss of either header.
- */
+/* Once a change is acknowledged, it survives a power loss together with the loss of either
+ * header. */
 static ckpt_status judge_without_a_header(recording *r, size_t moment) {
     if (moment <= r->start || !acknowledges_a_change(r, moment - 1)) return CKPT_OK;
     for (size_t copy = 0; copy < 2; copy++) {

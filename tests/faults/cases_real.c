@@ -23,8 +23,8 @@ static int check_every_step(const job *j, ckpt_container *c) {
 
 /* ---- SIGKILL ---- */
 
-/* What the launches of the one case hand on: each rank has a slot for its last acknowledged step.
- */
+/* What the launches of the one case hand on: each rank has a slot for its last acknowledged
+ * step. */
 static const char acknowledgements[] = "acknowledged";
 
 static int last_acknowledged(void) {

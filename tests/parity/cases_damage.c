@@ -1,6 +1,6 @@
 /* Seeded random damage against the manual's promise. Within it, reads give every byte, verify says
- * "repairable", and repair brings the bytes back. Past it, they give the right bytes or an error.
- */
+ * "repairable", and repair brings the bytes back. Past it, they give the right bytes or an
+ * error. */
 #include "harm.h"
 
 #include <unistd.h>

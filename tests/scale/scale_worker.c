@@ -1,5 +1,5 @@
-/* Counts what one rank does as the job grows, where it writes, and what it reads of a huge index.
- */
+/* Counts what one rank does as the job grows, where it writes, and what it reads of a huge
+ * index. */
 #include "ckpt_tools.h"
 #include "meter.h"
 #include "tests/support/worker.h"

@@ -171,8 +171,8 @@ static void make_local(const maker *m) {
         CHECK_OK(ckpt_close(c));
     }
     ranks_are_nodes = false;
-    /* The two directories above a node's files are named after the user and the container's path.
-     */
+    /* The two directories above a node's files are named after the user and the container's
+     * path. */
     make_dirs(path_of(m, "local.nodes"));
     CHECK(rename(only_entry_of(only_entry_of(node)), path_of(m, text("local.nodes/%d", m->rank))) ==
           0);

@@ -14,8 +14,8 @@ static char *expected(void) {
     return read_file(GOLDEN "/local.txt", NULL);
 }
 
-/* Copies a container, and the files of each node `from` to where LOC-3 has them on the node `to`.
- */
+/* Copies a container, and the files of each node `from` to where LOC-3 has them on the node
+ * `to`. */
 static void install(const char *directory, const char *from, const char *to) {
     char path[PATH_MAX];
     copy_file(text("%s/local.ckpt", directory), scratch("local.ckpt"));

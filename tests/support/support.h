@@ -25,8 +25,8 @@ bool soaking(void);
 /* Whether CKPT_BRIEF=1 asks the random models for a few rounds, as slow storage needs. */
 bool in_brief(void);
 
-/* From now on this thread, and those that it starts, cannot write a read-only file, even as root.
- */
+/* From now on this thread, and those that it starts, cannot write a read-only file, even as
+ * root. */
 void obey_permissions(void);
 
 /* ---- Random numbers, the same on every machine: `rng r = {seed};` ---- */

@@ -23,8 +23,8 @@ typedef struct {
 enum { BENCH_MAX_SETTINGS = 3 };
 
 /* Ranks agree on the outcome after open and after close. In between, a rank that failed goes on
- * making its calls. CKPT_EVERSION from open says that this build or file system cannot take part.
- */
+ * making its calls. CKPT_EVERSION from open says that this build or file system cannot take
+ * part. */
 typedef struct {
     const char *name;
     const char *settings[BENCH_MAX_SETTINGS]; /* each is timed, and the best one counts */

@@ -22,8 +22,8 @@ static inline const char *bench_text(const json_t *object, const char *key) {
     return text ? text : "";
 }
 
-/* Prints text for Markdown or XML, with what either would take as markup as character references.
- */
+/* Prints text for Markdown or XML, with what either would take as markup as character
+ * references. */
 void bench_print_as_text(const char *text);
 
 #endif

@@ -1,5 +1,5 @@
-/* Everything between start() and stop() is charged to the contestant, so both do the same for all.
- */
+/* Everything between start() and stop() is charged to the contestant, so both do the same for
+ * all. */
 #include "trial.h"
 
 #include "cache.h"

@@ -17,8 +17,8 @@ ckpt_status bench_lay_out(MPI_Comm comm, bench_kind kind, bench_layout layout,
 /* Empties the session's directory, and writes its steps there durably. The data is as
  * bench_fill() leaves it, before and afterwards. */
 ckpt_status bench_time_write(const bench_contestant *who, bench_session session, bench_cost *cost);
-/* Reads the last step into the session's data, and checks it. Afterwards the data is unspecified.
- */
+/* Reads the last step into the session's data, and checks it. Afterwards the data is
+ * unspecified. */
 ckpt_status bench_time_read(const bench_contestant *who, bench_session session, bench_cost *cost);
 
 #endif

@@ -75,8 +75,8 @@ static ckpt_status try_setting(tuning *t, const char *setting, json_t **result) 
 static ckpt_status try_settings(tuning *t, json_t *tried) {
     char per_node[32];
     (void)snprintf(per_node, sizeof per_node, "aggregators=%d", t->site->nodes);
-    /* Left out: what depends on the data (codec, incremental, chunk) or on the risk taken (sync).
-     */
+    /* Left out: what depends on the data (codec, incremental, chunk) or on the risk taken
+     * (sync). */
     const char *const settings[] = {"io=posix", "direct=on", "direct=off",
                                     per_node,   "align=4M",  "align=16M"};
     /* The first run also pays for MPI's connections and for fresh memory. */

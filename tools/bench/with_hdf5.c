@@ -18,8 +18,8 @@ typedef struct {
     hsize_t shape[3], start[3], count[3];
 } hyperslab;
 
-/* HDF5 refuses an invalid identifier, so calls go on after a failure and no rank is left waiting.
- */
+/* HDF5 refuses an invalid identifier, so calls go on after a failure and no rank is left
+ * waiting. */
 static hid_t note(archive *h, hid_t result) {
     h->failed |= result < 0;
     return result;

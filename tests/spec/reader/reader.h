@@ -1,6 +1,6 @@
 /* A second reader, written from spec/format.md and sharing no code with the library. It is plain
- * and slow: the file is held in memory, every rule is checked, and the first breach ends the run.
- */
+ * and slow: the file is held in memory, every rule is checked, and the first breach ends the
+ * run. */
 #ifndef CKPT_TESTS_SPEC_READER_H
 #define CKPT_TESTS_SPEC_READER_H
 
